@@ -1,0 +1,23 @@
+//! Compiles the plugin's C++ shim against the headers of one LLVM, and lists the plugin's sources
+//! for the command, which carries them.
+
+#[cfg(feature = "cli")]
+#[path = "build/embed.rs"]
+mod embed;
+#[cfg(feature = "plugin")]
+#[path = "src/launch/llvm.rs"]
+#[allow(dead_code, reason = "the command uses the rest")]
+mod llvm;
+#[cfg(feature = "plugin")]
+#[path = "build/shim.rs"]
+mod shim;
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    #[cfg(feature = "cli")]
+    embed::list_plugin_sources().expect("the plugin's sources can be listed");
+    #[cfg(feature = "plugin")]
+    if let Err(problem) = shim::compile() {
+        println!("cargo::error={problem}");
+    }
+}

@@ -1,0 +1,44 @@
+//! Compiles `src/plugin/shim`.
+
+use std::env;
+use std::path::Path;
+
+use crate::llvm::{Llvm, major_of};
+
+const SOURCES: [&str; 3] = ["callbacks.cpp", "ir.cpp", "backend.cpp"];
+
+pub fn compile() -> Result<(), String> {
+    println!("cargo::rerun-if-changed=src/plugin/shim");
+    println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
+    println!("cargo::rerun-if-env-changed=PASSTAT_WERROR");
+    let llvm = Llvm::for_this_machine()?;
+    // An upgrade in place changes this header, and nothing in our environment.
+    let version_header = llvm.include_dir.join("llvm/Config/llvm-config.h");
+    println!("cargo::rerun-if-changed={}", version_header.display());
+    println!("cargo::rustc-env=PASSTAT_LLVM_VERSION={}", llvm.version);
+    println!("cargo::rustc-check-cfg=cfg(plugin_api_2)");
+    if major_of(&llvm.version) >= Some(22) {
+        println!("cargo::rustc-cfg=plugin_api_2");
+    }
+    // Functions that another LLVM lacks must not stop the load before our version check has run.
+    println!("cargo::rustc-link-arg-cdylib=-Wl,-z,lazy");
+
+    let mut build = cc::Build::new();
+    build.cpp(true).std("c++17").debug(false).opt_level(2);
+    // LLVM's headers are not ours to keep free of warnings.
+    build.flag("-isystem").flag(&llvm.include_dir);
+    for define in llvm.query("--cxxflags")?.split_whitespace().filter(|flag| flag.starts_with("-D")) {
+        build.flag(define);
+    }
+    // rustc's LLVM has no type information for ours to refer to.
+    build.flag("-fno-rtti").flag("-fno-exceptions").flag("-fvisibility-inlines-hidden");
+    build.define("NDEBUG", None);
+    // Its check is a missing symbol, which fails the compile. `host.rs` checks with a message.
+    build.define("LLVM_DISABLE_ABI_BREAKING_CHECKS_ENFORCING", "1");
+    build.warnings(true).extra_warnings(true);
+    build.warnings_into_errors(env::var_os("PASSTAT_WERROR").is_some());
+    build.files(SOURCES.map(|file| Path::new("src/plugin/shim").join(file)));
+    build
+        .try_compile("passtat_shim")
+        .map_err(|error| format!("the C++ shim did not compile (is g++ installed?): {error}"))
+}

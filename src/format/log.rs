@@ -1,0 +1,117 @@
+//! Whole files: a log, a snapshot and a progress file.
+
+use serde::{Deserialize, Serialize};
+
+use super::field::Record;
+use super::files::{Lines, encoded};
+use super::records::*;
+use super::{Error, Text, VERSION};
+
+/// Declares [`Log`] from the kinds of line that follow `Module`, in the order that they are written.
+macro_rules! log {
+    ($($list:ident: $kind:ident,)*) => {
+        /// One `statistics.log`.
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(default)]
+        #[non_exhaustive]
+        pub struct Log<'a> {
+            /// The module's source file, as the compiler was given it.
+            pub source: Text<'a>,
+            /// The `Module` line.
+            pub module: Module<'a>,
+            $(#[doc = concat!("The `", stringify!($kind), "` lines.")] pub $list: Vec<$kind<'a>>,)*
+        }
+
+        impl<'a> Log<'a> {
+            /// Reads a whole log, skipping kinds and keys that it doesn't know. A byte order
+            /// mark, CRLF and blank lines make no difference.
+            pub fn parse(file: &'a [u8]) -> Result<Self, Error> {
+                let (first, lines) = Lines::starting_with(Module::KIND, file)?;
+                first.check_version()?;
+                let mut log = Self { source: first.source()?, module: first.record()?, ..Self::default() };
+                let mut found = 1;
+                for line in lines {
+                    let line = line?;
+                    found += 1;
+                    $(if line.kind == $kind::KIND.as_bytes() {
+                        log.$list.push(line.record()?);
+                    })*
+                }
+                match log.module.lines {
+                    announced if announced == found => Ok(log),
+                    announced => Err(Error::Length { announced, found }),
+                }
+            }
+
+            /// Appends the log's text to `out`.
+            pub fn write(&self, out: &mut Vec<u8>) {
+                let source = encoded(&self.source);
+                let lines = 1 $(+ self.$list.len() as u64)*;
+                Module { format: VERSION.into(), lines, ..self.module.clone() }.write(&source, out);
+                $(self.$list.iter().for_each(|record| record.write(&source, out));)*
+            }
+        }
+    };
+}
+
+log! {
+    passes: Pass,
+    analyses: Analysis,
+    histograms: Histogram,
+    functions: Function,
+    hotspots: Hotspot,
+    spans: Span,
+}
+
+/// One `histogram-<n>.log`, which `passtat-snapshot<label>` writes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Snapshot<'a> {
+    /// The module's source file, as the compiler was given it.
+    pub source: Text<'a>,
+    /// The module's histogram, then each function's.
+    pub histograms: Vec<Histogram<'a>>,
+}
+
+impl<'a> Snapshot<'a> {
+    /// Reads a whole snapshot, as [`Log::parse`] reads a log.
+    pub fn parse(file: &'a [u8]) -> Result<Self, Error> {
+        let (first, lines) = Lines::starting_with(Histogram::KIND, file)?;
+        let mut snapshot = Self { source: first.source()?, histograms: vec![first.record()?] };
+        for line in lines {
+            let line = line?;
+            if line.kind == Histogram::KIND.as_bytes() {
+                snapshot.histograms.push(line.record()?);
+            }
+        }
+        Ok(snapshot)
+    }
+
+    /// Appends the snapshot's text to `out`.
+    pub fn write(&self, out: &mut Vec<u8>) {
+        let source = encoded(&self.source);
+        self.histograms.iter().for_each(|histogram| histogram.write(&source, out));
+    }
+}
+
+impl<'a> Progress<'a> {
+    /// Reads a progress file into its source and its record. The line is rewritten in place, so
+    /// whatever follows it is left over from a longer one.
+    pub fn parse(file: &'a [u8]) -> Result<(Text<'a>, Self), Error> {
+        let (first, _) = Lines::starting_with(Self::KIND, file)?;
+        first.check_version()?;
+        Ok((first.source()?, first.record()?))
+    }
+
+    /// Appends the line to `out`. Where `out` has room and no text is owned, nothing is allocated.
+    pub fn write(&self, source: &Text, out: &mut Vec<u8>) {
+        let start = out.len();
+        Record::write(&Self { format: VERSION.into(), ..self.clone() }, b"", out);
+        // Put the source in its place by a rotation, which needs no second buffer.
+        let line_end = out.len();
+        source.encode(out);
+        let source_length = out.len() - line_end;
+        out[start + Self::KIND.len() + 1..].rotate_right(source_length);
+    }
+}

@@ -1,0 +1,66 @@
+//! The names of settings and files.
+
+/// The variable that names the output directory.
+pub const DIR: &str = "PASSTAT_DIR";
+/// The output directory where [`DIR`] is not set.
+pub const DEFAULT_DIR: &str = "passtat-out";
+/// The variable that lists the statistics demanded.
+pub const COLLECT: &str = "PASSTAT_COLLECT";
+/// The variable that holds the first part of file names.
+pub const MODULE: &str = "PASSTAT_MODULE";
+/// The variable that holds the second part of file names.
+pub const UNIQUE: &str = "PASSTAT_UNIQUE";
+/// The variable whose value is stored as each log's `run`.
+pub const RUN: &str = "PASSTAT_RUN";
+
+/// The name of the `Pass` line that takes what pass managers and adaptors do themselves.
+pub const PASS_MANAGER: &str = "(pass-manager)";
+
+/// The files that the plugin writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileKind {
+    /// `[<module>-][<unique>-]statistics[-<n>].log`: a [`Log`](super::Log).
+    Log,
+    /// `[<module>-][<unique>-]histogram-<n>.log`: a [`Snapshot`](super::Snapshot).
+    Snapshot,
+    /// `[<module>-][<unique>-]<id>.progress`: a [`Progress`](super::Progress).
+    Progress,
+}
+
+impl FileKind {
+    /// What a file is, by its name. `None` for a name that the plugin never gives.
+    pub fn of(file_name: &[u8]) -> Option<Self> {
+        if file_name.ends_with(b".progress") {
+            return Some(Self::Progress);
+        }
+        let mut parts = file_name.strip_suffix(b".log")?.rsplit(|&byte| byte == b'-');
+        let last = parts.next()?;
+        let counted = !last.is_empty() && last.iter().all(u8::is_ascii_digit);
+        match if counted { parts.next()? } else { last } {
+            b"statistics" => Some(Self::Log),
+            b"histogram" if counted => Some(Self::Snapshot),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::FileKind;
+
+    #[test]
+    fn files_are_known_by_their_endings() {
+        for (name, kind) in [
+            ("statistics.log", Some(FileKind::Log)),
+            ("histogram-x-statistics-12.log", Some(FileKind::Log)),
+            ("a-x-histogram-0.log", Some(FileKind::Snapshot)),
+            ("a-x-9f2c.progress", Some(FileKind::Progress)),
+            ("histogram.log", None),
+            ("mystatistics.log", None),
+            ("config.log", None),
+        ] {
+            assert_eq!(FileKind::of(name.as_bytes()), kind, "{name}");
+        }
+    }
+}

@@ -1,0 +1,270 @@
+//! The kinds of line. A field that is `None` was not recorded, which is not the same as 0.
+
+use super::field::{record, words};
+use super::{Collect, Opcodes, Text};
+
+words! {
+    /// Which of a source's trips through the optimizer a log describes.
+    Phase {
+        /// The only one: there is no link-time optimization.
+        "compile" => Compile,
+        /// The first of two, which leaves bitcode for the linker.
+        "prelink" => Prelink,
+        /// The second, for one module.
+        "thinlto" => ThinLto,
+        /// The second, for all modules merged into one.
+        "lto" => Lto,
+    }
+}
+
+words! {
+    /// The half of LLVM that a pass belongs to.
+    Stage {
+        /// The IR optimizer.
+        "optimizer" => Optimizer,
+        /// Code generation.
+        "backend" => Backend,
+    }
+}
+
+words! {
+    /// When a histogram was taken.
+    At {
+        /// Before the first pass.
+        "before" => Before,
+        /// After the last pass.
+        "after" => After,
+        /// At a `passtat-snapshot`.
+        "snapshot" => Snapshot,
+    }
+}
+
+words! {
+    /// Where a function's body belongs, if not to the module.
+    Body {
+        /// ThinLTO copied it from another module, so that it can be inlined here.
+        "imported" => Imported,
+    }
+}
+
+words! {
+    /// The last that is known of an unfinished compile.
+    State {
+        /// It was at work, and either still is or was killed.
+        "running" => Running,
+        /// It crashed.
+        "crashed" => Crashed,
+    }
+}
+
+record! {
+    /// One module's trip through a pipeline: the first line of a log.
+    Module needs "id" {
+        /// The format's version. [`Log::write`](super::Log::write) fills it in.
+        "format" => format: u64,
+        /// Random. Two logs with one id are copies.
+        "id" => id: Text<'a>,
+        /// The compiler's working directory.
+        "directory" => directory: Text<'a>,
+        /// The version of the host's LLVM.
+        "llvm" => llvm: Text<'a>,
+        /// `clang`, `opt`, `lld`, `rustc`, or the name of another program.
+        "host" => host: Text<'a>,
+        /// The module's place in link-time optimization.
+        "phase" => phase: Phase,
+        /// What was recorded.
+        "collect" => collect: Collect,
+        /// The compiler's process id.
+        "pid" => pid: u64,
+        /// When the pipeline started, in nanoseconds since 1970.
+        "start" => start: u64,
+        /// Random, and shared by the logs of one process. Process ids get reused.
+        "process" => process: Option<Text<'a>>,
+        /// `PASSTAT_RUN`, which `passtat run` sets.
+        "run" => run: Option<Text<'a>>,
+        /// The log's length. [`Log::write`](super::Log::write) fills it in.
+        "#Lines" => lines: u64,
+        /// Instructions before the first pass.
+        "#InstructionsBefore" => instructions_before: u64,
+        /// Instructions after the last pass.
+        "#InstructionsAfter" => instructions_after: u64,
+        /// How many of the instructions before are in imported bodies.
+        "#ImportedBefore" => imported_before: Option<u64>,
+        /// How many of the instructions after are in imported bodies.
+        "#ImportedAfter" => imported_after: Option<u64>,
+        /// The samples that the back end's times rest on.
+        "#Samples" => samples: Option<u64>,
+        /// The plugin's own share of `time_ns`.
+        "Overhead[ns]" => overhead_ns: u64,
+        /// The wall time of the optimizer's pipeline.
+        "Time[ns]" => time_ns: u64,
+        /// The wall time of the back end, where one ran.
+        "BackendTime[ns]" => backend_time_ns: Option<u64>,
+        /// The age of the process when the log was written.
+        "ProcessTime[ns]" => process_time_ns: Option<u64>,
+    }
+}
+
+record! {
+    /// All runs of one pass.
+    Pass needs "name" {
+        /// LLVM's class name, or in the back end its description.
+        "name" => name: Text<'a>,
+        /// Where it ran.
+        "stage" => stage: Stage,
+        /// How often it ran. Not known for the back end.
+        "#Runs" => runs: Option<u64>,
+        /// The runs that changed the IR, or said so.
+        "#Changed" => changed: Option<u64>,
+        /// The instructions that it added, less those that it removed.
+        "#Delta" => delta: Option<i64>,
+        /// The samples that its time rests on, in the back end.
+        "#Samples" => samples: Option<u64>,
+        /// The change for each opcode.
+        "#op." => opcodes: Opcodes<'a, i64>,
+        /// Self time.
+        "Time[ns]" => time_ns: u64,
+    }
+}
+
+record! {
+    /// All runs of one of the optimizer's analyses.
+    Analysis needs "name" {
+        /// LLVM's class name.
+        "name" => name: Text<'a>,
+        /// How often it was computed.
+        "#Runs" => runs: u64,
+        /// Self time.
+        "Time[ns]" => time_ns: u64,
+    }
+}
+
+record! {
+    /// The instructions of the module or of one function, by opcode.
+    Histogram needs "at" {
+        /// When it was taken.
+        "at" => at: At,
+        /// The label of a snapshot.
+        "label" => label: Option<Text<'a>>,
+        /// The function's symbol at that time, or `None` for the whole module.
+        "function" => function: Option<Text<'a>>,
+        /// Basic blocks.
+        "#Blocks" => blocks: u64,
+        /// Calls of `llvm.dbg.*`, which no other count includes.
+        "#DebugIntrinsics" => debug_intrinsics: Option<u64>,
+        /// The count of each opcode.
+        "#op." => opcodes: Opcodes<'a, u64>,
+    }
+}
+
+record! {
+    /// A function that had a body at some point of the pipeline.
+    Function needs "function" {
+        /// Its last symbol.
+        "function" => function: Text<'a>,
+        /// Its first symbol, if a pass renamed it.
+        "was" => was: Option<Text<'a>>,
+        /// Set if its body belongs to another module.
+        "body" => body: Option<Body>,
+        /// Its size before the first pass: 0 if a pass made it.
+        "#InstructionsBefore" => instructions_before: u64,
+        /// Its size after the last pass: 0 if a pass deleted it.
+        "#InstructionsAfter" => instructions_after: u64,
+        /// The samples that `backend_time_ns` rests on.
+        "#Samples" => samples: Option<u64>,
+        /// The self time of the optimizer's passes and analyses that ran on it alone.
+        "Time[ns]" => time_ns: u64,
+        /// The back end's time on it.
+        "BackendTime[ns]" => backend_time_ns: Option<u64>,
+    }
+}
+
+record! {
+    /// All runs of one pass on one function, where they matter by time or by growth.
+    Hotspot needs "name" {
+        /// The pass.
+        "name" => name: Text<'a>,
+        /// Where it ran.
+        "stage" => stage: Stage,
+        /// The function's last symbol.
+        "function" => function: Text<'a>,
+        /// The weightiest run's place among all pass runs of the optimizer, from 1.
+        "#Order" => order: Option<u64>,
+        /// How often the pass ran on the function. Not known for the back end.
+        "#Runs" => runs: Option<u64>,
+        /// The function's size before the weightiest run.
+        "#InstructionsBefore" => instructions_before: u64,
+        /// The function's size after the weightiest run.
+        "#InstructionsAfter" => instructions_after: u64,
+        /// The change in size over all runs.
+        "#Delta" => delta: Option<i64>,
+        /// The samples that its time rests on, in the back end.
+        "#Samples" => samples: Option<u64>,
+        /// The change for each opcode over all runs.
+        "#op." => opcodes: Opcodes<'a, i64>,
+        /// Self time over all runs.
+        "Time[ns]" => time_ns: u64,
+    }
+}
+
+record! {
+    /// One run of a pass, pass manager or analysis. Spans are in the order of their starts.
+    Span needs "name" {
+        /// LLVM's class name.
+        "name" => name: Text<'a>,
+        /// The function, if it ran on one alone.
+        "function" => function: Option<Text<'a>>,
+        /// How many spans enclose it.
+        "#Depth" => depth: u64,
+        /// The module's size at its end, if that changed.
+        "#Instructions" => instructions: Option<u64>,
+        /// Its start, from the start of the pipeline.
+        "Start[ns]" => start_ns: u64,
+        /// Its length, with that of the spans that it encloses.
+        "Time[ns]" => time_ns: u64,
+    }
+}
+
+record! {
+    /// Where an unfinished compile was last seen: the only line of a progress file.
+    Progress needs "id" {
+        /// The format's version. [`Progress::write`] fills it in.
+        "format" => format: u64,
+        /// The id of the compile's log. While this file exists, that log is unfinished.
+        "id" => id: Text<'a>,
+        /// The compiler's working directory.
+        "directory" => directory: Text<'a>,
+        /// The compiler's process id.
+        "pid" => pid: u64,
+        /// `PASSTAT_RUN`, which `passtat run` sets.
+        "run" => run: Option<Text<'a>>,
+        /// Whether it crashed.
+        "state" => state: State,
+        /// The half of LLVM that it was in.
+        "stage" => stage: Stage,
+        /// The pass, unless it was between passes.
+        "name" => name: Option<Text<'a>>,
+        /// The analysis that the pass was waiting for.
+        "analysis" => analysis: Option<Text<'a>>,
+        /// The function that the pass ran on.
+        "function" => function: Option<Text<'a>>,
+        /// The pass that has grown the function most.
+        "grower" => grower: Option<Text<'a>>,
+        /// The run's place among all pass runs of the optimizer, from 1.
+        "#Order" => order: Option<u64>,
+        /// Pass runs on the function since the pipeline turned to it.
+        "#Runs" => runs: Option<u64>,
+        /// The function's size when the pipeline turned to it.
+        "#InstructionsBefore" => instructions_before: Option<u64>,
+        /// The function's size when this run began.
+        "#Instructions" => instructions: Option<u64>,
+        /// The instructions that `grower` has added.
+        "#Grown" => grown: Option<u64>,
+        /// How long this run of the pass had lasted.
+        "PassTime[ns]" => pass_time_ns: u64,
+        /// How long ago the pipeline turned to the function.
+        "FunctionTime[ns]" => function_time_ns: Option<u64>,
+        /// How long ago the optimizer started.
+        "Time[ns]" => time_ns: u64,
+    }
+}

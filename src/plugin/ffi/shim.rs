@@ -1,0 +1,85 @@
+//! The C++ shim, as shim.h and its sources declare it.
+
+use std::ffi::{c_char, c_void};
+
+use llvm_sys::prelude::LLVMValueRef;
+
+use crate::plugin::phase::Hint;
+use crate::plugin::recorder::Counts;
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Bytes {
+    pub data: *const u8,
+    pub size: usize,
+}
+
+impl Bytes {
+    /// # Safety
+    /// The bytes must live, unchanged, for `'a`.
+    #[inline]
+    pub unsafe fn get<'a>(self) -> &'a [u8] {
+        if self.size == 0 {
+            return &[];
+        }
+        // SAFETY: text that isn't empty has an address, and the caller vouches for its life.
+        unsafe { std::slice::from_raw_parts(self.data, self.size) }
+    }
+}
+
+#[repr(u32)]
+#[derive(Clone, Copy, PartialEq)]
+#[allow(dead_code, reason = "the shim makes these")]
+pub enum UnitKind {
+    Other,
+    Module,
+    Scc,
+    Function,
+    Loop,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct RawUnit {
+    pub kind: UnitKind,
+    pub pointer: *mut c_void,
+}
+
+#[repr(u32)]
+#[allow(dead_code, reason = "the shim makes these")]
+pub enum Claim {
+    NoInstrumentation,
+    Ours,
+    Taken,
+}
+
+#[repr(C)]
+pub struct Hooks {
+    pub begin_pass: unsafe extern "C" fn(*mut c_void, Bytes, RawUnit),
+    pub end_pass: unsafe extern "C" fn(*mut c_void, RawUnit, bool),
+    pub begin_analysis: unsafe extern "C" fn(*mut c_void, Bytes, RawUnit),
+    pub end_analysis: unsafe extern "C" fn(*mut c_void),
+    pub hinted: unsafe extern "C" fn(*mut c_void, Hint),
+    pub snapshot: unsafe extern "C" fn(*mut c_void, *const c_void, Bytes, RawUnit),
+    pub finish: unsafe extern "C" fn(*mut c_void),
+}
+
+pub type Deleted = unsafe extern "C" fn(context: *mut c_void, token: u32);
+
+unsafe extern "C" {
+    pub safe fn passtat_abi_breaking_checks() -> bool;
+    pub fn passtat_claim(builder: *mut c_void) -> Claim;
+    pub fn passtat_register(
+        builder: *mut c_void,
+        hooks: &'static Hooks,
+        context: *mut c_void,
+        analyses: bool,
+    );
+
+    pub fn passtat_count(function: LLVMValueRef, counts: *mut Counts);
+    pub safe fn passtat_opcode_name(opcode: u32) -> *const c_char;
+    pub fn passtat_scc_member(scc: *const c_void, index: usize) -> LLVMValueRef;
+    pub fn passtat_watcher_new(tell: Deleted, context: *mut c_void) -> *mut c_void;
+    pub fn passtat_watcher_free(watcher: *mut c_void);
+    pub fn passtat_watch(watcher: *mut c_void, token: u32, value: LLVMValueRef);
+}

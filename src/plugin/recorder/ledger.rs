@@ -1,0 +1,150 @@
+//! The books: each function's present counts, and the pass that made each change to them.
+//!
+//! Every recount books the whole difference from the last one, so the books balance whatever is
+//! recounted when. Choosing well only decides who is charged, and what it costs.
+
+use super::counts::{Counts, OPCODE_SLOTS};
+use super::functions::{FunctionId, Functions};
+use super::history::Run;
+use super::host::{Deletion, Handle, Ir};
+use super::passes::{MANAGER, PassId, Passes};
+
+/// The run that recounts are charged to.
+#[derive(Clone, Copy)]
+pub struct Charge {
+    pub pass: PassId,
+    pub order: u32,
+    /// The function whose run the recorder notes itself, with its time.
+    pub own_function: Option<FunctionId>,
+}
+
+pub struct Ledger<I> {
+    pub ir: I,
+    pub passes: Passes,
+    pub functions: Functions,
+    /// The module's instructions.
+    pub size: u32,
+    /// Counts the recounts that found a difference.
+    pub changes_found: u64,
+    /// Functions that have lost their entry block, or are gone, since they were last counted.
+    stale: Vec<FunctionId>,
+    keeps_history: bool,
+}
+
+impl<I: Ir> Ledger<I> {
+    pub fn open(mut ir: I, keeps_history: bool) -> Self {
+        let mut functions = Functions::default();
+        let definitions: Vec<Handle> = ir.functions().filter(|&handle| ir.has_body(handle)).collect();
+        functions.rows.reserve_exact(definitions.len());
+        let mut size = 0;
+        for handle in definitions {
+            let id = functions.adopt(handle, &mut ir);
+            ir.watch(id, Some(handle));
+            let row = functions.row(id);
+            row.counts = ir.count(handle);
+            row.initial = Some(Box::new(row.counts.clone()));
+            row.size = row.counts.instructions();
+            size += row.size;
+        }
+        Self {
+            ir,
+            passes: Passes::new(),
+            functions,
+            size,
+            changes_found: 0,
+            stale: Vec::new(),
+            keeps_history,
+        }
+    }
+
+    pub fn deleted(&mut self, id: FunctionId, what: Deletion) {
+        if what == Deletion::Function {
+            self.functions.forget(id);
+        }
+        self.stale.push(id);
+    }
+
+    #[inline]
+    pub fn has_stale(&self) -> bool {
+        !self.stale.is_empty()
+    }
+
+    /// Comes after other recounts, which may find that a deleted function has a successor.
+    pub fn recount_stale(&mut self, charge: Charge) {
+        while let Some(id) = self.stale.pop() {
+            self.recount(id, charge);
+        }
+    }
+
+    pub fn recount(&mut self, id: FunctionId, charge: Charge) {
+        let row = self.functions.row(id);
+        let counts = row.handle.map_or(Counts::ZERO, |handle| self.ir.count(handle));
+        self.ir.watch(id, row.handle);
+        let pass = self.passes.row(charge.pass);
+        let before = row.size;
+        let mut differs = false;
+        row.counts.each_change(&counts, |opcode, delta| {
+            differs = true;
+            row.size = row.size.wrapping_add_signed(delta);
+            pass.opcodes.get_or_insert_with(|| Box::new([0; OPCODE_SLOTS]))[opcode] += i64::from(delta);
+            if self.keeps_history {
+                row.history.add_change(charge.pass, opcode, delta);
+            }
+        });
+        row.counts = counts;
+        if !differs {
+            return;
+        }
+        self.changes_found += 1;
+        self.size = self.size - before + row.size;
+        if self.keeps_history && charge.own_function != Some(id) {
+            let any_growth_matters = charge.pass != MANAGER;
+            let run = Run { order: charge.order, ticks: 0, before, after: row.size, any_growth_matters };
+            row.history.add_run(self.passes.column(charge.pass), &run);
+        }
+    }
+
+    /// Recounts a function that may be new or renamed. `None` for a declaration that we don't follow.
+    pub fn recount_handle(&mut self, handle: Handle, charge: Charge) -> Option<FunctionId> {
+        let id = match self.functions.find(handle) {
+            Some(id) => {
+                self.functions.notice_renaming(id, &mut self.ir);
+                id
+            }
+            None if self.ir.has_body(handle) => self.functions.adopt(handle, &mut self.ir),
+            None => return None,
+        };
+        match self.functions.row(id).handle {
+            Some(_) => self.recount(id, charge),
+            None => self.stale.push(id),
+        }
+        Some(id)
+    }
+
+    pub fn recount_module(&mut self, charge: Charge) {
+        let mut next = self.ir.first();
+        while let Some(handle) = next {
+            self.recount_handle(handle, charge);
+            next = self.ir.next(handle);
+        }
+    }
+
+    /// Recounts a member of an SCC, and what a pass may change around it: the callers of a member
+    /// that was replaced, and the parts split off it, which are placed right after it.
+    pub fn recount_around(&mut self, member: Handle, charge: Charge) {
+        let is_new = self.functions.find(member).is_none();
+        self.recount_handle(member, charge);
+        if is_new {
+            for user in self.ir.users(member) {
+                self.recount_handle(user, charge);
+            }
+        }
+        let mut part = member;
+        while let Some(next) = self.ir.next(part)
+            && self.functions.find(next).is_none()
+            && self.recount_handle(next, charge).is_some()
+        {
+            part = next;
+        }
+    }
+}

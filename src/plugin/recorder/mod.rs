@@ -1,0 +1,374 @@
+//! Keeps the time and the counts of one pipeline. It knows no LLVM, only `Ir` and `Ticker`.
+//!
+//! Runs nest, and each moment belongs to the innermost, or to us:
+//!
+//! ```text
+//! pass manager  ====--                            --====      (pass-manager)
+//!   GVNPass           ======--            --======            GVNPass
+//!     MemorySSA               ============                    MemorySSAAnalysis
+//!                   --      --            --      --          Overhead
+//! ```
+
+mod counts;
+mod functions;
+mod history;
+mod host;
+mod ledger;
+mod passes;
+mod records;
+#[cfg(test)]
+mod tests;
+
+pub use counts::{Counts, OpcodeNames};
+pub use host::{Deletion, Handle, Ir, Ticker, Unit};
+
+use crate::format::{Collect, Statistic};
+use functions::FunctionId;
+use history::Run;
+use ledger::{Charge, Ledger};
+use passes::{Kind, MANAGER, PassId};
+
+/// A run that has begun and not ended.
+struct Frame {
+    pass: PassId,
+    kind: Kind,
+    unit: Unit,
+    /// Set for a function or loop, and for an SCC of one function.
+    function: Option<FunctionId>,
+    order: u32,
+    size_before: u32,
+    self_ticks: u64,
+    /// Where its SCC's members start in `Recorder::members`.
+    first_member: u32,
+    span: u32,
+}
+
+/// One run, for the timeline.
+struct Span {
+    pass: PassId,
+    depth: u16,
+    function: Option<FunctionId>,
+    /// Set if it differs from that at the end of the span before.
+    new_module_size: Option<u32>,
+    start: u64,
+    end: u64,
+}
+
+pub struct Recorder<I, T> {
+    ledger: Ledger<I>,
+    ticker: T,
+    collect: Collect,
+    /// Whether changes are charged to passes. If not, the module is counted at both ends only.
+    follows_changes: bool,
+    frames: Vec<Frame>,
+    /// The members that each open SCC began with: a pass can split or delete its SCC.
+    members: Vec<FunctionId>,
+    spans: Vec<Span>,
+    size_in_timeline: u32,
+    pass_runs: u32,
+    /// `pass_runs` at the last recount of the whole module.
+    recounted_at: u32,
+    start: u64,
+    /// The time up to which all is accounted for.
+    accounted: u64,
+    overhead: u64,
+}
+
+impl<I: Ir, T: Ticker> Recorder<I, T> {
+    pub fn start(ir: I, ticker: T, collect: Collect) -> Self {
+        use Statistic::*;
+        let start = ticker.now();
+        let ledger = Ledger::open(ir, collect.has(Functions));
+        let mut recorder = Self {
+            size_in_timeline: ledger.size,
+            ledger,
+            ticker,
+            collect,
+            follows_changes: collect.has(Passes) && collect.has(Opcodes)
+                || collect.has(Functions)
+                || collect.has(Timeline),
+            frames: Vec::with_capacity(32),
+            members: Vec::new(),
+            spans: Vec::new(),
+            pass_runs: 0,
+            recounted_at: 0,
+            start,
+            accounted: start,
+            overhead: 0,
+        };
+        recorder.leave();
+        recorder
+    }
+
+    pub fn ir(&self) -> &I {
+        &self.ledger.ir
+    }
+
+    #[inline]
+    pub fn is_between_runs(&self) -> bool {
+        self.frames.is_empty()
+    }
+
+    /// The passes that have run, without managers.
+    pub fn pass_names(&self) -> impl Iterator<Item = &str> {
+        self.ledger.passes.rows.iter().filter(|row| row.kind == Kind::Pass).map(|row| &*row.name)
+    }
+
+    pub fn deleted(&mut self, index: u32, what: Deletion) {
+        self.ledger.deleted(index, what);
+    }
+
+    #[inline]
+    pub fn begin_pass(&mut self, name: &'static [u8], unit: Unit) {
+        self.enter();
+        let pass = self.ledger.passes.id(name, false);
+        let kind = self.ledger.passes.row(pass).kind;
+        let inside_a_pass = self.frames.last().is_some_and(|parent| parent.kind == Kind::Pass);
+        if self.follows_changes && (inside_a_pass || self.ledger.has_stale()) {
+            self.charge_parent(unit, inside_a_pass);
+        }
+        let first_member = self.members.len();
+        let function = match unit {
+            Unit::Function(handle) => self.identify(handle),
+            Unit::Scc(scc) if kind == Kind::Pass => self.note_members(scc),
+            _ => None,
+        };
+        self.pass_runs += u32::from(kind == Kind::Pass);
+        self.push(pass, kind, unit, function, first_member);
+    }
+
+    /// `scc` is what an SCC has become, unless the pass deleted it.
+    #[inline]
+    pub fn end_pass(&mut self, scc: Option<Handle>, reports_change: bool) {
+        self.enter();
+        let Some(frame) = self.frames.pop() else { return };
+        let changes_found = self.ledger.changes_found;
+        if self.follows_changes {
+            self.recount_after(&frame, scc, reports_change);
+        } else if self.frames.is_empty() && !self.ledger.functions.any_alive() {
+            // `finish` needs a living function, to know that the module still exists.
+            self.recount_module(self.charge_to(None));
+        }
+        self.members.truncate(frame.first_member as usize);
+        let found_change = self.ledger.changes_found != changes_found;
+        match frame.kind {
+            Kind::Pass => self.account_pass(&frame, reports_change, found_change),
+            Kind::Ours => self.overhead += frame.self_ticks,
+            _ => self.ledger.passes.row(MANAGER).ticks += frame.self_ticks,
+        }
+        self.close(&frame);
+    }
+
+    #[inline]
+    pub fn begin_analysis(&mut self, name: &'static [u8], unit: Unit) {
+        self.enter();
+        let analysis = self.ledger.passes.id(name, true);
+        // A function that is new here may be half built, so it is not adopted yet.
+        let function =
+            if let Unit::Function(handle) = unit { self.ledger.functions.find(handle) } else { None };
+        self.push(analysis, Kind::Analysis, unit, function, self.members.len());
+    }
+
+    #[inline]
+    pub fn end_analysis(&mut self) {
+        self.enter();
+        let Some(frame) = self.frames.pop() else { return };
+        let row = self.ledger.passes.row(frame.pass);
+        row.runs += 1;
+        row.ticks += frame.self_ticks;
+        if let Some(id) = frame.function {
+            self.ledger.functions.row(id).ticks += frame.self_ticks;
+        }
+        self.close(&frame);
+    }
+
+    /// Takes the last count. The pipeline's time ended with its last pass.
+    pub fn finish(&mut self) {
+        // With no function left the host may have destroyed the module, and there is nothing to count.
+        if self.ledger.functions.any_alive() {
+            self.ledger.recount_module(self.charge_to(None));
+        }
+        self.ledger.recount_stale(self.charge_to(None));
+    }
+
+    /// Gives the time since `leave` to the innermost run.
+    #[inline]
+    fn enter(&mut self) {
+        let ticks = self.advance();
+        match self.frames.last_mut() {
+            Some(frame) => frame.self_ticks += ticks,
+            None => self.ledger.passes.row(MANAGER).ticks += ticks,
+        }
+    }
+
+    /// Takes the time since `enter` on ourselves.
+    #[inline]
+    fn leave(&mut self) {
+        self.overhead += self.advance();
+    }
+
+    #[inline]
+    fn advance(&mut self) -> u64 {
+        // A move to another processor can set the counter back a little.
+        let ticks = self.ticker.now().saturating_sub(self.accounted);
+        self.accounted += ticks;
+        ticks
+    }
+
+    #[inline]
+    fn push(
+        &mut self,
+        pass: PassId,
+        kind: Kind,
+        unit: Unit,
+        function: Option<FunctionId>,
+        first_member: usize,
+    ) {
+        let size_before = function.map_or(0, |id| self.ledger.functions.row(id).size);
+        let span = self.spans.len() as u32;
+        if self.collect.has(Statistic::Timeline) {
+            let (depth, start) = (self.frames.len() as u16, self.accounted);
+            self.spans.push(Span { pass, depth, function, new_module_size: None, start, end: start });
+        }
+        let (order, first_member) = (self.pass_runs, first_member as u32);
+        self.frames.push(Frame {
+            pass,
+            kind,
+            unit,
+            function,
+            order,
+            size_before,
+            self_ticks: 0,
+            first_member,
+            span,
+        });
+        self.leave();
+    }
+
+    #[inline]
+    fn close(&mut self, frame: &Frame) {
+        if let Some(span) = self.spans.get_mut(frame.span as usize) {
+            span.end = self.accounted;
+            span.new_module_size = Some(self.ledger.size).filter(|&size| size != self.size_in_timeline);
+            self.size_in_timeline = self.ledger.size;
+        }
+        self.leave();
+    }
+
+    #[inline]
+    fn account_pass(&mut self, frame: &Frame, reports_change: bool, found_change: bool) {
+        let row = self.ledger.passes.row(frame.pass);
+        row.runs += 1;
+        row.changed += u64::from(reports_change || found_change);
+        row.ticks += frame.self_ticks;
+        if found_change && !reports_change {
+            row.caught_understating();
+        }
+        if let Some(id) = frame.function
+            && self.collect.has(Statistic::Functions)
+        {
+            let column = self.ledger.passes.column(frame.pass);
+            let function = self.ledger.functions.row(id);
+            function.ticks += frame.self_ticks;
+            let run = Run {
+                order: frame.order,
+                ticks: frame.self_ticks,
+                before: frame.size_before,
+                after: function.size,
+                any_growth_matters: matches!(frame.unit, Unit::Scc(_)),
+            };
+            function.history.add_run(column, &run);
+        }
+    }
+
+    #[inline]
+    fn charge_to(&self, frame: Option<&Frame>) -> Charge {
+        match frame {
+            Some(frame) if frame.kind == Kind::Pass => {
+                Charge { pass: frame.pass, order: frame.order, own_function: frame.function }
+            }
+            _ => Charge { pass: MANAGER, order: self.pass_runs, own_function: None },
+        }
+    }
+
+    #[inline]
+    fn identify(&mut self, handle: Handle) -> Option<FunctionId> {
+        match self.ledger.functions.find(handle) {
+            Some(id) => Some(id),
+            None => self.ledger.recount_handle(handle, self.charge_to(self.frames.last())),
+        }
+    }
+
+    /// Returns the member, if there is only one.
+    fn note_members(&mut self, scc: Handle) -> Option<FunctionId> {
+        let first = self.members.len();
+        let mut index = 0;
+        while let Some(handle) = self.ledger.ir.member(scc, index) {
+            let id = self.identify(handle);
+            self.members.extend(id);
+            index += 1;
+        }
+        if let [only] = self.members[first..] { Some(only) } else { None }
+    }
+
+    /// Books what happened since the last run ended, so that the next one isn't charged with it.
+    #[cold]
+    fn charge_parent(&mut self, next_unit: Unit, inside_a_pass: bool) {
+        let charge = self.charge_to(self.frames.last());
+        match next_unit {
+            Unit::Function(handle) if inside_a_pass => drop(self.ledger.recount_handle(handle, charge)),
+            Unit::Module | Unit::Scc(_) if inside_a_pass => self.recount_module(charge),
+            _ => {}
+        }
+        self.ledger.recount_stale(charge);
+    }
+
+    #[inline]
+    fn recount_after(&mut self, frame: &Frame, scc: Option<Handle>, reports_change: bool) {
+        let charge = self.charge_to(Some(frame));
+        if frame.kind == Kind::Pass {
+            let row = self.ledger.passes.row(frame.pass);
+            match (frame.unit, frame.function) {
+                (Unit::Function(_), Some(id)) if reports_change || row.doubt(frame.size_before) => {
+                    self.ledger.recount(id, charge);
+                }
+                (Unit::Scc(_), only) if row.stays_near_scc => {
+                    if reports_change || only.is_some() && row.doubt(frame.size_before) {
+                        self.recount_scc(frame, scc, charge);
+                    }
+                }
+                (Unit::Module | Unit::Scc(_), _) if reports_change || row.doubt(self.ledger.size) => {
+                    self.recount_module(charge);
+                }
+                _ => {}
+            }
+        } else if frame.unit == Unit::Module && self.recounted_at != self.pass_runs {
+            // What the passes inside left unreported must not fall on the next module pass.
+            self.recount_module(charge);
+        }
+        if self.ledger.has_stale() {
+            self.ledger.recount_stale(charge);
+        }
+    }
+
+    fn recount_module(&mut self, charge: Charge) {
+        self.ledger.recount_module(charge);
+        self.recounted_at = self.pass_runs;
+    }
+
+    fn recount_scc(&mut self, frame: &Frame, scc: Option<Handle>, charge: Charge) {
+        // New members go first: one may be the successor of an old member that is now empty.
+        let mut index = 0;
+        while let Some(member) = scc.and_then(|scc| self.ledger.ir.member(scc, index)) {
+            if self.ledger.functions.find(member).is_none() {
+                self.ledger.recount_around(member, charge);
+            }
+            index += 1;
+        }
+        for &id in &self.members[frame.first_member as usize..] {
+            if let Some(member) = self.ledger.functions.row(id).handle {
+                self.ledger.recount_around(member, charge);
+            }
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! The environment variables, read once in a process.
+
+use std::env;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+
+use once_cell::sync::Lazy;
+
+use super::fault;
+use crate::format::{Collect, names};
+
+pub struct Settings {
+    /// Absolute, so that it holds if the host changes its directory.
+    pub output_dir: PathBuf,
+    pub working_dir: PathBuf,
+    pub collect: Collect,
+    pub module: Option<Vec<u8>>,
+    pub unique: Option<Vec<u8>>,
+    pub run: Option<Vec<u8>>,
+}
+
+pub static SETTINGS: Lazy<Settings> = Lazy::new(|| {
+    let bytes = |name| env::var_os(name).map(OsStringExt::into_vec);
+    let (collect, complaint) =
+        Collect::from_setting(&String::from_utf8_lossy(&bytes(names::COLLECT).unwrap_or_default()));
+    if let Some(complaint) = complaint {
+        fault::report(&complaint);
+    }
+    let working_dir = env::current_dir().unwrap_or_default();
+    let dir = env::var_os(names::DIR).filter(|dir| !dir.is_empty());
+    Settings {
+        output_dir: working_dir.join(dir.as_ref().map_or(Path::new(names::DEFAULT_DIR), Path::new)),
+        working_dir,
+        collect,
+        module: bytes(names::MODULE),
+        unique: bytes(names::UNIQUE),
+        run: bytes(names::RUN).filter(|run| !run.is_empty()),
+    }
+});

@@ -1,0 +1,52 @@
+// The boundary between the shim and Rust. ffi/shim.rs declares the same things.
+//
+// The shim holds no policy: it turns LLVM's C++ callbacks into C calls, and offers what the C API
+// lacks or does too slowly.
+
+#pragma once
+
+#include "llvm/Config/llvm-config.h"
+
+#include <cstddef>
+#include <cstdint>
+
+#define LLVM_AT_LEAST(major) (LLVM_VERSION_MAJOR >= (major))
+
+namespace passtat {
+
+constexpr unsigned OpcodeSlots = 80;
+
+struct Bytes {
+  const char *Data;
+  size_t Size;
+};
+
+enum class UnitKind : uint32_t { Other, Module, Scc, Function, Loop };
+
+// What a pass runs on. For a loop, the pointer is to its function.
+struct Unit {
+  UnitKind Kind;
+  const void *Pointer;
+};
+
+// What the pipeline's builder reveals of the LTO phase.
+enum class Hint : uint32_t { PipelineStart, EarlySimplification, Prelink, ThinLto, FullLto };
+
+struct Counts {
+  uint32_t Opcodes[OpcodeSlots];
+  uint32_t Blocks;
+  uint32_t DebugIntrinsics;
+};
+
+// Rust's side. A table, and not symbols, so that two copies of the plugin never call each other.
+struct Hooks {
+  void (*BeginPass)(void *Context, Bytes Name, Unit On);
+  void (*EndPass)(void *Context, Unit On, bool Changed);
+  void (*BeginAnalysis)(void *Context, Bytes Name, Unit On);
+  void (*EndAnalysis)(void *Context);
+  void (*Hinted)(void *Context, Hint What);
+  void (*Snapshot)(void *Context, const void *Instance, Bytes Label, Unit On);
+  void (*Finish)(void *Context);
+};
+
+} // namespace passtat

@@ -1,0 +1,63 @@
+//! `passtat-snapshot<label>`: the histograms at one point of a pipeline.
+
+use std::collections::BTreeMap;
+
+use super::output::Output;
+use super::recorder::{Counts, Handle, Ir, OpcodeNames, Unit};
+use super::settings::SETTINGS;
+use crate::format::{At, Snapshot, Statistic};
+
+/// A snapshot inside a function or CGSCC pipeline sees the functions one by one, and waits for
+/// the rest.
+struct Pending {
+    instance: usize,
+    label: Vec<u8>,
+    /// By symbol, and by address too where there is none.
+    functions: BTreeMap<(Vec<u8>, Option<Handle>), Counts>,
+}
+
+#[derive(Default)]
+pub struct Snapshots(Vec<Pending>);
+
+impl Snapshots {
+    /// `instance` tells apart the snapshots of one pipeline, whose labels may be the same.
+    pub fn take(&mut self, instance: usize, label: &[u8], unit: Unit, ir: &impl Ir) {
+        let index = self.0.iter().position(|pending| pending.instance == instance).unwrap_or_else(|| {
+            self.0.push(Pending { instance, label: label.to_vec(), functions: BTreeMap::new() });
+            self.0.len() - 1
+        });
+        let mut functions = Vec::new();
+        match unit {
+            Unit::Module => functions.extend(ir.functions()),
+            Unit::Scc(scc) => functions.extend((0..).map_while(|index| ir.member(scc, index))),
+            Unit::Function(function) => functions.push(function),
+            Unit::Other => {}
+        }
+        for function in functions.into_iter().filter(|&function| ir.has_body(function)) {
+            let name = ir.name(function).to_vec();
+            let address = name.is_empty().then_some(function);
+            self.0[index].functions.insert((name, address), ir.count(function));
+        }
+    }
+
+    pub fn write(&mut self, source: &[u8], names: &OpcodeNames, output: &Output) {
+        for pending in self.0.drain(..) {
+            let mut total = Counts::ZERO;
+            pending.functions.values().for_each(|counts| total.add(counts));
+            let mut snapshot = Snapshot { source: source.into(), ..Snapshot::default() };
+            snapshot.histograms.push(names.histogram(At::Snapshot, None, &total));
+            if SETTINGS.collect.has(Statistic::Functions) {
+                for ((name, _), counts) in &pending.functions {
+                    let name: &[u8] = if name.is_empty() { b"(unnamed)" } else { name };
+                    snapshot.histograms.push(names.histogram(At::Snapshot, Some(name), counts));
+                }
+            }
+            for histogram in &mut snapshot.histograms {
+                histogram.label = Some(pending.label.as_slice().into());
+            }
+            let mut text = Vec::new();
+            snapshot.write(&mut text);
+            output.write_snapshot(&text);
+        }
+    }
+}
