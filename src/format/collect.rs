@@ -17,6 +17,12 @@ words! {
         "backend" => Backend,
         /// The file that shows where an unfinished compile is.
         "progress" => Progress,
+        /// The `#size.`, `#saved.` and `#uncosted.` keys of histograms.
+        "sizes" => Sizes,
+        /// `Origin` lines.
+        "origins" => Origins,
+        /// `Hoist` lines, and the counts of what lives at the top of a scope.
+        "hoisting" => Hoisting,
         /// A `Span` line for every run of a pass or analysis.
         "timeline" => Timeline,
     }

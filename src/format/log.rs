@@ -60,6 +60,8 @@ log! {
     histograms: Histogram,
     functions: Function,
     hotspots: Hotspot,
+    origins: Origin,
+    hoists: Hoist,
     spans: Span,
 }
 

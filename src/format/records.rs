@@ -82,6 +82,8 @@ record! {
         "process" => process: Option<Text<'a>>,
         /// `PASSTAT_RUN`, which `passtat run` sets.
         "run" => run: Option<Text<'a>>,
+        /// The crate that rustc was compiling. Its modules' names don't always say.
+        "crate" => crate_name: Option<Text<'a>>,
         /// The log's length. [`Log::write`](super::Log::write) fills it in.
         "#Lines" => lines: u64,
         /// Instructions before the first pass.
@@ -152,6 +154,56 @@ record! {
         "#Blocks" => blocks: u64,
         /// Calls of `llvm.dbg.*`, which no other count includes.
         "#DebugIntrinsics" => debug_intrinsics: Option<u64>,
+        /// Global variables that the module defines.
+        "#Globals" => globals: Option<u64>,
+        /// Allocas in entry blocks.
+        "#EntryAllocas" => entry_allocas: Option<u64>,
+        /// Functions that the module defines, and others can call.
+        "#ExternalFunctions" => external_functions: Option<u64>,
+        /// Functions that the module defines for itself alone.
+        "#InternalFunctions" => internal_functions: Option<u64>,
+        /// Functions that the module only declares, intrinsics aside.
+        "#DeclaredFunctions" => declared_functions: Option<u64>,
+        /// The count of each opcode.
+        "#op." => opcodes: Opcodes<'a, u64>,
+        /// The target's code-size cost of each opcode's instructions, in cost units.
+        "#size." => sizes: Opcodes<'a, i64>,
+        /// The size of each opcode's instructions and of those that would be dead without them.
+        "#saved." => saved: Opcodes<'a, i64>,
+        /// The instructions of each opcode that have no valid cost.
+        "#uncosted." => uncosted: Opcodes<'a, u64>,
+    }
+}
+
+record! {
+    /// The instructions that came from one source function, by their debug locations.
+    Origin needs "at" {
+        /// When they were counted.
+        "at" => at: At,
+        /// The symbol of the function that holds them, or `None` for the whole module.
+        "function" => function: Option<Text<'a>>,
+        /// The innermost inlined function, or `None` for instructions with no location.
+        "origin" => origin: Option<Text<'a>>,
+        /// The file that defines the origin.
+        "file" => file: Option<Text<'a>>,
+        /// The line that defines the origin.
+        "line" => line: Option<u64>,
+        /// How many of the instructions were inlined, and are not in the origin's own body.
+        "#Inlined" => inlined: u64,
+        /// The places that the origin was inlined at.
+        "#Sites" => sites: u64,
+        /// The count of each opcode.
+        "#op." => opcodes: Opcodes<'a, u64>,
+    }
+}
+
+record! {
+    /// The instructions that one pass moved to a dominating block or out of a loop.
+    Hoist needs "name" {
+        /// The pass.
+        "name" => name: Text<'a>,
+        /// The function's last symbol, or `None` for the whole module.
+        "function" => function: Option<Text<'a>>,
         /// The count of each opcode.
         "#op." => opcodes: Opcodes<'a, u64>,
     }

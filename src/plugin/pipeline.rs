@@ -75,6 +75,7 @@ impl Pipeline {
         module.start = self.start;
         module.process = Some(process::TOKEN.as_str().into());
         module.run = SETTINGS.run.as_deref().map(Into::into);
+        module.crate_name = process::CRATE.as_deref().map(Into::into);
         module.process_time_ns = process::age().map(|age| age.as_nanos() as u64);
         log
     }

@@ -17,6 +17,18 @@ pub static HOST: Lazy<String> = Lazy::new(|| {
     ["clang", "lld", "rustc", "opt"].into_iter().find(is_word_of_name).unwrap_or(&name).to_owned()
 });
 
+/// rustc's `--crate-name`, else what it derives from the source's name.
+pub static CRATE: Lazy<Option<String>> = Lazy::new(|| {
+    if *HOST != "rustc" {
+        return None;
+    }
+    let words: Vec<String> = env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let separate = words.windows(2).find(|pair| pair[0] == "--crate-name").map(|pair| pair[1].as_str());
+    let joined = || words.iter().find_map(|word| word.strip_prefix("--crate-name="));
+    let source = || words.iter().find_map(|word| word.strip_suffix(".rs")?.rsplit('/').next());
+    separate.or_else(joined).or_else(source).map(|name| name.replace('-', "_"))
+});
+
 pub static TOKEN: Lazy<String> = Lazy::new(|| format!("{:016x}", random()));
 
 /// `std` seeds each thread's hash keys from the system, which spares us a dependency.

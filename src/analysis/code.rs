@@ -1,0 +1,214 @@
+//! Adds up what a build's IR is made of: opcodes, their sizes and origins, and who moved them.
+
+use passtat::format::{At, Histogram, Origin, Text};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::filter::{Chosen, Filter};
+use super::names::{Id, Names};
+use super::recording::Trip;
+use super::tally::Tally;
+use super::{Sum, paths, symbols};
+
+/// What lives at the top of a scope, in the order of `Mix::scopes`.
+pub const SCOPES: [&str; 5] =
+    ["global variables", "entry-block allocas", "external functions", "internal functions", "declared functions"];
+
+/// Some instructions, by opcode.
+#[derive(Clone, Default)]
+pub struct Mix {
+    pub counts: Tally,
+    pub sizes: Tally,
+    pub saved: Tally,
+    pub uncosted: Tally,
+    pub scopes: [i64; SCOPES.len()],
+}
+
+impl Mix {
+    pub fn add_record(&mut self, histogram: &Histogram, sign: Sum, opcodes: &mut Names) {
+        self.counts.add_record(&histogram.opcodes, sign, opcodes);
+        self.sizes.add_record(&histogram.sizes, sign, opcodes);
+        self.saved.add_record(&histogram.saved, sign, opcodes);
+        self.uncosted.add_record(&histogram.uncosted, sign, opcodes);
+        let Histogram { globals, entry_allocas, external_functions, internal_functions, declared_functions, .. } = *histogram;
+        let scopes = [globals, entry_allocas, external_functions, internal_functions, declared_functions];
+        for (sum, count) in self.scopes.iter_mut().zip(scopes) {
+            *sum = sum.saturating_add(sign as i64 * i64::try_from(count.unwrap_or(0)).unwrap_or(i64::MAX));
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.counts.merge(&other.counts);
+        self.sizes.merge(&other.sizes);
+        self.saved.merge(&other.saved);
+        self.uncosted.merge(&other.uncosted);
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Ends {
+    pub before: Mix,
+    pub after: Mix,
+}
+
+impl Ends {
+    pub fn at(&self, at: At) -> &Mix {
+        if at == At::Before { &self.before } else { &self.after }
+    }
+
+    fn at_mut(&mut self, at: At) -> &mut Mix {
+        if at == At::Before { &mut self.before } else { &mut self.after }
+    }
+}
+
+/// A source function, with the copies of a template folded. `None` is "no location".
+pub type Source = Option<(String, String, u64)>;
+
+#[derive(Default)]
+pub struct OriginTotal {
+    pub opcodes: Tally,
+    pub inlined: Sum,
+    pub sites: Sum,
+    /// Distinct symbols: the instances of a template.
+    pub instances: FxHashSet<Id>,
+}
+
+/// Which of the large tables to keep.
+#[derive(Clone, Copy, Default)]
+pub struct Detail {
+    pub functions: bool,
+    pub origins: Option<At>,
+}
+
+pub struct Code {
+    pub chosen: Chosen,
+    pub opcodes: Names,
+    pub total: Ends,
+    pub files: FxHashMap<Id, Ends>,
+    /// By file and symbol.
+    pub functions: FxHashMap<(Id, Id), Ends>,
+    /// Each pass's changes.
+    pub passes: FxHashMap<Id, Tally>,
+    pub origins: FxHashMap<Source, OriginTotal>,
+    /// By pass, and by symbol where functions were recorded.
+    pub hoists: FxHashMap<(Id, Option<Id>), Tally>,
+    detail: Detail,
+    origin_symbols: Names,
+    folded_origins: Vec<String>,
+}
+
+impl Code {
+    pub fn new(filter: &Filter, detail: Detail) -> Self {
+        Self {
+            chosen: Chosen::new(filter),
+            opcodes: Names::default(),
+            total: Ends::default(),
+            files: FxHashMap::default(),
+            functions: FxHashMap::default(),
+            passes: FxHashMap::default(),
+            origins: FxHashMap::default(),
+            hoists: FxHashMap::default(),
+            detail,
+            origin_symbols: Names::default(),
+            folded_origins: Vec::new(),
+        }
+    }
+
+    pub fn add(&mut self, trip: &Trip) {
+        let Some(file) = self.chosen.files.choose(trip.file.as_bytes()) else { return };
+        let log = trip.log;
+        let is_narrowed = self.chosen.symbols.is_narrowed();
+        let imported = log.functions.iter().filter(|function| function.body.is_some());
+        let imported: FxHashSet<&Text> = imported.flat_map(|body| body.was.iter().chain([&body.function])).collect();
+        let renamed: FxHashMap<&Text, &Text> =
+            log.functions.iter().filter_map(|function| Some((function.was.as_ref()?, &function.function))).collect();
+        let counts = |at| if at == At::Before { trip.counts_before } else { trip.counts_after };
+        // The sign with which a line goes into the totals, and its symbol if it is a chosen one.
+        let weigh = |chosen: &mut Chosen, at, function: &Option<Text>| match function {
+            None => (Sum::from(!is_narrowed), None),
+            Some(name) if imported.contains(name) => (-Sum::from(!is_narrowed), None),
+            Some(name) => {
+                let last_name = renamed.get(name).copied().filter(|_| at == At::Before).unwrap_or(name);
+                let symbol = chosen.symbol(last_name);
+                (Sum::from(is_narrowed && symbol.is_some()), symbol)
+            }
+        };
+
+        for histogram in log.histograms.iter().filter(|histogram| counts(histogram.at)) {
+            let (sign, symbol) = weigh(&mut self.chosen, histogram.at, &histogram.function);
+            if sign != 0 {
+                for ends in [&mut self.total, self.files.entry(file).or_default()] {
+                    ends.at_mut(histogram.at).add_record(histogram, sign, &mut self.opcodes);
+                }
+            }
+            if let Some(symbol) = symbol.filter(|_| self.detail.functions) {
+                let ends = self.functions.entry((file, symbol)).or_default();
+                ends.at_mut(histogram.at).add_record(histogram, 1, &mut self.opcodes);
+            }
+        }
+        let at = self.detail.origins;
+        for origin in log.origins.iter().filter(|origin| Some(origin.at) == at && counts(origin.at)) {
+            let (sign, _) = weigh(&mut self.chosen, origin.at, &origin.function);
+            if sign != 0 {
+                self.add_origin(origin, sign, &log.module.directory);
+            }
+        }
+        self.add_changes(trip);
+        self.add_hoists(trip);
+    }
+
+    fn add_origin(&mut self, origin: &Origin, sign: Sum, directory: &Text) {
+        let instance = origin.origin.as_ref().map(|symbol| self.origin_symbols.id(symbol.as_bytes()));
+        let source = instance.map(|id| {
+            if self.folded_origins.len() == id as usize {
+                self.folded_origins.push(symbols::folded(&self.origin_symbols.get(id)));
+            }
+            let file = origin.file.as_ref().map(|file| paths::absolute(directory, file));
+            (self.folded_origins[id as usize].clone(), file.unwrap_or_default(), origin.line.unwrap_or(0))
+        });
+        let total = self.origins.entry(source).or_default();
+        total.opcodes.add_record(&origin.opcodes, sign, &mut self.opcodes);
+        total.inlined += sign * Sum::from(origin.inlined);
+        total.sites += sign * Sum::from(origin.sites);
+        total.instances.extend(instance);
+    }
+
+    fn add_changes(&mut self, trip: &Trip) {
+        let is_narrowed = self.chosen.symbols.is_narrowed();
+        for pass in &trip.log.passes {
+            if let Some(name) = self.chosen.passes.choose(pass.name.as_bytes()).filter(|_| !is_narrowed) {
+                self.passes.entry(name).or_default().add_record(&pass.opcodes, 1, &mut self.opcodes);
+            }
+        }
+        for hotspot in trip.log.hotspots.iter().filter(|_| is_narrowed) {
+            let name = self.chosen.passes.choose(hotspot.name.as_bytes());
+            if let Some((name, _)) = name.zip(self.chosen.symbol(&hotspot.function)) {
+                self.passes.entry(name).or_default().add_record(&hotspot.opcodes, 1, &mut self.opcodes);
+            }
+        }
+    }
+
+    fn add_hoists(&mut self, trip: &Trip) {
+        let by_function = trip.log.hoists.iter().any(|hoist| hoist.function.is_some());
+        for hoist in trip.log.hoists.iter().filter(|hoist| hoist.function.is_some() == by_function) {
+            let Some(name) = self.chosen.passes.choose(hoist.name.as_bytes()) else { continue };
+            let symbol = hoist.function.as_ref().and_then(|symbol| self.chosen.symbol(symbol));
+            if symbol.is_some() || !self.chosen.symbols.is_narrowed() {
+                self.hoists.entry((name, symbol)).or_default().add_record(&hoist.opcodes, 1, &mut self.opcodes);
+            }
+        }
+    }
+}
+
+/// Every opcode of LLVM 14 to 22, so that one that a build happens to lack is not taken for a typo.
+const OPCODES: &str = "add addrspacecast alloca and ashr atomicrmw bitcast br call callbr catchpad catchret \
+    catchswitch cleanuppad cleanupret cmpxchg extractelement extractvalue fadd fcmp fdiv fence fmul fneg fpext \
+    fptosi fptoui fptrunc freeze frem fsub getelementptr icmp indirectbr insertelement insertvalue inttoptr \
+    invoke landingpad load lshr mul or phi ptrtoaddr ptrtoint resume ret sdiv select sext shl shufflevector \
+    sitofp srem store sub switch trunc udiv uitofp unreachable urem va_arg xor zext";
+
+pub fn check_opcode(opcode: &str) -> anyhow::Result<()> {
+    if OPCODES.split_whitespace().any(|known| known == opcode) {
+        return Ok(());
+    }
+    Err(super::names::miss("opcode", opcode, OPCODES.split_whitespace().map(str::to_owned)))
+}

@@ -1,0 +1,98 @@
+//! With link-time optimization a source is logged twice. This decides which log speaks for its
+//! instructions before optimization, and which for those after.
+
+use std::cmp::Reverse;
+use std::hash::BuildHasher;
+
+use passtat::format::{Log, Phase};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::{paths, symbols};
+
+/// Enough symbols to tell two modules of one name apart.
+const SKETCH_SIZE: usize = 32;
+
+/// What a log counts for.
+#[derive(Clone)]
+pub struct Role {
+    pub file: String,
+    pub counts_before: bool,
+    pub counts_after: bool,
+}
+
+impl Role {
+    pub fn whole(log: &Log) -> Self {
+        Self { file: paths::file_of(log), counts_before: true, counts_after: true }
+    }
+}
+
+/// What is kept of a log until all others have been seen.
+pub struct Half {
+    phase: Phase,
+    source: Vec<u8>,
+    instructions_after: u64,
+    role: Role,
+    /// Hashes of the symbols that pass from the compile to the link: the lowest, so that both
+    /// sides keep the same ones.
+    symbols: Vec<u64>,
+}
+
+impl Half {
+    pub fn of(log: &Log) -> Self {
+        let phase = log.module.phase;
+        let mut symbols: Vec<u64> = (log.functions.iter())
+            .filter(|function| function.body.is_none())
+            .filter_map(|function| match phase {
+                Phase::Prelink => (function.instructions_after > 0).then_some(&function.function),
+                _ => Some(function.was.as_ref().unwrap_or(&function.function)),
+            })
+            .map(|symbol| FxBuildHasher.hash_one(symbols::without_promotion(symbol.as_bytes())))
+            .collect();
+        symbols.sort_unstable();
+        if phase != Phase::Lto {
+            symbols = symbols[..symbols.len().min(SKETCH_SIZE)].to_vec();
+        }
+        let (source, instructions_after) = (log.source.as_bytes().to_vec(), log.module.instructions_after);
+        Self { phase, source, instructions_after, role: Role::whole(log), symbols }
+    }
+
+    fn overlap(&self, link: &Self) -> usize {
+        self.symbols.iter().filter(|symbol| link.symbols.binary_search(symbol).is_ok()).count()
+    }
+}
+
+pub fn roles(halves: &[Half]) -> Vec<Role> {
+    let mut roles: Vec<Role> = halves.iter().map(|half| half.role.clone()).collect();
+    let in_phase = |phase| (0..halves.len()).filter(move |&index| halves[index].phase == phase);
+    let mut compiles: FxHashMap<&[u8], Vec<usize>> = FxHashMap::default();
+    for compile in in_phase(Phase::Prelink) {
+        compiles.entry(&halves[compile].source).or_default().push(compile);
+    }
+
+    // A module that is linked into several programs counts once, at its largest.
+    let mut links: Vec<usize> = in_phase(Phase::ThinLto).collect();
+    links.sort_by_key(|&link| Reverse(halves[link].instructions_after));
+    for link in links {
+        let candidates = compiles.get(&*halves[link].source).into_iter().flatten().copied();
+        let likeness = |&compile: &usize| {
+            let same_file = halves[compile].role.file == halves[link].role.file;
+            (halves[compile].overlap(&halves[link]), roles[compile].counts_after, same_file)
+        };
+        if let Some(compile) = candidates.max_by_key(likeness) {
+            roles[link] = Role { counts_before: false, ..roles[compile].clone() };
+            roles[compile].counts_after = false;
+        }
+    }
+
+    let thinly_linked: FxHashSet<usize> = in_phase(Phase::Prelink).filter(|&at| !roles[at].counts_after).collect();
+    for link in in_phase(Phase::Lto) {
+        for compile in in_phase(Phase::Prelink).filter(|compile| !thinly_linked.contains(compile)) {
+            // With no symbols to go by, a compile that no thin link took is taken to be in this one.
+            if halves[compile].symbols.is_empty() || halves[compile].overlap(&halves[link]) > 0 {
+                roles[compile].counts_after = false;
+                roles[link].counts_before = false;
+            }
+        }
+    }
+    roles
+}

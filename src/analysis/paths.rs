@@ -1,0 +1,80 @@
+//! What a module is called in reports: its source's path, or in Rust its crate.
+
+use passtat::format::{Log, Text};
+
+/// Absolute, so that two `util.c` stay apart.
+pub fn file_of(log: &Log) -> String {
+    if log.module.host != "rustc" {
+        return absolute(&log.module.directory, &log.source);
+    }
+    let source = log.source.to_string();
+    // Under LTO one rustc optimizes the modules of other crates, so a module's own name goes first.
+    let named = source.split_once('.').filter(|_| source.contains("-cgu.")).map(|(name, _)| name.to_owned());
+    let name = named.or_else(|| log.module.crate_name.as_ref().map(Text::to_string)).unwrap_or(source);
+    let directory = log.module.directory.to_string();
+    match directory.rsplit('/').next() {
+        Some(package) if name.starts_with("build_script_") => format!("{name} of {package}"),
+        _ => name,
+    }
+}
+
+/// Takes out `.` and `..` by the text alone: the files may be on another machine.
+pub fn absolute(directory: &Text, source: &Text) -> String {
+    let source = source.to_string();
+    let joined = if source.starts_with('/') { source } else { format!("{directory}/{source}") };
+    let mut parts = Vec::new();
+    for part in joined.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    format!("/{}", parts.join("/"))
+}
+
+/// The directory that holds all of some paths, which reports leave out.
+pub struct Root(String);
+
+impl Root {
+    pub fn of<'a>(paths: impl IntoIterator<Item = &'a String>) -> Self {
+        // Full LTO's module is named as if it lay in the build directory.
+        let mut paths = paths.into_iter().filter(|path| path.starts_with('/') && !path.ends_with("/ld-temp.o"));
+        let parent = |path: &'a str| &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
+        let mut root = paths.next().map_or("", |path| parent(path));
+        for path in paths {
+            while !path.starts_with(root) {
+                root = parent(&root[..root.len() - 1]);
+            }
+        }
+        Self(if root == "/" { "" } else { root }.to_owned())
+    }
+
+    pub fn shorten(&self, path: &str) -> String {
+        match path.strip_prefix(&self.0) {
+            Some(short) if !self.0.is_empty() => short.to_owned(),
+            _ if path.ends_with("/ld-temp.o") => "ld-temp.o".to_owned(),
+            _ => path.to_owned(),
+        }
+    }
+}
+
+/// Whether `wanted` is the path, its ending, or a directory on it.
+pub fn is_called(path: &str, wanted: &str) -> bool {
+    let wanted = wanted.trim_start_matches("./").trim_matches('/');
+    format!("/{path}/").contains(&format!("/{wanted}/"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_are_short_and_still_distinct() {
+        let paths = [("/src/app/build", "../a/util.c"), ("/src/app/ab", "./util.c"), ("/x", "/src/app/main.c")]
+            .map(|(directory, source)| absolute(&directory.into(), &source.into()));
+        let root = Root::of(&paths);
+        assert_eq!(paths.each_ref().map(|path| root.shorten(path)), ["a/util.c", "ab/util.c", "main.c"]);
+        assert!(is_called(&paths[0], "a/util.c") && is_called(&paths[0], "a/") && !is_called(&paths[1], "b/util.c"));
+    }
+}

@@ -1,0 +1,216 @@
+//! Finds the files of a recording, and reads each good log once.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use anyhow::{Context, Result, bail};
+use passtat::format::names::FileKind;
+use passtat::format::{Error, Log, MAX_LINE_BYTES, Phase, Statistic};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use walkdir::WalkDir;
+
+use super::lto::{self, Half, Role};
+use super::unfinished::Unfinished;
+
+/// `passtat run` moves an earlier run's files to a directory of this name and a number.
+pub const EARLIER_RUN: &str = "earlier-";
+
+/// One log, and what it counts for.
+pub struct Trip<'a> {
+    pub log: &'a Log<'a>,
+    pub file: &'a str,
+    /// Under LTO, only one of a source's logs speaks for each end.
+    pub counts_before: bool,
+    pub counts_after: bool,
+}
+
+#[derive(Default)]
+pub struct Recording {
+    places: String,
+    logs: Vec<PathBuf>,
+    pub snapshots: Vec<PathBuf>,
+    pub unfinished: Vec<Unfinished>,
+    pub warnings: Vec<String>,
+    /// Files with names of ours that could not be read. A check must not pass without them.
+    pub damaged: usize,
+    /// The logs that were read.
+    pub modules: usize,
+    /// For each statistic, the logs that have it.
+    collected: BTreeMap<Statistic, usize>,
+}
+
+/// What the readers share.
+struct Shared<'a, V> {
+    recording: &'a mut Recording,
+    visit: V,
+    seen: FxHashSet<Vec<u8>>,
+    runs: BTreeMap<&'a Path, BTreeSet<Vec<u8>>>,
+    halves: Vec<(&'a PathBuf, Half)>,
+}
+
+impl Recording {
+    /// Each place is a directory, searched with all that is below it, or a file.
+    pub fn find(places: &[PathBuf]) -> Result<Self> {
+        let shown: Vec<_> = places.iter().map(|place| place.display().to_string()).collect();
+        let mut recording = Self { places: shown.join(", "), ..Self::default() };
+        for place in places {
+            fs::metadata(place).with_context(|| format!("cannot read {} ({HOW_TO_RECORD})", place.display()))?;
+            let is_earlier_run = |entry: &walkdir::DirEntry| {
+                let number = entry.file_name().to_str().and_then(|name| name.strip_prefix(EARLIER_RUN));
+                entry.depth() > 0 && number.is_some_and(|number| number.parse::<u32>().is_ok())
+            };
+            for entry in WalkDir::new(place).into_iter().filter_entry(|entry| !is_earlier_run(entry)) {
+                match entry {
+                    Ok(entry) if entry.file_type().is_file() || entry.path().is_file() => {
+                        recording.add(entry.depth() == 0, entry.into_path());
+                    }
+                    Ok(_) => {}
+                    Err(error) => {
+                        recording.damaged += 1;
+                        recording.warnings.push(error.to_string());
+                    }
+                }
+            }
+        }
+        recording.logs.sort_unstable();
+        recording.unfinished.sort_by(|a, b| b.time_ns.cmp(&a.time_ns).then_with(|| a.id.cmp(&b.id)));
+        recording.unfinished.dedup_by(|a, b| a.id == b.id);
+        Ok(recording)
+    }
+
+    fn add(&mut self, was_named: bool, path: PathBuf) {
+        match kind_of(&path) {
+            Some(FileKind::Snapshot) => self.snapshots.push(path),
+            Some(FileKind::Progress) => match Unfinished::read(&path) {
+                Ok(unfinished) => self.unfinished.push(unfinished),
+                // Its compile has just finished.
+                Err(_) if !path.exists() => {}
+                Err(error) => self.leave_out(&path, &error),
+            },
+            _ if was_named || path.extension().is_some_and(|ending| ending == "log") => self.logs.push(path),
+            _ => {}
+        }
+    }
+
+    pub fn leave_out(&mut self, path: &Path, error: &anyhow::Error) {
+        let is_a_stranger = matches!(error.downcast_ref(), Some(Error::Foreign | Error::Empty));
+        self.damaged += usize::from(kind_of(path).is_some() || !is_a_stranger);
+        self.warnings.push(format!("left out {}: {error}", path.display()));
+    }
+
+    pub fn files(&self) -> usize {
+        self.logs.len()
+    }
+
+    /// Whether some log has the statistic.
+    pub fn has(&self, statistic: Statistic) -> bool {
+        self.lacking(statistic) < self.modules
+    }
+
+    /// How many logs don't have the statistic.
+    pub fn lacking(&self, statistic: Statistic) -> usize {
+        self.modules - self.collected.get(&statistic).unwrap_or(&0)
+    }
+
+    /// Parses on all processors, and calls `visit` with one log at a time, in no fixed order.
+    /// `tick` is called once for each file.
+    pub fn read(&mut self, tick: &(dyn Fn() + Sync), visit: impl FnMut(&Trip) + Send) {
+        let paths = std::mem::take(&mut self.logs);
+        let seen = self.unfinished.iter().map(|unfinished| unfinished.id.clone()).collect();
+        let shared = Mutex::new(Shared { recording: self, visit, seen, runs: BTreeMap::new(), halves: Vec::new() });
+        let lock = || shared.lock().expect("no reader has panicked");
+
+        paths.par_iter().for_each_init(Vec::new, |buffer, path| match parse(path, buffer) {
+            Ok(log) if log.module.phase == Phase::Compile => {
+                let role = Role::whole(&log);
+                let mut shared = lock();
+                if shared.admit(path, &log) {
+                    shared.visit(&log, &role);
+                }
+                tick();
+            }
+            Ok(log) => {
+                let half = Half::of(&log);
+                let mut shared = lock();
+                if shared.admit(path, &log) {
+                    shared.halves.push((path, half));
+                }
+            }
+            Err(error) => lock().recording.leave_out(path, &error),
+        });
+
+        // The logs of LTO are read again, now that each one's other half is known.
+        let mut halves = std::mem::take(&mut lock().halves);
+        halves.sort_by_key(|(path, _)| *path);
+        let (again, halves): (Vec<_>, Vec<_>) = halves.into_iter().unzip();
+        again.par_iter().zip(lto::roles(&halves)).for_each_init(Vec::new, |buffer, (path, role)| {
+            match parse(path, buffer) {
+                Ok(log) => lock().visit(&log, &role),
+                Err(error) => lock().recording.leave_out(path, &error),
+            }
+            tick();
+        });
+
+        let runs = shared.into_inner().expect("no reader has panicked").runs;
+        let mixed: Vec<String> = (runs.iter().filter(|(_, runs)| runs.len() > 1))
+            .map(|(place, runs)| format!("{} holds the logs of {} runs, which are added up", place.display(), runs.len()))
+            .collect();
+        self.warnings.sort();
+        self.warnings.extend(mixed);
+        self.logs = paths;
+    }
+
+    pub fn require_something(&self) -> Result<()> {
+        if self.modules == 0 && self.unfinished.is_empty() {
+            bail!("no readable logs in {}: {HOW_TO_RECORD}", self.places);
+        }
+        Ok(())
+    }
+}
+
+const HOW_TO_RECORD: &str = "record a build with `passtat run -- COMMAND`";
+
+impl<'a, V: FnMut(&Trip)> Shared<'a, V> {
+    /// False for a copy, and for the log of an unfinished compile.
+    fn admit(&mut self, path: &'a Path, log: &Log) -> bool {
+        let run = log.module.run.as_ref().map_or(Vec::new(), |run| run.as_bytes().to_vec());
+        self.runs.entry(path.parent().unwrap_or(path)).or_default().insert(run);
+        self.seen.insert(log.module.id.as_bytes().to_vec())
+    }
+
+    fn visit(&mut self, log: &Log, role: &Role) {
+        self.recording.modules += 1;
+        for statistic in log.module.collect.iter() {
+            *self.recording.collected.entry(statistic).or_default() += 1;
+        }
+        let Role { file, counts_before, counts_after } = role;
+        (self.visit)(&Trip { log, file, counts_before: *counts_before, counts_after: *counts_after });
+    }
+}
+
+fn kind_of(path: &Path) -> Option<FileKind> {
+    FileKind::of(path.file_name()?.as_bytes())
+}
+
+fn parse<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> Result<Log<'a>> {
+    read_lines(path, buffer)?;
+    Ok(Log::parse(buffer)?)
+}
+
+/// Stops within a line that is too long, which the parser then refuses.
+pub fn read_lines(path: &Path, buffer: &mut Vec<u8>) -> io::Result<()> {
+    let mut file = File::open(path)?;
+    buffer.clear();
+    loop {
+        let start = buffer.len();
+        let length = file.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_to_end(buffer)?;
+        if length <= MAX_LINE_BYTES || memchr::memchr(b'\n', &buffer[start..]).is_none() {
+            return Ok(());
+        }
+    }
+}

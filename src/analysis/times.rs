@@ -1,0 +1,288 @@
+//! Adds up a build's logs by pass, function, file and hotspot.
+
+use passtat::format::{Hotspot, Module, Stage, Statistic};
+use rustc_hash::FxHashMap;
+
+use super::Sum;
+use super::filter::{Chosen, Filter};
+use super::names::{Id, Names, row};
+use super::recording::Trip;
+use super::tally::Tally;
+
+/// Where a pass runs. An analysis is the optimizer's.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Place {
+    Optimizer,
+    Analysis,
+    Backend,
+}
+
+impl From<Stage> for Place {
+    fn from(stage: Stage) -> Self {
+        if stage == Stage::Backend { Self::Backend } else { Self::Optimizer }
+    }
+}
+
+impl Place {
+    pub fn stage(self) -> &'static str {
+        if self == Self::Backend { Stage::Backend } else { Stage::Optimizer }.as_str()
+    }
+}
+
+/// What a pass did, to a build or to one function.
+#[derive(Clone, Copy, Default)]
+pub struct Work {
+    pub time_ns: Sum,
+    pub runs: Sum,
+    pub delta: Sum,
+    pub samples: Sum,
+}
+
+impl Work {
+    pub fn add(&mut self, other: &Self) {
+        self.time_ns += other.time_ns;
+        self.runs += other.runs;
+        self.delta += other.delta;
+        self.samples += other.samples;
+    }
+
+    fn of(hotspot: &Hotspot) -> Self {
+        Self {
+            time_ns: hotspot.time_ns.into(),
+            runs: known(hotspot.runs),
+            delta: known(hotspot.delta),
+            samples: known(hotspot.samples),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct PassTotal {
+    pub work: Work,
+    pub changed: Sum,
+    pub opcodes: Tally,
+}
+
+/// What a function, a file or the build cost.
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
+    /// Modules, or copies of a function.
+    pub count: Sum,
+    pub optimizer_ns: Sum,
+    pub backend_ns: Sum,
+    pub samples: Sum,
+    pub before: Sum,
+    pub after: Sum,
+}
+
+impl Cost {
+    pub fn add(&mut self, other: &Self) {
+        self.count += other.count;
+        self.optimizer_ns += other.optimizer_ns;
+        self.backend_ns += other.backend_ns;
+        self.samples += other.samples;
+        self.before += other.before;
+        self.after += other.after;
+    }
+
+    pub fn time_ns(&self) -> Sum {
+        self.optimizer_ns + self.backend_ns
+    }
+
+    fn add_work(&mut self, place: Place, work: &Work) {
+        *if place == Place::Backend { &mut self.backend_ns } else { &mut self.optimizer_ns } += work.time_ns;
+        self.samples += work.samples;
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct FileTotal {
+    pub cost: Cost,
+    /// Whether a log speaks for the size after optimization. Full LTO merges files.
+    pub has_after: bool,
+    pub outside_ns: Sum,
+}
+
+struct Process {
+    /// `None` if it worked on several.
+    file: Option<Id>,
+    age_ns: Sum,
+    in_passes_ns: Sum,
+    first_start: Sum,
+    last_end: Sum,
+}
+
+pub struct Times {
+    pub chosen: Chosen,
+    pub opcodes: Names,
+    /// Of the chosen files, whatever the pass or function.
+    pub total: Cost,
+    pub overhead_ns: Sum,
+    pub outside_ns: Sum,
+    pub passes: FxHashMap<(Id, Place), PassTotal>,
+    pub functions: Vec<Cost>,
+    pub files: Vec<FileTotal>,
+    /// By pass and symbol.
+    pub hotspots: FxHashMap<(Id, Place, Id), Work>,
+    processes: FxHashMap<Vec<u8>, Process>,
+    keeps_opcodes: bool,
+}
+
+fn known(figure: Option<impl Into<Sum>>) -> Sum {
+    figure.map_or(0, Into::into)
+}
+
+impl Times {
+    pub fn new(filter: &Filter, keeps_opcodes: bool) -> Self {
+        Self {
+            chosen: Chosen::new(filter),
+            opcodes: Names::default(),
+            total: Cost::default(),
+            overhead_ns: 0,
+            outside_ns: 0,
+            passes: FxHashMap::default(),
+            functions: Vec::new(),
+            files: Vec::new(),
+            hotspots: FxHashMap::default(),
+            processes: FxHashMap::default(),
+            keeps_opcodes,
+        }
+    }
+
+    pub fn add(&mut self, trip: &Trip) {
+        let Some(file) = self.chosen.files.choose(trip.file.as_bytes()) else { return };
+        let module = &trip.log.module;
+        let own = |all: u64, imported: Option<u64>| Sum::from(all) - known(imported);
+        let whole = Cost {
+            count: 1,
+            optimizer_ns: module.time_ns.into(),
+            backend_ns: known(module.backend_time_ns),
+            samples: known(module.samples),
+            before: if trip.counts_before { own(module.instructions_before, module.imported_before) } else { 0 },
+            after: if trip.counts_after { own(module.instructions_after, module.imported_after) } else { 0 },
+        };
+        self.total.add(&whole);
+        self.overhead_ns += Sum::from(module.overhead_ns);
+        self.add_process(module, file, whole.time_ns());
+
+        let (of_passes, of_functions, of_hotspots) = (self.add_passes(trip), self.add_functions(trip), self.add_hotspots(trip));
+        let sized = |times: Cost, sizes: Cost| Cost { count: times.count.min(1), before: sizes.before, after: sizes.after, ..times };
+        let total = row(&mut self.files, file);
+        total.cost.add(&match (self.chosen.passes.is_narrowed(), self.chosen.symbols.is_narrowed()) {
+            (false, false) => whole,
+            (true, false) => sized(of_passes, whole),
+            (false, true) => sized(of_functions, of_functions),
+            (true, true) => sized(of_hotspots, of_functions),
+        });
+        total.has_after |= trip.counts_after;
+    }
+
+    fn add_process(&mut self, module: &Module, file: Id, in_passes_ns: Sum) {
+        let key = match &module.process {
+            Some(token) => token.as_bytes().to_vec(),
+            None => [module.directory.as_bytes(), &module.pid.to_le_bytes()].concat(),
+        };
+        let start = Sum::from(module.start);
+        let new = Process { file: Some(file), age_ns: 0, in_passes_ns: 0, first_start: start, last_end: start };
+        let process = self.processes.entry(key).or_insert(new);
+        process.file = process.file.filter(|&only| only == file);
+        process.age_ns = process.age_ns.max(known(module.process_time_ns));
+        process.in_passes_ns += in_passes_ns;
+        process.first_start = process.first_start.min(start);
+        process.last_end = process.last_end.max(start + in_passes_ns);
+    }
+
+    /// This and the next two return the cost of what the filter chose.
+    fn add_passes(&mut self, trip: &Trip) -> Cost {
+        let mut cost = Cost::default();
+        let is_whole = !self.chosen.symbols.is_narrowed();
+        for pass in &trip.log.passes {
+            let Some(name) = self.chosen.passes.choose(pass.name.as_bytes()).filter(|_| is_whole) else { continue };
+            let (runs, delta, samples) = (known(pass.runs), known(pass.delta), known(pass.samples));
+            let work = Work { time_ns: pass.time_ns.into(), runs, delta, samples };
+            let total = self.passes.entry((name, pass.stage.into())).or_default();
+            total.work.add(&work);
+            total.changed += known(pass.changed);
+            if self.keeps_opcodes {
+                total.opcodes.add_record(&pass.opcodes, 1, &mut self.opcodes);
+            }
+            cost.add_work(pass.stage.into(), &work);
+            cost.count += 1;
+        }
+        for analysis in &trip.log.analyses {
+            let Some(name) = self.chosen.passes.choose(analysis.name.as_bytes()).filter(|_| is_whole) else { continue };
+            let work = Work { time_ns: analysis.time_ns.into(), runs: analysis.runs.into(), ..Work::default() };
+            self.passes.entry((name, Place::Analysis)).or_default().work.add(&work);
+            cost.add_work(Place::Analysis, &work);
+            cost.count += 1;
+        }
+        cost
+    }
+
+    fn add_functions(&mut self, trip: &Trip) -> Cost {
+        let mut sum = Cost::default();
+        for function in &trip.log.functions {
+            let Some(symbol) = self.chosen.symbol(&function.function) else { continue };
+            let is_own = function.body.is_none();
+            let mut cost = Cost {
+                count: Sum::from(is_own && trip.counts_before),
+                before: if is_own && trip.counts_before { function.instructions_before.into() } else { 0 },
+                after: if is_own && trip.counts_after { function.instructions_after.into() } else { 0 },
+                ..Cost::default()
+            };
+            if !self.chosen.passes.is_narrowed() {
+                cost.optimizer_ns = function.time_ns.into();
+                cost.backend_ns = known(function.backend_time_ns);
+                cost.samples = known(function.samples);
+            }
+            row(&mut self.functions, symbol).add(&cost);
+            sum.add(&Cost { count: 1, ..cost });
+        }
+        sum
+    }
+
+    fn add_hotspots(&mut self, trip: &Trip) -> Cost {
+        let mut cost = Cost::default();
+        for hotspot in &trip.log.hotspots {
+            let Some(name) = self.chosen.passes.choose(hotspot.name.as_bytes()) else { continue };
+            let Some(symbol) = self.chosen.symbol(&hotspot.function) else { continue };
+            let (place, work) = (hotspot.stage.into(), Work::of(hotspot));
+            self.hotspots.entry((name, place, symbol)).or_default().add(&work);
+            // Hotspots are all that a log says of one pass on one function.
+            if self.chosen.symbols.is_narrowed() {
+                let total = self.passes.entry((name, place)).or_default();
+                total.work.add(&work);
+                total.opcodes.add_record(&hotspot.opcodes, 1, &mut self.opcodes);
+            }
+            if self.chosen.passes.is_narrowed() {
+                row(&mut self.functions, symbol).add_work(place, &work);
+            }
+            cost.add_work(place, &work);
+            cost.count += 1;
+        }
+        cost
+    }
+
+    /// Works out the time outside LLVM's passes, once every log has been added.
+    pub fn finish(&mut self) {
+        for process in std::mem::take(&mut self.processes).into_values() {
+            // Threads optimize several modules at once.
+            let in_passes_ns = process.in_passes_ns.min(process.last_end - process.first_start);
+            let outside_ns = (process.age_ns - in_passes_ns).max(0);
+            self.outside_ns += outside_ns;
+            if let Some(file) = process.file {
+                row(&mut self.files, file).outside_ns += outside_ns;
+            }
+        }
+    }
+
+    /// Whether the filter takes a part of each compile.
+    pub fn is_partial(&self) -> bool {
+        self.chosen.passes.is_narrowed() || self.chosen.symbols.is_narrowed()
+    }
+}
+
+/// The setting that records a statistic, for a message.
+pub fn how_to_record(statistic: Statistic) -> String {
+    format!("record with PASSTAT_COLLECT=+{}", statistic.as_str())
+}

@@ -1,0 +1,96 @@
+//! Compiles that are still running, or died: what their progress files say.
+
+use std::fs::{File, TryLockError};
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::Result;
+use passtat::format::{MAX_LINE_BYTES, Progress, Stage, State, Text};
+
+use super::{paths, symbols};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fate {
+    Running,
+    Killed,
+    Crashed,
+}
+
+/// What kept a compile from finishing.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pattern {
+    /// One run of a pass took most of the time.
+    Stuck,
+    /// Passes kept running on a function that kept growing.
+    Growing,
+    /// Many short runs, and no growth.
+    Moving,
+}
+
+pub struct Unfinished {
+    pub id: Vec<u8>,
+    pub file: String,
+    pub fate: Fate,
+    pub stage: Stage,
+    pub pass: Option<String>,
+    pub analysis: Option<String>,
+    pub symbol: Option<String>,
+    /// The pass that grew the function most.
+    pub grower: Option<String>,
+    pub runs: Option<u64>,
+    pub instructions_before: Option<u64>,
+    pub instructions: Option<u64>,
+    pub pass_time_ns: u64,
+    pub function_time_ns: Option<u64>,
+    pub time_ns: u64,
+}
+
+impl Unfinished {
+    pub fn read(path: &Path) -> Result<Self> {
+        let file = File::open(path)?;
+        // The compiler holds a lock for as long as it lives.
+        let is_alive = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        let mut bytes = Vec::new();
+        file.take(MAX_LINE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        let (source, progress) = Progress::parse(&bytes)?;
+        let text = |text: &Option<Text>| text.as_ref().map(Text::to_string);
+        Ok(Self {
+            id: progress.id.as_bytes().to_vec(),
+            file: paths::absolute(&progress.directory, &source),
+            fate: match progress.state {
+                State::Crashed => Fate::Crashed,
+                _ if is_alive => Fate::Running,
+                _ => Fate::Killed,
+            },
+            stage: progress.stage,
+            pass: text(&progress.name),
+            analysis: text(&progress.analysis),
+            symbol: text(&progress.function),
+            grower: text(&progress.grower),
+            runs: progress.runs,
+            instructions_before: progress.instructions_before,
+            instructions: progress.instructions,
+            pass_time_ns: progress.pass_time_ns,
+            function_time_ns: progress.function_time_ns,
+            time_ns: progress.time_ns,
+        })
+    }
+
+    pub fn function(&self) -> Option<String> {
+        self.symbol.as_deref().map(symbols::demangled)
+    }
+
+    pub fn has_grown(&self) -> bool {
+        self.instructions.zip(self.instructions_before).is_some_and(|(now, before)| now / 2 >= before.max(100))
+    }
+
+    pub fn pattern(&self) -> Pattern {
+        if self.pass.is_some() && self.pass_time_ns >= self.function_time_ns.unwrap_or(self.time_ns) / 2 {
+            Pattern::Stuck
+        } else if self.has_grown() {
+            Pattern::Growing
+        } else {
+            Pattern::Moving
+        }
+    }
+}

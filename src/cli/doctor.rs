@@ -1,0 +1,63 @@
+//! `passtat doctor`.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use passtat::format::{Collect, names};
+
+use super::output::to_stdout;
+use crate::launch::compiler::Kind;
+use crate::launch::discover::{self, Clues};
+use crate::launch::{cache, inject, probe};
+use crate::render::units::counted;
+use crate::render::visible;
+
+/// Compile a tiny file with the plugin, and say what to mend
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  passtat doctor\n  passtat doctor --cc rustc")]
+pub struct Arguments {
+    /// A clang, opt or rustc [default: $CC, else the clang on PATH]
+    #[arg(long, value_name = "COMPILER")]
+    cc: Option<OsString>,
+}
+
+fn say(verdict: &str, text: &str) -> Result<()> {
+    to_stdout(|out| writeln!(out, "{verdict:<5} {}", visible(text)))
+}
+
+pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
+    let result = examine(arguments);
+    if let Err(problem) = &result {
+        say("mend", &format!("{problem:#}"))?;
+    }
+    Ok(super::verdict(result.is_ok()))
+}
+
+fn examine(arguments: &Arguments) -> Result<()> {
+    let compiler = discover::chosen_or_default(arguments.cc.as_deref())?;
+    say("ok", &format!("{} has LLVM {}", compiler.path.display(), compiler.llvm_version))?;
+    let llvm = compiler.llvm()?;
+    say("ok", &format!("the headers of LLVM {} are in {}", llvm.version, llvm.include_dir.display()))?;
+    let plugin = cache::plugin_for(&compiler)?;
+    say("ok", &format!("the plugin is {}", plugin.display()))?;
+    let scratch = tempfile::tempdir()?;
+    let passes = probe::compile_with(&compiler, &inject::without_spaces(plugin, scratch.path())?)?;
+    say("ok", &format!("a tiny compile left a log of {}", counted(passes, "pass")))?;
+
+    if compiler.kind == Kind::Clang {
+        match compiler.lld().map(|lld| (probe::lld_problem(&lld, &compiler), lld)) {
+            Some((None, lld)) => say("ok", &format!("link-time optimization is recorded under {}", lld.path.display()))?,
+            Some((Some(problem), _)) => say("note", &format!("link-time optimization won't be recorded: {problem}"))?,
+            None => say("note", &format!("to record link-time optimization, install lld-{}", compiler.major))?,
+        }
+    }
+    if let Some(cache) = Clues::of(&[compiler.path.into()]).compiler_cache() {
+        say("note", &inject::cache_note(cache))?;
+    }
+    match Collect::from_setting(&std::env::var(names::COLLECT).unwrap_or_default()) {
+        (_, Some(complaint)) => anyhow::bail!(complaint),
+        (collect, _) if collect.iter().next().is_none() => anyhow::bail!("{} asks for nothing: unset it", names::COLLECT),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,125 @@
+//! `passtat histogram`.
+
+use anyhow::{Result, bail};
+use passtat::format::{At, Statistic};
+
+use super::input::{self, Places, Scope};
+use super::output::{Output, warn};
+use crate::analysis::code::{Code, Detail, check_opcode};
+use crate::analysis::recording::Recording;
+use crate::analysis::snapshots::Snapshots;
+use crate::analysis::times::how_to_record;
+use crate::render::document::Document;
+use crate::render::views::histogram::{self, Histograms};
+
+const ROWS: usize = 20;
+const ORIGINS_FOR_EACH_OPCODE: usize = 3;
+
+/// Show what the IR is made of
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  passtat histogram                       opcodes before and after optimization
+  passtat histogram --at after --function main
+  passtat histogram --pass SROA           what one pass changed
+  passtat histogram --opcode load         which passes added or removed loads
+  passtat histogram --inlined             needs PASSTAT_COLLECT=+origins and -gline-tables-only")]
+pub struct Arguments {
+    #[command(flatten)]
+    places: Places,
+    /// One end of the pipeline, in more detail [default: both, side by side]
+    #[arg(long, value_enum)]
+    at: Option<End>,
+    /// The changes that this pass made
+    #[arg(long, value_name = "P", conflicts_with_all = ["at", "by", "origins", "inlined", "snapshots"])]
+    pass: Option<String>,
+    /// The passes that added or removed this opcode; with another view, only this opcode
+    #[arg(long, value_name = "NAME", conflicts_with = "inlined")]
+    opcode: Option<String>,
+    /// A histogram for every function or file
+    #[arg(long, value_enum, group = "view")]
+    by: Option<By>,
+    /// The source functions that each opcode came from
+    #[arg(long, group = "view")]
+    origins: bool,
+    /// The inlined functions and templates that cost the most
+    #[arg(long, group = "view")]
+    inlined: bool,
+    /// What passes moved up or out of loops
+    #[arg(long, group = "view", conflicts_with = "at")]
+    hoisting: bool,
+    /// The histograms of passtat-snapshot, in order
+    #[arg(long, group = "view", conflicts_with = "at")]
+    snapshots: bool,
+    /// Rows to show (with --origins, for each opcode), or 0 for all
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum End {
+    Before,
+    After,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum By {
+    Function,
+    File,
+}
+
+pub fn execute(arguments: &Arguments) -> Result<()> {
+    let Arguments { places, pass, by, top, scope, output, .. } = arguments;
+    let opcode = arguments.opcode.as_deref();
+    opcode.map(check_opcode).transpose()?;
+    let filter = scope.filter(pass.as_ref());
+    let mut document = Document::new("passtat histogram");
+    if arguments.snapshots {
+        let mut recording = Recording::find(&places.paths())?;
+        let snapshots = Snapshots::read(&mut recording, &filter)?;
+        recording.warnings.iter().for_each(|warning| warn(warning));
+        document.add(histogram::snapshots(&snapshots, opcode, output.top(*top, usize::MAX)));
+        return output.print(&document);
+    }
+
+    let at = arguments.at.map(|end| if let End::Before = end { At::Before } else { At::After });
+    let wants_origins = arguments.origins || arguments.inlined;
+    let detail = Detail { functions: *by == Some(By::Function), origins: wants_origins.then(|| at.unwrap_or(At::After)) };
+    let mut code = Code::new(&filter, detail);
+    let recording = input::read(&places.paths(), |trip| code.add(trip))?;
+    input::warn_of_unfinished(&recording);
+    let needed = [
+        (Statistic::Origins, wants_origins),
+        (Statistic::Hoisting, arguments.hoisting),
+        (Statistic::Opcodes, !wants_origins && !arguments.hoisting),
+        (Statistic::Functions, detail.functions || scope.function.is_some()),
+        (Statistic::Passes, pass.is_some()),
+    ];
+    if let Some((statistic, _)) = needed.into_iter().find(|&(statistic, is_needed)| is_needed && !recording.has(statistic)) {
+        bail!("these logs have no {}: {}", statistic.as_str(), how_to_record(statistic));
+    }
+    code.chosen.check()?;
+
+    let is_long = arguments.inlined || arguments.hoisting;
+    let rows = output.top(*top, if is_long { ROWS } else { usize::MAX });
+    let histograms = Histograms { recording: &recording, code: &code, at, opcode, top: rows };
+    match (by, pass, opcode) {
+        _ if arguments.inlined => document.add(histograms.inlined()),
+        _ if arguments.origins => {
+            document.add(histograms.origins(output.top(*top, if opcode.is_some() { ROWS } else { ORIGINS_FOR_EACH_OPCODE })));
+        }
+        _ if arguments.hoisting => {
+            histograms.hoisting().into_iter().for_each(|table| document.add(table));
+            document.csv_table = Some("hoisting");
+        }
+        (Some(by), ..) => document.add(histograms.each(*by == By::Function)),
+        (_, Some(pass), _) => document.add(histograms.changes(pass)),
+        (_, _, Some(opcode)) if at.is_none() => document.add(histograms.changers(opcode)),
+        _ => document.add(histograms.opcodes()),
+    }
+    output.print(&document)
+}

@@ -1,0 +1,62 @@
+//! The arguments that name logs and narrow them, and the reading that every command shares.
+
+use std::env;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use passtat::format::names;
+
+use super::output::{progress_bar, warn};
+use crate::analysis::filter::Filter;
+use crate::analysis::recording::{Recording, Trip};
+
+#[derive(clap::Args)]
+pub struct Places {
+    /// Directories or logs [default: $PASSTAT_DIR, else passtat-out]
+    #[arg(value_name = "DIR")]
+    places: Vec<PathBuf>,
+}
+
+impl Places {
+    pub fn paths(&self) -> Vec<PathBuf> {
+        if self.places.is_empty() { vec![default_directory()] } else { self.places.clone() }
+    }
+}
+
+pub fn default_directory() -> PathBuf {
+    env::var_os(names::DIR).filter(|directory| !directory.is_empty()).unwrap_or(names::DEFAULT_DIR.into()).into()
+}
+
+#[derive(clap::Args)]
+pub struct Scope {
+    /// Only this function: a symbol, or a demangled name with or without scope and parameters
+    #[arg(long, value_name = "F")]
+    pub function: Option<String>,
+    /// Only this file, directory or crate; the end of a path is enough
+    #[arg(long, value_name = "PATH")]
+    pub file: Option<String>,
+}
+
+impl Scope {
+    pub fn filter(&self, pass: Option<&String>) -> Filter {
+        Filter { pass: pass.cloned(), function: self.function.clone(), file: self.file.clone() }
+    }
+}
+
+/// Visits every good log, and warns of the others. An error if there is nothing to show.
+pub fn read(places: &[PathBuf], visit: impl FnMut(&Trip) + Send) -> Result<Recording> {
+    let mut recording = Recording::find(places)?;
+    let bar = progress_bar(recording.files(), "reading logs");
+    recording.read(&|| bar.inc(1), visit);
+    drop(bar);
+    recording.warnings.iter().for_each(|warning| warn(warning));
+    recording.require_something()?;
+    Ok(recording)
+}
+
+/// For the commands that say nothing else of them.
+pub fn warn_of_unfinished(recording: &Recording) {
+    for compile in &recording.unfinished {
+        warn(&format!("left out {}, whose compile has not finished: see `passtat report`", compile.file));
+    }
+}

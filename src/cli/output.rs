@@ -1,0 +1,117 @@
+//! Where results, warnings and progress go.
+
+use std::env;
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::render::document::Document;
+use crate::render::text::Terminal;
+use crate::render::{self, Format, visible};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum FormatName {
+    Text,
+    Markdown,
+    Csv,
+    Json,
+    Html,
+}
+
+#[derive(clap::Args)]
+pub struct Output {
+    /// [default: by the ending of -o, else text]
+    #[arg(long, value_enum)]
+    format: Option<FormatName>,
+    /// Write to this file, and not to stdout
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Output {
+    pub fn format(&self) -> FormatName {
+        let by_ending = || match self.output.as_ref()?.extension()?.to_str()? {
+            "md" => Some(FormatName::Markdown),
+            ending => FormatName::from_str(ending, true).ok(),
+        };
+        self.format.or_else(by_ending).unwrap_or(FormatName::Text)
+    }
+
+    /// `--top`, else every row for programs and pages, and `for_people` rows in text and Markdown.
+    pub fn top(&self, asked: Option<usize>, for_people: usize) -> usize {
+        match asked {
+            Some(0) => usize::MAX,
+            Some(top) => top,
+            None if matches!(self.format(), FormatName::Text | FormatName::Markdown) => for_people,
+            None => usize::MAX,
+        }
+    }
+
+    pub fn print(&self, document: &Document) -> Result<()> {
+        let format = match self.format() {
+            FormatName::Text if self.output.is_some() => Format::Text(Terminal { width: None, colour: false }),
+            FormatName::Text => Format::Text(terminal(io::stdout())),
+            FormatName::Markdown => Format::Markdown,
+            FormatName::Csv => Format::Csv,
+            FormatName::Json => Format::Json,
+            FormatName::Html => Format::Html,
+        };
+        match &self.output {
+            Some(path) => to_file(path, |out| render::write(document, format, out)),
+            None => to_stdout(|out| render::write(document, format, out)),
+        }
+    }
+}
+
+pub fn terminal(stream: impl IsTerminal + AsFd) -> Terminal {
+    let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
+    let columns = env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).filter(|&columns| columns > 0);
+    Terminal {
+        colour: stream.is_terminal() && !is_set("NO_COLOR") && env::var_os("TERM").is_none_or(|name| name != "dumb"),
+        width: columns.or_else(|| terminal_size::terminal_size_of(stream).map(|(width, _)| width.0.into())),
+    }
+}
+
+/// A reader that has seen enough, as `head` does, is no error.
+pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write to stdout"),
+    }
+}
+
+pub fn to_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let attempt = || {
+        let mut out = BufWriter::new(File::create(path)?);
+        write(&mut out)?;
+        out.flush()
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// One line on stderr.
+pub fn tell(message: &str) {
+    // With stderr gone there is no one left to tell.
+    let _ = writeln!(io::stderr(), "passtat: {}", visible(&message.replace('\n', " ")));
+}
+
+pub fn warn(message: &str) {
+    tell(&format!("warning: {message}"));
+}
+
+/// Shows on a terminal only, and leaves nothing behind.
+pub fn progress_bar(length: usize, activity: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{prefix} {wide_bar} {pos}/{len}, {eta} left {msg}").expect("the template is valid");
+    let bar = ProgressBar::new(length as u64).with_style(style).with_prefix(activity);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(200));
+    }
+    bar.with_finish(indicatif::ProgressFinish::AndClear)
+}

@@ -1,0 +1,128 @@
+//! Builds the plugin for an LLVM, once, from the sources that this program carries.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+use std::{env, str};
+
+use anyhow::{Context, Result, bail};
+use indicatif::ProgressBar;
+use sha2::{Digest, Sha256};
+
+use super::compiler::Compiler;
+use super::llvm::Llvm;
+
+const SOURCES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/plugin_sources.rs"));
+const LIBRARY: &str = "libpasstat.so";
+
+pub fn directory() -> Result<PathBuf> {
+    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let base = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
+    Ok(base.context("there is nowhere to keep the plugin: set XDG_CACHE_HOME or HOME")?.join("passtat"))
+}
+
+pub fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
+    let mut hash = Sha256::new();
+    for part in parts {
+        hash.update(part.len().to_le_bytes());
+        hash.update(part);
+    }
+    hash.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The plugin for a compiler. It is built if need be, with a line on stderr.
+pub fn plugin_for(compiler: &Compiler) -> Result<PathBuf> {
+    let llvm = compiler.llvm()?;
+    // Two builds of one version differ in these headers.
+    let headers = ["llvm/Config/llvm-config.h", "llvm/Config/abi-breaking.h", "llvm/Support/VCSRevision.h"];
+    let headers = headers.map(|header| fs::read(llvm.include_dir.join(header)).unwrap_or_default());
+    let include_dir = fs::canonicalize(&llvm.include_dir)?;
+    let ours = SOURCES.iter().flat_map(|(path, bytes)| [path.as_bytes(), bytes]);
+    let theirs = headers.iter().map(Vec::as_slice).chain([include_dir.as_os_str().as_encoded_bytes()]);
+    let cache = directory()?;
+    let plugin = cache.join(format!("llvm-{}-{}", llvm.version, digest(ours.chain(theirs)))).join(LIBRARY);
+    if plugin.is_file() {
+        return Ok(plugin);
+    }
+    let lock = fs::create_dir_all(&cache).and_then(|()| File::create(cache.join("lock")));
+    let lock = lock.with_context(|| format!("cannot write to {}: set XDG_CACHE_HOME", cache.display()))?;
+    if lock.try_lock().is_err() {
+        let _ = writeln!(io::stderr(), "passtat: waiting for another passtat to build its plugin");
+        lock.lock()?;
+    }
+    if !plugin.is_file() {
+        let built = build(&llvm, &cache.join("build"))?;
+        // Only a whole file ever has the name, so an interrupted build is never taken for one.
+        install(&fs::read(built)?, &plugin)?;
+    }
+    Ok(plugin)
+}
+
+/// Writes an executable file whole or not at all.
+pub fn install(bytes: &[u8], path: &Path) -> io::Result<()> {
+    let directory = path.parent().unwrap_or(path);
+    fs::create_dir_all(directory)?;
+    let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o755)).tempfile_in(directory)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// All LLVMs share one directory, so the dependencies are compiled once.
+fn build(llvm: &Llvm, workshop: &Path) -> Result<PathBuf> {
+    let _ = writeln!(io::stderr(), "passtat: building the plugin for LLVM {}, once; this takes about a minute", llvm.version);
+    unpack(workshop)?;
+    let mut cargo = Command::new("cargo");
+    cargo.args(["build", "--release", "--lib", "--no-default-features", "--features", "plugin"]);
+    cargo.args(["--message-format", "json-render-diagnostics", "--target-dir", "target"]).current_dir(workshop);
+    // What the user has set for their own build must not shape the plugin.
+    for (name, _) in env::vars_os() {
+        let theirs = ["CARGO_BUILD_", "CARGO_PROFILE_", "CARGO_ENCODED_", "CARGO_MAKEFLAGS", "MAKEFLAGS", "RUSTFLAGS"];
+        let compilers = ["CC", "CXX", "CFLAGS", "CXXFLAGS", "CCC_OVERRIDE_OPTIONS", "RUSTC_BOOTSTRAP", "RUSTC_WORKSPACE_WRAPPER"];
+        if name.to_str().is_some_and(|name| compilers.contains(&name) || theirs.iter().any(|start| name.starts_with(start))) {
+            cargo.env_remove(name);
+        }
+    }
+    cargo.env("RUSTC_WRAPPER", "").env("RUSTFLAGS", "").env("LLVM_CONFIG", std::path::absolute(which::which(&llvm.config)?)?);
+    let log = workshop.join("build.txt");
+    cargo.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(File::create(&log)?);
+    let mut child = cargo.spawn().context("cannot run cargo, which builds the plugin: is Rust on PATH?")?;
+
+    let spinner = ProgressBar::new_spinner();
+    spinner.enable_steady_tick(Duration::from_millis(120));
+    let mut library = None;
+    for line in BufReader::new(child.stdout.take().context("cargo has a pipe")?).lines() {
+        let message: serde_json::Value = serde_json::from_str(&line?).unwrap_or_default();
+        if let Some(name) = message["target"]["name"].as_str() {
+            spinner.set_message(format!("compiled {name}"));
+        }
+        let files = message["filenames"].as_array().into_iter().flatten().filter_map(|file| file.as_str());
+        library = files.map(PathBuf::from).find(|file| file.ends_with(LIBRARY)).or(library);
+    }
+    spinner.finish_and_clear();
+    match library.filter(|_| child.wait().is_ok_and(|status| status.success())) {
+        Some(library) => Ok(library),
+        None => {
+            let said = fs::read_to_string(&log).unwrap_or_default();
+            let error = said.lines().find(|line| line.starts_with("error")).unwrap_or_default();
+            bail!("the plugin for LLVM {} did not build ({error}): see {}", llvm.version, log.display())
+        }
+    }
+}
+
+/// Leaves a file that is already right alone, or cargo would rebuild.
+fn unpack(workshop: &Path) -> io::Result<()> {
+    for &(name, bytes) in SOURCES {
+        // The table keeps cargo from looking for a workspace above the cache.
+        let bytes = [bytes, if name == "Cargo.toml" { b"\n[workspace]\n" } else { b"" }].concat();
+        let path = workshop.join(name);
+        if fs::read(&path).ok().as_ref() != Some(&bytes) {
+            fs::create_dir_all(path.parent().unwrap_or(workshop))?;
+            fs::write(path, bytes)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! Runs the user's command as if we weren't there.
+
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitCode, ExitStatus};
+
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+use signal_hook::iterator::SignalsInfo;
+use signal_hook::iterator::exfiltrator::WithOrigin;
+
+const PASSED_ON: [i32; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
+
+/// Waits for the command, and passes on the signals that are meant for it.
+pub fn run_in_foreground(command: &mut Command) -> io::Result<ExitStatus> {
+    // A handler would undo `nohup` for the command.
+    let caught = PASSED_ON.into_iter().filter(|&signal| !is_ignored(signal)).chain([SIGCHLD]);
+    let mut signals = SignalsInfo::<WithOrigin>::new(caught)?;
+    let mut child = command.spawn()?;
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
+        }
+        // The terminal's signals have no sender, and reach the command by themselves.
+        for origin in signals.wait().filter(|origin| origin.signal != SIGCHLD && origin.process.is_some()) {
+            send(child.id() as i32, origin.signal);
+        }
+    }
+}
+
+/// `process` is a child that has not been waited for, or minus its id for its group.
+pub fn send(process: i32, signal: i32) {
+    // SAFETY: the call takes no pointer, and until it is waited for, a child's id is its own.
+    unsafe { libc::kill(process, signal) };
+}
+
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Ends as the command did. A shell stops its loop only if its child dies of the interrupt.
+pub fn exit_like(status: ExitStatus) -> ExitCode {
+    let Some(signal) = status.signal() else { return ExitCode::from(status.code().unwrap_or(1) as u8) };
+    if [SIGHUP, SIGINT, SIGTERM].contains(&signal) {
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+    }
+    ExitCode::from(128 + signal as u8)
+}

@@ -1,0 +1,117 @@
+//! Tells what a program is, and which LLVM it has.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use super::llvm::{Llvm, major_of, version_after};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Clang,
+    Opt,
+    Lld,
+    Rustc,
+}
+
+impl Kind {
+    /// By the name alone: `clang++-19`, `x86_64-linux-gnu-clang`, but not `clang-tidy`.
+    pub fn by_name(program: impl AsRef<Path>) -> Option<Self> {
+        let name = program.as_ref().file_name()?.to_str()?;
+        let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-');
+        match name {
+            "opt" => Some(Self::Opt),
+            "ld.lld" => Some(Self::Lld),
+            "rustc" => Some(Self::Rustc),
+            _ => matches!(name.rsplit('-').next()?, "clang" | "clang++").then_some(Self::Clang),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Compiler {
+    pub path: PathBuf,
+    pub kind: Kind,
+    pub llvm_version: String,
+    pub major: u32,
+    /// What `--version` printed.
+    pub banner: String,
+}
+
+impl Compiler {
+    pub fn identify(program: impl AsRef<OsStr>) -> Result<Self> {
+        let shown = program.as_ref().display();
+        let path = which::which(&program).map_err(|_| anyhow!("cannot find the compiler {shown}: is it installed, and on PATH?"))?;
+        let mut banner = output(Command::new(&path).arg("--version"))?;
+        if banner.starts_with("rustc ") {
+            banner = output(Command::new(&path).arg("-vV"))?;
+        }
+        if banner.contains("Apple clang") {
+            bail!("{shown} is Apple's clang, which can't load plugins: use a clang from LLVM or a distribution");
+        }
+        let markers = [("clang version ", Kind::Clang), ("LLVM version: ", Kind::Rustc), ("LLVM version ", Kind::Opt), ("LLD ", Kind::Lld)];
+        let found = markers.into_iter().find_map(|(marker, kind)| Some((version_after(&banner, marker)?.to_owned(), kind)));
+        let Some((llvm_version, kind)) = found else {
+            if banner.contains("Free Software Foundation") {
+                bail!("{shown} is gcc, which has no LLVM passes to record: build with clang, as in CC=clang");
+            }
+            bail!("{shown} is not clang, opt, lld or rustc: it calls itself \"{}\"", banner.lines().next().unwrap_or_default());
+        };
+        let major = major_of(&llvm_version).with_context(|| format!("{shown} gives no LLVM version"))?;
+        Ok(Self { path, kind, llvm_version, major, banner })
+    }
+
+    pub fn llvm(&self) -> Result<Llvm> {
+        // Behind ccache or a script, clang still says where it is.
+        let installed = self.banner.lines().find_map(|line| line.strip_prefix("InstalledDir: "));
+        let real = installed.map(|directory| Path::new(directory).join("clang"));
+        let beside_its_config = real.filter(|real| real.with_file_name("llvm-config").is_file() && !real.starts_with("/usr/bin"));
+        Llvm::matching(self.major, beside_its_config.as_ref().unwrap_or(&self.path)).map_err(|problem| anyhow!(problem))
+    }
+
+    /// The linker that `-fuse-ld=lld` runs, if this is a clang and has one.
+    pub fn lld(&self) -> Option<Self> {
+        let name = (self.kind == Kind::Clang).then(|| output(Command::new(&self.path).arg("-print-prog-name=ld.lld")))?;
+        Self::identify(name.ok()?.trim()).ok()
+    }
+
+    /// The option that loads a plugin.
+    pub fn load_option(&self, plugin: &Path) -> std::ffi::OsString {
+        let mut option = std::ffi::OsString::from(match self.kind {
+            Kind::Clang => "-fpass-plugin=",
+            Kind::Opt => "-load-pass-plugin=",
+            Kind::Lld => "--load-pass-plugin=",
+            Kind::Rustc => "-Zllvm-plugins=",
+        });
+        option.push(plugin);
+        option
+    }
+}
+
+/// What a command that must succeed prints.
+pub fn output(command: &mut Command) -> Result<String> {
+    let shown = command.get_program().display().to_string();
+    let output = command.stdin(Stdio::null()).output().with_context(|| format!("cannot run {shown}"))?;
+    if !output.status.success() {
+        let said = String::from_utf8_lossy(&output.stderr);
+        bail!("{shown} failed ({}): {}", output.status, said.trim());
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Kind;
+
+    #[test]
+    fn clang_is_known_under_its_many_names() {
+        for name in ["clang", "/usr/bin/clang++-19", "x86_64-linux-gnu-clang-22.1"] {
+            assert!(Kind::by_name(name) == Some(Kind::Clang), "{name}");
+        }
+        for name in ["clang-tidy-19", "clang.c", "wasm-opt", "gcc"] {
+            assert!(Kind::by_name(name).is_none(), "{name}");
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Works out which compiler a build command will use.
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::{env, fs};
+
+use anyhow::{Result, anyhow};
+
+use super::compiler::{Compiler, Kind};
+use super::llvm::SUPPORTED;
+
+const COMPILER_VARIABLES: [&str; 4] = ["CC", "CXX", "CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER"];
+const CACHES: [&str; 2] = ["ccache", "sccache"];
+
+/// All that names a compiler for a command, the most telling first.
+pub struct Clues {
+    /// The command's words, with those inside `sh -c '...'`.
+    words: Vec<String>,
+    /// The values of `CC` and its like: from the command, a CMake cache, then the environment.
+    settings: Vec<String>,
+    has_launcher: bool,
+}
+
+impl Clues {
+    pub fn of(command: &[OsString]) -> Self {
+        let whole: Vec<String> = command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        let inner = whole.iter().filter(|word| word.contains(' ')).flat_map(|word| shlex::split(word).unwrap_or_default());
+        let words: Vec<String> = whole.iter().cloned().chain(inner).collect();
+        let builds_with_cmake = words.iter().any(|word| ["cmake", "ninja", "make"].contains(&file_name(word)));
+        let directories = words.iter().map(|word| word.strip_prefix("-C").unwrap_or(word)).chain(["."]);
+        let cmake_cache = directories.filter(|_| builds_with_cmake).find_map(|directory| {
+            fs::read_to_string(Path::new(directory).join("CMakeCache.txt")).ok()
+        });
+        let cmake_cache = cmake_cache.unwrap_or_default();
+        let assigned = words.iter().map(String::as_str).chain(cmake_cache.lines()).filter_map(|word| {
+            let (name, value) = word.strip_prefix("-D").unwrap_or(word).split_once('=')?;
+            COMPILER_VARIABLES.contains(&name.split(':').next()?).then(|| value.to_owned())
+        });
+        let inherited = ["CC", "CXX"].into_iter().filter_map(|name| env::var(name).ok());
+        let settings = assigned.chain(inherited).filter(|value| !value.is_empty()).collect();
+        let has_launcher = cmake_cache.lines().any(|line| line.contains("_LAUNCHER") && line.ends_with("ccache"));
+        Self { words, settings, has_launcher }
+    }
+
+    pub fn runs_cargo(&self) -> bool {
+        self.words.iter().any(|word| file_name(word) == "cargo")
+    }
+
+    /// The clang that the command or its settings name. An error if they name another compiler.
+    pub fn named_clang(&self) -> Option<Result<Compiler>> {
+        let is_clang = |word: &&String| Kind::by_name(word) == Some(Kind::Clang) && which::which(word).is_ok();
+        if let Some(word) = self.words.iter().filter(|word| !word.contains('=')).find(is_clang) {
+            return Some(Compiler::identify(word));
+        }
+        let is_a_c_driver = |word: &&String| {
+            ["cc", "c++", "gcc", "g++"].contains(&file_name(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '-'))
+        };
+        if let Some(driver) = self.words.first().filter(is_a_c_driver) {
+            return Some(Compiler::identify(driver));
+        }
+        let mut tried = self.settings.iter().map(|setting| {
+            let is_the_program = |word: &&str| !CACHES.contains(&file_name(word)) && !word.ends_with("distcc");
+            let program = if Path::new(setting).is_file() { Some(setting.as_str()) } else { setting.split_whitespace().find(is_the_program) };
+            Compiler::identify(program.unwrap_or(setting))
+        });
+        let first = tried.next()?;
+        Some(first.or_else(|error| tried.find(Result::is_ok).unwrap_or(Err(error))))
+    }
+
+    /// The compiler cache that the build goes through, as far as can be seen from outside.
+    pub fn compiler_cache(&self) -> Option<&'static str> {
+        let launchers = ["RUSTC_WRAPPER", "CMAKE_C_COMPILER_LAUNCHER", "CMAKE_CXX_COMPILER_LAUNCHER"];
+        let launchers: Vec<String> = launchers.into_iter().filter_map(|name| env::var(name).ok()).collect();
+        let programs = self.words.iter().take(1).chain(&self.settings).map(String::as_str).chain(["cc", "clang"]);
+        let behind_links = programs.filter_map(|program| fs::canonicalize(which::which(program).ok()?).ok());
+        let mut mentions: Vec<String> = behind_links.map(|path| path.to_string_lossy().into_owned()).collect();
+        let all = self.words.iter().chain(&self.settings).chain(&launchers);
+        mentions.extend(all.flat_map(|text| text.split([' ', '='])).map(str::to_owned));
+        let mentioned = CACHES.into_iter().find(|cache| mentions.iter().any(|word| file_name(word) == *cache));
+        mentioned.or(self.has_launcher.then_some("ccache"))
+    }
+}
+
+fn file_name(word: &str) -> &str {
+    word.rsplit('/').next().unwrap_or(word)
+}
+
+/// `clang`, else `cc` if it is one, else the newest `clang-N`.
+pub fn clang_on_path() -> Option<Compiler> {
+    let names = ["clang".to_owned(), "cc".to_owned()].into_iter().chain(SUPPORTED.rev().map(|major| format!("clang-{major}")));
+    names.filter_map(|name| Compiler::identify(name).ok()).find(|compiler| compiler.kind == Kind::Clang)
+}
+
+/// The compiler of `--cc`, else of `CC`, else from PATH.
+pub fn chosen_or_default(chosen: Option<&OsStr>) -> Result<Compiler> {
+    if let Some(chosen) = chosen {
+        return Compiler::identify(chosen);
+    }
+    Clues::of(&[]).named_clang().or_else(|| clang_on_path().map(Ok)).unwrap_or_else(|| {
+        Err(anyhow!("found no clang on PATH: install one, or name a compiler with --cc (such as --cc rustc)"))
+    })
+}

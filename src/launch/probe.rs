@@ -1,0 +1,51 @@
+//! Compiles a tiny file with the plugin. A compiler that can't load it fails its whole build, so
+//! nothing is injected that hasn't passed here.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail};
+use passtat::format::{Log, names};
+
+use super::compiler::{Compiler, Kind};
+
+/// Returns the number of passes that the log holds.
+pub fn compile_with(compiler: &Compiler, plugin: &Path) -> Result<usize> {
+    let scratch = tempfile::tempdir()?;
+    let mut command = Command::new(&compiler.path);
+    let (file, source, options): (_, _, &[&str]) = match compiler.kind {
+        Kind::Clang => ("probe.c", "int probe(int x) { return x + 1; }\n", &["-O1", "-c"]),
+        Kind::Opt => ("probe.ll", "define void @probe() {\n  ret void\n}\n", &["-passes=dce", "-disable-output"]),
+        Kind::Rustc => ("probe.rs", "pub fn probe() {}\n", &["--crate-type=lib", "--emit=obj"]),
+        Kind::Lld => bail!("{} is a linker: name its clang", compiler.path.display()),
+    };
+    fs::write(scratch.path().join(file), source)?;
+    command.arg(compiler.load_option(plugin)).args(options).arg(scratch.path().join(file));
+    command.arg("-o").arg(scratch.path().join("probe.o")).stdin(Stdio::null());
+    command.env(names::DIR, scratch.path()).env(names::COLLECT, "passes").env(names::MODULE, "").env(names::UNIQUE, "");
+    command.env("RUSTC_BOOTSTRAP", "1").env("CCACHE_DISABLE", "1").env_remove("CCC_OVERRIDE_OPTIONS");
+    let shown = compiler.path.display();
+    let output = command.output().with_context(|| format!("cannot run {shown}"))?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    let said = said.lines().next().unwrap_or("it says nothing").trim_start_matches("passtat: ");
+    if !output.status.success() {
+        bail!(
+            "{shown} can't load the plugin ({said}). A statically linked or vendor build often can't: \
+             use a distribution's, or one from LLVM's own packages"
+        );
+    }
+    let log = fs::read(scratch.path().join("statistics.log"));
+    let log = log.ok().with_context(|| format!("{shown} compiled, but the plugin left no log ({said})"))?;
+    Ok(Log::parse(&log)?.passes.len())
+}
+
+/// Why link-time optimization under this lld can't be recorded with a plugin for `compiler`.
+pub fn lld_problem(lld: &Compiler, compiler: &Compiler) -> Option<String> {
+    let shown = lld.path.display();
+    if lld.major != compiler.major {
+        Some(format!("{shown} has LLVM {}, not {}: install lld-{}", lld.major, compiler.major, compiler.major))
+    } else {
+        (lld.major < 15).then(|| format!("{shown} can't load plugins, which lld does from LLVM 15"))
+    }
+}

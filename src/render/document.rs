@@ -1,0 +1,285 @@
+//! What a command has to say, in no format yet.
+
+use serde_json::{Map, Value as Json};
+
+use super::units;
+use crate::analysis::Sum;
+
+#[derive(Clone, PartialEq)]
+pub enum Value {
+    Empty,
+    Text(String),
+    Whole(Sum),
+    /// A figure that rests on few samples.
+    Rough(Sum),
+    Real(f64),
+    Flag(bool),
+}
+
+macro_rules! value_from {
+    ($($type:ty => $make:expr,)*) => {
+        $(impl From<$type> for Value {
+            fn from(value: $type) -> Self {
+                $make(value)
+            }
+        })*
+    };
+}
+
+value_from! {
+    String => Value::Text,
+    &String => |text: &String| Value::Text(text.clone()),
+    &str => |text: &str| Value::Text(text.to_owned()),
+    Sum => Value::Whole,
+    u64 => |figure: u64| Value::Whole(figure.into()),
+    i64 => |figure: i64| Value::Whole(figure.into()),
+    usize => |figure: usize| Value::Whole(figure as Sum),
+    f64 => |figure: f64| if figure.is_finite() { Value::Real(figure) } else { Value::Empty },
+    bool => Value::Flag,
+}
+
+impl<T: Into<Value>> From<Option<T>> for Value {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Empty, Into::into)
+    }
+}
+
+impl Value {
+    pub fn figure(&self) -> Option<f64> {
+        match *self {
+            Self::Whole(figure) | Self::Rough(figure) => Some(figure as f64),
+            Self::Real(figure) => Some(figure),
+            _ => None,
+        }
+    }
+
+    pub fn json(&self) -> Json {
+        match self {
+            Self::Empty => Json::Null,
+            Self::Text(text) => text.as_str().into(),
+            Self::Whole(figure) | Self::Rough(figure) => serde_json::Number::from_i128(*figure).into(),
+            Self::Real(figure) => (*figure).into(),
+            Self::Flag(flag) => (*flag).into(),
+        }
+    }
+}
+
+/// How people are shown a column. Programs get the raw figures.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unit {
+    Text,
+    Count,
+    Signed,
+    Number,
+    /// Nanoseconds.
+    Time,
+    /// From 0 to 1.
+    Share,
+    /// A share with its sign.
+    Change,
+    /// Drawn to the scale of the column's largest figure.
+    Bar,
+}
+
+impl Unit {
+    pub fn show(self, value: &Value) -> String {
+        let whole = match value {
+            Value::Empty => return String::new(),
+            Value::Text(text) => return super::visible(text),
+            Value::Flag(flag) => return if *flag { "yes" } else { "no" }.to_owned(),
+            Value::Rough(figure) => return format!("~{}", self.show(&Value::Whole(*figure))),
+            Value::Whole(figure) => *figure,
+            Value::Real(figure) => figure.round() as Sum,
+        };
+        let real = value.figure().unwrap_or_default();
+        match self {
+            Self::Text => whole.to_string(),
+            Self::Count | Self::Bar => units::count(whole),
+            Self::Signed => units::signed(whole),
+            Self::Number => units::number(real),
+            Self::Time => units::fine_time(real),
+            Self::Share => units::percent(real),
+            Self::Change => format!("{}{}", if real > 0.0 { "+" } else { "" }, units::percent(real)),
+        }
+    }
+}
+
+pub struct Column {
+    /// The name in CSV and JSON. Empty for a column that only people get.
+    pub key: &'static str,
+    /// Empty for a column that only programs get.
+    pub title: &'static str,
+    pub unit: Unit,
+    pub values: Vec<Value>,
+    pub total: Value,
+}
+
+impl Column {
+    /// The cells as people see them, with bars of at most `bar_width` characters.
+    pub fn cells(&self, bar_width: usize) -> Vec<String> {
+        if self.unit != Unit::Bar {
+            return self.values.iter().map(|value| self.unit.show(value)).collect();
+        }
+        let sizes = || self.values.iter().map(|value| value.figure().unwrap_or(0.0).abs());
+        let largest = sizes().fold(f64::MIN_POSITIVE, f64::max);
+        let bar = |size: f64| {
+            let eighths = (size / largest * (bar_width * 8) as f64).ceil() as usize;
+            "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+        };
+        sizes().map(bar).collect()
+    }
+}
+
+pub struct Table {
+    /// The name in JSON.
+    pub key: &'static str,
+    pub title: String,
+    pub columns: Vec<Column>,
+    pub rows: usize,
+    /// The rows past `--top`.
+    pub omitted: usize,
+    pub notes: Vec<String>,
+}
+
+impl Table {
+    /// Starts a table of the first `top` rows.
+    pub fn of<'a, R>(key: &'static str, title: impl Into<String>, rows: &'a [R], top: usize) -> Builder<'a, R> {
+        let shown = rows.len().min(top);
+        let (title, omitted) = (title.into(), rows.len() - shown);
+        Builder { rows, table: Self { key, title, columns: Vec::new(), rows: shown, omitted, notes: Vec::new() } }
+    }
+
+    pub fn for_people(&self) -> impl Iterator<Item = &Column> {
+        self.columns.iter().filter(|column| !column.title.is_empty())
+    }
+
+    pub fn for_programs(&self) -> impl Iterator<Item = &Column> {
+        self.columns.iter().filter(|column| !column.key.is_empty())
+    }
+
+    pub fn has_total(&self) -> bool {
+        self.for_people().any(|column| column.total != Value::Empty)
+    }
+
+    /// The line that closes the table, with a label in its first column.
+    pub fn total_cells(&self) -> Vec<String> {
+        let mut cells: Vec<String> = self.for_people().map(|column| column.unit.show(&column.total)).collect();
+        cells.iter_mut().take(1).filter(|cell| cell.is_empty()).for_each(|cell| *cell = "total".to_owned());
+        cells
+    }
+
+    pub fn heading(&self) -> String {
+        match self.omitted {
+            0 => self.title.clone(),
+            omitted => format!("{} ({} of {})", self.title, self.rows, units::count((self.rows + omitted) as Sum)),
+        }
+    }
+}
+
+pub struct Builder<'a, R> {
+    rows: &'a [R],
+    table: Table,
+}
+
+impl<'a, R> Builder<'a, R> {
+    pub fn column<V: Into<Value>>(mut self, key: &'static str, title: &'static str, unit: Unit, value: impl Fn(&'a R) -> V) -> Self {
+        let values = self.rows[..self.table.rows].iter().map(|row| value(row).into()).collect();
+        self.table.columns.push(Column { key, title, unit, values, total: Value::Empty });
+        self
+    }
+
+    pub fn text<V: Into<Value>>(self, key: &'static str, title: &'static str, value: impl Fn(&'a R) -> V) -> Self {
+        self.column(key, title, Unit::Text, value)
+    }
+
+    /// A column that only programs get.
+    pub fn data<V: Into<Value>>(self, key: &'static str, value: impl Fn(&'a R) -> V) -> Self {
+        self.column(key, "", Unit::Text, value)
+    }
+
+    /// A column with the total of all rows, shown or not.
+    pub fn summed(self, key: &'static str, title: &'static str, unit: Unit, value: impl Fn(&'a R) -> Sum) -> Self {
+        let total: Sum = self.rows.iter().map(&value).sum();
+        self.column(key, title, unit, value).total(total)
+    }
+
+    pub fn bar<V: Into<Value>>(self, value: impl Fn(&'a R) -> V) -> Self {
+        self.column("", " ", Unit::Bar, value)
+    }
+
+    /// Gives the last column a total.
+    pub fn total(mut self, total: impl Into<Value>) -> Self {
+        self.table.columns.last_mut().expect("a column comes first").total = total.into();
+        self
+    }
+
+    /// Keeps the last column from people, unless it has something to tell.
+    pub fn shown_if(mut self, is_telling: bool) -> Self {
+        if !is_telling {
+            self.table.columns.last_mut().expect("a column comes first").title = "";
+        }
+        self
+    }
+
+    pub fn when(self, condition: bool, add: impl FnOnce(Self) -> Self) -> Self {
+        if condition { add(self) } else { self }
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.table.notes.push(note.into());
+        self
+    }
+
+    pub fn done(self) -> Table {
+        self.table
+    }
+}
+
+pub enum Block {
+    Heading(String),
+    Paragraph(String),
+    Table(Table),
+}
+
+#[derive(Default)]
+pub struct Document {
+    pub title: String,
+    pub blocks: Vec<Block>,
+    /// What the paragraphs say, for JSON.
+    pub facts: Map<String, Json>,
+    /// The key of the table that CSV holds, if that is not the first.
+    pub csv_table: Option<&'static str>,
+    /// For the charts of an HTML page.
+    pub charts: Map<String, Json>,
+}
+
+impl Document {
+    pub fn new(title: impl Into<String>) -> Self {
+        Self { title: title.into(), ..Self::default() }
+    }
+
+    pub fn heading(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Heading(text.into()));
+    }
+
+    pub fn say(&mut self, text: impl Into<String>) {
+        self.blocks.push(Block::Paragraph(text.into()));
+    }
+
+    pub fn add(&mut self, table: Table) {
+        self.blocks.push(Block::Table(table));
+    }
+
+    pub fn fact(&mut self, key: &str, value: impl Into<Value>) {
+        self.facts.insert(key.to_owned(), value.into().json());
+    }
+
+    /// The blocks, less the tables that only programs get.
+    pub fn for_people(&self) -> impl Iterator<Item = &Block> {
+        self.blocks.iter().filter(|block| !matches!(block, Block::Table(table) if table.title.is_empty()))
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = &Table> {
+        self.blocks.iter().filter_map(|block| if let Block::Table(table) = block { Some(table) } else { None })
+    }
+}

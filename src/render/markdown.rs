@@ -1,0 +1,55 @@
+//! GitHub's Markdown.
+
+use std::io::{self, Write};
+
+use super::document::{Block, Document, Table, Unit};
+use super::visible;
+
+pub fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "## {}", escaped(&document.title))?;
+    for block in document.for_people() {
+        match block {
+            Block::Heading(text) => writeln!(out, "\n### {}", escaped(text))?,
+            Block::Paragraph(text) => writeln!(out, "\n{}", escaped(text))?,
+            Block::Table(table) => write_table(table, out)?,
+        }
+    }
+    Ok(())
+}
+
+fn write_table(table: &Table, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "\n### {}\n", escaped(&table.heading()))?;
+    if table.rows == 0 {
+        writeln!(out, "None.")?;
+    } else {
+        let mut line = |cells: Vec<String>| writeln!(out, "| {} |", cells.join(" | "));
+        let alignment = |unit| if matches!(unit, Unit::Text | Unit::Bar) { "---" } else { "--:" }.to_owned();
+        line(table.for_people().map(|column| escaped(column.title)).collect())?;
+        line(table.for_people().map(|column| alignment(column.unit)).collect())?;
+        let columns: Vec<Vec<String>> = table.for_people().map(|column| column.cells(10)).collect();
+        (0..table.rows).try_for_each(|row| line(columns.iter().map(|cells| escaped(&cells[row])).collect()))?;
+        if table.has_total() {
+            line(table.total_cells().iter().map(|cell| escaped(cell)).collect())?;
+        }
+    }
+    table.notes.iter().try_for_each(|note| writeln!(out, "\n{}", escaped(note)))
+}
+
+/// No name may become a tag, a link, a mention, emphasis or a new cell.
+fn escaped(text: &str) -> String {
+    let characters: Vec<char> = visible(text).chars().collect();
+    let mut escaped = String::new();
+    for (index, &character) in characters.iter().enumerate() {
+        let is_in_a_word = |at: usize| characters.get(at).is_some_and(|neighbour| neighbour.is_alphanumeric());
+        match character {
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '&' => escaped.push_str("&amp;"),
+            '_' if is_in_a_word(index.wrapping_sub(1)) && is_in_a_word(index + 1) => escaped.push('_'),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' | '@' => escaped.extend(['\\', character]),
+            ':' if characters.get(index + 1) == Some(&'/') => escaped.push_str("\\:"),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}

@@ -1,0 +1,121 @@
+//! Plain text that fits a terminal.
+
+use std::io::{self, Write};
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use super::document::{Block, Document, Table, Unit};
+use super::visible;
+
+const GAP: &str = "  ";
+const BAR_WIDTH: usize = 12;
+/// No name is cut to less than this while other columns can go.
+const LEAST_NAME_WIDTH: usize = 16;
+const PARAGRAPH_WIDTH: usize = 100;
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Terminal {
+    /// `None` for a file or pipe, which gets names whole.
+    pub width: Option<usize>,
+    pub colour: bool,
+}
+
+impl Terminal {
+    fn styled(self, style: &str, text: &str) -> String {
+        if self.colour { format!("\x1b[{style}m{text}\x1b[0m") } else { text.to_owned() }
+    }
+
+    fn write_wrapped(self, style: &str, text: &str, out: &mut dyn Write) -> io::Result<()> {
+        let text = visible(text);
+        let Some(width) = self.width else { return writeln!(out, "{}", self.styled(style, &text)) };
+        let options = textwrap::Options::new(width.min(PARAGRAPH_WIDTH)).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        textwrap::wrap(&text, options).iter().try_for_each(|line| writeln!(out, "{}", self.styled(style, line)))
+    }
+}
+
+const BOLD: &str = "1";
+const FAINT: &str = "2";
+const PLAIN: &str = "0";
+
+pub fn write(document: &Document, terminal: Terminal, out: &mut dyn Write) -> io::Result<()> {
+    let mut follows_heading = true;
+    for block in document.for_people() {
+        if !follows_heading {
+            writeln!(out)?;
+        }
+        follows_heading = matches!(block, Block::Heading(_));
+        match block {
+            Block::Heading(text) => terminal.write_wrapped(BOLD, text, out)?,
+            Block::Paragraph(text) => terminal.write_wrapped(PLAIN, text, out)?,
+            Block::Table(table) => write_table(table, terminal, out)?,
+        }
+    }
+    Ok(())
+}
+
+struct Laid {
+    unit: Unit,
+    /// The title first, and the total last.
+    cells: Vec<String>,
+    width: usize,
+}
+
+fn write_table(table: &Table, terminal: Terminal, out: &mut dyn Write) -> io::Result<()> {
+    terminal.write_wrapped(BOLD, &table.heading(), out)?;
+    let mut totals = table.total_cells().into_iter().filter(|_| table.has_total());
+    let mut columns: Vec<Laid> = (table.for_people())
+        .map(|column| {
+            let cells = [column.title.to_owned()].into_iter().chain(column.cells(BAR_WIDTH)).chain(totals.next());
+            let cells: Vec<String> = cells.collect();
+            Laid { unit: column.unit, width: cells.iter().map(|cell| cell.width()).max().unwrap_or(0), cells }
+        })
+        .collect();
+    if let Some(width) = terminal.width {
+        fit(&mut columns, width);
+    }
+    let lines = if table.rows == 0 { 0 } else { columns.first().map_or(0, |column| column.cells.len()) };
+    for index in 0..lines {
+        let mut line = String::new();
+        for column in &columns {
+            let cell = cut(&column.cells[index], column.width);
+            let padding = " ".repeat(column.width.saturating_sub(cell.width()));
+            let is_left = matches!(column.unit, Unit::Text | Unit::Bar);
+            line.extend(if is_left { [GAP, &cell, &padding] } else { [GAP, &padding, &cell] });
+        }
+        let line = line.trim_end();
+        writeln!(out, "{}", if index == 0 { terminal.styled(FAINT, line) } else { line.to_owned() })?;
+    }
+    if table.rows == 0 {
+        writeln!(out, "{GAP}none")?;
+    }
+    table.notes.iter().try_for_each(|note| terminal.write_wrapped(FAINT, note, out))
+}
+
+/// Gives up the bars, then the ends of names, then the last columns.
+fn fit(columns: &mut Vec<Laid>, width: usize) {
+    let needed = |columns: &[Laid], limit: usize| -> usize {
+        let width = |column: &Laid| if column.unit == Unit::Text { column.width.min(limit) } else { column.width };
+        columns.iter().map(|column| GAP.len() + width(column)).sum()
+    };
+    if needed(columns, 2 * LEAST_NAME_WIDTH) > width {
+        columns.retain(|column| column.unit != Unit::Bar);
+    }
+    while columns.len() > 2 && needed(columns, LEAST_NAME_WIDTH) > width {
+        columns.pop();
+    }
+    let limit = (1..=width).rfind(|&limit| needed(columns, limit) <= width).unwrap_or(1);
+    columns.iter_mut().filter(|column| column.unit == Unit::Text).for_each(|column| column.width = column.width.min(limit));
+}
+
+/// Takes out the middle: both ends of a path or a symbol say something.
+fn cut(text: &str, width: usize) -> String {
+    if text.width() <= width {
+        return text.to_owned();
+    }
+    fn within(characters: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
+        let fits = |character: &char| room.checked_sub(character.width().unwrap_or(1)).map(|left| room = left).is_some();
+        characters.take_while(fits).collect()
+    }
+    let (head, tail) = (within(text.chars(), width / 2), within(text.chars().rev(), width.saturating_sub(width / 2 + 1)));
+    head.into_iter().chain(['…']).chain(tail.into_iter().rev()).collect()
+}

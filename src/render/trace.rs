@@ -1,0 +1,83 @@
+//! Chrome's trace JSON, which Perfetto opens: a process for each compile.
+
+use std::io::{self, Write};
+
+use passtat::format::Span;
+use serde_json::{Value as Json, json};
+
+use crate::analysis::recording::Trip;
+use crate::analysis::symbols;
+
+pub struct Trace<W> {
+    out: W,
+    /// The first compile's start, in nanoseconds since 1970. Later times would not fit a double.
+    origin: u64,
+    shortest_ns: u64,
+    pub tracks: u32,
+    pub events: u64,
+}
+
+impl<W: Write> Trace<W> {
+    pub fn start(mut out: W, origin: u64, shortest_ns: u64) -> io::Result<Self> {
+        write!(out, "{{\"displayTimeUnit\":\"ms\",\"traceEvents\":[")?;
+        Ok(Self { out, origin, shortest_ns, tracks: 0, events: 0 })
+    }
+
+    pub fn add(&mut self, trip: &Trip, name: &str) -> io::Result<()> {
+        let module = &trip.log.module;
+        let start = module.start.saturating_sub(self.origin);
+        self.tracks += 1;
+        let title = format!("{name} ({})", module.phase.as_str());
+        self.event(json!({"ph": "M", "name": "process_name", "args": {"name": title}}))?;
+        self.event(json!({"ph": "M", "name": "thread_name", "args": {"name": "passes"}}))?;
+        self.event(json!({"ph": "M", "name": "process_sort_index", "args": {"sort_index": start / 1_000_000}}))?;
+        self.slice("optimizer", start, module.time_ns, None)?;
+        self.counter(start, module.instructions_before)?;
+
+        let mut sizes = Vec::new();
+        let mut last_function = (None, None);
+        for Span { name, function, instructions, start_ns, time_ns, .. } in &trip.log.spans {
+            let start = start.saturating_add(*start_ns);
+            sizes.extend(instructions.map(|size| (start.saturating_add(*time_ns), size)));
+            if *time_ns >= self.shortest_ns {
+                if last_function.0 != function.as_ref() {
+                    last_function = (function.as_ref(), function.as_ref().map(|symbol| symbols::demangled(&symbol.to_string())));
+                }
+                self.slice(&name.to_string(), start, *time_ns, last_function.1.as_deref())?;
+            }
+        }
+        sizes.sort_by_key(|&(time, _)| time);
+        sizes.into_iter().try_for_each(|(time, size)| self.counter(time, size))?;
+        match module.backend_time_ns {
+            Some(length) => self.slice("back end", start.saturating_add(module.time_ns), length, None),
+            None => Ok(()),
+        }
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        writeln!(self.out, "\n]}}")?;
+        self.out.flush()
+    }
+
+    fn slice(&mut self, name: &str, start: u64, length: u64, function: Option<&str>) -> io::Result<()> {
+        let mut event = json!({"ph": "X", "name": name, "ts": microseconds(start), "dur": microseconds(length)});
+        if let Some(function) = function {
+            event["args"] = json!({"function": function});
+        }
+        self.event(event)
+    }
+
+    fn counter(&mut self, time: u64, instructions: u64) -> io::Result<()> {
+        self.event(json!({"ph": "C", "name": "IR", "ts": microseconds(time), "args": {"instructions": instructions}}))
+    }
+
+    fn event(&mut self, mut event: Json) -> io::Result<()> {
+        (event["pid"], event["tid"]) = (self.tracks.into(), self.tracks.into());
+        self.events += 1;
+        write!(self.out, "{}\n{event}", if self.events == 1 { "" } else { "," })
+    }
+}
+
+fn microseconds(nanoseconds: u64) -> f64 {
+    nanoseconds as f64 / 1000.0
+}

@@ -1,0 +1,67 @@
+//! The compiles that left a progress file.
+
+use passtat::format::Stage;
+
+use crate::analysis::unfinished::{Fate, Pattern, Unfinished};
+use crate::render::document::{Document, Table};
+use crate::render::units::{count, counted, time};
+
+pub fn add(compiles: &[Unfinished], document: &mut Document) {
+    if compiles.is_empty() {
+        return;
+    }
+    document.heading("Which compiles have not finished?");
+    compiles.iter().for_each(|compile| document.say(sentence(compile)));
+    let table = Table::of("unfinished", "", compiles, usize::MAX)
+        .data("path", |row| &row.file)
+        .data("state", |row| match row.fate {
+            Fate::Running => "running",
+            Fate::Killed => "killed",
+            Fate::Crashed => "crashed",
+        })
+        .data("pattern", |row| match row.pattern() {
+            Pattern::Stuck => "stuck",
+            Pattern::Growing => "growing",
+            Pattern::Moving => "moving",
+        })
+        .data("stage", |row| row.stage.as_str())
+        .data("name", |row| row.pass.as_ref())
+        .data("function", |row| row.function())
+        .data("symbol", |row| row.symbol.as_ref())
+        .data("runs", |row| row.runs)
+        .data("instructions_before", |row| row.instructions_before)
+        .data("instructions", |row| row.instructions)
+        .data("pass_time_ns", |row| row.pass_time_ns)
+        .data("time_ns", |row| row.time_ns);
+    document.add(table.done());
+}
+
+pub fn sentence(compile: &Unfinished) -> String {
+    let Unfinished { file, time_ns, pass_time_ns, .. } = compile;
+    let (fate, been) = match compile.fate {
+        Fate::Running => ("is still running", "has been"),
+        Fate::Killed => ("was killed", "had been"),
+        Fate::Crashed => ("crashed", "had been"),
+    };
+    let stage = if compile.stage == Stage::Backend { "the back end's " } else { "" };
+    let pass = compile.pass.as_ref().map_or("a pass manager".to_owned(), |pass| format!("{stage}{pass}"));
+    let on = compile.function().map_or(String::new(), |function| format!(" on {function}"));
+    let waiting = compile.analysis.as_ref().map_or(String::new(), |analysis| format!(", computing {analysis}"));
+    let mut text = format!(
+        "{file} {fate} {} into its passes. It {been} in {pass}{on} for {}{waiting}",
+        time(*time_ns),
+        time(*pass_time_ns)
+    );
+    let runs = counted(compile.runs.unwrap_or(0), "pass run");
+    text += &match compile.pattern() {
+        _ if compile.fate == Fate::Crashed => ".".to_owned(),
+        Pattern::Stuck => ": stuck in that one run.".to_owned(),
+        Pattern::Growing => format!(". No one run is stuck: the pipeline is cycling on a growing function, {runs} so far."),
+        Pattern::Moving => ". No one run is stuck: the pipeline was moving on.".to_owned(),
+    };
+    if let (true, Some(before), Some(now)) = (compile.has_grown(), compile.instructions_before, compile.instructions) {
+        let grower = compile.grower.as_ref().map_or(String::new(), |grower| format!(", most of all by {grower}"));
+        text += &format!(" The function had grown from {} to {} instructions{grower}.", count(before), count(now));
+    }
+    text
+}
