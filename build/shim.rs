@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::llvm::{Llvm, major_of};
 
-const SOURCES: [&str; 3] = ["callbacks.cpp", "ir.cpp", "backend.cpp"];
+const SOURCES: [&str; 4] = ["callbacks.cpp", "inspect.cpp", "ir.cpp", "backend.cpp"];
 
 pub fn compile() -> Result<(), String> {
     println!("cargo::rerun-if-changed=src/plugin/shim");
@@ -22,6 +22,8 @@ pub fn compile() -> Result<(), String> {
     }
     // Functions that another LLVM lacks must not stop the load before our version check has run.
     println!("cargo::rustc-link-arg-cdylib=-Wl,-z,lazy");
+    // The host unloads its plugins as it ends, and a timer's signal may still be on its way.
+    println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
 
     let mut build = cc::Build::new();
     build.cpp(true).std("c++17").debug(false).opt_level(2);

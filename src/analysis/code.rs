@@ -10,8 +10,13 @@ use super::tally::Tally;
 use super::{Sum, paths, symbols};
 
 /// What lives at the top of a scope, in the order of `Mix::scopes`.
-pub const SCOPES: [&str; 5] =
-    ["global variables", "entry-block allocas", "external functions", "internal functions", "declared functions"];
+pub const SCOPES: [&str; 5] = [
+    "global variables",
+    "entry-block allocas",
+    "external functions",
+    "internal functions",
+    "declared functions",
+];
 
 /// Some instructions, by opcode.
 #[derive(Clone, Default)]
@@ -29,7 +34,14 @@ impl Mix {
         self.sizes.add_record(&histogram.sizes, sign, opcodes);
         self.saved.add_record(&histogram.saved, sign, opcodes);
         self.uncosted.add_record(&histogram.uncosted, sign, opcodes);
-        let Histogram { globals, entry_allocas, external_functions, internal_functions, declared_functions, .. } = *histogram;
+        let Histogram {
+            globals,
+            entry_allocas,
+            external_functions,
+            internal_functions,
+            declared_functions,
+            ..
+        } = *histogram;
         let scopes = [globals, entry_allocas, external_functions, internal_functions, declared_functions];
         for (sum, count) in self.scopes.iter_mut().zip(scopes) {
             *sum = sum.saturating_add(sign as i64 * i64::try_from(count.unwrap_or(0)).unwrap_or(i64::MAX));
@@ -118,9 +130,13 @@ impl Code {
         let log = trip.log;
         let is_narrowed = self.chosen.symbols.is_narrowed();
         let imported = log.functions.iter().filter(|function| function.body.is_some());
-        let imported: FxHashSet<&Text> = imported.flat_map(|body| body.was.iter().chain([&body.function])).collect();
-        let renamed: FxHashMap<&Text, &Text> =
-            log.functions.iter().filter_map(|function| Some((function.was.as_ref()?, &function.function))).collect();
+        let imported: FxHashSet<&Text> =
+            imported.flat_map(|body| body.was.iter().chain([&body.function])).collect();
+        let renamed: FxHashMap<&Text, &Text> = log
+            .functions
+            .iter()
+            .filter_map(|function| Some((function.was.as_ref()?, &function.function)))
+            .collect();
         let counts = |at| if at == At::Before { trip.counts_before } else { trip.counts_after };
         // The sign with which a line goes into the totals, and its symbol if it is a chosen one.
         let weigh = |chosen: &mut Chosen, at, function: &Option<Text>| match function {
@@ -193,7 +209,11 @@ impl Code {
             let Some(name) = self.chosen.passes.choose(hoist.name.as_bytes()) else { continue };
             let symbol = hoist.function.as_ref().and_then(|symbol| self.chosen.symbol(symbol));
             if symbol.is_some() || !self.chosen.symbols.is_narrowed() {
-                self.hoists.entry((name, symbol)).or_default().add_record(&hoist.opcodes, 1, &mut self.opcodes);
+                self.hoists.entry((name, symbol)).or_default().add_record(
+                    &hoist.opcodes,
+                    1,
+                    &mut self.opcodes,
+                );
             }
         }
     }

@@ -52,7 +52,9 @@ impl Selection {
 
     fn check(&self, kind: &str, shown: impl Fn(&String) -> String) -> Result<()> {
         match &self.wanted {
-            Some(wanted) if !self.chosen.contains(&true) => Err(miss(kind, wanted, self.names.all().iter().map(shown))),
+            Some(wanted) if !self.chosen.contains(&true) => {
+                Err(miss(kind, wanted, self.names.all().iter().map(shown)))
+            }
             _ => Ok(()),
         }
     }

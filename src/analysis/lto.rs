@@ -84,7 +84,8 @@ pub fn roles(halves: &[Half]) -> Vec<Role> {
         }
     }
 
-    let thinly_linked: FxHashSet<usize> = in_phase(Phase::Prelink).filter(|&at| !roles[at].counts_after).collect();
+    let thinly_linked: FxHashSet<usize> =
+        in_phase(Phase::Prelink).filter(|&at| !roles[at].counts_after).collect();
     for link in in_phase(Phase::Lto) {
         for compile in in_phase(Phase::Prelink).filter(|compile| !thinly_linked.contains(compile)) {
             // With no symbols to go by, a compile that no thin link took is taken to be in this one.

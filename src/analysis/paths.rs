@@ -39,7 +39,8 @@ pub struct Root(String);
 impl Root {
     pub fn of<'a>(paths: impl IntoIterator<Item = &'a String>) -> Self {
         // Full LTO's module is named as if it lay in the build directory.
-        let mut paths = paths.into_iter().filter(|path| path.starts_with('/') && !path.ends_with("/ld-temp.o"));
+        let mut paths =
+            paths.into_iter().filter(|path| path.starts_with('/') && !path.ends_with("/ld-temp.o"));
         let parent = |path: &'a str| &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
         let mut root = paths.next().map_or("", |path| parent(path));
         for path in paths {
@@ -71,10 +72,15 @@ mod tests {
 
     #[test]
     fn paths_are_short_and_still_distinct() {
-        let paths = [("/src/app/build", "../a/util.c"), ("/src/app/ab", "./util.c"), ("/x", "/src/app/main.c")]
-            .map(|(directory, source)| absolute(&directory.into(), &source.into()));
+        let paths =
+            [("/src/app/build", "../a/util.c"), ("/src/app/ab", "./util.c"), ("/x", "/src/app/main.c")]
+                .map(|(directory, source)| absolute(&directory.into(), &source.into()));
         let root = Root::of(&paths);
         assert_eq!(paths.each_ref().map(|path| root.shorten(path)), ["a/util.c", "ab/util.c", "main.c"]);
-        assert!(is_called(&paths[0], "a/util.c") && is_called(&paths[0], "a/") && !is_called(&paths[1], "b/util.c"));
+        assert!(
+            is_called(&paths[0], "a/util.c")
+                && is_called(&paths[0], "a/")
+                && !is_called(&paths[1], "b/util.c")
+        );
     }
 }

@@ -74,9 +74,13 @@ impl Rankings {
                 folded.entry((pass, place, function)).or_default().add(work);
             }
         }
-        let mut hotspots: Vec<HotspotRow> =
-            folded.into_iter().map(|((pass, place, function), work)| HotspotRow { pass, function, place, work }).collect();
-        hotspots.sort_unstable_by_key(|row| (Reverse(row.work.time_ns), row.function, &pass_names[row.pass as usize], row.place));
+        let mut hotspots: Vec<HotspotRow> = folded
+            .into_iter()
+            .map(|((pass, place, function), work)| HotspotRow { pass, function, place, work })
+            .collect();
+        hotspots.sort_unstable_by_key(|row| {
+            (Reverse(row.work.time_ns), row.function, &pass_names[row.pass as usize], row.place)
+        });
         Self { passes, functions, files: files(times), hotspots, pass_names }
     }
 }
@@ -119,7 +123,8 @@ fn functions(times: &Times) -> (Vec<FunctionRow>, FxHashMap<Id, Id>) {
         members.push(id);
     }
     rows.sort_unstable_by(|(a, _), (b, _)| (b.cost.time_ns(), &a.name).cmp(&(a.cost.time_ns(), &b.name)));
-    let places = (rows.iter().zip(0..)).flat_map(|((_, members), place)| members.iter().map(move |&id| (id, place)));
+    let places =
+        (rows.iter().zip(0..)).flat_map(|((_, members), place)| members.iter().map(move |&id| (id, place)));
     let places = places.collect();
     (rows.into_iter().map(|(row, _)| row).collect(), places)
 }

@@ -59,7 +59,8 @@ impl Recording {
         let shown: Vec<_> = places.iter().map(|place| place.display().to_string()).collect();
         let mut recording = Self { places: shown.join(", "), ..Self::default() };
         for place in places {
-            fs::metadata(place).with_context(|| format!("cannot read {} ({HOW_TO_RECORD})", place.display()))?;
+            fs::metadata(place)
+                .with_context(|| format!("cannot read {} ({HOW_TO_RECORD})", place.display()))?;
             let is_earlier_run = |entry: &walkdir::DirEntry| {
                 let number = entry.file_name().to_str().and_then(|name| name.strip_prefix(EARLIER_RUN));
                 entry.depth() > 0 && number.is_some_and(|number| number.parse::<u32>().is_ok())
@@ -88,8 +89,8 @@ impl Recording {
             Some(FileKind::Snapshot) => self.snapshots.push(path),
             Some(FileKind::Progress) => match Unfinished::read(&path) {
                 Ok(unfinished) => self.unfinished.push(unfinished),
-                // Its compile has just finished.
-                Err(_) if !path.exists() => {}
+                // Its compile has just finished, or is just writing it.
+                Err(error) if !path.exists() || error.downcast_ref() == Some(&Error::Empty) => {}
                 Err(error) => self.leave_out(&path, &error),
             },
             _ if was_named || path.extension().is_some_and(|ending| ending == "log") => self.logs.push(path),
@@ -122,7 +123,8 @@ impl Recording {
     pub fn read(&mut self, tick: &(dyn Fn() + Sync), visit: impl FnMut(&Trip) + Send) {
         let paths = std::mem::take(&mut self.logs);
         let seen = self.unfinished.iter().map(|unfinished| unfinished.id.clone()).collect();
-        let shared = Mutex::new(Shared { recording: self, visit, seen, runs: BTreeMap::new(), halves: Vec::new() });
+        let shared =
+            Mutex::new(Shared { recording: self, visit, seen, runs: BTreeMap::new(), halves: Vec::new() });
         let lock = || shared.lock().expect("no reader has panicked");
 
         paths.par_iter().for_each_init(Vec::new, |buffer, path| match parse(path, buffer) {
@@ -158,7 +160,9 @@ impl Recording {
 
         let runs = shared.into_inner().expect("no reader has panicked").runs;
         let mixed: Vec<String> = (runs.iter().filter(|(_, runs)| runs.len() > 1))
-            .map(|(place, runs)| format!("{} holds the logs of {} runs, which are added up", place.display(), runs.len()))
+            .map(|(place, runs)| {
+                format!("{} holds the logs of {} runs, which are added up", place.display(), runs.len())
+            })
             .collect();
         self.warnings.sort();
         self.warnings.extend(mixed);

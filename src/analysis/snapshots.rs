@@ -30,7 +30,8 @@ impl Snapshots {
         if recording.snapshots.is_empty() {
             bail!("no snapshots: put passtat-snapshot<label> into opt's -passes, where you want one");
         }
-        let (mut snapshots, mut chosen) = (Self::default(), Chosen::new(&Filter { pass: None, ..filter.clone() }));
+        let (mut snapshots, mut chosen) =
+            (Self::default(), Chosen::new(&Filter { pass: None, ..filter.clone() }));
         for path in recording.snapshots.clone() {
             if let Err(error) = snapshots.add(&path, &mut chosen) {
                 recording.leave_out(&path, &error);
@@ -62,7 +63,13 @@ impl Snapshots {
         let (series, index) = stem.rsplit_once('-').unwrap_or_default();
         let label = snapshot.histograms[0].label.as_ref().map(ToString::to_string).unwrap_or_default();
         let source = snapshot.source.to_string();
-        self.taken.push(Taken { series: path.with_file_name(series), index: index.parse()?, source, label, mix });
+        self.taken.push(Taken {
+            series: path.with_file_name(series),
+            index: index.parse()?,
+            source,
+            label,
+            mix,
+        });
         Ok(())
     }
 }

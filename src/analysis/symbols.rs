@@ -49,7 +49,9 @@ pub fn is_called(symbol: &str, wanted: &str) -> bool {
     }
     let bare = bare(symbol).unwrap_or_else(|| symbol.to_owned());
     let spellings = [demangled(symbol), without_arguments(&bare, "<>"), without_arguments(&bare, ""), bare];
-    let matches = |name: &String| name.strip_suffix(wanted).is_some_and(|scope| scope.is_empty() || scope.ends_with("::"));
+    let matches = |name: &String| {
+        name.strip_suffix(wanted).is_some_and(|scope| scope.is_empty() || scope.ends_with("::"))
+    };
     spellings.iter().any(matches)
 }
 

@@ -18,7 +18,12 @@ impl Tally {
     }
 
     /// `sign` is 1 to add, and -1 to take away.
-    pub fn add_record<T: Copy + Default + Into<Sum>>(&mut self, figures: &Opcodes<T>, sign: Sum, names: &mut Names) {
+    pub fn add_record<T: Copy + Default + Into<Sum>>(
+        &mut self,
+        figures: &Opcodes<T>,
+        sign: Sum,
+        names: &mut Names,
+    ) {
         for (opcode, figure) in figures.iter() {
             self.add(names.id(opcode.as_bytes()), sign * figure.into());
         }

@@ -158,15 +158,25 @@ impl Times {
             optimizer_ns: module.time_ns.into(),
             backend_ns: known(module.backend_time_ns),
             samples: known(module.samples),
-            before: if trip.counts_before { own(module.instructions_before, module.imported_before) } else { 0 },
+            before: if trip.counts_before {
+                own(module.instructions_before, module.imported_before)
+            } else {
+                0
+            },
             after: if trip.counts_after { own(module.instructions_after, module.imported_after) } else { 0 },
         };
         self.total.add(&whole);
         self.overhead_ns += Sum::from(module.overhead_ns);
         self.add_process(module, file, whole.time_ns());
 
-        let (of_passes, of_functions, of_hotspots) = (self.add_passes(trip), self.add_functions(trip), self.add_hotspots(trip));
-        let sized = |times: Cost, sizes: Cost| Cost { count: times.count.min(1), before: sizes.before, after: sizes.after, ..times };
+        let (of_passes, of_functions, of_hotspots) =
+            (self.add_passes(trip), self.add_functions(trip), self.add_hotspots(trip));
+        let sized = |times: Cost, sizes: Cost| Cost {
+            count: times.count.min(1),
+            before: sizes.before,
+            after: sizes.after,
+            ..times
+        };
         let total = row(&mut self.files, file);
         total.cost.add(&match (self.chosen.passes.is_narrowed(), self.chosen.symbols.is_narrowed()) {
             (false, false) => whole,
@@ -183,7 +193,8 @@ impl Times {
             None => [module.directory.as_bytes(), &module.pid.to_le_bytes()].concat(),
         };
         let start = Sum::from(module.start);
-        let new = Process { file: Some(file), age_ns: 0, in_passes_ns: 0, first_start: start, last_end: start };
+        let new =
+            Process { file: Some(file), age_ns: 0, in_passes_ns: 0, first_start: start, last_end: start };
         let process = self.processes.entry(key).or_insert(new);
         process.file = process.file.filter(|&only| only == file);
         process.age_ns = process.age_ns.max(known(module.process_time_ns));
@@ -197,7 +208,9 @@ impl Times {
         let mut cost = Cost::default();
         let is_whole = !self.chosen.symbols.is_narrowed();
         for pass in &trip.log.passes {
-            let Some(name) = self.chosen.passes.choose(pass.name.as_bytes()).filter(|_| is_whole) else { continue };
+            let Some(name) = self.chosen.passes.choose(pass.name.as_bytes()).filter(|_| is_whole) else {
+                continue;
+            };
             let (runs, delta, samples) = (known(pass.runs), known(pass.delta), known(pass.samples));
             let work = Work { time_ns: pass.time_ns.into(), runs, delta, samples };
             let total = self.passes.entry((name, pass.stage.into())).or_default();
@@ -210,8 +223,11 @@ impl Times {
             cost.count += 1;
         }
         for analysis in &trip.log.analyses {
-            let Some(name) = self.chosen.passes.choose(analysis.name.as_bytes()).filter(|_| is_whole) else { continue };
-            let work = Work { time_ns: analysis.time_ns.into(), runs: analysis.runs.into(), ..Work::default() };
+            let Some(name) = self.chosen.passes.choose(analysis.name.as_bytes()).filter(|_| is_whole) else {
+                continue;
+            };
+            let work =
+                Work { time_ns: analysis.time_ns.into(), runs: analysis.runs.into(), ..Work::default() };
             self.passes.entry((name, Place::Analysis)).or_default().work.add(&work);
             cost.add_work(Place::Analysis, &work);
             cost.count += 1;

@@ -9,6 +9,8 @@ use passtat::format::{MAX_LINE_BYTES, Progress, Stage, State, Text};
 
 use super::{paths, symbols};
 
+const LEAST_STUCK_NS: u64 = 100_000_000;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fate {
     Running,
@@ -81,11 +83,16 @@ impl Unfinished {
     }
 
     pub fn has_grown(&self) -> bool {
-        self.instructions.zip(self.instructions_before).is_some_and(|(now, before)| now / 2 >= before.max(100))
+        self.instructions
+            .zip(self.instructions_before)
+            .is_some_and(|(now, before)| now / 2 >= before.max(100))
     }
 
     pub fn pattern(&self) -> Pattern {
-        if self.pass.is_some() && self.pass_time_ns >= self.function_time_ns.unwrap_or(self.time_ns) / 2 {
+        if self.pass.is_some()
+            && self.pass_time_ns
+                >= (self.function_time_ns.unwrap_or(0) / 2).max(self.time_ns / 10).max(LEAST_STUCK_NS)
+        {
             Pattern::Stuck
         } else if self.has_grown() {
             Pattern::Growing

@@ -47,9 +47,15 @@ fn examine(arguments: &Arguments) -> Result<()> {
 
     if compiler.kind == Kind::Clang {
         match compiler.lld().map(|lld| (probe::lld_problem(&lld, &compiler), lld)) {
-            Some((None, lld)) => say("ok", &format!("link-time optimization is recorded under {}", lld.path.display()))?,
-            Some((Some(problem), _)) => say("note", &format!("link-time optimization won't be recorded: {problem}"))?,
-            None => say("note", &format!("to record link-time optimization, install lld-{}", compiler.major))?,
+            Some((None, lld)) => {
+                say("ok", &format!("link-time optimization is recorded under {}", lld.path.display()))?
+            }
+            Some((Some(problem), _)) => {
+                say("note", &format!("link-time optimization won't be recorded: {problem}"))?
+            }
+            None => {
+                say("note", &format!("to record link-time optimization, install lld-{}", compiler.major))?
+            }
         }
     }
     if let Some(cache) = Clues::of(&[compiler.path.into()]).compiler_cache() {
@@ -57,7 +63,9 @@ fn examine(arguments: &Arguments) -> Result<()> {
     }
     match Collect::from_setting(&std::env::var(names::COLLECT).unwrap_or_default()) {
         (_, Some(complaint)) => anyhow::bail!(complaint),
-        (collect, _) if collect.iter().next().is_none() => anyhow::bail!("{} asks for nothing: unset it", names::COLLECT),
+        (collect, _) if collect.iter().next().is_none() => {
+            anyhow::bail!("{} asks for nothing: unset it", names::COLLECT)
+        }
         _ => Ok(()),
     }
 }

@@ -88,7 +88,10 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
 
     let at = arguments.at.map(|end| if let End::Before = end { At::Before } else { At::After });
     let wants_origins = arguments.origins || arguments.inlined;
-    let detail = Detail { functions: *by == Some(By::Function), origins: wants_origins.then(|| at.unwrap_or(At::After)) };
+    let detail = Detail {
+        functions: *by == Some(By::Function),
+        origins: wants_origins.then(|| at.unwrap_or(At::After)),
+    };
     let mut code = Code::new(&filter, detail);
     let recording = input::read(&places.paths(), |trip| code.add(trip))?;
     input::warn_of_unfinished(&recording);
@@ -99,7 +102,9 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         (Statistic::Functions, detail.functions || scope.function.is_some()),
         (Statistic::Passes, pass.is_some()),
     ];
-    if let Some((statistic, _)) = needed.into_iter().find(|&(statistic, is_needed)| is_needed && !recording.has(statistic)) {
+    if let Some((statistic, _)) =
+        needed.into_iter().find(|&(statistic, is_needed)| is_needed && !recording.has(statistic))
+    {
         bail!("these logs have no {}: {}", statistic.as_str(), how_to_record(statistic));
     }
     code.chosen.check()?;
@@ -110,7 +115,10 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     match (by, pass, opcode) {
         _ if arguments.inlined => document.add(histograms.inlined()),
         _ if arguments.origins => {
-            document.add(histograms.origins(output.top(*top, if opcode.is_some() { ROWS } else { ORIGINS_FOR_EACH_OPCODE })));
+            document
+                .add(histograms.origins(
+                    output.top(*top, if opcode.is_some() { ROWS } else { ORIGINS_FOR_EACH_OPCODE }),
+                ));
         }
         _ if arguments.hoisting => {
             histograms.hoisting().into_iter().for_each(|table| document.add(table));

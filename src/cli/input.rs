@@ -24,7 +24,10 @@ impl Places {
 }
 
 pub fn default_directory() -> PathBuf {
-    env::var_os(names::DIR).filter(|directory| !directory.is_empty()).unwrap_or(names::DEFAULT_DIR.into()).into()
+    env::var_os(names::DIR)
+        .filter(|directory| !directory.is_empty())
+        .unwrap_or(names::DEFAULT_DIR.into())
+        .into()
 }
 
 #[derive(clap::Args)]

@@ -23,13 +23,18 @@ const WRONG_USE: u8 = 2;
 
 /// Times every LLVM pass of a clang or rustc build, counts its IR, and says why it is slow or large
 #[derive(Parser)]
-#[command(name = "passtat", version, max_term_width = 100, after_help = "\
+#[command(
+    name = "passtat",
+    version,
+    max_term_width = 100,
+    after_help = "\
 Examples:
   passtat run -- make CC=clang    record a build, and print where the time went
   passtat report --by function    go deeper into the last recording
   passtat doctor                  check the set-up
 
-Exit status: 0 fine, 1 a requested check failed, 2 wrong use or nothing readable.")]
+Exit status: 0 fine, 1 a requested check failed, 2 wrong use or nothing readable."
+)]
 enum Command {
     Run(run::Arguments),
     Report(report::Arguments),

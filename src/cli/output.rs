@@ -55,7 +55,9 @@ impl Output {
 
     pub fn print(&self, document: &Document) -> Result<()> {
         let format = match self.format() {
-            FormatName::Text if self.output.is_some() => Format::Text(Terminal { width: None, colour: false }),
+            FormatName::Text if self.output.is_some() => {
+                Format::Text(Terminal { width: None, colour: false })
+            }
             FormatName::Text => Format::Text(terminal(io::stdout())),
             FormatName::Markdown => Format::Markdown,
             FormatName::Csv => Format::Csv,
@@ -71,9 +73,12 @@ impl Output {
 
 pub fn terminal(stream: impl IsTerminal + AsFd) -> Terminal {
     let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
-    let columns = env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).filter(|&columns| columns > 0);
+    let columns =
+        env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok()).filter(|&columns| columns > 0);
     Terminal {
-        colour: stream.is_terminal() && !is_set("NO_COLOR") && env::var_os("TERM").is_none_or(|name| name != "dumb"),
+        colour: stream.is_terminal()
+            && !is_set("NO_COLOR")
+            && env::var_os("TERM").is_none_or(|name| name != "dumb"),
         width: columns.or_else(|| terminal_size::terminal_size_of(stream).map(|(width, _)| width.0.into())),
     }
 }
@@ -108,7 +113,8 @@ pub fn warn(message: &str) {
 
 /// Shows on a terminal only, and leaves nothing behind.
 pub fn progress_bar(length: usize, activity: &'static str) -> ProgressBar {
-    let style = ProgressStyle::with_template("{prefix} {wide_bar} {pos}/{len}, {eta} left {msg}").expect("the template is valid");
+    let style = ProgressStyle::with_template("{prefix} {wide_bar} {pos}/{len}, {eta} left {msg}")
+        .expect("the template is valid");
     let bar = ProgressBar::new(length as u64).with_style(style).with_prefix(activity);
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(200));

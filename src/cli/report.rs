@@ -83,7 +83,8 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     };
     let top = top.or(is_page.then_some(ROWS_ON_A_PAGE));
     let rows = |section| output.top(top, if by.is_some() { ROWS_WITH_BY } else { screenful(section) });
-    let mut document = Report { recording: &recording, times: &times, rankings: &rankings }.document(sections, rows);
+    let mut document =
+        Report { recording: &recording, times: &times, rankings: &rankings }.document(sections, rows);
     if output.format() == FormatName::Csv && recording.modules > 0 {
         input::warn_of_unfinished(&recording);
     }
@@ -92,7 +93,10 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         document.charts.insert("treemap".to_owned(), charts::treemap(&rankings, outside_ns));
         document.charts.extend(charts::heat(&rankings).map(|heat| ("heat".to_owned(), heat)));
         let top = rows(Section::Files);
-        add_histograms(&Histograms { recording: &recording, code: &code, at: None, opcode: None, top }, &mut document);
+        add_histograms(
+            &Histograms { recording: &recording, code: &code, at: None, opcode: None, top },
+            &mut document,
+        );
         recording.warnings.iter().for_each(|warning| document.say(format!("Warning: {warning}")));
     }
     output.print(&document)

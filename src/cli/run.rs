@@ -59,7 +59,11 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     let program = &arguments.command[0];
     if which::which(program).is_err() {
         let exists = program.as_encoded_bytes().contains(&b'/') && Path::new(program).exists();
-        tell(&format!("error: cannot run {}: {}", program.display(), if exists { "not executable" } else { "not found" }));
+        tell(&format!(
+            "error: cannot run {}: {}",
+            program.display(),
+            if exists { "not executable" } else { "not found" }
+        ));
         return Ok(ExitCode::from(if exists { NOT_EXECUTABLE } else { NOT_FOUND }));
     }
     let injection = Injection::prepare(&arguments.command, arguments.cc.as_deref())?;
@@ -86,7 +90,13 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     Ok(child::exit_like(status))
 }
 
-fn summarize(directory: &Path, run: &str, injection: &Injection, status: ExitStatus, is_quiet: bool) -> Result<()> {
+fn summarize(
+    directory: &Path,
+    run: &str,
+    injection: &Injection,
+    status: ExitStatus,
+    is_quiet: bool,
+) -> Result<()> {
     let mut recording = Recording::find(&[directory.to_owned()])?;
     let mut times = Times::new(&Filter::default(), false);
     let (mut compiles, mut links, mut others) = (0usize, 0usize, 0usize);
@@ -115,7 +125,11 @@ fn summarize(directory: &Path, run: &str, injection: &Injection, status: ExitSta
 
     recording.warnings.iter().chain(&injection.notes()).for_each(|warning| warn(warning));
     if others > 0 {
-        warn(&format!("{} also holds {} from before this run, which reports add in", directory.display(), counted(others, "log")));
+        warn(&format!(
+            "{} also holds {} from before this run, which reports add in",
+            directory.display(),
+            counted(others, "log")
+        ));
     }
     if awaits_a_link && links == 0 {
         let cure = injection.no_lld.as_deref().unwrap_or("it is recorded when clang links with -fuse-ld=lld");
@@ -132,9 +146,13 @@ fn summarize(directory: &Path, run: &str, injection: &Injection, status: ExitSta
         warn(&format!("the command failed ({status}), so the recording may be partial"));
     }
     if !is_quiet {
-        let links = if links > 0 { format!(" and {} at link time", counted(links, "module")) } else { String::new() };
+        let links =
+            if links > 0 { format!(" and {} at link time", counted(links, "module")) } else { String::new() };
         let compiles = counted(compiles, "compile");
-        tell(&format!("recorded {compiles}{links}; what was up to date is not among them. For more: passtat report {}", quoted(directory)));
+        tell(&format!(
+            "recorded {compiles}{links}; what was up to date is not among them. For more: passtat report {}",
+            quoted(directory)
+        ));
     }
     Ok(())
 }

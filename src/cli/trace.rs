@@ -49,7 +49,9 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     match recording.lacking(Statistic::Timeline) {
         0 => {}
         all if all == recording.modules => bail!("these logs have no timeline: {advice}"),
-        some => warn(&format!("no passes are shown for {} without a timeline: {advice}", counted(some, "log"))),
+        some => {
+            warn(&format!("no passes are shown for {} without a timeline: {advice}", counted(some, "log")))
+        }
     }
     chosen.check()?;
 

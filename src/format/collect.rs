@@ -23,6 +23,8 @@ words! {
         "origins" => Origins,
         /// `Hoist` lines, and the counts of what lives at the top of a scope.
         "hoisting" => Hoisting,
+        /// `Fingerprint` lines.
+        "fingerprints" => Fingerprints,
         /// A `Span` line for every run of a pass or analysis.
         "timeline" => Timeline,
     }

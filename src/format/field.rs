@@ -59,6 +59,40 @@ impl Value<'_> for i64 {
     }
 }
 
+impl Value<'_> for bool {
+    const EXPECTED: &'static str = "0 or 1";
+
+    fn write(&self, out: &mut Vec<u8>) {
+        out.push(b'0' + u8::from(*self));
+    }
+
+    fn read(bytes: &[u8]) -> Option<Self> {
+        u64::read(bytes).filter(|&number| number <= 1).map(|number| number == 1)
+    }
+}
+
+/// Each name is followed by a comma, and a comma in a name is encoded.
+impl<'a> Value<'a> for Vec<Text<'a>> {
+    const EXPECTED: &'static str = "a list of percent-encoded names";
+
+    fn write(&self, out: &mut Vec<u8>) {
+        for name in self {
+            for (index, piece) in name.as_bytes().split(|&byte| byte == b',').enumerate() {
+                out.extend_from_slice(if index > 0 { b"%2C" } else { b"" });
+                Text::from(piece).encode(out);
+            }
+            out.push(b',');
+        }
+    }
+
+    fn read(bytes: &'a [u8]) -> Option<Self> {
+        bytes
+            .split_inclusive(|&byte| byte == b',')
+            .map(|name| Text::decode(name.strip_suffix(b",")?))
+            .collect()
+    }
+}
+
 /// A member of a record, which takes none, one or many `key:value` pairs.
 pub(super) trait Field<'a> {
     fn write_pairs(&self, key: &str, out: &mut Vec<u8>);

@@ -62,6 +62,7 @@ log! {
     hotspots: Hotspot,
     origins: Origin,
     hoists: Hoist,
+    fingerprints: Fingerprint,
     spans: Span,
 }
 

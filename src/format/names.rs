@@ -16,6 +16,20 @@ pub const RUN: &str = "PASSTAT_RUN";
 /// The name of the `Pass` line that takes what pass managers and adaptors do themselves.
 pub const PASS_MANAGER: &str = "(pass-manager)";
 
+/// The name of the back end's `Pass` line that takes its time outside the pass manager's run:
+/// building the passes, and writing the object and its debug information.
+pub const EMISSION: &str = "(set-up and emission)";
+/// The symbol of the `Fingerprint` of what belongs to no function or variable.
+pub const MODULE_SYMBOL: &str = "(module)";
+
+/// How `passtat reproduce` talks to the plugin of its own release. Not for other programs.
+#[doc(hidden)]
+pub mod capture {
+    pub const DIR: &str = "PASSTAT_CAPTURE_DIR";
+    pub const PASS: &str = "PASSTAT_CAPTURE_PASS";
+    pub const SYMBOL: &str = "PASSTAT_CAPTURE_SYMBOL";
+}
+
 /// The files that the plugin writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

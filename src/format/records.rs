@@ -48,6 +48,18 @@ words! {
 }
 
 words! {
+    /// What a fingerprint is of.
+    SymbolKind {
+        /// A function with a body.
+        "function" => Function,
+        /// A global variable or an alias.
+        "variable" => Variable,
+        /// The target, the module's flags and its assembly.
+        "module" => Module,
+    }
+}
+
+words! {
     /// The last that is known of an unfinished compile.
     State {
         /// It was at work, and either still is or was killed.
@@ -260,6 +272,22 @@ record! {
 }
 
 record! {
+    /// The hash of one function or global after optimization.
+    Fingerprint needs "hash" {
+        /// Its symbol, or [`MODULE_SYMBOL`](super::names::MODULE_SYMBOL).
+        "symbol" => symbol: Text<'a>,
+        /// What it is.
+        "kind" => kind: SymbolKind,
+        /// Whether only its own module can refer to it.
+        "local" => local: bool,
+        /// Equal for the same code, under one version of LLVM.
+        "hash" => hash: Text<'a>,
+        /// The symbols that it refers to, its own among them.
+        "uses" => uses: Vec<Text<'a>>,
+    }
+}
+
+record! {
     /// One run of a pass, pass manager or analysis. Spans are in the order of their starts.
     Span needs "name" {
         /// LLVM's class name.
@@ -304,9 +332,9 @@ record! {
         "grower" => grower: Option<Text<'a>>,
         /// The run's place among all pass runs of the optimizer, from 1.
         "#Order" => order: Option<u64>,
-        /// Pass runs on the function since the pipeline turned to it.
+        /// The optimizer's pass runs on the function so far.
         "#Runs" => runs: Option<u64>,
-        /// The function's size when the pipeline turned to it.
+        /// The function's size before the first pass.
         "#InstructionsBefore" => instructions_before: Option<u64>,
         /// The function's size when this run began.
         "#Instructions" => instructions: Option<u64>,
@@ -314,7 +342,7 @@ record! {
         "#Grown" => grown: Option<u64>,
         /// How long this run of the pass had lasted.
         "PassTime[ns]" => pass_time_ns: u64,
-        /// How long ago the pipeline turned to the function.
+        /// This stage's time on the function so far.
         "FunctionTime[ns]" => function_time_ns: Option<u64>,
         /// How long ago the optimizer started.
         "Time[ns]" => time_ns: u64,

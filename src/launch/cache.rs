@@ -65,7 +65,8 @@ pub fn plugin_for(compiler: &Compiler) -> Result<PathBuf> {
 pub fn install(bytes: &[u8], path: &Path) -> io::Result<()> {
     let directory = path.parent().unwrap_or(path);
     fs::create_dir_all(directory)?;
-    let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o755)).tempfile_in(directory)?;
+    let mut file =
+        tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o755)).tempfile_in(directory)?;
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
     file.persist(path).map(drop).map_err(|failure| failure.error)
@@ -73,20 +74,40 @@ pub fn install(bytes: &[u8], path: &Path) -> io::Result<()> {
 
 /// All LLVMs share one directory, so the dependencies are compiled once.
 fn build(llvm: &Llvm, workshop: &Path) -> Result<PathBuf> {
-    let _ = writeln!(io::stderr(), "passtat: building the plugin for LLVM {}, once; this takes about a minute", llvm.version);
+    let _ = writeln!(
+        io::stderr(),
+        "passtat: building the plugin for LLVM {}, once; this takes about a minute",
+        llvm.version
+    );
     unpack(workshop)?;
     let mut cargo = Command::new("cargo");
     cargo.args(["build", "--release", "--lib", "--no-default-features", "--features", "plugin"]);
-    cargo.args(["--message-format", "json-render-diagnostics", "--target-dir", "target"]).current_dir(workshop);
+    cargo
+        .args(["--message-format", "json-render-diagnostics", "--target-dir", "target"])
+        .current_dir(workshop);
     // What the user has set for their own build must not shape the plugin.
     for (name, _) in env::vars_os() {
-        let theirs = ["CARGO_BUILD_", "CARGO_PROFILE_", "CARGO_ENCODED_", "CARGO_MAKEFLAGS", "MAKEFLAGS", "RUSTFLAGS"];
-        let compilers = ["CC", "CXX", "CFLAGS", "CXXFLAGS", "CCC_OVERRIDE_OPTIONS", "RUSTC_BOOTSTRAP", "RUSTC_WORKSPACE_WRAPPER"];
-        if name.to_str().is_some_and(|name| compilers.contains(&name) || theirs.iter().any(|start| name.starts_with(start))) {
+        let theirs =
+            ["CARGO_BUILD_", "CARGO_PROFILE_", "CARGO_ENCODED_", "CARGO_MAKEFLAGS", "MAKEFLAGS", "RUSTFLAGS"];
+        let compilers = [
+            "CC",
+            "CXX",
+            "CFLAGS",
+            "CXXFLAGS",
+            "CCC_OVERRIDE_OPTIONS",
+            "RUSTC_BOOTSTRAP",
+            "RUSTC_WORKSPACE_WRAPPER",
+        ];
+        if name.to_str().is_some_and(|name| {
+            compilers.contains(&name) || theirs.iter().any(|start| name.starts_with(start))
+        }) {
             cargo.env_remove(name);
         }
     }
-    cargo.env("RUSTC_WRAPPER", "").env("RUSTFLAGS", "").env("LLVM_CONFIG", std::path::absolute(which::which(&llvm.config)?)?);
+    cargo
+        .env("RUSTC_WRAPPER", "")
+        .env("RUSTFLAGS", "")
+        .env("LLVM_CONFIG", std::path::absolute(which::which(&llvm.config)?)?);
     let log = workshop.join("build.txt");
     cargo.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(File::create(&log)?);
     let mut child = cargo.spawn().context("cannot run cargo, which builds the plugin: is Rust on PATH?")?;

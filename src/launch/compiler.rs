@@ -43,21 +43,34 @@ pub struct Compiler {
 impl Compiler {
     pub fn identify(program: impl AsRef<OsStr>) -> Result<Self> {
         let shown = program.as_ref().display();
-        let path = which::which(&program).map_err(|_| anyhow!("cannot find the compiler {shown}: is it installed, and on PATH?"))?;
+        let path = which::which(&program)
+            .map_err(|_| anyhow!("cannot find the compiler {shown}: is it installed, and on PATH?"))?;
         let mut banner = output(Command::new(&path).arg("--version"))?;
         if banner.starts_with("rustc ") {
             banner = output(Command::new(&path).arg("-vV"))?;
         }
         if banner.contains("Apple clang") {
-            bail!("{shown} is Apple's clang, which can't load plugins: use a clang from LLVM or a distribution");
+            bail!(
+                "{shown} is Apple's clang, which can't load plugins: use a clang from LLVM or a distribution"
+            );
         }
-        let markers = [("clang version ", Kind::Clang), ("LLVM version: ", Kind::Rustc), ("LLVM version ", Kind::Opt), ("LLD ", Kind::Lld)];
-        let found = markers.into_iter().find_map(|(marker, kind)| Some((version_after(&banner, marker)?.to_owned(), kind)));
+        let markers = [
+            ("clang version ", Kind::Clang),
+            ("LLVM version: ", Kind::Rustc),
+            ("LLVM version ", Kind::Opt),
+            ("LLD ", Kind::Lld),
+        ];
+        let found = markers
+            .into_iter()
+            .find_map(|(marker, kind)| Some((version_after(&banner, marker)?.to_owned(), kind)));
         let Some((llvm_version, kind)) = found else {
             if banner.contains("Free Software Foundation") {
                 bail!("{shown} is gcc, which has no LLVM passes to record: build with clang, as in CC=clang");
             }
-            bail!("{shown} is not clang, opt, lld or rustc: it calls itself \"{}\"", banner.lines().next().unwrap_or_default());
+            bail!(
+                "{shown} is not clang, opt, lld or rustc: it calls itself \"{}\"",
+                banner.lines().next().unwrap_or_default()
+            );
         };
         let major = major_of(&llvm_version).with_context(|| format!("{shown} gives no LLVM version"))?;
         Ok(Self { path, kind, llvm_version, major, banner })
@@ -67,13 +80,16 @@ impl Compiler {
         // Behind ccache or a script, clang still says where it is.
         let installed = self.banner.lines().find_map(|line| line.strip_prefix("InstalledDir: "));
         let real = installed.map(|directory| Path::new(directory).join("clang"));
-        let beside_its_config = real.filter(|real| real.with_file_name("llvm-config").is_file() && !real.starts_with("/usr/bin"));
-        Llvm::matching(self.major, beside_its_config.as_ref().unwrap_or(&self.path)).map_err(|problem| anyhow!(problem))
+        let beside_its_config =
+            real.filter(|real| real.with_file_name("llvm-config").is_file() && !real.starts_with("/usr/bin"));
+        Llvm::matching(self.major, beside_its_config.as_ref().unwrap_or(&self.path))
+            .map_err(|problem| anyhow!(problem))
     }
 
     /// The linker that `-fuse-ld=lld` runs, if this is a clang and has one.
     pub fn lld(&self) -> Option<Self> {
-        let name = (self.kind == Kind::Clang).then(|| output(Command::new(&self.path).arg("-print-prog-name=ld.lld")))?;
+        let name = (self.kind == Kind::Clang)
+            .then(|| output(Command::new(&self.path).arg("-print-prog-name=ld.lld")))?;
         Self::identify(name.ok()?.trim()).ok()
     }
 

@@ -24,13 +24,17 @@ pub struct Clues {
 impl Clues {
     pub fn of(command: &[OsString]) -> Self {
         let whole: Vec<String> = command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-        let inner = whole.iter().filter(|word| word.contains(' ')).flat_map(|word| shlex::split(word).unwrap_or_default());
+        let inner = whole
+            .iter()
+            .filter(|word| word.contains(' '))
+            .flat_map(|word| shlex::split(word).unwrap_or_default());
         let words: Vec<String> = whole.iter().cloned().chain(inner).collect();
-        let builds_with_cmake = words.iter().any(|word| ["cmake", "ninja", "make"].contains(&file_name(word)));
+        let builds_with_cmake =
+            words.iter().any(|word| ["cmake", "ninja", "make"].contains(&file_name(word)));
         let directories = words.iter().map(|word| word.strip_prefix("-C").unwrap_or(word)).chain(["."]);
-        let cmake_cache = directories.filter(|_| builds_with_cmake).find_map(|directory| {
-            fs::read_to_string(Path::new(directory).join("CMakeCache.txt")).ok()
-        });
+        let cmake_cache = directories
+            .filter(|_| builds_with_cmake)
+            .find_map(|directory| fs::read_to_string(Path::new(directory).join("CMakeCache.txt")).ok());
         let cmake_cache = cmake_cache.unwrap_or_default();
         let assigned = words.iter().map(String::as_str).chain(cmake_cache.lines()).filter_map(|word| {
             let (name, value) = word.strip_prefix("-D").unwrap_or(word).split_once('=')?;
@@ -38,7 +42,8 @@ impl Clues {
         });
         let inherited = ["CC", "CXX"].into_iter().filter_map(|name| env::var(name).ok());
         let settings = assigned.chain(inherited).filter(|value| !value.is_empty()).collect();
-        let has_launcher = cmake_cache.lines().any(|line| line.contains("_LAUNCHER") && line.ends_with("ccache"));
+        let has_launcher =
+            cmake_cache.lines().any(|line| line.contains("_LAUNCHER") && line.ends_with("ccache"));
         Self { words, settings, has_launcher }
     }
 
@@ -48,19 +53,26 @@ impl Clues {
 
     /// The clang that the command or its settings name. An error if they name another compiler.
     pub fn named_clang(&self) -> Option<Result<Compiler>> {
-        let is_clang = |word: &&String| Kind::by_name(word) == Some(Kind::Clang) && which::which(word).is_ok();
+        let is_clang =
+            |word: &&String| Kind::by_name(word) == Some(Kind::Clang) && which::which(word).is_ok();
         if let Some(word) = self.words.iter().filter(|word| !word.contains('=')).find(is_clang) {
             return Some(Compiler::identify(word));
         }
         let is_a_c_driver = |word: &&String| {
-            ["cc", "c++", "gcc", "g++"].contains(&file_name(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '-'))
+            ["cc", "c++", "gcc", "g++"]
+                .contains(&file_name(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '-'))
         };
         if let Some(driver) = self.words.first().filter(is_a_c_driver) {
             return Some(Compiler::identify(driver));
         }
         let mut tried = self.settings.iter().map(|setting| {
-            let is_the_program = |word: &&str| !CACHES.contains(&file_name(word)) && !word.ends_with("distcc");
-            let program = if Path::new(setting).is_file() { Some(setting.as_str()) } else { setting.split_whitespace().find(is_the_program) };
+            let is_the_program =
+                |word: &&str| !CACHES.contains(&file_name(word)) && !word.ends_with("distcc");
+            let program = if Path::new(setting).is_file() {
+                Some(setting.as_str())
+            } else {
+                setting.split_whitespace().find(is_the_program)
+            };
             Compiler::identify(program.unwrap_or(setting))
         });
         let first = tried.next()?;
@@ -71,14 +83,24 @@ impl Clues {
     pub fn compiler_cache(&self) -> Option<&'static str> {
         let launchers = ["RUSTC_WRAPPER", "CMAKE_C_COMPILER_LAUNCHER", "CMAKE_CXX_COMPILER_LAUNCHER"];
         let launchers: Vec<String> = launchers.into_iter().filter_map(|name| env::var(name).ok()).collect();
-        let programs = self.words.iter().take(1).chain(&self.settings).map(String::as_str).chain(["cc", "clang"]);
+        let programs =
+            self.words.iter().take(1).chain(&self.settings).map(String::as_str).chain(["cc", "clang"]);
         let behind_links = programs.filter_map(|program| fs::canonicalize(which::which(program).ok()?).ok());
-        let mut mentions: Vec<String> = behind_links.map(|path| path.to_string_lossy().into_owned()).collect();
+        let mut mentions: Vec<String> =
+            behind_links.map(|path| path.to_string_lossy().into_owned()).collect();
         let all = self.words.iter().chain(&self.settings).chain(&launchers);
         mentions.extend(all.flat_map(|text| text.split([' ', '='])).map(str::to_owned));
-        let mentioned = CACHES.into_iter().find(|cache| mentions.iter().any(|word| file_name(word) == *cache));
+        let mentioned =
+            CACHES.into_iter().find(|cache| mentions.iter().any(|word| file_name(word) == *cache));
         mentioned.or(self.has_launcher.then_some("ccache"))
     }
+}
+
+/// Where the compiler stands in `timeout 10 opt ...` and its like. Else 0.
+pub fn program_index(command: &[OsString]) -> usize {
+    let launchers = ["env", "nice", "nohup", "prlimit", "taskset", "time", "timeout"];
+    let is_launched = launchers.contains(&file_name(&command[0].to_string_lossy()));
+    command.iter().position(|word| Kind::by_name(word).is_some()).filter(|_| is_launched).unwrap_or(0)
 }
 
 fn file_name(word: &str) -> &str {
@@ -87,7 +109,9 @@ fn file_name(word: &str) -> &str {
 
 /// `clang`, else `cc` if it is one, else the newest `clang-N`.
 pub fn clang_on_path() -> Option<Compiler> {
-    let names = ["clang".to_owned(), "cc".to_owned()].into_iter().chain(SUPPORTED.rev().map(|major| format!("clang-{major}")));
+    let names = ["clang".to_owned(), "cc".to_owned()]
+        .into_iter()
+        .chain(SUPPORTED.rev().map(|major| format!("clang-{major}")));
     names.filter_map(|name| Compiler::identify(name).ok()).find(|compiler| compiler.kind == Kind::Clang)
 }
 

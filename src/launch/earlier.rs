@@ -22,8 +22,12 @@ impl Claim {
         let lock = fs::create_dir_all(directory).and_then(|()| File::open(directory));
         let lock = lock.with_context(|| format!("cannot make the directory {shown}"))?;
         tempfile::tempfile_in(directory).with_context(|| format!("cannot write to {shown}"))?;
-        if let Err(fs::TryLockError::WouldBlock) = if appends { lock.try_lock_shared() } else { lock.try_lock() } {
-            bail!("another passtat run is recording into {shown}: choose another with -o, or give both --append");
+        if let Err(fs::TryLockError::WouldBlock) =
+            if appends { lock.try_lock_shared() } else { lock.try_lock() }
+        {
+            bail!(
+                "another passtat run is recording into {shown}: choose another with -o, or give both --append"
+            );
         }
         let mut earlier = Vec::new();
         for entry in fs::read_dir(directory)? {
@@ -37,7 +41,8 @@ impl Claim {
         }
         let aside = new_directory(directory, prefix)?;
         for name in earlier {
-            fs::rename(directory.join(&name), aside.join(&name)).with_context(|| format!("cannot move {}", name.display()))?;
+            fs::rename(directory.join(&name), aside.join(&name))
+                .with_context(|| format!("cannot move {}", name.display()))?;
         }
         Ok(Self { _lock: lock, moved_to: Some(aside) })
     }

@@ -41,25 +41,45 @@ impl Injection {
         let scratch = tempfile::Builder::new().prefix("passtat-").tempdir_in(&temporary);
         let scratch = scratch.with_context(|| format!("cannot write to {}", temporary.display()))?;
         let environment = vec![(notes::SCRATCH, scratch.path().into())];
-        let mut injection = Self { scratch, environment, option: None, loading: None, no_clang: None, names_a_c_compiler: false, guessed: None, no_lld: None };
+        let mut injection = Self {
+            scratch,
+            environment,
+            option: None,
+            loading: None,
+            no_clang: None,
+            names_a_c_compiler: false,
+            guessed: None,
+            no_lld: None,
+        };
 
         let chosen = chosen.map(Compiler::identify).transpose()?;
         let clues = Clues::of(command);
-        match Kind::by_name(&command[0]) {
+        let program = &command[discover::program_index(command)];
+        match Kind::by_name(program) {
             Some(Kind::Opt | Kind::Lld) => {
-                let tool = Compiler::identify(&command[0])?;
+                let tool = Compiler::identify(program)?;
                 if let Some(problem) = probe::lld_problem(&tool, &tool).filter(|_| tool.kind == Kind::Lld) {
                     anyhow::bail!(problem);
                 }
                 injection.option = Some(tool.load_option(&cache::plugin_for(&tool)?));
             }
-            Some(Kind::Rustc) => injection.loading = Some(Loading::shared(&command[0], injection.scratch.path())?),
+            Some(Kind::Rustc) => {
+                injection.loading = Some(Loading::shared(program, injection.scratch.path())?)
+            }
             _ => {
-                let is_rust = clues.runs_cargo() || chosen.as_ref().is_some_and(|compiler| compiler.kind == Kind::Rustc);
+                let is_rust = clues.runs_cargo()
+                    || chosen.as_ref().is_some_and(|compiler| compiler.kind == Kind::Rustc);
                 injection.add_cargo(command, &clues)?;
-                match chosen.filter(|compiler| compiler.kind == Kind::Clang).map(Ok).or_else(|| clues.named_clang()) {
+                match chosen
+                    .filter(|compiler| compiler.kind == Kind::Clang)
+                    .map(Ok)
+                    .or_else(|| clues.named_clang())
+                {
                     Some(Ok(clang)) => injection.add_clang(&clang)?,
-                    Some(Err(error)) => (injection.no_clang, injection.names_a_c_compiler) = (Some(format!("{error:#}")), true),
+                    Some(Err(error)) => {
+                        (injection.no_clang, injection.names_a_c_compiler) =
+                            (Some(format!("{error:#}")), true)
+                    }
                     None if is_rust => {}
                     None => injection.guess_clang(),
                 }
@@ -87,7 +107,11 @@ impl Injection {
         // user's edits come first, so that they see the command that they were written for.
         let theirs = env::var_os("CCC_OVERRIDE_OPTIONS").unwrap_or_default();
         let mut edits = OsString::from(if theirs.as_encoded_bytes().starts_with(b"#") { "" } else { "#" });
-        edits.extend([theirs, " ^".into(), clang.load_option(&without_spaces(plugin.clone(), self.scratch.path())?)]);
+        edits.extend([
+            theirs,
+            " ^".into(),
+            clang.load_option(&without_spaces(plugin.clone(), self.scratch.path())?),
+        ]);
         self.environment.push(("CCC_OVERRIDE_OPTIONS", edits));
         if env::var_os("CCACHE_STATSLOG").is_none() {
             self.environment.push(("CCACHE_STATSLOG", self.scratch.path().join(CCACHE_LOG).into()));
@@ -104,7 +128,8 @@ impl Injection {
     /// clang is led to a script named `ld.lld`. `COMPILER_PATH` does that and, unlike `-B`, yields
     /// to the build's own choice. The script stays in the cache, as CMake may store its path.
     fn add_lld(&mut self, lld: &Compiler, plugin: &Path) -> Result<()> {
-        let (real, option, scratch, file) = (quoted(&lld.path), quoted(lld.load_option(plugin)), notes::SCRATCH, notes::FILE);
+        let (real, option, scratch, file) =
+            (quoted(&lld.path), quoted(lld.load_option(plugin)), notes::SCRATCH, notes::FILE);
         let script = format!(
             "#!/bin/sh\n\
              # gcc reads COMPILER_PATH too, and gets the linker that it would have had.\n\
@@ -141,7 +166,8 @@ impl Injection {
 
     pub fn command(&self, words: &[OsString]) -> Command {
         let mut command = Command::new(&words[0]);
-        command.args(&self.option).args(&words[1..]).envs(self.environment.iter().cloned());
+        let (launcher, arguments) = words[1..].split_at(discover::program_index(words));
+        command.args(launcher).args(&self.option).args(arguments).envs(self.environment.iter().cloned());
         if let Some(loading) = &self.loading {
             loading.apply(&mut command, self.scratch.path());
         }
@@ -170,7 +196,8 @@ pub fn without_spaces(plugin: PathBuf, scratch: &Path) -> Result<PathBuf> {
     if plugin.to_str().is_some_and(|path| !path.contains(char::is_whitespace)) {
         return Ok(plugin);
     }
-    let link = scratch.join(format!("libpasstat-{}.so", cache::digest([plugin.as_os_str().as_encoded_bytes()])));
+    let link =
+        scratch.join(format!("libpasstat-{}.so", cache::digest([plugin.as_os_str().as_encoded_bytes()])));
     if !link.exists() {
         symlink(plugin, &link)?;
     }

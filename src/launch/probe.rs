@@ -16,14 +16,20 @@ pub fn compile_with(compiler: &Compiler, plugin: &Path) -> Result<usize> {
     let mut command = Command::new(&compiler.path);
     let (file, source, options): (_, _, &[&str]) = match compiler.kind {
         Kind::Clang => ("probe.c", "int probe(int x) { return x + 1; }\n", &["-O1", "-c"]),
-        Kind::Opt => ("probe.ll", "define void @probe() {\n  ret void\n}\n", &["-passes=dce", "-disable-output"]),
+        Kind::Opt => {
+            ("probe.ll", "define void @probe() {\n  ret void\n}\n", &["-passes=dce", "-disable-output"])
+        }
         Kind::Rustc => ("probe.rs", "pub fn probe() {}\n", &["--crate-type=lib", "--emit=obj"]),
         Kind::Lld => bail!("{} is a linker: name its clang", compiler.path.display()),
     };
     fs::write(scratch.path().join(file), source)?;
     command.arg(compiler.load_option(plugin)).args(options).arg(scratch.path().join(file));
     command.arg("-o").arg(scratch.path().join("probe.o")).stdin(Stdio::null());
-    command.env(names::DIR, scratch.path()).env(names::COLLECT, "passes").env(names::MODULE, "").env(names::UNIQUE, "");
+    command
+        .env(names::DIR, scratch.path())
+        .env(names::COLLECT, "passes")
+        .env(names::MODULE, "")
+        .env(names::UNIQUE, "");
     command.env("RUSTC_BOOTSTRAP", "1").env("CCACHE_DISABLE", "1").env_remove("CCC_OVERRIDE_OPTIONS");
     let shown = compiler.path.display();
     let output = command.output().with_context(|| format!("cannot run {shown}"))?;
@@ -44,7 +50,10 @@ pub fn compile_with(compiler: &Compiler, plugin: &Path) -> Result<usize> {
 pub fn lld_problem(lld: &Compiler, compiler: &Compiler) -> Option<String> {
     let shown = lld.path.display();
     if lld.major != compiler.major {
-        Some(format!("{shown} has LLVM {}, not {}: install lld-{}", lld.major, compiler.major, compiler.major))
+        Some(format!(
+            "{shown} has LLVM {}, not {}: install lld-{}",
+            lld.major, compiler.major, compiler.major
+        ))
     } else {
         (lld.major < 15).then(|| format!("{shown} can't load plugins, which lld does from LLVM 15"))
     }

@@ -1,11 +1,11 @@
 //! Loads the plugin into rustc. Under the name `passtat-rustc` this program is cargo's wrapper.
 
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::env;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -39,9 +39,16 @@ impl Loading {
             let options = ["--crate-name=probe", "--crate-type=lib", "--emit=llvm-ir=-", "--out-dir"];
             let ir = output(Command::new(&rustc.path).args(options).arg(scratch).arg(source.path()))?;
             keeps_legacy_mangling = ir.contains("@_ZN5probe");
-            notes::leave(scratch, "stable rustc loaded the plugin with an unstable flag (-Zllvm-plugins, by RUSTC_BOOTSTRAP=1)");
+            notes::leave(
+                scratch,
+                "stable rustc loaded the plugin with an unstable flag (-Zllvm-plugins, by RUSTC_BOOTSTRAP=1)",
+            );
         }
-        Ok(Self { option: rustc.load_option(&plugin).to_string_lossy().into_owned(), needs_bootstrap, keeps_legacy_mangling })
+        Ok(Self {
+            option: rustc.load_option(&plugin).to_string_lossy().into_owned(),
+            needs_bootstrap,
+            keeps_legacy_mangling,
+        })
     }
 
     /// Prepares once in a run for each rustc, however many wrappers start at once.
@@ -57,18 +64,25 @@ impl Loading {
     }
 
     pub fn apply(&self, command: &mut Command, scratch: &Path) {
-        let mut words: Vec<String> = command.get_args().map(|word| word.to_string_lossy().into_owned()).collect();
+        let mut words: Vec<String> =
+            command.get_args().map(|word| word.to_string_lossy().into_owned()).collect();
         let response_files = words.iter().filter_map(|word| fs::read_to_string(word.strip_prefix('@')?).ok());
         words.extend(response_files.collect::<Vec<_>>());
         let mentions = |option: &str| words.iter().any(|word| word.replace('_', "-").contains(option));
         if mentions("incremental=") {
-            notes::leave(scratch, "incremental compilation is on, and skips unchanged modules: for all of them, clean and set CARGO_INCREMENTAL=0");
+            notes::leave(
+                scratch,
+                "incremental compilation is on, and skips unchanged modules: for all of them, clean and set CARGO_INCREMENTAL=0",
+            );
         }
         command.arg(&self.option);
         if self.needs_bootstrap {
             command.env("RUSTC_BOOTSTRAP", "1");
         }
-        if self.keeps_legacy_mangling && !mentions("symbol-mangling-version") && !mentions("instrument-coverage") {
+        if self.keeps_legacy_mangling
+            && !mentions("symbol-mangling-version")
+            && !mentions("instrument-coverage")
+        {
             command.args(["-Zunstable-options", "-Csymbol-mangling-version=legacy"]);
         }
     }
@@ -84,7 +98,8 @@ pub fn wrap(words: &[OsString]) -> anyhow::Error {
     command.args(all);
     // Cargo's queries and build scripts' probes have no crate name. To them, stable must stay stable.
     if let (Some(scratch), Some(_)) = (notes::scratch(), env::var_os("CARGO_CRATE_NAME")) {
-        let rustc = words.iter().take(2).find(|word| Kind::by_name(word) == Some(Kind::Rustc)).unwrap_or(&words[0]);
+        let rustc =
+            words.iter().take(2).find(|word| Kind::by_name(word) == Some(Kind::Rustc)).unwrap_or(&words[0]);
         match Loading::shared(rustc, &scratch) {
             Ok(loading) => loading.apply(&mut command, &scratch),
             Err(error) => notes::leave(&scratch, &format!("Rust code was not recorded: {error:#}")),
@@ -106,11 +121,16 @@ pub fn users_wrapper(command: &[OsString]) -> Result<Option<OsString>> {
     let words: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
     let separate = words.windows(2).filter(|pair| pair[0] == "--config").map(|pair| &*pair[1]);
     let given = separate.chain(words.iter().filter_map(|word| word.strip_prefix("--config=")));
-    let given = given.filter_map(|value| configured_in(&here.join(value)).or_else(|| configured(value, &here))).last();
+    let given = given
+        .filter_map(|value| configured_in(&here.join(value)).or_else(|| configured(value, &here)))
+        .last();
     let home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
     let directories = here.ancestors().map(|directory| directory.join(".cargo")).chain(home);
-    let mut files = directories.flat_map(|directory| ["config", "config.toml"].map(|name| directory.join(name)));
-    Ok(given.or_else(|| env::var_os("CARGO_BUILD_RUSTC_WRAPPER")).or_else(|| files.find_map(|file| configured_in(&file))))
+    let mut files =
+        directories.flat_map(|directory| ["config", "config.toml"].map(|name| directory.join(name)));
+    Ok(given
+        .or_else(|| env::var_os("CARGO_BUILD_RUSTC_WRAPPER"))
+        .or_else(|| files.find_map(|file| configured_in(&file))))
 }
 
 fn configured_in(file: &Path) -> Option<OsString> {

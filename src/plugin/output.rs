@@ -38,6 +38,14 @@ impl Output {
         }))
     }
 
+    pub fn replace_log(&self, path: &Path, text: &[u8]) {
+        // After an exchange the temporary name has the old log, and takes it along.
+        reported(temporary(text).and_then(|file| match system::exchange(file.path(), path) {
+            true => Ok(()),
+            false => file.persist(path).map(drop).map_err(|failure| failure.error),
+        }));
+    }
+
     pub fn write_snapshot(&self, text: &[u8]) {
         reported(self.claim(text, |count| format!("histogram-{count}.log")));
     }

@@ -1,26 +1,38 @@
 //! One module's trip through a pipeline, from its first pass to its log.
 
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::time::Instant;
 
-use super::ffi::{Clock, HostIr, LLVM_VERSION, OPCODE_NAMES};
+use super::backend::Activity;
+use super::capture::Capture;
+use super::ffi::{AlarmClock, Clock, HostIr, LLVM_VERSION, Lookout, OPCODE_NAMES, sha256};
+use super::monitor::{Monitor, Subject};
 use super::output::Output;
 use super::phase::Hints;
-use super::process;
-use super::recorder::{Recorder, Unit};
+use super::progress::ProgressFile;
+use super::recorder::{Handle, Recorder, Unit};
 use super::settings::SETTINGS;
 use super::snapshot::Snapshots;
-use crate::format::{Log, Phase};
+use super::{fingerprint, process};
+use crate::format::{Fingerprint, Log, Phase, Statistic};
 
-/// All that clang runs when it only stores the front end's IR, as the first step of `-save-temps`.
-const STORING_PASSES: [&str; 3] = ["BitcodeWriterPass", "PrintModulePass", "VerifierPass"];
+/// The passes with which clang stores IR. No back end follows them.
+const STORING_PASSES: [&str; 3] = ["BitcodeWriterPass", "ThinLTOBitcodeWriterPass", "PrintModulePass"];
 
 pub struct Pipeline {
     pub recorder: Recorder<HostIr, Clock>,
+    capture: Option<Capture>,
+    monitor: Monitor,
     id: String,
     source: Vec<u8>,
     start: u64,
+    phase: Phase,
     output: Output,
+    /// The log, once it is written.
+    path: Option<PathBuf>,
     snapshots: Snapshots,
+    fingerprints: Vec<Fingerprint<'static>>,
 }
 
 impl Pipeline {
@@ -30,13 +42,39 @@ impl Pipeline {
         if source.is_empty() {
             source = b"(unnamed)".to_vec();
         }
+        let id = format!("{:016x}{:016x}", process::random(), process::random());
+        let output = Output::new(&source);
+        let shows_progress = SETTINGS.collect.has(Statistic::Progress) && process::is_known_host();
+        let progress =
+            shows_progress.then(|| ProgressFile::new(output.path(&format!("{id}.progress")), &source));
         Self {
-            id: format!("{:016x}{:016x}", process::random(), process::random()),
-            output: Output::new(&source),
+            capture: SETTINGS.capture.as_ref().map(|wanted| Capture::new(wanted, &id)),
+            monitor: Monitor::start(progress.flatten()),
+            id,
             source,
             start,
+            phase: Phase::Compile,
+            output,
+            path: None,
             snapshots: Snapshots::default(),
+            fingerprints: Vec::new(),
             recorder: Recorder::start(ir, Clock::start(), SETTINGS.collect),
+        }
+    }
+
+    #[inline]
+    pub fn begin_pass(&mut self, name: &'static [u8], unit: Unit) {
+        if let Some(capture) = &mut self.capture {
+            capture.begin_pass(name, unit, self.recorder.depth(), self.recorder.ir());
+        }
+        self.recorder.begin_pass(name, unit);
+    }
+
+    #[inline]
+    pub fn end_pass(&mut self, scc: Option<Handle>, reports_change: bool) {
+        self.recorder.end_pass(scc, reports_change);
+        if let Some(capture) = &mut self.capture {
+            capture.end_pass(self.recorder.depth());
         }
     }
 
@@ -47,29 +85,84 @@ impl Pipeline {
         }
     }
 
-    pub fn finish(mut self, hints: Hints) {
+    /// Writes the log, and says whether a back end may follow that is worth waiting for.
+    pub fn end_optimizer(&mut self, hints: Hints) -> bool {
         self.snapshots.write(&self.source, &OPCODE_NAMES, &self.output);
-        self.recorder.finish();
+        // Any other host may have destroyed a module with no function left to tell us.
+        let has_module = self.recorder.finish(process::is_known_host());
         let host = process::HOST.as_str();
-        if host == "clang" && self.recorder.pass_names().all(|name| STORING_PASSES.contains(&name)) {
-            return;
+        let ran = |pass: &str| self.recorder.pass_names().any(|name| name == pass);
+        // The first step of `-save-temps` only stores the front end's IR.
+        if host == "clang"
+            && self.recorder.pass_names().all(|name| STORING_PASSES.contains(&name) || name == "VerifierPass")
+        {
+            return false;
         }
-        let phase =
-            hints.phase(host, &self.source, |pass| self.recorder.pass_names().any(|name| name == pass));
+        let may_have_backend = process::is_known_host()
+            && host != "opt"
+            && !(host == "clang" && STORING_PASSES.into_iter().any(ran));
+        self.phase = hints.phase(host, &self.source, ran);
+        if has_module && SETTINGS.collect.has(Statistic::Fingerprints) {
+            self.fingerprints = self
+                .recorder
+                .ir()
+                .bare_text()
+                .map(|text| fingerprint::fingerprints(&text, sha256))
+                .unwrap_or_default();
+        }
+        if let Some(capture) = self.capture.as_ref().filter(|_| may_have_backend) {
+            capture.end_optimizer(self.recorder.ir());
+        }
         let mut text = Vec::new();
-        self.log(phase).write(&mut text);
-        self.output.write_log(&text);
+        self.log().write(&mut text);
+        self.path = self.output.write_log(&text);
+        let watches_backend =
+            SETTINGS.collect.has(Statistic::Backend) || SETTINGS.collect.has(Statistic::Progress);
+        may_have_backend && watches_backend && self.path.is_some()
     }
 
-    fn log(&self, phase: Phase) -> Log<'_> {
-        let mut log = self.recorder.records(&OPCODE_NAMES, phase == Phase::ThinLto);
+    pub fn await_backend(&mut self, lookout: Lookout) {
+        self.monitor.await_backend(lookout, SETTINGS.collect.has(Statistic::Backend));
+    }
+
+    /// Adds the back end to the log if it has ended, and says whether it has.
+    pub fn backend_yielded(&mut self, is_ours: impl Fn(&Lookout) -> bool) -> bool {
+        let ended = Instant::now();
+        let Some(backend) = &mut self.monitor.backend else { return true };
+        if !is_ours(&backend.lookout) || backend.lookout.look().0 != Activity::Emission {
+            return false;
+        }
+        self.monitor.stop();
+        if let (Some(backend), Some(path), true) =
+            (&self.monitor.backend, &self.path, SETTINGS.collect.has(Statistic::Backend))
+        {
+            let (mut log, mut text) = (self.log(), Vec::new());
+            backend.samples.add_to(&mut log, ended, |pass| backend.lookout.name(pass));
+            log.write(&mut text);
+            self.output.replace_log(path, &text);
+        }
+        true
+    }
+
+    /// This and `crashed` run in signal handlers.
+    pub fn tick(&mut self, clock: AlarmClock) {
+        self.monitor.tick(&Subject { id: &self.id, source: &self.source, recorder: &self.recorder }, clock);
+    }
+
+    pub fn crashed(&mut self) {
+        self.monitor.crashed(&Subject { id: &self.id, source: &self.source, recorder: &self.recorder });
+    }
+
+    fn log(&self) -> Log<'_> {
+        let mut log = self.recorder.records(&OPCODE_NAMES, self.phase == Phase::ThinLto);
         log.source = self.source.as_slice().into();
+        log.fingerprints = self.fingerprints.clone();
         let module = &mut log.module;
         module.id = self.id.as_str().into();
         module.directory = SETTINGS.working_dir.as_os_str().as_bytes().into();
         module.llvm = LLVM_VERSION.as_str().into();
         module.host = process::HOST.as_str().into();
-        module.phase = phase;
+        module.phase = self.phase;
         module.collect = SETTINGS.collect;
         module.pid = std::process::id().into();
         module.start = self.start;

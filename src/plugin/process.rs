@@ -8,13 +8,20 @@ use once_cell::sync::Lazy;
 
 use super::ffi::system;
 
+const KNOWN_HOSTS: [&str; 4] = ["clang", "lld", "rustc", "opt"];
+
+/// These keep a pipeline on one thread, and their module past its end. Others get no timers.
+pub fn is_known_host() -> bool {
+    KNOWN_HOSTS.contains(&HOST.as_str())
+}
+
 /// `clang`, `opt`, `lld` or `rustc`, whatever version or target the program's name adds.
 pub static HOST: Lazy<String> = Lazy::new(|| {
     let program = env::current_exe().unwrap_or_default();
     let name = program.file_name().unwrap_or("unknown".as_ref()).to_string_lossy();
     let is_word_of_name =
         |host: &&str| name.split(|c: char| !c.is_ascii_alphabetic()).any(|word| word == *host);
-    ["clang", "lld", "rustc", "opt"].into_iter().find(is_word_of_name).unwrap_or(&name).to_owned()
+    KNOWN_HOSTS.into_iter().find(is_word_of_name).unwrap_or(&name).to_owned()
 });
 
 /// rustc's `--crate-name`, else what it derives from the source's name.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use once_cell::sync::Lazy;
 
 use super::fault;
-use crate::format::{Collect, names};
+use crate::format::{Collect, Statistic, names};
 
 pub struct Settings {
     /// Absolute, so that it holds if the host changes its directory.
@@ -17,6 +17,22 @@ pub struct Settings {
     pub module: Option<Vec<u8>>,
     pub unique: Option<Vec<u8>>,
     pub run: Option<Vec<u8>>,
+    pub capture: Option<Wanted>,
+}
+
+/// What `passtat reproduce` asks for.
+pub struct Wanted {
+    pub directory: PathBuf,
+    pub pass: Vec<u8>,
+    pub symbol: Vec<u8>,
+}
+
+impl Settings {
+    /// Whether anything needs more of the IR than its opcodes.
+    pub fn inspects(&self) -> bool {
+        let statistics = [Statistic::Sizes, Statistic::Origins, Statistic::Hoisting];
+        self.capture.is_some() || statistics.into_iter().any(|statistic| self.collect.has(statistic))
+    }
 }
 
 pub static SETTINGS: Lazy<Settings> = Lazy::new(|| {
@@ -35,5 +51,12 @@ pub static SETTINGS: Lazy<Settings> = Lazy::new(|| {
         module: bytes(names::MODULE),
         unique: bytes(names::UNIQUE),
         run: bytes(names::RUN).filter(|run| !run.is_empty()),
+        capture: env::var_os(names::capture::DIR).and_then(|directory| {
+            Some(Wanted {
+                directory: directory.into(),
+                pass: bytes(names::capture::PASS)?,
+                symbol: bytes(names::capture::SYMBOL)?,
+            })
+        }),
     }
 });

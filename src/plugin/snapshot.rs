@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::output::Output;
-use super::recorder::{Counts, Handle, Ir, OpcodeNames, Unit};
+use super::recorder::{Counts, Handle, Ir, OpcodeNames, Sizes, Unit};
 use super::settings::SETTINGS;
 use crate::format::{At, Snapshot, Statistic};
 
@@ -13,7 +13,7 @@ struct Pending {
     instance: usize,
     label: Vec<u8>,
     /// By symbol, and by address too where there is none.
-    functions: BTreeMap<(Vec<u8>, Option<Handle>), Counts>,
+    functions: BTreeMap<(Vec<u8>, Option<Handle>), (Counts, Sizes)>,
 }
 
 #[derive(Default)]
@@ -26,34 +26,34 @@ impl Snapshots {
             self.0.push(Pending { instance, label: label.to_vec(), functions: BTreeMap::new() });
             self.0.len() - 1
         });
-        let mut functions = Vec::new();
-        match unit {
-            Unit::Module => functions.extend(ir.functions()),
-            Unit::Scc(scc) => functions.extend((0..).map_while(|index| ir.member(scc, index))),
-            Unit::Function(function) => functions.push(function),
-            Unit::Other => {}
-        }
-        for function in functions.into_iter().filter(|&function| ir.has_body(function)) {
+        for function in ir.functions_of(unit) {
             let name = ir.name(function).to_vec();
             let address = name.is_empty().then_some(function);
-            self.0[index].functions.insert((name, address), ir.count(function));
+            let sizes = SETTINGS.collect.has(Statistic::Sizes).then(|| Sizes::of(&ir.describe(function), ir));
+            self.0[index].functions.insert((name, address), (ir.count(function), sizes.unwrap_or_default()));
         }
     }
 
     pub fn write(&mut self, source: &[u8], names: &OpcodeNames, output: &Output) {
         for pending in self.0.drain(..) {
-            let mut total = Counts::ZERO;
-            pending.functions.values().for_each(|counts| total.add(counts));
+            let histogram = |function, (counts, sizes): &(Counts, Sizes)| {
+                let mut histogram = names.histogram(At::Snapshot, function, counts);
+                histogram.label = Some(pending.label.as_slice().into());
+                sizes.write(&mut histogram, names);
+                histogram
+            };
+            let mut total = (Counts::ZERO, Sizes::default());
+            for (counts, sizes) in pending.functions.values() {
+                total.0.add(counts);
+                total.1.add(sizes);
+            }
             let mut snapshot = Snapshot { source: source.into(), ..Snapshot::default() };
-            snapshot.histograms.push(names.histogram(At::Snapshot, None, &total));
+            snapshot.histograms.push(histogram(None, &total));
             if SETTINGS.collect.has(Statistic::Functions) {
                 for ((name, _), counts) in &pending.functions {
                     let name: &[u8] = if name.is_empty() { b"(unnamed)" } else { name };
-                    snapshot.histograms.push(names.histogram(At::Snapshot, Some(name), counts));
+                    snapshot.histograms.push(histogram(Some(name), counts));
                 }
-            }
-            for histogram in &mut snapshot.histograms {
-                histogram.label = Some(pending.label.as_slice().into());
             }
             let mut text = Vec::new();
             snapshot.write(&mut text);

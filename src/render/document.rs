@@ -143,10 +143,18 @@ pub struct Table {
 
 impl Table {
     /// Starts a table of the first `top` rows.
-    pub fn of<'a, R>(key: &'static str, title: impl Into<String>, rows: &'a [R], top: usize) -> Builder<'a, R> {
+    pub fn of<'a, R>(
+        key: &'static str,
+        title: impl Into<String>,
+        rows: &'a [R],
+        top: usize,
+    ) -> Builder<'a, R> {
         let shown = rows.len().min(top);
         let (title, omitted) = (title.into(), rows.len() - shown);
-        Builder { rows, table: Self { key, title, columns: Vec::new(), rows: shown, omitted, notes: Vec::new() } }
+        Builder {
+            rows,
+            table: Self { key, title, columns: Vec::new(), rows: shown, omitted, notes: Vec::new() },
+        }
     }
 
     pub fn for_people(&self) -> impl Iterator<Item = &Column> {
@@ -163,7 +171,8 @@ impl Table {
 
     /// The line that closes the table, with a label in its first column.
     pub fn total_cells(&self) -> Vec<String> {
-        let mut cells: Vec<String> = self.for_people().map(|column| column.unit.show(&column.total)).collect();
+        let mut cells: Vec<String> =
+            self.for_people().map(|column| column.unit.show(&column.total)).collect();
         cells.iter_mut().take(1).filter(|cell| cell.is_empty()).for_each(|cell| *cell = "total".to_owned());
         cells
     }
@@ -171,7 +180,9 @@ impl Table {
     pub fn heading(&self) -> String {
         match self.omitted {
             0 => self.title.clone(),
-            omitted => format!("{} ({} of {})", self.title, self.rows, units::count((self.rows + omitted) as Sum)),
+            omitted => {
+                format!("{} ({} of {})", self.title, self.rows, units::count((self.rows + omitted) as Sum))
+            }
         }
     }
 }
@@ -182,13 +193,24 @@ pub struct Builder<'a, R> {
 }
 
 impl<'a, R> Builder<'a, R> {
-    pub fn column<V: Into<Value>>(mut self, key: &'static str, title: &'static str, unit: Unit, value: impl Fn(&'a R) -> V) -> Self {
+    pub fn column<V: Into<Value>>(
+        mut self,
+        key: &'static str,
+        title: &'static str,
+        unit: Unit,
+        value: impl Fn(&'a R) -> V,
+    ) -> Self {
         let values = self.rows[..self.table.rows].iter().map(|row| value(row).into()).collect();
         self.table.columns.push(Column { key, title, unit, values, total: Value::Empty });
         self
     }
 
-    pub fn text<V: Into<Value>>(self, key: &'static str, title: &'static str, value: impl Fn(&'a R) -> V) -> Self {
+    pub fn text<V: Into<Value>>(
+        self,
+        key: &'static str,
+        title: &'static str,
+        value: impl Fn(&'a R) -> V,
+    ) -> Self {
         self.column(key, title, Unit::Text, value)
     }
 
@@ -198,7 +220,13 @@ impl<'a, R> Builder<'a, R> {
     }
 
     /// A column with the total of all rows, shown or not.
-    pub fn summed(self, key: &'static str, title: &'static str, unit: Unit, value: impl Fn(&'a R) -> Sum) -> Self {
+    pub fn summed(
+        self,
+        key: &'static str,
+        title: &'static str,
+        unit: Unit,
+        value: impl Fn(&'a R) -> Sum,
+    ) -> Self {
         let total: Sum = self.rows.iter().map(&value).sum();
         self.column(key, title, unit, value).total(total)
     }
@@ -280,6 +308,8 @@ impl Document {
     }
 
     pub fn tables(&self) -> impl Iterator<Item = &Table> {
-        self.blocks.iter().filter_map(|block| if let Block::Table(table) = block { Some(table) } else { None })
+        self.blocks
+            .iter()
+            .filter_map(|block| if let Block::Table(table) = block { Some(table) } else { None })
     }
 }

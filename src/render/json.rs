@@ -17,7 +17,12 @@ pub fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
         write!(out, "{separator}\n  \"{}\": [", table.key)?;
         for row in 0..table.rows {
             let cells = table.for_programs().map(|column| (column.key.to_owned(), column.values[row].json()));
-            write!(out, "{}\n    {}", if row == 0 { "" } else { "," }, encoded(&Map::from_iter(cells).into()))?;
+            write!(
+                out,
+                "{}\n    {}",
+                if row == 0 { "" } else { "," },
+                encoded(&Map::from_iter(cells).into())
+            )?;
         }
         write!(out, "{}]", if table.rows == 0 { "" } else { "\n  " })?;
         separator = ",";
@@ -31,5 +36,7 @@ fn encoded(value: &Json) -> String {
     if !text.contains(char::is_control) {
         return text;
     }
-    text.chars().map(|c| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }).collect()
+    text.chars()
+        .map(|c| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() })
+        .collect()
 }

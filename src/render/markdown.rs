@@ -27,7 +27,8 @@ fn write_table(table: &Table, out: &mut dyn Write) -> io::Result<()> {
         line(table.for_people().map(|column| escaped(column.title)).collect())?;
         line(table.for_people().map(|column| alignment(column.unit)).collect())?;
         let columns: Vec<Vec<String>> = table.for_people().map(|column| column.cells(10)).collect();
-        (0..table.rows).try_for_each(|row| line(columns.iter().map(|cells| escaped(&cells[row])).collect()))?;
+        (0..table.rows)
+            .try_for_each(|row| line(columns.iter().map(|cells| escaped(&cells[row])).collect()))?;
         if table.has_total() {
             line(table.total_cells().iter().map(|cell| escaped(cell)).collect())?;
         }
@@ -40,13 +41,16 @@ fn escaped(text: &str) -> String {
     let characters: Vec<char> = visible(text).chars().collect();
     let mut escaped = String::new();
     for (index, &character) in characters.iter().enumerate() {
-        let is_in_a_word = |at: usize| characters.get(at).is_some_and(|neighbour| neighbour.is_alphanumeric());
+        let is_in_a_word =
+            |at: usize| characters.get(at).is_some_and(|neighbour| neighbour.is_alphanumeric());
         match character {
             '<' => escaped.push_str("&lt;"),
             '>' => escaped.push_str("&gt;"),
             '&' => escaped.push_str("&amp;"),
             '_' if is_in_a_word(index.wrapping_sub(1)) && is_in_a_word(index + 1) => escaped.push('_'),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' | '@' => escaped.extend(['\\', character]),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' | '@' => {
+                escaped.extend(['\\', character])
+            }
             ':' if characters.get(index + 1) == Some(&'/') => escaped.push_str("\\:"),
             _ => escaped.push(character),
         }

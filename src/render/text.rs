@@ -28,8 +28,11 @@ impl Terminal {
     fn write_wrapped(self, style: &str, text: &str, out: &mut dyn Write) -> io::Result<()> {
         let text = visible(text);
         let Some(width) = self.width else { return writeln!(out, "{}", self.styled(style, &text)) };
-        let options = textwrap::Options::new(width.min(PARAGRAPH_WIDTH)).word_splitter(textwrap::WordSplitter::NoHyphenation);
-        textwrap::wrap(&text, options).iter().try_for_each(|line| writeln!(out, "{}", self.styled(style, line)))
+        let options = textwrap::Options::new(width.min(PARAGRAPH_WIDTH))
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        textwrap::wrap(&text, options)
+            .iter()
+            .try_for_each(|line| writeln!(out, "{}", self.styled(style, line)))
     }
 }
 
@@ -65,7 +68,8 @@ fn write_table(table: &Table, terminal: Terminal, out: &mut dyn Write) -> io::Re
     let mut totals = table.total_cells().into_iter().filter(|_| table.has_total());
     let mut columns: Vec<Laid> = (table.for_people())
         .map(|column| {
-            let cells = [column.title.to_owned()].into_iter().chain(column.cells(BAR_WIDTH)).chain(totals.next());
+            let cells =
+                [column.title.to_owned()].into_iter().chain(column.cells(BAR_WIDTH)).chain(totals.next());
             let cells: Vec<String> = cells.collect();
             Laid { unit: column.unit, width: cells.iter().map(|cell| cell.width()).max().unwrap_or(0), cells }
         })
@@ -94,7 +98,8 @@ fn write_table(table: &Table, terminal: Terminal, out: &mut dyn Write) -> io::Re
 /// Gives up the bars, then the ends of names, then the last columns.
 fn fit(columns: &mut Vec<Laid>, width: usize) {
     let needed = |columns: &[Laid], limit: usize| -> usize {
-        let width = |column: &Laid| if column.unit == Unit::Text { column.width.min(limit) } else { column.width };
+        let width =
+            |column: &Laid| if column.unit == Unit::Text { column.width.min(limit) } else { column.width };
         columns.iter().map(|column| GAP.len() + width(column)).sum()
     };
     if needed(columns, 2 * LEAST_NAME_WIDTH) > width {
@@ -104,7 +109,10 @@ fn fit(columns: &mut Vec<Laid>, width: usize) {
         columns.pop();
     }
     let limit = (1..=width).rfind(|&limit| needed(columns, limit) <= width).unwrap_or(1);
-    columns.iter_mut().filter(|column| column.unit == Unit::Text).for_each(|column| column.width = column.width.min(limit));
+    columns
+        .iter_mut()
+        .filter(|column| column.unit == Unit::Text)
+        .for_each(|column| column.width = column.width.min(limit));
 }
 
 /// Takes out the middle: both ends of a path or a symbol say something.
@@ -113,9 +121,12 @@ fn cut(text: &str, width: usize) -> String {
         return text.to_owned();
     }
     fn within(characters: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
-        let fits = |character: &char| room.checked_sub(character.width().unwrap_or(1)).map(|left| room = left).is_some();
+        let fits = |character: &char| {
+            room.checked_sub(character.width().unwrap_or(1)).map(|left| room = left).is_some()
+        };
         characters.take_while(fits).collect()
     }
-    let (head, tail) = (within(text.chars(), width / 2), within(text.chars().rev(), width.saturating_sub(width / 2 + 1)));
+    let (head, tail) =
+        (within(text.chars(), width / 2), within(text.chars().rev(), width.saturating_sub(width / 2 + 1)));
     head.into_iter().chain(['…']).chain(tail.into_iter().rev()).collect()
 }

@@ -30,7 +30,9 @@ impl<W: Write> Trace<W> {
         let title = format!("{name} ({})", module.phase.as_str());
         self.event(json!({"ph": "M", "name": "process_name", "args": {"name": title}}))?;
         self.event(json!({"ph": "M", "name": "thread_name", "args": {"name": "passes"}}))?;
-        self.event(json!({"ph": "M", "name": "process_sort_index", "args": {"sort_index": start / 1_000_000}}))?;
+        self.event(
+            json!({"ph": "M", "name": "process_sort_index", "args": {"sort_index": start / 1_000_000}}),
+        )?;
         self.slice("optimizer", start, module.time_ns, None)?;
         self.counter(start, module.instructions_before)?;
 
@@ -41,7 +43,10 @@ impl<W: Write> Trace<W> {
             sizes.extend(instructions.map(|size| (start.saturating_add(*time_ns), size)));
             if *time_ns >= self.shortest_ns {
                 if last_function.0 != function.as_ref() {
-                    last_function = (function.as_ref(), function.as_ref().map(|symbol| symbols::demangled(&symbol.to_string())));
+                    last_function = (
+                        function.as_ref(),
+                        function.as_ref().map(|symbol| symbols::demangled(&symbol.to_string())),
+                    );
                 }
                 self.slice(&name.to_string(), start, *time_ns, last_function.1.as_deref())?;
             }
@@ -60,7 +65,8 @@ impl<W: Write> Trace<W> {
     }
 
     fn slice(&mut self, name: &str, start: u64, length: u64, function: Option<&str>) -> io::Result<()> {
-        let mut event = json!({"ph": "X", "name": name, "ts": microseconds(start), "dur": microseconds(length)});
+        let mut event =
+            json!({"ph": "X", "name": name, "ts": microseconds(start), "dur": microseconds(length)});
         if let Some(function) = function {
             event["args"] = json!({"function": function});
         }

@@ -66,7 +66,8 @@ pub fn percent_of(part: Sum, whole: Sum) -> String {
 
 /// "load -22, store -15, …": the first few of some changes.
 pub fn changes(ranked: &[(String, Sum)], most: usize) -> String {
-    let shown: Vec<_> = ranked.iter().take(most).map(|(name, change)| format!("{name} {}", signed(*change))).collect();
+    let shown: Vec<_> =
+        ranked.iter().take(most).map(|(name, change)| format!("{name} {}", signed(*change))).collect();
     shown.join(", ")
 }
 
@@ -76,8 +77,14 @@ mod tests {
 
     #[test]
     fn rounding_carries_into_the_next_unit() {
-        assert_eq!([0, 999, 999_600, 9_996_000, 1_234_000_000_000i64].map(time), ["0 ns", "999 ns", "1.00 ms", "10.0 ms", "1,234 s"]);
+        assert_eq!(
+            [0, 999, 999_600, 9_996_000, 1_234_000_000_000i64].map(time),
+            ["0 ns", "999 ns", "1.00 ms", "10.0 ms", "1,234 s"]
+        );
         assert_eq!([-1_234_567, 0, 999].map(signed), ["-1,234,567", "0", "+999"]);
-        assert_eq!([counted(1, "pass"), counted(2, "pass"), counted(0, "file")], ["1 pass", "2 passes", "0 files"]);
+        assert_eq!(
+            [counted(1, "pass"), counted(2, "pass"), counted(0, "file")],
+            ["1 pass", "2 passes", "0 files"]
+        );
     }
 }

@@ -1,30 +1,29 @@
 //! Receives the shim's callbacks. No panic gets past them.
 //!
-//! Each takes the context that `register` made. The host calls them on one thread, never one
-//! inside another, and `finish` last: so each may borrow the context as its own.
+//! Each takes the context that `register` made, which lives until `finish`, the last.
 
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr;
+use std::sync::Once;
 
+use super::context::{Context, Owned, Slot, State};
+use super::inspect::Inspector;
 use super::ir::{self, HostIr};
 use super::shim::{self, Bytes, Claim, Hooks, RawUnit};
 use crate::format::Statistic;
-use crate::plugin::fault;
-use crate::plugin::phase::{Hint, Hints};
+use crate::plugin::phase::Hint;
 use crate::plugin::pipeline::Pipeline;
 use crate::plugin::recorder::Unit;
 use crate::plugin::settings::SETTINGS;
-
-/// What we keep for one `PassBuilder`.
-#[derive(Default)]
-struct Context {
-    pipeline: Option<Pipeline>,
-    hints: Hints,
-    /// After a panic the books can't be trusted, and no log is written.
-    broken: bool,
-}
+use crate::plugin::{fault, process};
 
 static HOOKS: Hooks = Hooks { begin_pass, end_pass, begin_analysis, end_analysis, hinted, snapshot, finish };
+
+thread_local! {
+    /// The pipeline whose back end is to run on this thread. If none does, the next one replaces it.
+    static AWAITING_BACKEND: Cell<Option<Owned>> = const { Cell::new(None) };
+}
 
 /// # Safety
 /// `builder` is a `PassBuilder` of the LLVM that the shim was compiled for.
@@ -41,72 +40,80 @@ pub unsafe extern "C" fn register(builder: *mut c_void) {
             }
         };
         let context = if records { Box::into_raw(Box::<Context>::default()).cast() } else { ptr::null_mut() };
-        let analyses =
-            collect.iter().any(|statistic| !matches!(statistic, Statistic::Opcodes | Statistic::Backend));
+        if records && SETTINGS.inspects() {
+            // SAFETY: the context is new, and the builder is alive.
+            unsafe {
+                at(context).with(|state| {
+                    state.inspector = Some(Inspector::new(builder, collect.has(Statistic::Sizes)))
+                })
+            };
+        }
+        let analyses = [Statistic::Passes, Statistic::Functions, Statistic::Progress, Statistic::Timeline];
         // SAFETY: the shim owns the context from here, and hands it back to `finish`.
-        unsafe { shim::passtat_register(builder, &HOOKS, context, analyses) };
+        unsafe {
+            shim::passtat_register(
+                builder,
+                &HOOKS,
+                context,
+                analyses.into_iter().any(|statistic| collect.has(statistic)),
+            )
+        };
     });
 }
 
 /// # Safety
 /// See the top of this file.
 #[inline(always)]
-unsafe fn with_context(context: *mut c_void, work: impl FnOnce(&mut Context)) {
+unsafe fn at<'a>(context: *mut c_void) -> &'a Context {
     // SAFETY: by this function's contract.
-    let context = unsafe { &mut *context.cast::<Context>() };
-    if !context.broken && fault::contain(|| work(context)).is_none() {
-        context.broken = true;
+    unsafe { &*context.cast() }
+}
+
+/// The first run on a module starts its pipeline. A JIT may send several through one builder.
+///
+/// # Safety
+/// `unit` is alive, and `state` is that of `context`.
+#[inline]
+unsafe fn pipeline_for(state: &mut State, unit: RawUnit, context: *mut c_void) -> Option<&mut Pipeline> {
+    if state.pipeline.as_ref().is_none_or(|pipeline| pipeline.recorder.is_between_runs()) {
+        // SAFETY: by this function's contract.
+        unsafe { turn_to(state, unit, context) };
     }
+    state.pipeline.as_mut()
 }
 
 /// # Safety
-/// As `with_context`.
-#[inline(always)]
-unsafe fn with_pipeline(context: *mut c_void, work: impl FnOnce(&mut Pipeline)) {
-    // SAFETY: by this function's contract.
-    unsafe { with_context(context, |context| context.pipeline.iter_mut().next().map_or((), work)) }
-}
-
-impl Context {
-    /// The first run on a module starts its pipeline. A JIT may send several through one builder.
-    ///
-    /// # Safety
-    /// `unit` is alive, and `address` is this context as the shim knows it.
-    #[inline]
-    unsafe fn pipeline_for(&mut self, unit: RawUnit, address: *mut c_void) -> Option<&mut Pipeline> {
-        if self.pipeline.as_ref().is_none_or(|pipeline| pipeline.recorder.is_between_runs()) {
-            // SAFETY: by this function's contract.
-            unsafe { self.turn_to(unit, address) };
-        }
-        self.pipeline.as_mut()
+/// As `pipeline_for`.
+#[cold]
+unsafe fn turn_to(state: &mut State, unit: RawUnit, context: *mut c_void) {
+    // SAFETY: the unit is alive.
+    let Some(module) = (unsafe { ir::module_of(unit) }) else { return };
+    if state.pipeline.as_ref().is_some_and(|pipeline| pipeline.recorder.ir().is(module)) {
+        return;
     }
-
-    /// # Safety
-    /// As `pipeline_for`.
-    #[cold]
-    unsafe fn turn_to(&mut self, unit: RawUnit, address: *mut c_void) {
-        // SAFETY: the unit is alive.
-        let Some(module) = (unsafe { ir::module_of(unit) }) else { return };
-        if self.pipeline.as_ref().is_none_or(|pipeline| !pipeline.recorder.ir().is(module)) {
-            self.end_pipeline();
-            // SAFETY: the module is alive, and the context outlives its pipeline.
-            self.pipeline = Some(Pipeline::start(unsafe { HostIr::new(module, deleted, address) }));
-        }
+    if let Some(mut earlier) = state.pipeline.take() {
+        earlier.end_optimizer(state.hints);
     }
-
-    fn end_pipeline(&mut self) {
-        if let Some(pipeline) = self.pipeline.take() {
-            pipeline.finish(self.hints);
-        }
+    drop(AWAITING_BACKEND.take());
+    // In rustc this would put LLVM's signal handlers in the place of rustc's own.
+    if SETTINGS.collect.has(Statistic::Progress) && process::is_known_host() && *process::HOST != "rustc" {
+        static ONCE: Once = Once::new();
+        ONCE.call_once(|| shim::passtat_on_crash(crashed));
+    }
+    // SAFETY: the module is alive, and the context and its inspector outlive the optimizer.
+    unsafe {
+        at(context).take_slot();
+        state.pipeline =
+            Some(Pipeline::start(HostIr::new(module, state.inspector.as_ref(), deleted, context)));
     }
 }
 
-unsafe extern "C" fn begin_pass(address: *mut c_void, name: Bytes, unit: RawUnit) {
+unsafe extern "C" fn begin_pass(context: *mut c_void, name: Bytes, unit: RawUnit) {
     // SAFETY: see the top of this file. A pass's name is a static string.
     unsafe {
-        with_context(address, |context| {
-            if let Some(pipeline) = context.pipeline_for(unit, address) {
-                pipeline.recorder.begin_pass(name.get(), unit.into());
+        at(context).with(|state| {
+            if let Some(pipeline) = pipeline_for(state, unit, context) {
+                pipeline.begin_pass(name.get(), unit.into());
             }
         });
     }
@@ -115,14 +122,14 @@ unsafe extern "C" fn begin_pass(address: *mut c_void, name: Bytes, unit: RawUnit
 unsafe extern "C" fn end_pass(context: *mut c_void, unit: RawUnit, reports_change: bool) {
     let scc = if let Unit::Scc(scc) = unit.into() { Some(scc) } else { None };
     // SAFETY: see the top of this file.
-    unsafe { with_pipeline(context, |pipeline| pipeline.recorder.end_pass(scc, reports_change)) }
+    unsafe { at(context) }.with_pipeline(|pipeline| pipeline.end_pass(scc, reports_change));
 }
 
-unsafe extern "C" fn begin_analysis(address: *mut c_void, name: Bytes, unit: RawUnit) {
+unsafe extern "C" fn begin_analysis(context: *mut c_void, name: Bytes, unit: RawUnit) {
     // SAFETY: see the top of this file. An analysis's name is a static string.
     unsafe {
-        with_context(address, |context| {
-            if let Some(pipeline) = context.pipeline_for(unit, address) {
+        at(context).with(|state| {
+            if let Some(pipeline) = pipeline_for(state, unit, context) {
                 pipeline.recorder.begin_analysis(name.get(), unit.into());
             }
         });
@@ -131,29 +138,62 @@ unsafe extern "C" fn begin_analysis(address: *mut c_void, name: Bytes, unit: Raw
 
 unsafe extern "C" fn end_analysis(context: *mut c_void) {
     // SAFETY: see the top of this file.
-    unsafe { with_pipeline(context, |pipeline| pipeline.recorder.end_analysis()) }
+    unsafe { at(context) }.with_pipeline(|pipeline| pipeline.recorder.end_analysis());
 }
 
 unsafe extern "C" fn hinted(context: *mut c_void, hint: Hint) {
     // SAFETY: see the top of this file.
-    unsafe { with_context(context, |context| context.hints.add(hint)) }
+    unsafe { at(context) }.with(|state| state.hints.add(hint));
 }
 
 unsafe extern "C" fn snapshot(context: *mut c_void, instance: *const c_void, label: Bytes, unit: RawUnit) {
     // SAFETY: see the top of this file. The label lives as long as its pass.
-    unsafe { with_pipeline(context, |pipeline| pipeline.snapshot(instance.addr(), label.get(), unit.into())) }
+    unsafe {
+        at(context).with_pipeline(|pipeline| pipeline.snapshot(instance.addr(), label.get(), unit.into()))
+    }
 }
 
 unsafe extern "C" fn deleted(context: *mut c_void, token: u32) {
     let (index, what) = ir::meaning_of(token);
     // SAFETY: see the top of this file. We delete no IR, so this comes from a pass or the host.
-    unsafe { with_pipeline(context, |pipeline| pipeline.recorder.deleted(index, what)) }
+    unsafe { at(context) }.with_pipeline(|pipeline| pipeline.recorder.deleted(index, what));
 }
 
 unsafe extern "C" fn finish(context: *mut c_void) {
-    // SAFETY: see the top of this file. This is the last call, so the box is ours again.
-    unsafe {
-        with_context(context, Context::end_pipeline);
-        fault::contain(|| drop(Box::from_raw(context.cast::<Context>())));
+    // SAFETY: see the top of this file. This is the last call, so the context is ours again.
+    let Some(context) = (unsafe { Owned::new(context) }) else { return };
+    let mut awaits_backend = false;
+    context.get().with(|state| {
+        let Some(pipeline) = &mut state.pipeline else { return };
+        awaits_backend = pipeline.end_optimizer(state.hints);
+        state.inspector = None;
+        if awaits_backend {
+            // SAFETY: a host that runs a back end still has the module.
+            let lookout = unsafe { pipeline.recorder.ir_mut().leave_to_backend(yielded) };
+            pipeline.await_backend(lookout);
+        }
+    });
+    if awaits_backend {
+        fault::contain(|| AWAITING_BACKEND.set(Some(context)));
+    }
+}
+
+extern "C" fn yielded(_: *mut c_void, module: *mut c_void) {
+    fault::contain(|| {
+        let Some(context) = AWAITING_BACKEND.take() else { return };
+        let mut has_ended = false;
+        context.get().with_pipeline(|pipeline| {
+            has_ended = pipeline.backend_yielded(|lookout| lookout.watches(module))
+        });
+        if !has_ended {
+            AWAITING_BACKEND.set(Some(context));
+        }
+    });
+}
+
+extern "C" fn crashed(_: *mut c_void) {
+    if let Some(slot) = Slot::if_this_thread_has_one() {
+        // SAFETY: it is this thread's slot.
+        unsafe { slot.interrupt(Pipeline::crashed) };
     }
 }

@@ -5,16 +5,20 @@
 use std::ffi::{CStr, c_void};
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::num::NonZeroUsize;
-use std::ptr;
+use std::ptr::{self, NonNull};
 
 use inkwell::module::{Linkage, Module};
 use inkwell::values::{AsValueRef, FunctionValue};
 use llvm_sys::core as c_api;
-use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
+use llvm_sys::prelude::LLVMModuleRef;
 use once_cell::sync::Lazy;
 
-use super::shim::{self, Bytes, Deleted, RawUnit, UnitKind};
-use crate::plugin::recorder::{Counts, Deletion, Handle, Ir, OpcodeNames, Unit};
+use super::inspect::{self, Inspector};
+use super::lookout::Lookout;
+use super::shim::{self, Bytes, Deleted, RawUnit, UnitKind, Yielded};
+use crate::plugin::recorder::{
+    Counts, Deletion, Handle, Instruction, Ir, Layout, OpcodeNames, Scopes, Source, Unit,
+};
 
 /// From the shim: inkwell's opcodes are those of LLVM 14, and reading a newer one is undefined.
 pub static OPCODE_NAMES: Lazy<OpcodeNames> = Lazy::new(|| {
@@ -28,22 +32,24 @@ pub static OPCODE_NAMES: Lazy<OpcodeNames> = Lazy::new(|| {
 pub struct HostIr {
     /// Dropping it would free the host's module.
     module: ManuallyDrop<Module<'static>>,
+    /// Null once the optimizer has ended.
     watcher: *mut c_void,
+    inspector: Option<NonNull<c_void>>,
 }
 
 #[inline]
-fn handle<T>(pointer: *mut T) -> Option<Handle> {
+pub(super) fn handle<T>(pointer: *mut T) -> Option<Handle> {
     NonZeroUsize::new(pointer.expose_provenance()).map(Handle)
 }
 
 #[inline]
-fn value(function: Handle) -> LLVMValueRef {
-    ptr::with_exposed_provenance_mut(function.0.get())
+pub(super) fn pointer<T>(handle: Handle) -> *mut T {
+    ptr::with_exposed_provenance_mut(handle.0.get())
 }
 
 fn function(handle: Handle) -> FunctionValue<'static> {
     // SAFETY: the function is alive.
-    unsafe { FunctionValue::new(value(handle)) }.expect("a handle is never null")
+    unsafe { FunctionValue::new(pointer(handle)) }.expect("a handle is never null")
 }
 
 impl From<RawUnit> for Unit {
@@ -79,13 +85,20 @@ pub fn meaning_of(token: u32) -> (u32, Deletion) {
 
 impl HostIr {
     /// # Safety
-    /// `module` is alive, and `tell` may be called with `context` for as long as this lives.
-    pub unsafe fn new(module: LLVMModuleRef, tell: Deleted, context: *mut c_void) -> Self {
+    /// `module` is alive, and `tell` may be called with `context` and the inspector used, until
+    /// the optimizer ends.
+    pub unsafe fn new(
+        module: LLVMModuleRef,
+        inspector: Option<&Inspector>,
+        tell: Deleted,
+        context: *mut c_void,
+    ) -> Self {
         // SAFETY: by this function's contract.
         unsafe {
             Self {
                 module: ManuallyDrop::new(Module::new(module)),
                 watcher: shim::passtat_watcher_new(tell, context),
+                inspector: inspector.and_then(|inspector| NonNull::new(inspector.0)),
             }
         }
     }
@@ -96,6 +109,49 @@ impl HostIr {
 
     pub fn source(&self) -> Vec<u8> {
         self.module.get_source_file_name().to_bytes().to_vec()
+    }
+
+    /// The module as a .ll file that keeps the order of uses, which passes depend on.
+    pub fn text(&self) -> Vec<u8> {
+        let mut text = Vec::new();
+        // SAFETY: the module is alive.
+        unsafe { shim::passtat_print(self.module.as_mut_ptr(), inspect::take_text, &mut text) };
+        text
+    }
+
+    /// The module with no debug information and no local names.
+    pub fn bare_text(&self) -> Option<Vec<u8>> {
+        let mut text = Vec::new();
+        // SAFETY: the module is alive.
+        unsafe { shim::passtat_print_bare(self.module.as_mut_ptr(), inspect::take_text, &mut text) };
+        (!text.is_empty()).then_some(text)
+    }
+
+    /// What `opt -passes` calls a pass, or nothing if the host doesn't know.
+    pub fn pipeline_name(&self, class: &[u8]) -> &[u8] {
+        // SAFETY: the host's callbacks are alive, and hold the name.
+        unsafe {
+            shim::passtat_pipeline_name(self.inspector(), Bytes { data: class.as_ptr(), size: class.len() })
+                .get()
+        }
+    }
+
+    /// Lets go of the module, which may now move to another thread, and has its back end call `tell`.
+    ///
+    /// # Safety
+    /// The module is alive.
+    pub(super) unsafe fn leave_to_backend(&mut self, tell: Yielded) -> Lookout {
+        self.inspector = None;
+        // SAFETY: by this function's contract, and as in `drop`.
+        unsafe {
+            shim::passtat_watcher_free(std::mem::take(&mut self.watcher));
+            shim::passtat_on_yield(self.module.as_mut_ptr(), tell);
+        }
+        Lookout::new(self.module.as_mut_ptr())
+    }
+
+    fn inspector(&self) -> *mut c_void {
+        self.inspector.expect("the settings that inspect have an inspector").as_ptr()
     }
 }
 
@@ -114,13 +170,13 @@ impl Ir for HostIr {
     #[inline]
     fn next(&self, function: Handle) -> Option<Handle> {
         // SAFETY: the function is alive. inkwell would check both types, for every declaration.
-        handle(unsafe { c_api::LLVMGetNextFunction(value(function)) })
+        handle(unsafe { c_api::LLVMGetNextFunction(pointer(function)) })
     }
 
     #[inline]
     fn member(&self, scc: Handle, index: usize) -> Option<Handle> {
         // SAFETY: the SCC is alive.
-        handle(unsafe { shim::passtat_scc_member(value(scc).cast(), index) })
+        handle(unsafe { shim::passtat_scc_member(pointer(scc), index) })
     }
 
     fn users(&self, function: Handle) -> Vec<Handle> {
@@ -128,7 +184,7 @@ impl Ir for HostIr {
         // SAFETY: the function is alive, and so is all that uses it. inkwell would read each
         // user's type, and panic on one that is newer than itself.
         unsafe {
-            let mut next_use = c_api::LLVMGetFirstUse(value(function));
+            let mut next_use = c_api::LLVMGetFirstUse(pointer(function));
             while !next_use.is_null() {
                 let user = c_api::LLVMIsAInstruction(c_api::LLVMGetUser(next_use));
                 let block =
@@ -149,7 +205,7 @@ impl Ir for HostIr {
         // SAFETY: the function is alive, and nothing renames it while we have the turn. inkwell
         // would stop at a NUL, and follow the null pointer of a function with no name.
         unsafe {
-            let data = c_api::LLVMGetValueName2(value(function), &mut size).cast();
+            let data = c_api::LLVMGetValueName2(pointer(function), &mut size).cast();
             Bytes { data, size }.get()
         }
     }
@@ -157,7 +213,7 @@ impl Ir for HostIr {
     #[inline]
     fn has_body(&self, function: Handle) -> bool {
         // SAFETY: the function is alive.
-        !unsafe { c_api::LLVMGetFirstBasicBlock(value(function)) }.is_null()
+        !unsafe { c_api::LLVMGetFirstBasicBlock(pointer(function)) }.is_null()
     }
 
     fn is_available_externally(&self, handle: Handle) -> bool {
@@ -169,7 +225,7 @@ impl Ir for HostIr {
         let mut counts = MaybeUninit::uninit();
         // SAFETY: the function is alive, and the shim writes every field.
         unsafe {
-            shim::passtat_count(value(function), counts.as_mut_ptr());
+            shim::passtat_count(pointer(function), counts.as_mut_ptr());
             counts.assume_init()
         }
     }
@@ -179,9 +235,34 @@ impl Ir for HostIr {
         // SAFETY: the watcher is ours, the function is alive, and a block is a value.
         unsafe {
             let entry =
-                function.map_or(ptr::null_mut(), |function| c_api::LLVMGetFirstBasicBlock(value(function)));
-            shim::passtat_watch(self.watcher, index * 2, function.map_or(ptr::null_mut(), value));
+                function.map_or(ptr::null_mut(), |function| c_api::LLVMGetFirstBasicBlock(pointer(function)));
+            shim::passtat_watch(self.watcher, index * 2, function.map_or(ptr::null_mut(), pointer));
             shim::passtat_watch(self.watcher, index * 2 + 1, entry.cast());
         }
+    }
+
+    fn describe(&self, function: Handle) -> Vec<Instruction> {
+        // SAFETY: the function and the inspector are alive.
+        unsafe { inspect::describe(self.inspector(), function) }
+    }
+
+    fn operands(&self, instruction: Handle) -> impl Iterator<Item = Handle> {
+        // SAFETY: the instruction is alive, and nothing deletes it while we have the turn.
+        unsafe { inspect::operands(instruction) }
+    }
+
+    fn source_of(&self, subprogram: Handle) -> Source {
+        // SAFETY: the subprogram is alive.
+        unsafe { inspect::source_of(subprogram) }
+    }
+
+    fn lay_out(&self, function: Handle) -> Layout {
+        // SAFETY: the function and the inspector are alive.
+        unsafe { inspect::lay_out(self.inspector(), function) }
+    }
+
+    fn scopes(&self) -> Scopes {
+        // SAFETY: the module is alive.
+        unsafe { inspect::scopes(self.module.as_mut_ptr()) }
     }
 }

@@ -2,10 +2,11 @@
 
 use std::ffi::{c_char, c_void};
 
-use llvm_sys::prelude::LLVMValueRef;
+use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
 
+use super::Lookout;
 use crate::plugin::phase::Hint;
-use crate::plugin::recorder::Counts;
+use crate::plugin::recorder::{Counts, Instruction, Layout};
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -64,6 +65,33 @@ pub struct Hooks {
     pub finish: unsafe extern "C" fn(*mut c_void),
 }
 
+#[repr(C)]
+pub struct Subprogram {
+    pub name: Bytes,
+    pub directory: Bytes,
+    pub file: Bytes,
+    pub line: u32,
+}
+
+#[repr(u32)]
+#[allow(dead_code, reason = "the shim makes these")]
+pub enum Part {
+    Block,
+    Instruction,
+    Terminator,
+    Successor,
+    Condition,
+}
+
+#[repr(C)]
+pub struct Sighting {
+    pub in_manager: bool,
+    pub pass: *mut c_void,
+    pub function: *mut c_void,
+}
+
+pub type Yielded = extern "C" fn(llvm_context: *mut c_void, module: *mut c_void);
+type TakeText = extern "C" fn(&mut Vec<u8>, Bytes);
 pub type Deleted = unsafe extern "C" fn(context: *mut c_void, token: u32);
 
 unsafe extern "C" {
@@ -82,4 +110,33 @@ unsafe extern "C" {
     pub fn passtat_watcher_new(tell: Deleted, context: *mut c_void) -> *mut c_void;
     pub fn passtat_watcher_free(watcher: *mut c_void);
     pub fn passtat_watch(watcher: *mut c_void, token: u32, value: LLVMValueRef);
+
+    pub safe fn passtat_entry_vtable() -> *const c_void;
+    pub fn passtat_look(from: *mut Lookout) -> Sighting;
+    pub fn passtat_legacy_name(pass: *mut c_void) -> Bytes;
+    pub fn passtat_on_yield(module: LLVMModuleRef, tell: Yielded);
+    pub safe fn passtat_on_crash(tell: extern "C" fn(*mut c_void));
+}
+
+#[allow(improper_ctypes, reason = "the shim only hands our lists back to our callbacks")]
+unsafe extern "C" {
+    pub fn passtat_inspector_new(builder: *mut c_void, costs: bool) -> *mut c_void;
+    pub fn passtat_inspector_free(inspector: *mut c_void);
+    pub fn passtat_describe(
+        inspector: *mut c_void,
+        function: LLVMValueRef,
+        take: extern "C" fn(&mut Vec<Instruction>, &Instruction),
+        list: &mut Vec<Instruction>,
+    );
+    pub fn passtat_subprogram(subprogram: *mut c_void, out: *mut Subprogram);
+    pub fn passtat_lay_out(
+        inspector: *mut c_void,
+        function: LLVMValueRef,
+        take: extern "C" fn(&mut Layout, Part, u32, u32),
+        layout: &mut Layout,
+    );
+    pub fn passtat_pipeline_name(inspector: *mut c_void, class: Bytes) -> Bytes;
+    pub fn passtat_print(module: LLVMModuleRef, take: TakeText, text: &mut Vec<u8>);
+    pub fn passtat_print_bare(module: LLVMModuleRef, take: TakeText, text: &mut Vec<u8>);
+    pub fn passtat_sha256(of: Bytes, out: *mut u8);
 }

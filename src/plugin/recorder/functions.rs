@@ -59,6 +59,10 @@ impl Functions {
         }
     }
 
+    pub fn id_of(&self, handle: Handle) -> Option<FunctionId> {
+        self.by_handle.get(&handle).copied()
+    }
+
     pub fn forget(&mut self, id: FunctionId) {
         if let Some(handle) = self.row(id).handle.take() {
             self.by_handle.remove(&handle);

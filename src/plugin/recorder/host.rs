@@ -2,9 +2,10 @@
 
 use std::num::NonZeroUsize;
 
-use super::Counts;
+use super::{Counts, Layout};
 
-/// The address of a function or SCC. Once that is deleted, another may get the same.
+/// The address of something in the host. Once that is deleted, another may get the same.
+#[repr(transparent)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Handle(pub NonZeroUsize);
 
@@ -25,6 +26,38 @@ pub enum Deletion {
     EntryBlock,
 }
 
+/// The same as `Description` in shim.h.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Instruction {
+    pub handle: Handle,
+    /// The innermost function of its debug location, and where that was inlined.
+    pub subprogram: Option<Handle>,
+    pub inlined_at: Option<Handle>,
+    pub cost: i64,
+    pub opcode: u32,
+    pub has_cost: bool,
+    /// Whether it would stay if nothing used it.
+    pub has_effect: bool,
+    pub is_entry_alloca: bool,
+}
+
+/// A function in the source.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Source {
+    pub name: Vec<u8>,
+    pub file: Vec<u8>,
+    pub line: u32,
+}
+
+#[derive(Default)]
+pub struct Scopes {
+    pub globals: u64,
+    pub external_functions: u64,
+    pub internal_functions: u64,
+    pub declared_functions: u64,
+}
+
 /// One module. Every handle passed in is of something that still exists.
 pub trait Ir {
     /// The module's first function. Here and in `next`, declarations count.
@@ -42,8 +75,22 @@ pub trait Ir {
     /// is deleted. It replaces the last watch with that index.
     fn watch(&mut self, index: u32, function: Option<Handle>);
 
-    fn functions(&self) -> impl Iterator<Item = Handle> {
-        std::iter::successors(self.first(), |&function| self.next(function))
+    fn describe(&self, function: Handle) -> Vec<Instruction>;
+    fn operands(&self, instruction: Handle) -> impl Iterator<Item = Handle>;
+    fn source_of(&self, subprogram: Handle) -> Source;
+    fn lay_out(&self, function: Handle) -> Layout;
+    fn scopes(&self) -> Scopes;
+
+    /// The functions of a unit that have bodies.
+    fn functions_of(&self, unit: Unit) -> Vec<Handle> {
+        let mut functions: Vec<Handle> = match unit {
+            Unit::Module => std::iter::successors(self.first(), |&function| self.next(function)).collect(),
+            Unit::Scc(scc) => (0..).map_while(|index| self.member(scc, index)).collect(),
+            Unit::Function(function) => vec![function],
+            Unit::Other => Vec::new(),
+        };
+        functions.retain(|&function| self.has_body(function));
+        functions
     }
 }
 

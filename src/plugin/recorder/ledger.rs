@@ -4,10 +4,12 @@
 //! recounted when. Choosing well only decides who is charged, and what it costs.
 
 use super::counts::{Counts, OPCODE_SLOTS};
+use super::depth::Depth;
 use super::functions::{FunctionId, Functions};
 use super::history::Run;
-use super::host::{Deletion, Handle, Ir};
+use super::host::{Deletion, Handle, Ir, Unit};
 use super::passes::{MANAGER, PassId, Passes};
+use crate::format::{At, Collect, Statistic};
 
 /// The run that recounts are charged to.
 #[derive(Clone, Copy)]
@@ -22,6 +24,7 @@ pub struct Ledger<I> {
     pub ir: I,
     pub passes: Passes,
     pub functions: Functions,
+    pub depth: Option<Box<Depth>>,
     /// The module's instructions.
     pub size: u32,
     /// Counts the recounts that found a difference.
@@ -32,9 +35,9 @@ pub struct Ledger<I> {
 }
 
 impl<I: Ir> Ledger<I> {
-    pub fn open(mut ir: I, keeps_history: bool) -> Self {
+    pub fn open(mut ir: I, collect: Collect) -> Self {
         let mut functions = Functions::default();
-        let definitions: Vec<Handle> = ir.functions().filter(|&handle| ir.has_body(handle)).collect();
+        let definitions = ir.functions_of(Unit::Module);
         functions.rows.reserve_exact(definitions.len());
         let mut size = 0;
         for handle in definitions {
@@ -46,14 +49,17 @@ impl<I: Ir> Ledger<I> {
             row.size = row.counts.instructions();
             size += row.size;
         }
+        let mut depth = Depth::of(collect);
+        depth.iter_mut().for_each(|depth| depth.survey(At::Before, &functions, &ir));
         Self {
             ir,
+            depth,
             passes: Passes::new(),
             functions,
             size,
             changes_found: 0,
             stale: Vec::new(),
-            keeps_history,
+            keeps_history: collect.has(Statistic::Functions),
         }
     }
 
@@ -80,6 +86,9 @@ impl<I: Ir> Ledger<I> {
         let row = self.functions.row(id);
         let counts = row.handle.map_or(Counts::ZERO, |handle| self.ir.count(handle));
         self.ir.watch(id, row.handle);
+        if let Some(depth) = &mut self.depth {
+            depth.follow(id, row.handle, charge.pass, &self.ir);
+        }
         let pass = self.passes.row(charge.pass);
         let before = row.size;
         let mut differs = false;

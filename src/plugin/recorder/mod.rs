@@ -10,20 +10,21 @@
 //! ```
 
 mod counts;
+mod depth;
 mod functions;
 mod history;
 mod host;
 mod ledger;
 mod passes;
 mod records;
-#[cfg(test)]
-mod tests;
+mod whereabouts;
 
 pub use counts::{Counts, OpcodeNames};
-pub use host::{Deletion, Handle, Ir, Ticker, Unit};
+pub use depth::{Block, Layout, Sizes};
+pub use functions::FunctionId;
+pub use host::{Deletion, Handle, Instruction, Ir, Scopes, Source, Ticker, Unit};
 
-use crate::format::{Collect, Statistic};
-use functions::FunctionId;
+use crate::format::{At, Collect, Statistic};
 use history::Run;
 use ledger::{Charge, Ledger};
 use passes::{Kind, MANAGER, PassId};
@@ -37,6 +38,7 @@ struct Frame {
     function: Option<FunctionId>,
     order: u32,
     size_before: u32,
+    start: u64,
     self_ticks: u64,
     /// Where its SCC's members start in `Recorder::members`.
     first_member: u32,
@@ -72,13 +74,15 @@ pub struct Recorder<I, T> {
     /// The time up to which all is accounted for.
     accounted: u64,
     overhead: u64,
+    /// Fixed by `finish`, so that a log that is written again has the same times.
+    nanoseconds_per_tick: f64,
 }
 
 impl<I: Ir, T: Ticker> Recorder<I, T> {
     pub fn start(ir: I, ticker: T, collect: Collect) -> Self {
         use Statistic::*;
         let start = ticker.now();
-        let ledger = Ledger::open(ir, collect.has(Functions));
+        let ledger = Ledger::open(ir, collect);
         let mut recorder = Self {
             size_in_timeline: ledger.size,
             ledger,
@@ -86,6 +90,7 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
             collect,
             follows_changes: collect.has(Passes) && collect.has(Opcodes)
                 || collect.has(Functions)
+                || collect.has(Hoisting)
                 || collect.has(Timeline),
             frames: Vec::with_capacity(32),
             members: Vec::new(),
@@ -95,6 +100,7 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
             start,
             accounted: start,
             overhead: 0,
+            nanoseconds_per_tick: 0.0,
         };
         recorder.leave();
         recorder
@@ -102,6 +108,15 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
 
     pub fn ir(&self) -> &I {
         &self.ledger.ir
+    }
+
+    pub fn ir_mut(&mut self) -> &mut I {
+        &mut self.ledger.ir
+    }
+
+    /// How many runs have begun and not ended.
+    pub fn depth(&self) -> usize {
+        self.frames.len()
     }
 
     #[inline]
@@ -182,13 +197,19 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
         self.close(&frame);
     }
 
-    /// Takes the last count. The pipeline's time ended with its last pass.
-    pub fn finish(&mut self) {
-        // With no function left the host may have destroyed the module, and there is nothing to count.
-        if self.ledger.functions.any_alive() {
+    /// Takes the last count, and says whether the module still exists: a living function shows
+    /// that, if the caller can't vouch for it. The pipeline's time ended with its last pass.
+    pub fn finish(&mut self, is_vouched_for: bool) -> bool {
+        let has_module = is_vouched_for || self.ledger.functions.any_alive();
+        if has_module {
             self.ledger.recount_module(self.charge_to(None));
         }
         self.ledger.recount_stale(self.charge_to(None));
+        if let Some(depth) = self.ledger.depth.as_mut().filter(|_| has_module) {
+            depth.survey(At::After, &self.ledger.functions, &self.ledger.ir);
+        }
+        self.nanoseconds_per_tick = self.ticker.nanoseconds_per_tick();
+        has_module
     }
 
     /// Gives the time since `leave` to the innermost run.
@@ -238,6 +259,7 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
             function,
             order,
             size_before,
+            start: self.accounted,
             self_ticks: 0,
             first_member,
             span,

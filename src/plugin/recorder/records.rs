@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 
 use super::counts::{Counts, OpcodeNames};
-use super::functions::FunctionRow;
+use super::functions::{FunctionId, FunctionRow};
 use super::passes::{Kind, MANAGER, PassRow};
 use super::{Ir, Recorder, Ticker};
-use crate::format::{Analysis, At, Body, Function, Hotspot, Log, Pass, Span, Statistic};
+use crate::format::{Analysis, At, Body, Function, Histogram, Hotspot, Log, Pass, Span, Statistic};
 
 /// Beside each function's slowest pass, a log keeps this many of the slowest hotspots, and one
 /// more for every two functions.
@@ -15,7 +15,6 @@ const SLOWEST_HOTSPOTS: usize = 64;
 struct Records<'a, I, T> {
     recorder: &'a Recorder<I, T>,
     names: &'a OpcodeNames,
-    nanoseconds_per_tick: f64,
     /// Outside ThinLTO, a body that is only there to be inlined is the front end's own.
     has_imports: bool,
 }
@@ -23,20 +22,20 @@ struct Records<'a, I, T> {
 impl<I: Ir, T: Ticker> Recorder<I, T> {
     /// Everything but the module's identity.
     pub fn records<'a>(&'a self, names: &'a OpcodeNames, has_imports: bool) -> Log<'a> {
-        let records = Records {
-            recorder: self,
-            names,
-            nanoseconds_per_tick: self.ticker.nanoseconds_per_tick(),
-            has_imports,
-        };
+        let records = Records { recorder: self, names, has_imports };
         let mut log = Log::default();
         records.add_module(&mut log);
         if self.collect.has(Statistic::Passes) {
             records.add_passes(&mut log);
         }
         if self.collect.has(Statistic::Functions) {
-            self.ledger.functions.rows.iter().for_each(|function| records.add_function(function, &mut log));
+            (0..)
+                .zip(&self.ledger.functions.rows)
+                .for_each(|(id, function)| records.add_function(id, function, &mut log));
             records.add_hotspots(&mut log);
+        }
+        if let Some(depth) = &self.ledger.depth {
+            depth.add_records(&mut log, &self.ledger.functions, &self.ledger.passes, names);
         }
         records.add_spans(&mut log);
         log
@@ -45,11 +44,25 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
 
 impl<'a, I: Ir, T: Ticker> Records<'a, I, T> {
     fn nanoseconds(&self, ticks: u64) -> u64 {
-        (ticks as f64 * self.nanoseconds_per_tick) as u64
+        (ticks as f64 * self.recorder.nanoseconds_per_tick) as u64
     }
 
     fn has_opcodes(&self) -> bool {
         self.recorder.collect.has(Statistic::Opcodes)
+    }
+
+    fn has_histograms(&self) -> bool {
+        [Statistic::Opcodes, Statistic::Sizes, Statistic::Hoisting]
+            .into_iter()
+            .any(|statistic| self.recorder.collect.has(statistic))
+    }
+
+    fn histogram(&self, at: At, function: Option<(FunctionId, &'a [u8])>, counts: &Counts) -> Histogram<'a> {
+        let mut histogram = self.names.histogram(at, function.map(|(_, name)| name), counts);
+        if let Some(depth) = &self.recorder.ledger.depth {
+            depth.complete(&mut histogram, function.map(|(id, _)| id), self.names);
+        }
+        histogram
     }
 
     fn is_imported(&self, function: &FunctionRow) -> bool {
@@ -76,9 +89,9 @@ impl<'a, I: Ir, T: Ticker> Records<'a, I, T> {
         module.imported_after = self.has_imports.then_some(imported_after);
         module.overhead_ns = self.nanoseconds(recorder.overhead);
         module.time_ns = self.nanoseconds(recorder.accounted - recorder.start);
-        if self.has_opcodes() {
-            log.histograms.push(self.names.histogram(At::Before, None, &before));
-            log.histograms.push(self.names.histogram(At::After, None, &after));
+        if self.has_histograms() {
+            log.histograms.push(self.histogram(At::Before, None, &before));
+            log.histograms.push(self.histogram(At::After, None, &after));
         }
     }
 
@@ -116,13 +129,13 @@ impl<'a, I: Ir, T: Ticker> Records<'a, I, T> {
         }
     }
 
-    fn add_function(&self, function: &'a FunctionRow, log: &mut Log<'a>) {
-        if self.has_opcodes() {
+    fn add_function(&self, id: FunctionId, function: &'a FunctionRow, log: &mut Log<'a>) {
+        if self.has_histograms() {
             if let Some(initial) = &function.initial {
-                log.histograms.push(self.names.histogram(At::Before, Some(&function.first_name), initial));
+                log.histograms.push(self.histogram(At::Before, Some((id, &function.first_name)), initial));
             }
             if function.counts.blocks > 0 {
-                log.histograms.push(self.names.histogram(At::After, Some(&function.name), &function.counts));
+                log.histograms.push(self.histogram(At::After, Some((id, &function.name)), &function.counts));
             }
         }
         log.functions.push(Function {

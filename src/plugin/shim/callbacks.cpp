@@ -20,8 +20,6 @@ extern template struct Any::TypeId<const LazyCallGraph::SCC *>;
 
 namespace {
 
-Bytes bytesOf(StringRef Text) { return {Text.data(), Text.size()}; }
-
 Unit unitOf(const Module &M) { return {UnitKind::Module, &M}; }
 Unit unitOf(const LazyCallGraph::SCC &C) { return {UnitKind::Scc, &C}; }
 Unit unitOf(const Function &F) { return {UnitKind::Function, &F}; }

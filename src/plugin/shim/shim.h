@@ -5,6 +5,7 @@
 
 #pragma once
 
+#include "llvm/ADT/StringRef.h"
 #include "llvm/Config/llvm-config.h"
 
 #include <cstddef>
@@ -21,6 +22,10 @@ struct Bytes {
   size_t Size;
 };
 
+inline Bytes bytesOf(llvm::StringRef Text) { return {Text.data(), Text.size()}; }
+
+using TakeText = void (*)(void *Context, Bytes Text);
+
 enum class UnitKind : uint32_t { Other, Module, Scc, Function, Loop };
 
 // What a pass runs on. For a loop, the pointer is to its function.
@@ -36,6 +41,41 @@ struct Counts {
   uint32_t Opcodes[OpcodeSlots];
   uint32_t Blocks;
   uint32_t DebugIntrinsics;
+};
+
+// One instruction. Rust calls it `Instruction`.
+struct Description {
+  const void *Instruction;
+  const void *Subprogram;
+  const void *InlinedAt;
+  int64_t Cost;
+  uint32_t Opcode;
+  bool HasCost;
+  bool HasEffect;
+  bool IsEntryAlloca;
+};
+
+struct Subprogram {
+  Bytes Name;
+  Bytes Directory;
+  Bytes File;
+  uint32_t Line;
+};
+
+// A function's layout is a block, then that block's other parts, and so on.
+enum class Part : uint32_t { Block, Instruction, Terminator, Successor, Condition };
+
+// What it takes to recognize one module's back end.
+struct Lookout {
+  const void *VTable;
+  const void *Module;
+  void *Manager;
+};
+
+struct Sighting {
+  bool InManager;
+  const void *Pass;
+  const void *Function;
 };
 
 // Rust's side. A table, and not symbols, so that two copies of the plugin never call each other.

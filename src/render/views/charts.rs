@@ -44,7 +44,10 @@ fn encoded(mut nodes: Vec<Node>) -> Json {
             let parts = if node.children.is_empty() { std::slice::from_ref(node) } else { &node.children };
             parts.iter().for_each(|part| *kinds.entry(part.kind).or_default() += part.time_ns);
         }
-        nodes.push(group(&counted(rest.len(), "other"), kinds.into_iter().map(|(kind, ns)| leaf(kind, kind, ns)).collect()));
+        nodes.push(group(
+            &counted(rest.len(), "other"),
+            kinds.into_iter().map(|(kind, ns)| leaf(kind, kind, ns)).collect(),
+        ));
         nodes.sort_by_key(|node| -node.time_ns);
     }
     let node = |node: Node| {
@@ -62,15 +65,25 @@ pub fn treemap(rankings: &Rankings, outside_ns: Sum) -> Json {
         group(title, passes.map(|row| leaf(&row.name, stage, row.work.time_ns)).collect())
     };
     let (optimizer, backend) = (Place::Optimizer.stage(), Place::Backend.stage());
-    let by_pass = vec![stage("optimizer", optimizer), stage("back end", backend), leaf("outside LLVM's passes", "outside", outside_ns)];
+    let by_pass = vec![
+        stage("optimizer", optimizer),
+        stage("back end", backend),
+        leaf("outside LLVM's passes", "outside", outside_ns),
+    ];
     let stages = |optimizer_ns, backend_ns, outside_ns| {
-        vec![leaf("optimizer", optimizer, optimizer_ns), leaf("back end", backend, backend_ns), leaf("outside", "outside", outside_ns)]
+        vec![
+            leaf("optimizer", optimizer, optimizer_ns),
+            leaf("back end", backend, backend_ns),
+            leaf("outside", "outside", outside_ns),
+        ]
     };
     let by_file = rankings.files.iter().map(|row| {
         group(&row.name, stages(row.total.cost.optimizer_ns, row.total.cost.backend_ns, row.total.outside_ns))
     });
-    let by_function = (rankings.functions.iter())
-        .map(|row| Node { is_function: true, ..group(&row.name, stages(row.cost.optimizer_ns, row.cost.backend_ns, 0)) });
+    let by_function = (rankings.functions.iter()).map(|row| Node {
+        is_function: true,
+        ..group(&row.name, stages(row.cost.optimizer_ns, row.cost.backend_ns, 0))
+    });
     json!([
         {"name": "by pass", "nodes": encoded(by_pass)},
         {"name": "by file", "nodes": encoded(by_file.collect())},
@@ -84,15 +97,20 @@ pub fn heat(rankings: &Rankings) -> Option<Json> {
     passes.sort_by_key(|row| (-row.opcodes.iter().map(|(_, change)| change.abs()).sum::<Sum>(), &row.name));
     passes.truncate(HEAT_PASSES);
     let mut totals: FxHashMap<&str, Sum> = FxHashMap::default();
-    passes.iter().flat_map(|row| &row.opcodes).for_each(|(opcode, change)| *totals.entry(opcode).or_default() += change.abs());
+    passes
+        .iter()
+        .flat_map(|row| &row.opcodes)
+        .for_each(|(opcode, change)| *totals.entry(opcode).or_default() += change.abs());
     let mut opcodes: Vec<&str> = totals.keys().copied().collect();
     opcodes.sort_by_key(|opcode| (-totals[opcode], *opcode));
     opcodes.truncate(HEAT_OPCODES);
     let change = |changes: &[(String, Sum)], opcode: &str| {
         changes.iter().find(|(name, _)| name == opcode).map_or(0.0, |(_, change)| *change as f64)
     };
-    let changes: Vec<Vec<f64>> =
-        passes.iter().map(|row| opcodes.iter().map(|opcode| change(&row.opcodes, opcode)).collect()).collect();
+    let changes: Vec<Vec<f64>> = passes
+        .iter()
+        .map(|row| opcodes.iter().map(|opcode| change(&row.opcodes, opcode)).collect())
+        .collect();
     let passes: Vec<String> = passes.iter().map(|row| visible(&row.name)).collect();
     let opcodes: Vec<String> = opcodes.into_iter().map(visible).collect();
     (!passes.is_empty()).then(|| json!({"passes": passes, "opcodes": opcodes, "changes": changes}))

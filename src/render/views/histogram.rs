@@ -53,18 +53,26 @@ impl<'a> Histograms<'a> {
 
     fn noting_gaps<'b, R>(&self, table: Builder<'b, R>, statistic: Statistic) -> Builder<'b, R> {
         let lacking = self.recording.lacking(statistic);
-        let note = format!("No {} in {}: {}.", statistic.as_str(), counted(lacking, "log"), how_to_record(statistic));
+        let note = format!(
+            "No {} in {}: {}.",
+            statistic.as_str(),
+            counted(lacking, "log"),
+            how_to_record(statistic)
+        );
         table.when(lacking > 0, |table| table.note(note))
     }
 
     fn rows_of(&self, ends: &'a Ends, label: [Option<String>; 2]) -> Vec<Row<'a>> {
         let sides = [At::Before, At::After].into_iter().filter(|&side| self.at.is_none_or(|at| at == side));
-        let mut opcodes: Vec<Id> = sides.flat_map(|side| ends.at(side).counts.iter()).map(|entry| entry.0).collect();
+        let mut opcodes: Vec<Id> =
+            sides.flat_map(|side| ends.at(side).counts.iter()).map(|entry| entry.0).collect();
         opcodes.sort_unstable();
         opcodes.dedup();
         let row = |opcode| Row { label: label.clone(), name: self.code.opcodes.get(opcode), opcode, ends };
-        let mut rows: Vec<Row> = opcodes.into_iter().filter(|&opcode| self.is_wanted(opcode)).map(row).collect();
-        let order = |row: &Row| (-ends.at(self.end()).counts.get(row.opcode), -ends.before.counts.get(row.opcode));
+        let mut rows: Vec<Row> =
+            opcodes.into_iter().filter(|&opcode| self.is_wanted(opcode)).map(row).collect();
+        let order =
+            |row: &Row| (-ends.at(self.end()).counts.get(row.opcode), -ends.before.counts.get(row.opcode));
         rows.sort_by(|a, b| order(a).cmp(&order(b)).then_with(|| a.name.cmp(&b.name)));
         rows
     }
@@ -85,11 +93,16 @@ impl<'a> Histograms<'a> {
         let file = |id: Id| Some(root.shorten(&chosen.files.names.get(id)));
         let mut parts: Vec<([Option<String>; 2], &Ends)> = if function {
             let name = |id: Id| Some(symbols::demangled(&chosen.symbols.names.get(id)));
-            self.code.functions.iter().map(|(&(path, symbol), ends)| ([file(path), name(symbol)], ends)).collect()
+            self.code
+                .functions
+                .iter()
+                .map(|(&(path, symbol), ends)| ([file(path), name(symbol)], ends))
+                .collect()
         } else {
             self.code.files.iter().map(|(&path, ends)| ([file(path), None], ends)).collect()
         };
-        let size = |ends: &Ends| self.wanted(&ends.at(self.end()).counts).iter().map(|entry| entry.1).sum::<Sum>();
+        let size =
+            |ends: &Ends| self.wanted(&ends.at(self.end()).counts).iter().map(|entry| entry.1).sum::<Sum>();
         parts.sort_by_cached_key(|(label, ends)| (-size(ends), label.clone()));
         let rows: Vec<Row> = parts.into_iter().flat_map(|(label, ends)| self.rows_of(ends, label)).collect();
         let title = format!("What is each {} made of?", if function { "function" } else { "file" });
@@ -111,12 +124,17 @@ impl<'a> Histograms<'a> {
             None => table
                 .summed("count_before", "before", Unit::Count, counted_at(At::Before))
                 .summed("count_after", "after", Unit::Count, counted_at(At::After))
-                .summed("delta", "change", Unit::Signed, |row| counted_at(At::After)(row) - counted_at(At::Before)(row))
+                .summed("delta", "change", Unit::Signed, |row| {
+                    counted_at(At::After)(row) - counted_at(At::Before)(row)
+                })
                 .column("share", "share", Unit::Share, share_of_count)
                 .when(has_sizes, |table| {
-                    table
-                        .summed("size_before", "size before", Unit::Count, sized_at(At::Before))
-                        .summed("size_after", "size after", Unit::Count, sized_at(At::After))
+                    table.summed("size_before", "size before", Unit::Count, sized_at(At::Before)).summed(
+                        "size_after",
+                        "size after",
+                        Unit::Count,
+                        sized_at(At::After),
+                    )
                 }),
             Some(at) => table
                 .summed("count", "count", Unit::Count, counted_at(at))
@@ -124,7 +142,9 @@ impl<'a> Histograms<'a> {
                 .when(has_sizes, |table| {
                     let costed = |row: &Row<'b>| counted_at(at)(row) - mix(row).uncosted.get(row.opcode);
                     table
-                        .column("mean_size", "mean size", Unit::Number, |row| share(sized_at(at)(row), costed(row)))
+                        .column("mean_size", "mean size", Unit::Number, |row| {
+                            share(sized_at(at)(row), costed(row))
+                        })
                         .summed("size", "size", Unit::Count, sized_at(at))
                 }),
         };
@@ -132,7 +152,9 @@ impl<'a> Histograms<'a> {
             let saved = |row: &Row<'b>| mix(row).saved.get(row.opcode);
             table
                 .column("saved_size", "saved", Unit::Count, saved)
-                .column("saved_share", "saved share", Unit::Share, |row| share(saved(row), mix(row).sizes.total()))
+                .column("saved_share", "saved share", Unit::Share, |row| {
+                    share(saved(row), mix(row).sizes.total())
+                })
                 .summed("uncosted", "no cost", Unit::Count, |row| mix(row).uncosted.get(row.opcode))
                 .shown_if(rows.iter().any(|row| row.ends.at(self.end()).uncosted.get(row.opcode) > 0))
                 .note(format!("{SIZE_NOTE} {SAVED_NOTE}"))
@@ -155,7 +177,9 @@ impl<'a> Histograms<'a> {
 
     /// The passes that changed the number of the chosen opcode.
     pub fn changers(&self, opcode: &str) -> Table {
-        let named = |(&pass, tally): (&Id, &Tally)| Some((self.code.chosen.passes.names.get(pass), self.wanted(tally).pop()?.1));
+        let named = |(&pass, tally): (&Id, &Tally)| {
+            Some((self.code.chosen.passes.names.get(pass), self.wanted(tally).pop()?.1))
+        };
         let mut rows: Vec<(String, Sum)> = self.code.passes.iter().filter_map(named).collect();
         rows.sort_by(|a, b| (b.1.abs(), &a.0).cmp(&(a.1.abs(), &b.0)));
         let table = Table::of("passes", format!("Which passes added or removed {opcode}?"), &rows, self.top)
@@ -172,13 +196,23 @@ impl<'a> Histograms<'a> {
         self.noting_gaps(self.noting_gaps(table, Statistic::Passes), Statistic::Opcodes).done()
     }
 
-    fn with_source<'b, R>(&self, table: Builder<'b, R>, source: impl Fn(&'b R) -> &'b Source) -> Builder<'b, R> {
+    fn with_source<'b, R>(
+        &self,
+        table: Builder<'b, R>,
+        source: impl Fn(&'b R) -> &'b Source,
+    ) -> Builder<'b, R> {
         let paths = || self.code.origins.keys().flatten().map(|(_, path, _)| path);
         let own_files = self.code.chosen.files.names.all();
-        let root = Root::of(own_files.iter().chain(paths().filter(|_| own_files.iter().all(|file| !file.starts_with('/')))));
+        let root = Root::of(
+            own_files.iter().chain(paths().filter(|_| own_files.iter().all(|file| !file.starts_with('/')))),
+        );
         let table = table
-            .text("origin", "source function", |row| source(row).as_ref().map_or(NO_LOCATION, |source| &source.0))
-            .text("", "defined at", |row| source(row).as_ref().map(|(_, path, line)| format!("{}:{line}", root.shorten(path))))
+            .text("origin", "source function", |row| {
+                source(row).as_ref().map_or(NO_LOCATION, |source| &source.0)
+            })
+            .text("", "defined at", |row| {
+                source(row).as_ref().map(|(_, path, line)| format!("{}:{line}", root.shorten(path)))
+            })
             .data("path", |row| source(row).as_ref().map(|source| &source.1))
             .data("line", |row| source(row).as_ref().map(|source| source.2));
         let has_no_locations = self.recording.has(Statistic::Origins) && paths().next().is_none();
@@ -198,7 +232,12 @@ impl<'a> Histograms<'a> {
         for (opcode, mut sources) in by_opcode {
             let total: Sum = sources.iter().map(|entry| -entry.0).sum();
             sources.sort();
-            rows.extend(sources.into_iter().take(most).map(|(count, source)| (total, self.code.opcodes.get(opcode), -count, source)));
+            rows.extend(
+                sources
+                    .into_iter()
+                    .take(most)
+                    .map(|(count, source)| (total, self.code.opcodes.get(opcode), -count, source)),
+            );
         }
         rows.sort_by(|a, b| (b.0, &a.1).cmp(&(a.0, &b.1)));
         let title = format!("Where did the instructions come from, {} optimization?", self.end().as_str());
@@ -212,7 +251,8 @@ impl<'a> Histograms<'a> {
     pub fn inlined(&self) -> Table {
         let origins = &self.code.origins;
         let whole: Sum = origins.values().map(|total| total.opcodes.total()).sum();
-        let mut rows: Vec<(&Source, &OriginTotal)> = origins.iter().filter(|(_, total)| total.inlined > 0).collect();
+        let mut rows: Vec<(&Source, &OriginTotal)> =
+            origins.iter().filter(|(_, total)| total.inlined > 0).collect();
         rows.sort_by_key(|&(source, total)| (-total.inlined, source));
         let table = Table::of("inlined", "Which inlined functions cost the most?", &rows, self.top);
         self.with_source(table, |row| row.0)
@@ -233,7 +273,9 @@ impl<'a> Histograms<'a> {
         for (&(pass, symbol), tally) in &self.code.hoists {
             passes.entry(pass).or_default().merge(tally);
             let function = symbol.map(|symbol| symbols::demangled(&chosen.symbols.names.get(symbol)));
-            let row = |(opcode, count): (String, Sum)| (-count, chosen.passes.names.get(pass), function.clone(), opcode);
+            let row = |(opcode, count): (String, Sum)| {
+                (-count, chosen.passes.names.get(pass), function.clone(), opcode)
+            };
             rows.extend(self.wanted(tally).into_iter().map(row));
         }
         rows.sort();
@@ -252,7 +294,8 @@ impl<'a> Histograms<'a> {
             .text("function", "function", |row| row.2.as_ref())
             .text("opcode", "opcode", |row| &row.3)
             .column("count", "hoisted", Unit::Count, |row| -row.0);
-        let scopes: Vec<usize> = (0..SCOPES.len()).filter(|_| self.recording.has(Statistic::Hoisting)).collect();
+        let scopes: Vec<usize> =
+            (0..SCOPES.len()).filter(|_| self.recording.has(Statistic::Hoisting)).collect();
         let total = &self.code.total;
         let scopes = Table::of("scopes", "What lives at the top of a scope?", &scopes, usize::MAX)
             .text("kind", "kind", |&row| SCOPES[row])
@@ -272,13 +315,19 @@ pub fn snapshots(snapshots: &Snapshots, opcode: Option<&str>, top: usize) -> Tab
         present.merge(before.map_or(&none, |before| &before.mix.counts));
         let mut own: Vec<_> = (present.iter().map(|(id, _)| (id, snapshots.opcodes.get(id))))
             .filter(|(_, name)| opcode.is_none_or(|wanted| wanted == name))
-            .map(|(id, name)| (taken, name, taken.mix.counts.get(id), before.map(|before| before.mix.counts.get(id)), id))
+            .map(|(id, name)| {
+                (taken, name, taken.mix.counts.get(id), before.map(|before| before.mix.counts.get(id)), id)
+            })
             .collect();
         own.sort_by(|a, b| (b.2, &a.1).cmp(&(a.2, &b.1)));
         rows.extend(own);
     }
-    let totals: Vec<String> =
-        snapshots.taken.iter().take(20).map(|taken| format!("{} {}", taken.label, count(taken.mix.counts.total()))).collect();
+    let totals: Vec<String> = snapshots
+        .taken
+        .iter()
+        .take(20)
+        .map(|taken| format!("{} {}", taken.label, count(taken.mix.counts.total())))
+        .collect();
     Table::of("snapshots", "What did each snapshot hold?", &rows, top)
         .text("file", "file", |row| &row.0.source)
         .column("index", "#", Unit::Count, |row| row.0.index)

@@ -95,9 +95,13 @@ impl Report<'_> {
             Section::Files => return None,
         };
         match self.recording.lacking(statistic) {
-            0 if is_from_hotspots => Some("From hotspots: only where a pass matters to a function.".to_owned()),
+            0 if is_from_hotspots => {
+                Some("From hotspots: only where a pass matters to a function.".to_owned())
+            }
             0 => None,
-            lacking => Some(format!("Missing from {}: {}.", counted(lacking, "log"), how_to_record(statistic))),
+            lacking => {
+                Some(format!("Missing from {}: {}.", counted(lacking, "log"), how_to_record(statistic)))
+            }
         }
     }
 
@@ -136,7 +140,9 @@ impl Report<'_> {
         Table::of("functions", "Which functions?", rows, top)
             .text("function", "function", |row| &row.name)
             .data("symbol", |row| &row.symbol)
-            .column("time_ns", "time", Unit::Time, |row| marked(row.cost.time_ns(), row.cost.backend_ns, row.cost.samples))
+            .column("time_ns", "time", Unit::Time, |row| {
+                marked(row.cost.time_ns(), row.cost.backend_ns, row.cost.samples)
+            })
             .column("share", "share", Unit::Share, |row| self.share_of_passes(row.cost.time_ns()))
             .column("copies", "copies", Unit::Count, |row| row.cost.count.max(1))
             .shown_if(rows.iter().take(top).any(|row| row.cost.count > 1))
@@ -160,7 +166,9 @@ impl Report<'_> {
             .column("outside_time_ns", "outside", Unit::Time, |row| row.total.outside_ns)
             .shown_if(!self.times.is_partial())
             .column("instructions_before", "IR before", Unit::Count, |row| row.total.cost.before)
-            .column("instructions_after", "IR after", Unit::Count, |row| row.total.has_after.then_some(row.total.cost.after))
+            .column("instructions_after", "IR after", Unit::Count, |row| {
+                row.total.has_after.then_some(row.total.cost.after)
+            })
             .column("modules", "modules", Unit::Count, |row| row.total.cost.count)
             .shown_if(rows.iter().take(top).any(|row| row.total.cost.count > 1))
             .done()
@@ -177,7 +185,9 @@ impl Report<'_> {
             .column("time_ns", "time", Unit::Time, |row| time_of(&row.work))
             .column("share", "share", Unit::Share, |row| self.share_of_passes(row.work.time_ns))
             .column("runs", "runs", Unit::Count, |row| (row.work.runs > 0).then_some(row.work.runs))
-            .column("delta", "IR change", Unit::Signed, |row| (row.place != Place::Backend).then_some(row.work.delta))
+            .column("delta", "IR change", Unit::Signed, |row| {
+                (row.place != Place::Backend).then_some(row.work.delta)
+            })
             .data("samples", |row| (row.place == Place::Backend).then_some(row.work.samples))
             .done()
     }
@@ -192,7 +202,11 @@ impl Report<'_> {
             }
         }
         let most_grown_by = |name: &String| most_grown[pass_names.iter().position(|known| known == name)?];
-        let mut rows: Vec<_> = passes.iter().filter(|row| row.work.delta > 0).map(|row| (row, most_grown_by(&row.name))).collect();
+        let mut rows: Vec<_> = passes
+            .iter()
+            .filter(|row| row.work.delta > 0)
+            .map(|row| (row, most_grown_by(&row.name)))
+            .collect();
         rows.sort_by_key(|(row, _)| (-row.work.delta, &row.name));
         Table::of("growth", "What grew the IR?", &rows, top)
             .text("name", "pass", |(row, _)| &row.name)

@@ -46,7 +46,8 @@ pub fn sentence(compile: &Unfinished) -> String {
     let stage = if compile.stage == Stage::Backend { "the back end's " } else { "" };
     let pass = compile.pass.as_ref().map_or("a pass manager".to_owned(), |pass| format!("{stage}{pass}"));
     let on = compile.function().map_or(String::new(), |function| format!(" on {function}"));
-    let waiting = compile.analysis.as_ref().map_or(String::new(), |analysis| format!(", computing {analysis}"));
+    let waiting =
+        compile.analysis.as_ref().map_or(String::new(), |analysis| format!(", computing {analysis}"));
     let mut text = format!(
         "{file} {fate} {} into its passes. It {been} in {pass}{on} for {}{waiting}",
         time(*time_ns),
@@ -56,12 +57,21 @@ pub fn sentence(compile: &Unfinished) -> String {
     text += &match compile.pattern() {
         _ if compile.fate == Fate::Crashed => ".".to_owned(),
         Pattern::Stuck => ": stuck in that one run.".to_owned(),
-        Pattern::Growing => format!(". No one run is stuck: the pipeline is cycling on a growing function, {runs} so far."),
+        Pattern::Growing => {
+            format!(". No one run is stuck: the pipeline is cycling on a growing function, {runs} so far.")
+        }
         Pattern::Moving => ". No one run is stuck: the pipeline was moving on.".to_owned(),
     };
-    if let (true, Some(before), Some(now)) = (compile.has_grown(), compile.instructions_before, compile.instructions) {
-        let grower = compile.grower.as_ref().map_or(String::new(), |grower| format!(", most of all by {grower}"));
-        text += &format!(" The function had grown from {} to {} instructions{grower}.", count(before), count(now));
+    if let (true, Some(before), Some(now)) =
+        (compile.has_grown(), compile.instructions_before, compile.instructions)
+    {
+        let grower =
+            compile.grower.as_ref().map_or(String::new(), |grower| format!(", most of all by {grower}"));
+        text += &format!(
+            " The function had grown from {} to {} instructions{grower}.",
+            count(before),
+            count(now)
+        );
     }
     text
 }
