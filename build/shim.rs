@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::llvm::{Llvm, major_of};
 
-const SOURCES: [&str; 4] = ["callbacks.cpp", "inspect.cpp", "ir.cpp", "backend.cpp"];
+const SOURCES: [&str; 5] = ["callbacks.cpp", "inspect.cpp", "repeat.cpp", "ir.cpp", "backend.cpp"];
 
 pub fn compile() -> Result<(), String> {
     println!("cargo::rerun-if-changed=src/plugin/shim");

@@ -47,13 +47,6 @@ impl Mix {
             *sum = sum.saturating_add(sign as i64 * i64::try_from(count.unwrap_or(0)).unwrap_or(i64::MAX));
         }
     }
-
-    pub fn merge(&mut self, other: &Self) {
-        self.counts.merge(&other.counts);
-        self.sizes.merge(&other.sizes);
-        self.saved.merge(&other.saved);
-        self.uncosted.merge(&other.uncosted);
-    }
 }
 
 #[derive(Clone, Default)]

@@ -30,6 +30,10 @@ impl Names {
         Text::from(&*self.names[id as usize]).to_string()
     }
 
+    pub fn bytes(&self, id: Id) -> &[u8] {
+        &self.names[id as usize]
+    }
+
     pub fn all(&self) -> Vec<String> {
         (0..self.names.len() as Id).map(|id| self.get(id)).collect()
     }

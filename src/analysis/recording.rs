@@ -12,6 +12,7 @@ use passtat::format::names::FileKind;
 use passtat::format::{Error, Log, MAX_LINE_BYTES, Phase, Statistic};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
+use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::lto::{self, Half, Role};
@@ -48,7 +49,7 @@ pub struct Recording {
 struct Shared<'a, V> {
     recording: &'a mut Recording,
     visit: V,
-    seen: FxHashSet<Vec<u8>>,
+    seen: FxHashSet<u128>,
     runs: BTreeMap<&'a Path, BTreeSet<Vec<u8>>>,
     halves: Vec<(&'a PathBuf, Half)>,
 }
@@ -122,7 +123,7 @@ impl Recording {
     /// `tick` is called once for each file.
     pub fn read(&mut self, tick: &(dyn Fn() + Sync), visit: impl FnMut(&Trip) + Send) {
         let paths = std::mem::take(&mut self.logs);
-        let seen = self.unfinished.iter().map(|unfinished| unfinished.id.clone()).collect();
+        let seen = self.unfinished.iter().map(|unfinished| key_of(&unfinished.id)).collect();
         let shared =
             Mutex::new(Shared { recording: self, visit, seen, runs: BTreeMap::new(), halves: Vec::new() });
         let lock = || shared.lock().expect("no reader has panicked");
@@ -184,7 +185,7 @@ impl<'a, V: FnMut(&Trip)> Shared<'a, V> {
     fn admit(&mut self, path: &'a Path, log: &Log) -> bool {
         let run = log.module.run.as_ref().map_or(Vec::new(), |run| run.as_bytes().to_vec());
         self.runs.entry(path.parent().unwrap_or(path)).or_default().insert(run);
-        self.seen.insert(log.module.id.as_bytes().to_vec())
+        self.seen.insert(key_of(log.module.id.as_bytes()))
     }
 
     fn visit(&mut self, log: &Log, role: &Role) {
@@ -195,6 +196,11 @@ impl<'a, V: FnMut(&Trip)> Shared<'a, V> {
         let Role { file, counts_before, counts_after } = role;
         (self.visit)(&Trip { log, file, counts_before: *counts_before, counts_after: *counts_after });
     }
+}
+
+/// Stands for an id in a set, at a third of the memory.
+pub fn key_of(id: &[u8]) -> u128 {
+    Sha256::digest(id)[..16].iter().fold(0, |key, &byte| key << 8 | u128::from(byte))
 }
 
 fn kind_of(path: &Path) -> Option<FileKind> {

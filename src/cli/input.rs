@@ -2,6 +2,7 @@
 
 use std::env;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use passtat::format::names;
@@ -62,4 +63,9 @@ pub fn warn_of_unfinished(recording: &Recording) {
     for compile in &recording.unfinished {
         warn(&format!("left out {}, whose compile has not finished: see `passtat report`", compile.file));
     }
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.filter(|seconds| !seconds.is_zero()).ok_or("expected a number of seconds above 0")
 }

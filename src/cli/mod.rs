@@ -1,11 +1,19 @@
 //! The commands: each reads its arguments, asks `analysis` or `launch`, and prints through `render`.
 
+mod bench;
+mod compare;
+mod cost;
+mod diff;
 mod doctor;
+mod explain;
+mod export;
 mod histogram;
 mod input;
 mod output;
+mod pairs;
 mod plugin;
 mod report;
+mod reproduce;
 mod run;
 mod trace;
 
@@ -17,9 +25,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
+use crate::launch::job::Interrupted;
 use crate::launch::rustc;
 
 const WRONG_USE: u8 = 2;
+const INTERRUPTED: u8 = 130;
 
 /// Times every LLVM pass of a clang or rustc build, counts its IR, and says why it is slow or large
 #[derive(Parser)]
@@ -31,6 +41,7 @@ const WRONG_USE: u8 = 2;
 Examples:
   passtat run -- make CC=clang    record a build, and print where the time went
   passtat report --by function    go deeper into the last recording
+  passtat explain                 say why it was slow
   passtat doctor                  check the set-up
 
 Exit status: 0 fine, 1 a requested check failed, 2 wrong use or nothing readable."
@@ -39,7 +50,15 @@ enum Command {
     Run(run::Arguments),
     Report(report::Arguments),
     Histogram(histogram::Arguments),
+    Explain(explain::Arguments),
+    Reproduce(reproduce::Arguments),
     Trace(trace::Arguments),
+    Diff(diff::Arguments),
+    Pairs(pairs::Arguments),
+    Bench(bench::Arguments),
+    Compare(compare::Arguments),
+    Cost(cost::Arguments),
+    Export(export::Arguments),
     Plugin(plugin::Arguments),
     Doctor(doctor::Arguments),
     /// Print completions for a shell
@@ -57,7 +76,7 @@ pub fn main() -> ExitCode {
     };
     result.unwrap_or_else(|error| {
         output::tell(&format!("error: {error:#}"));
-        ExitCode::from(WRONG_USE)
+        ExitCode::from(if error.is::<Interrupted>() { INTERRUPTED } else { WRONG_USE })
     })
 }
 
@@ -65,6 +84,14 @@ fn execute(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run(arguments) => return run::execute(&arguments),
         Command::Doctor(arguments) => return doctor::execute(&arguments),
+        Command::Reproduce(arguments) => return reproduce::execute(&arguments),
+        Command::Diff(arguments) => return diff::execute(&arguments),
+        Command::Bench(arguments) => return bench::execute(&arguments),
+        Command::Compare(arguments) => return compare::execute(&arguments),
+        Command::Explain(arguments) => explain::execute(&arguments)?,
+        Command::Pairs(arguments) => pairs::execute(&arguments)?,
+        Command::Cost(arguments) => cost::execute(&arguments)?,
+        Command::Export(arguments) => export::execute(&arguments)?,
         Command::Report(arguments) => report::execute(&arguments)?,
         Command::Histogram(arguments) => histogram::execute(&arguments)?,
         Command::Trace(arguments) => trace::execute(&arguments)?,

@@ -35,6 +35,10 @@ pub struct Output {
 }
 
 impl Output {
+    pub fn new(format: Option<FormatName>, output: Option<PathBuf>) -> Self {
+        Self { format, output }
+    }
+
     pub fn format(&self) -> FormatName {
         let by_ending = || match self.output.as_ref()?.extension()?.to_str()? {
             "md" => Some(FormatName::Markdown),
@@ -99,6 +103,26 @@ pub fn to_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>
         out.flush()
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Writes a file of results whole or not at all.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let partial = path.with_extension("partial");
+    std::fs::write(&partial, bytes)
+        .and_then(|()| std::fs::rename(partial, path))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// GitHub shows this file on a job's page. A failure doesn't change the job's verdict.
+pub fn add_to_step_summary(document: impl FnOnce() -> Document) {
+    let Some(path) = env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else { return };
+    let mut text = vec![b'\n'];
+    let written = render::write(&document(), Format::Markdown, &mut text);
+    if let Err(error) =
+        written.and_then(|()| File::options().create(true).append(true).open(&path)?.write_all(&text))
+    {
+        warn(&format!("cannot add to GITHUB_STEP_SUMMARY, {}: {error}", path.display()));
+    }
 }
 
 /// One line on stderr.

@@ -30,6 +30,14 @@ pub mod capture {
     pub const SYMBOL: &str = "PASSTAT_CAPTURE_SYMBOL";
 }
 
+/// How `passtat cost` does.
+#[doc(hidden)]
+pub mod repeat {
+    pub const PASS: &str = "passtat-repeat";
+    pub const TIMES: &str = "PASSTAT_REPEAT_TIMES";
+    pub const PIPELINE: &str = "PASSTAT_REPEAT_PIPELINE";
+}
+
 /// The files that the plugin writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -33,7 +33,7 @@ pub fn send(process: i32, signal: i32) {
     unsafe { libc::kill(process, signal) };
 }
 
-fn is_ignored(signal: i32) -> bool {
+pub fn is_ignored(signal: i32) -> bool {
     // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();

@@ -21,9 +21,11 @@ pub struct Injection {
     scratch: TempDir,
     environment: Vec<(&'static str, OsString)>,
     /// For a command that is itself opt or lld.
-    option: Option<OsString>,
+    options: Vec<OsString>,
     /// For a command that is itself rustc.
     loading: Option<Loading>,
+    /// The one that is known before the build starts.
+    pub compiler: Option<Compiler>,
     /// Why C and C++ won't be recorded.
     pub no_clang: Option<String>,
     pub names_a_c_compiler: bool,
@@ -44,8 +46,9 @@ impl Injection {
         let mut injection = Self {
             scratch,
             environment,
-            option: None,
+            options: Vec::new(),
             loading: None,
+            compiler: None,
             no_clang: None,
             names_a_c_compiler: false,
             guessed: None,
@@ -61,10 +64,12 @@ impl Injection {
                 if let Some(problem) = probe::lld_problem(&tool, &tool).filter(|_| tool.kind == Kind::Lld) {
                     anyhow::bail!(problem);
                 }
-                injection.option = Some(tool.load_option(&cache::plugin_for(&tool)?));
+                injection.options.push(tool.load_option(&cache::plugin_for(&tool)?));
+                injection.compiler = Some(tool);
             }
             Some(Kind::Rustc) => {
-                injection.loading = Some(Loading::shared(program, injection.scratch.path())?)
+                injection.loading = Some(Loading::shared(program, injection.scratch.path())?);
+                injection.compiler = Some(Compiler::identify(program)?);
             }
             _ => {
                 let is_rust = clues.runs_cargo()
@@ -107,11 +112,15 @@ impl Injection {
         // user's edits come first, so that they see the command that they were written for.
         let theirs = env::var_os("CCC_OVERRIDE_OPTIONS").unwrap_or_default();
         let mut edits = OsString::from(if theirs.as_encoded_bytes().starts_with(b"#") { "" } else { "#" });
+        let option = clang.load_option(&without_spaces(plugin.clone(), self.scratch.path())?);
+        // Older clangs warn that assembling doesn't use the option, which -Werror makes fatal.
         edits.extend([
             theirs,
-            " ^".into(),
-            clang.load_option(&without_spaces(plugin.clone(), self.scratch.path())?),
+            " ^--end-no-unused-arguments ^".into(),
+            option,
+            " ^--start-no-unused-arguments".into(),
         ]);
+        self.compiler = Some(clang.clone());
         self.environment.push(("CCC_OVERRIDE_OPTIONS", edits));
         if env::var_os("CCACHE_STATSLOG").is_none() {
             self.environment.push(("CCACHE_STATSLOG", self.scratch.path().join(CCACHE_LOG).into()));
@@ -159,15 +168,34 @@ impl Injection {
         // Here the user sees the progress, and hears of missing headers before the build and not after.
         let picks_a_toolchain = command.iter().any(|word| word.as_encoded_bytes().starts_with(b"+"));
         if clues.runs_cargo() && !picks_a_toolchain {
-            cache::plugin_for(&Compiler::identify(env::var_os("RUSTC").unwrap_or("rustc".into()))?)?;
+            let rustc = Compiler::identify(env::var_os("RUSTC").unwrap_or("rustc".into()))?;
+            cache::plugin_for(&rustc)?;
+            self.compiler = Some(rustc);
         }
         Ok(())
+    }
+
+    /// Before LLVM 19, a compiler knows what `opt` calls its passes only if it is to print one.
+    pub fn ask_for_pass_names(&mut self) {
+        const OPTION: &str = "-print-before=no-op-module";
+        match self.compiler.as_ref().filter(|compiler| compiler.major < 19).map(|compiler| compiler.kind) {
+            Some(Kind::Opt) => self.options.push(OPTION.into()),
+            Some(Kind::Clang) => {
+                let edits = self.environment.iter_mut().filter(|(name, _)| *name == "CCC_OVERRIDE_OPTIONS");
+                edits.for_each(|(_, edits)| {
+                    edits.push(format!(
+                        " ^--end-no-unused-arguments ^{OPTION} ^-mllvm ^--start-no-unused-arguments"
+                    ))
+                });
+            }
+            _ => {}
+        }
     }
 
     pub fn command(&self, words: &[OsString]) -> Command {
         let mut command = Command::new(&words[0]);
         let (launcher, arguments) = words[1..].split_at(discover::program_index(words));
-        command.args(launcher).args(&self.option).args(arguments).envs(self.environment.iter().cloned());
+        command.args(launcher).args(&self.options).args(arguments).envs(self.environment.iter().cloned());
         if let Some(loading) = &self.loading {
             loading.apply(&mut command, self.scratch.path());
         }

@@ -6,11 +6,14 @@ pub mod compiler;
 pub mod discover;
 pub mod earlier;
 pub mod inject;
+pub mod job;
 #[allow(dead_code, reason = "build.rs uses the rest")]
 mod llvm;
 pub mod notes;
 pub mod probe;
+pub mod replay;
 pub mod rustc;
+pub mod toolkit;
 
 use std::path::Path;
 

@@ -185,6 +185,12 @@ fn symbol_of(token: Token) -> Text<'static> {
         symbol.push(byte);
         rest = &after[skipped..];
     }
+    // ThinLTO's suffix for a local symbol comes from the module's path.
+    if let Some(suffix) = memchr::memmem::rfind(&symbol, b".llvm.")
+        .filter(|&at| symbol[at + 6..].iter().all(u8::is_ascii_digit))
+    {
+        symbol.truncate(suffix);
+    }
     if symbol.starts_with(FILE_CONSTRUCTOR) {
         symbol.truncate(FILE_CONSTRUCTOR.len());
     }

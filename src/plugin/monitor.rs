@@ -80,6 +80,11 @@ impl Monitor {
         self.stop();
     }
 
+    /// The back end has ended, and the log is whole.
+    pub fn finish(&mut self) {
+        self.progress.iter_mut().for_each(ProgressFile::remove);
+    }
+
     pub fn stop(&mut self) {
         self.heartbeat = None;
         self.backend.iter_mut().for_each(|backend| backend.sampler = None);
@@ -125,6 +130,15 @@ impl Monitor {
                 ..place
             };
             file.write(subject.source, &progress);
+        }
+    }
+}
+
+impl Drop for Monitor {
+    /// clang outlives a crash or a fatal error in its back end, and then ends in good order.
+    fn drop(&mut self) {
+        if !self.has_crashed && !self.backend.as_ref().is_some_and(|backend| backend.has_begun) {
+            self.finish();
         }
     }
 }

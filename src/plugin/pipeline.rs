@@ -141,6 +141,7 @@ impl Pipeline {
             log.write(&mut text);
             self.output.replace_log(path, &text);
         }
+        self.monitor.finish();
         true
     }
 

@@ -68,9 +68,3 @@ impl ProgressFile {
         }
     }
 }
-
-impl Drop for ProgressFile {
-    fn drop(&mut self) {
-        self.remove();
-    }
-}

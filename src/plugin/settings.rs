@@ -18,6 +18,8 @@ pub struct Settings {
     pub unique: Option<Vec<u8>>,
     pub run: Option<Vec<u8>>,
     pub capture: Option<Wanted>,
+    /// For `passtat cost`: how often to run which pipeline.
+    pub repeat: Option<(u32, Vec<u8>)>,
 }
 
 /// What `passtat reproduce` asks for.
@@ -51,6 +53,9 @@ pub static SETTINGS: Lazy<Settings> = Lazy::new(|| {
         module: bytes(names::MODULE),
         unique: bytes(names::UNIQUE),
         run: bytes(names::RUN).filter(|run| !run.is_empty()),
+        repeat: env::var(names::repeat::TIMES)
+            .ok()
+            .and_then(|times| times.parse().ok().zip(bytes(names::repeat::PIPELINE))),
         capture: env::var_os(names::capture::DIR).and_then(|directory| {
             Some(Wanted {
                 directory: directory.into(),

@@ -32,3 +32,9 @@ pub fn inert(text: &str) -> String {
     let quote = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
     format!("{quote}{}", visible(text))
 }
+
+pub fn line<'a>(cells: impl IntoIterator<Item = &'a str>) -> io::Result<Vec<u8>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(cells.into_iter().map(inert))?;
+    writer.into_inner().map_err(|error| error.into_error())
+}

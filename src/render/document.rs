@@ -133,6 +133,7 @@ impl Column {
 pub struct Table {
     /// The name in JSON.
     pub key: &'static str,
+    /// Empty for a table that only programs get.
     pub title: String,
     pub columns: Vec<Column>,
     pub rows: usize,
@@ -163,6 +164,14 @@ impl Table {
 
     pub fn for_programs(&self) -> impl Iterator<Item = &Column> {
         self.columns.iter().filter(|column| !column.key.is_empty())
+    }
+
+    /// Programs still get the empty list.
+    pub fn hidden_if_empty(mut self) -> Self {
+        if self.rows == 0 {
+            self.title.clear();
+        }
+        self
     }
 
     pub fn has_total(&self) -> bool {
@@ -267,6 +276,10 @@ pub enum Block {
     Heading(String),
     Paragraph(String),
     Table(Table),
+    /// A line to copy, which is never wrapped.
+    Command(String),
+    /// SVG, which only a page shows.
+    Image(String),
 }
 
 #[derive(Default)]
@@ -300,6 +313,10 @@ impl Document {
 
     pub fn fact(&mut self, key: &str, value: impl Into<Value>) {
         self.facts.insert(key.to_owned(), value.into().json());
+    }
+
+    pub fn keep_tables(&mut self, keys: &[&str]) {
+        self.blocks.retain(|block| !matches!(block, Block::Table(table) if !keys.contains(&table.key)));
     }
 
     /// The blocks, less the tables that only programs get.

@@ -11,6 +11,8 @@ pub fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
         match block {
             Block::Heading(text) => writeln!(out, "\n### {}", escaped(text))?,
             Block::Paragraph(text) => writeln!(out, "\n{}", escaped(text))?,
+            Block::Command(line) => writeln!(out, "\n    {}", visible(line))?,
+            Block::Image(_) => {}
             Block::Table(table) => write_table(table, out)?,
         }
     }

@@ -1,10 +1,12 @@
 //! Turns figures into text. A view lays out a `Document`, and each format writes any document.
 
-mod csv;
+pub mod csv;
 pub mod document;
+pub mod export;
 mod html;
 mod json;
 mod markdown;
+pub mod plot;
 pub mod text;
 pub mod trace;
 pub mod units;

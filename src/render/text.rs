@@ -43,13 +43,15 @@ const PLAIN: &str = "0";
 pub fn write(document: &Document, terminal: Terminal, out: &mut dyn Write) -> io::Result<()> {
     let mut follows_heading = true;
     for block in document.for_people() {
-        if !follows_heading {
+        if !follows_heading && !matches!(block, Block::Command(_)) {
             writeln!(out)?;
         }
         follows_heading = matches!(block, Block::Heading(_));
         match block {
             Block::Heading(text) => terminal.write_wrapped(BOLD, text, out)?,
             Block::Paragraph(text) => terminal.write_wrapped(PLAIN, text, out)?,
+            Block::Command(line) => writeln!(out, "{GAP}{}", visible(line))?,
+            Block::Image(_) => {}
             Block::Table(table) => write_table(table, terminal, out)?,
         }
     }

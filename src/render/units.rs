@@ -55,6 +55,10 @@ pub fn time(nanoseconds: impl Into<Sum>) -> String {
     fine_time(nanoseconds.into() as f64)
 }
 
+pub fn bytes(bytes: f64) -> String {
+    scaled(bytes, 1024.0, &["B", "KiB", "MiB", "GiB"])
+}
+
 pub fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
 }

@@ -7,10 +7,12 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::Once;
 
+use once_cell::sync::Lazy;
+
 use super::context::{Context, Owned, Slot, State};
 use super::inspect::Inspector;
 use super::ir::{self, HostIr};
-use super::shim::{self, Bytes, Claim, Hooks, RawUnit};
+use super::shim::{self, Bytes, Hooks, RawUnit};
 use crate::format::Statistic;
 use crate::plugin::phase::Hint;
 use crate::plugin::pipeline::Pipeline;
@@ -18,9 +20,13 @@ use crate::plugin::recorder::Unit;
 use crate::plugin::settings::SETTINGS;
 use crate::plugin::{fault, process};
 
-static HOOKS: Hooks = Hooks { begin_pass, end_pass, begin_analysis, end_analysis, hinted, snapshot, finish };
+static HOOKS: Hooks =
+    Hooks { begin_pass, end_pass, begin_analysis, end_analysis, hinted, snapshot, finish, new_context };
+static IS_FIRST_COPY: Lazy<bool> = Lazy::new(|| shim::passtat_claim_process());
 
 thread_local! {
+    /// A plugin that is named twice is registered twice in a row.
+    static RECORDED_BUILDER: Cell<usize> = const { Cell::new(0) };
     /// The pipeline whose back end is to run on this thread. If none does, the next one replaces it.
     static AWAITING_BACKEND: Cell<Option<Owned>> = const { Cell::new(None) };
 }
@@ -30,16 +36,22 @@ thread_local! {
 pub unsafe extern "C" fn register(builder: *mut c_void) {
     fault::contain(|| {
         let collect = SETTINGS.collect;
+        if !*IS_FIRST_COPY || RECORDED_BUILDER.get() == builder.addr() {
+            return;
+        }
         // SAFETY: by this function's contract.
-        let records = match unsafe { shim::passtat_claim(builder) } {
-            Claim::Taken => return,
-            Claim::Ours => collect.iter().next().is_some(),
-            Claim::NoInstrumentation => {
-                fault::report("this compiler doesn't instrument its passes, so nothing is recorded");
-                false
-            }
-        };
-        let context = if records { Box::into_raw(Box::<Context>::default()).cast() } else { ptr::null_mut() };
+        let is_instrumented = unsafe { shim::passtat_is_instrumented(builder) };
+        if !is_instrumented {
+            fault::report("this compiler doesn't instrument its passes, so nothing is recorded");
+        }
+        let records = is_instrumented && collect.iter().next().is_some();
+        let context = if records { new_context() } else { ptr::null_mut() };
+        RECORDED_BUILDER.set(if records { builder.addr() } else { 0 });
+        if let Some((times, pipeline)) = &SETTINGS.repeat {
+            let pipeline = Bytes { data: pipeline.as_ptr(), size: pipeline.len() };
+            // SAFETY: by this function's contract, and the shim copies the text.
+            unsafe { shim::passtat_offer_repeat(builder, &HOOKS, *times, pipeline) };
+        }
         if records && SETTINGS.inspects() {
             // SAFETY: the context is new, and the builder is alive.
             unsafe {
@@ -59,6 +71,10 @@ pub unsafe extern "C" fn register(builder: *mut c_void) {
             )
         };
     });
+}
+
+extern "C" fn new_context() -> *mut c_void {
+    Box::into_raw(Box::<Context>::default()).cast()
 }
 
 /// # Safety
@@ -162,6 +178,7 @@ unsafe extern "C" fn deleted(context: *mut c_void, token: u32) {
 unsafe extern "C" fn finish(context: *mut c_void) {
     // SAFETY: see the top of this file. This is the last call, so the context is ours again.
     let Some(context) = (unsafe { Owned::new(context) }) else { return };
+    RECORDED_BUILDER.set(0);
     let mut awaits_backend = false;
     context.get().with(|state| {
         let Some(pipeline) = &mut state.pipeline else { return };

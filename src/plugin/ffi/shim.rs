@@ -46,14 +46,6 @@ pub struct RawUnit {
     pub pointer: *mut c_void,
 }
 
-#[repr(u32)]
-#[allow(dead_code, reason = "the shim makes these")]
-pub enum Claim {
-    NoInstrumentation,
-    Ours,
-    Taken,
-}
-
 #[repr(C)]
 pub struct Hooks {
     pub begin_pass: unsafe extern "C" fn(*mut c_void, Bytes, RawUnit),
@@ -63,6 +55,7 @@ pub struct Hooks {
     pub hinted: unsafe extern "C" fn(*mut c_void, Hint),
     pub snapshot: unsafe extern "C" fn(*mut c_void, *const c_void, Bytes, RawUnit),
     pub finish: unsafe extern "C" fn(*mut c_void),
+    pub new_context: extern "C" fn() -> *mut c_void,
 }
 
 #[repr(C)]
@@ -96,7 +89,9 @@ pub type Deleted = unsafe extern "C" fn(context: *mut c_void, token: u32);
 
 unsafe extern "C" {
     pub safe fn passtat_abi_breaking_checks() -> bool;
-    pub fn passtat_claim(builder: *mut c_void) -> Claim;
+    pub fn passtat_is_instrumented(builder: *mut c_void) -> bool;
+    pub safe fn passtat_claim_process() -> bool;
+    pub fn passtat_offer_repeat(builder: *mut c_void, hooks: &'static Hooks, times: u32, pipeline: Bytes);
     pub fn passtat_register(
         builder: *mut c_void,
         hooks: &'static Hooks,

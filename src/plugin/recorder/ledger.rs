@@ -138,8 +138,15 @@ impl<I: Ir> Ledger<I> {
         }
     }
 
-    /// Recounts a member of an SCC, and what a pass may change around it: the callers of a member
-    /// that was replaced, and the parts split off it, which are placed right after it.
+    pub fn count_new_functions(&mut self, charge: Charge) {
+        for handle in self.ir.functions_of(Unit::Module) {
+            if self.functions.id_of(handle).is_none() {
+                self.recount_handle(handle, charge);
+            }
+        }
+    }
+
+    /// Recounts a member of an SCC and, if it replaces another, its callers.
     pub fn recount_around(&mut self, member: Handle, charge: Charge) {
         let is_new = self.functions.find(member).is_none();
         self.recount_handle(member, charge);
@@ -147,13 +154,6 @@ impl<I: Ir> Ledger<I> {
             for user in self.ir.users(member) {
                 self.recount_handle(user, charge);
             }
-        }
-        let mut part = member;
-        while let Some(next) = self.ir.next(part)
-            && self.functions.find(next).is_none()
-            && self.recount_handle(next, charge).is_some()
-        {
-            part = next;
         }
     }
 }

@@ -392,5 +392,8 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
                 self.ledger.recount_around(member, charge);
             }
         }
+        if self.ledger.passes.row(frame.pass).splits {
+            self.ledger.count_new_functions(charge);
+        }
     }
 }

@@ -13,9 +13,6 @@ pub const MANAGER: PassId = 0;
 /// How many instructions may be recounted to check one pass's word that it changed nothing.
 const CHECK_ALLOWANCE: u32 = 1000;
 
-/// Passes that can change opcodes and still report that they preserved everything.
-const KNOWN_UNDERSTATERS: [&str; 0] = [];
-
 /// CGSCC passes whose changes stay near their SCC: see `Ledger::recount_around`. Any other may
 /// have changed the whole module.
 const KNOWN_LOCAL: [&str; 4] =
@@ -39,6 +36,8 @@ pub struct PassRow {
     pub ticks: u64,
     pub opcodes: Option<Box<[i64; OPCODE_SLOTS]>>,
     pub stays_near_scc: bool,
+    /// Whether it puts new functions anywhere in the module.
+    pub splits: bool,
     /// Its place in each function's table, given on first use so that those tables stay short.
     pub column: Option<u16>,
     understates: bool,
@@ -55,8 +54,9 @@ impl PassRow {
             ticks: 0,
             opcodes: None,
             stays_near_scc: KNOWN_LOCAL.contains(&name),
+            splits: name == "CoroSplitPass",
             column: None,
-            understates: KNOWN_UNDERSTATERS.contains(&name),
+            understates: false,
             check_allowance: CHECK_ALLOWANCE,
         }
     }

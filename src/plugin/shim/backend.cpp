@@ -50,8 +50,8 @@ Sighting passtat_look(Lookout *From) {
     if (E->VTable == From->VTable)
       Entries[Depth++] = E;
 
-  Sighting Seen{Depth > 0, nullptr, nullptr};
-  if (Depth == 0 || Entries[Depth - 1]->In != From->Module)
+  Sighting Seen{Depth > 0 && Entries[Depth - 1]->In == From->Module, nullptr, nullptr};
+  if (!Seen.InManager)
     return Seen;
   if (!From->Manager && Entries[Depth - 1] != Innermost)
     From->Manager = &Entries[Depth - 1]->Running->getResolver()->getPMDataManager();

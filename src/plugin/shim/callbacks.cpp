@@ -6,6 +6,7 @@
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/DynamicLibrary.h"
 
 using namespace llvm;
 using namespace passtat;
@@ -103,17 +104,15 @@ extern "C" {
 
 bool passtat_abi_breaking_checks() { return LLVM_ENABLE_ABI_BREAKING_CHECKS; }
 
-// 0: the builder has no instrumentation. 1: it is now ours. 2: a copy of the plugin came first.
-// The mark is left in the host, since two copies share no memory.
-uint32_t passtat_claim(PassBuilder *Builder) {
-  PassInstrumentationCallbacks *Callbacks = Builder->getPassInstrumentationCallbacks();
-  if (!Callbacks)
-    return 0;
-  StringRef Mark = SnapshotPass::name();
-  if (!Callbacks->getPassNameForClassName(Mark).empty())
-    return 2;
-  Callbacks->addClassToPassName(Mark, Mark);
-  return 1;
+bool passtat_is_instrumented(PassBuilder *Builder) { return Builder->getPassInstrumentationCallbacks(); }
+
+// Whether no other copy of the plugin came first. Copies share no memory, so the mark is the host's.
+bool passtat_claim_process() {
+  static char Mark;
+  if (sys::DynamicLibrary::SearchForAddressOfSymbol("passtat-owner"))
+    return false;
+  sys::DynamicLibrary::AddSymbol("passtat-owner", &Mark);
+  return true;
 }
 
 // With a null context, `passtat-snapshot` still parses, and nothing is recorded.
@@ -124,8 +123,12 @@ void passtat_register(PassBuilder *Builder, const Hooks *Rust, void *Context, bo
   if (!Context)
     return;
   listenForPhase(*Builder, Rust, Context);
+  listen(*Builder->getPassInstrumentationCallbacks(), Rust, Context, Analyses);
+}
 
-  PassInstrumentationCallbacks &Callbacks = *Builder->getPassInstrumentationCallbacks();
+} // extern "C"
+
+void passtat::listen(PassInstrumentationCallbacks &Callbacks, const Hooks *Rust, void *Context, bool Analyses) {
   Callbacks.registerBeforeNonSkippedPassCallback(
       [=](StringRef Name, const Any &IR) { Rust->BeginPass(Context, bytesOf(Name), unitOf(IR)); });
   Callbacks.registerAfterPassCallback([=](StringRef, const Any &IR, const PreservedAnalyses &Kept) {
@@ -143,5 +146,3 @@ void passtat_register(PassBuilder *Builder, const Hooks *Rust, void *Context, bo
       [=](StringRef Name, const Any &IR) { Rust->BeginAnalysis(Context, bytesOf(Name), unitOf(IR)); });
   Callbacks.registerAfterAnalysisCallback([=](StringRef, const Any &) { Rust->EndAnalysis(Context); });
 }
-
-} // extern "C"

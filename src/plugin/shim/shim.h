@@ -13,6 +13,10 @@
 
 #define LLVM_AT_LEAST(major) (LLVM_VERSION_MAJOR >= (major))
 
+namespace llvm {
+class PassInstrumentationCallbacks;
+}
+
 namespace passtat {
 
 constexpr unsigned OpcodeSlots = 80;
@@ -87,6 +91,10 @@ struct Hooks {
   void (*Hinted)(void *Context, Hint What);
   void (*Snapshot)(void *Context, const void *Instance, Bytes Label, Unit On);
   void (*Finish)(void *Context);
+  void *(*NewContext)();
 };
+
+// Has the callbacks report to Rust, and hand the context back when they are destroyed.
+void listen(llvm::PassInstrumentationCallbacks &Callbacks, const Hooks *Rust, void *Context, bool Analyses);
 
 } // namespace passtat

@@ -1,7 +1,12 @@
 //! What each command says, and in which order.
 
 pub mod charts;
+pub mod compare;
+pub mod cost;
+pub mod diff;
+pub mod explain;
 pub mod histogram;
+pub mod pairs;
 pub mod report;
 pub mod unfinished;
 

@@ -1,0 +1,38 @@
+# Each target installs what it needs, and says so.
+
+PASSTAT := $(CURDIR)/target/release/passtat
+TOOLS := target/tools/bin
+
+.PHONY: demo test lint bench bench-scale
+
+demo:
+	@scripts/setup.sh demo
+	cargo build --release
+	@scripts/inputs.sh >/dev/null
+	rm -rf target/demo && mkdir -p target/demo
+	cd target/demo && $(PASSTAT) run --quiet -- clang-22 -O2 -c ../inputs/lua/*.c
+	@$(PASSTAT) report target/demo/passtat-out
+	@echo
+	@$(PASSTAT) histogram target/demo/passtat-out --top 12
+
+test:
+	@scripts/setup.sh test
+	cargo test
+
+lint:
+	@scripts/setup.sh lint
+	cargo fmt --check
+	cargo clippy --all-targets -- -D warnings
+	shellcheck .ci/run examples/*.sh scripts/*.sh
+	$(TOOLS)/ruff format --no-cache --check benches examples
+	$(TOOLS)/ruff check --no-cache benches examples
+	$(TOOLS)/mypy --strict --cache-dir target/mypy benches examples/sql
+
+# ARGS goes to the script, as in: make bench ARGS='--inputs lparser --rounds 0'
+bench: SCRIPT := overhead
+bench-scale: SCRIPT := scale
+bench bench-scale:
+	@scripts/setup.sh bench
+	cargo build --release
+	@scripts/inputs.sh >/dev/null
+	python3 -B benches/$(SCRIPT).py $(ARGS)

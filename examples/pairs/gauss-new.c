@@ -1,0 +1,1 @@
+unsigned sum(unsigned char n) { return n * (n + 1u) / 2; }

@@ -1,0 +1,2 @@
+static int square(int x) { return x * x; }
+int area(int side) { return square(side); }

@@ -1,0 +1,2 @@
+int kept(int x) { return -x; }
+int other(void) { return 1; }

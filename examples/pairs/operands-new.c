@@ -1,0 +1,1 @@
+int gap(int a, int b) { return b - a; }

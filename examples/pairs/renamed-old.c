@@ -1,0 +1,5 @@
+int length(const char *text) {
+  int n = 0;
+  while (text[n]) n++;
+  return n;
+}

@@ -1,0 +1,236 @@
+//! Reads a benchmark's results, and compares two.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use super::recording::Recording;
+use super::sheet::Sheet;
+use super::statistics::{self, SIGNIFICANCE, holm, least_p, mann_whitney, median};
+
+/// Passes with less of the time go into one row: each test makes the others harder to pass.
+const LEAST_SHARE_OF_A_PASS: f64 = 0.01;
+const OTHER_PASSES: &str = "(other passes)";
+
+#[derive(Default)]
+pub struct Samples {
+    pub seconds: Vec<f64>,
+    pub bytes: Vec<f64>,
+    /// For each iteration that left logs, each pass's seconds.
+    passes: Vec<BTreeMap<String, f64>>,
+}
+
+pub struct Benchmark {
+    pub projects: BTreeMap<String, Samples>,
+    pub warnings: Vec<String>,
+}
+
+/// Where the logs of one build lie, beside `results`.
+pub fn logs_of(results: &Path, project: &str, iteration: &str) -> PathBuf {
+    results.with_extension("").join(project).join(iteration)
+}
+
+impl Benchmark {
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut benchmark = Self { projects: BTreeMap::new(), warnings: Vec::new() };
+        for row in Sheet::read(path, &["time", "memory", "project"])?.rows() {
+            let project = row.text("project")?;
+            let samples = benchmark.projects.entry(project.to_owned()).or_default();
+            samples.seconds.push(row.number("time")?);
+            samples.bytes.push(row.number("memory")?);
+            let iteration = row.optional("iteration");
+            let logs = logs_of(path, project, iteration);
+            if iteration.parse::<u64>().is_ok()
+                && !project.starts_with(['/', '.'])
+                && fs::metadata(&logs).is_ok()
+            {
+                let (mut recording, mut passes) = (Recording::find(&[logs])?, BTreeMap::<String, f64>::new());
+                recording.read(&|| {}, |trip| {
+                    let times = trip.log.passes.iter().map(|pass| (&pass.name, pass.time_ns));
+                    for (name, time_ns) in times
+                        .chain(trip.log.analyses.iter().map(|analysis| (&analysis.name, analysis.time_ns)))
+                    {
+                        *passes.entry(name.to_string()).or_default() += time_ns as f64 / 1e9;
+                    }
+                });
+                samples.passes.extend((recording.modules > 0 && recording.damaged == 0).then_some(passes));
+                benchmark.warnings.append(&mut recording.warnings);
+            }
+        }
+        if benchmark.projects.is_empty() {
+            bail!("{} has a header and no measurements", path.display());
+        }
+        Ok(benchmark)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verdict {
+    Changed,
+    Unchanged,
+    /// No result that these samples could have had would be significant.
+    TooFewSamples,
+}
+
+/// One measure of one project, old and new.
+pub struct Row {
+    pub project: String,
+    /// `time`, `memory`, or a pass.
+    pub measure: String,
+    pub samples: [Vec<f64>; 2],
+    pub medians: [f64; 2],
+    pub p: f64,
+    pub corrected_p: f64,
+    pub verdict: Verdict,
+}
+
+impl Row {
+    fn new(project: &str, measure: &str, samples: [Vec<f64>; 2]) -> Self {
+        let (medians, p) =
+            (samples.each_ref().map(|side| median(side)), mann_whitney(&samples[0], &samples[1]));
+        Self {
+            project: project.to_owned(),
+            measure: measure.to_owned(),
+            samples,
+            medians,
+            p,
+            corrected_p: p,
+            verdict: Verdict::Unchanged,
+        }
+    }
+
+    /// Of the medians: 0.1 is 10% more.
+    pub fn change(&self) -> Option<f64> {
+        (self.medians[0] > 0.0).then(|| self.medians[1] / self.medians[0] - 1.0)
+    }
+
+    pub fn interval(&self) -> Option<[f64; 2]> {
+        let ([low, high], change) =
+            (statistics::ratio_interval(&self.samples[0], &self.samples[1])?, self.change()?);
+        Some([change.min(low - 1.0), change.max(high - 1.0)])
+    }
+
+    pub fn is_worse_than(&self, percent: f64) -> bool {
+        self.verdict == Verdict::Changed && self.change().is_some_and(|change| change * 100.0 > percent)
+    }
+}
+
+/// Corrects for the number of tests, and gives each its verdict.
+fn judged(mut rows: Vec<Row>) -> Vec<Row> {
+    let (corrected, tests) = (holm(&rows.iter().map(|row| row.p).collect::<Vec<_>>()), rows.len() as f64);
+    for (row, corrected_p) in rows.iter_mut().zip(corrected) {
+        let least = least_p(row.samples[0].len(), row.samples[1].len());
+        // With ties the approximation can promise more than so few samples can.
+        let is_significant = corrected_p <= SIGNIFICANCE && least <= SIGNIFICANCE;
+        row.corrected_p = corrected_p;
+        row.verdict = match is_significant {
+            true => Verdict::Changed,
+            false if least * tests > SIGNIFICANCE => Verdict::TooFewSamples,
+            false => Verdict::Unchanged,
+        };
+    }
+    rows
+}
+
+pub struct Comparison {
+    /// Time, then memory, for each project.
+    pub rows: Vec<Row>,
+    /// The largest difference first.
+    pub passes: Vec<Row>,
+    pub only: [Vec<String>; 2],
+}
+
+impl Comparison {
+    pub fn of(old: &Benchmark, new: &Benchmark) -> Result<Self> {
+        let (mut rows, mut passes) = (Vec::new(), Vec::new());
+        for (project, before) in &old.projects {
+            let Some(after) = new.projects.get(project) else { continue };
+            rows.push(Row::new(project, "time", [before.seconds.clone(), after.seconds.clone()]));
+            rows.push(Row::new(project, "memory", [before.bytes.clone(), after.bytes.clone()]));
+            if !before.passes.is_empty() && !after.passes.is_empty() {
+                passes.extend(pass_rows(project, [&before.passes, &after.passes]));
+            }
+        }
+        let only = |here: &Benchmark, there: &Benchmark| -> Vec<String> {
+            here.projects.keys().filter(|project| !there.projects.contains_key(*project)).cloned().collect()
+        };
+        let only = [only(old, new), only(new, old)];
+        if rows.is_empty() {
+            bail!(
+                "the files have no project in common: the old has {}, and the new {}",
+                only[0].join(", "),
+                only[1].join(", ")
+            );
+        }
+        passes.sort_by(|a, b| {
+            (b.medians[1] - b.medians[0]).abs().total_cmp(&(a.medians[1] - a.medians[0]).abs())
+        });
+        Ok(Self { rows: judged(rows), passes: judged(passes), only })
+    }
+
+    /// The geometric mean's change.
+    pub fn overall(&self, measure: &str) -> Option<f64> {
+        let rows = self.rows.iter().filter(|row| row.measure == measure);
+        let logarithms: Vec<f64> =
+            rows.filter_map(Row::change).map(f64::ln_1p).filter(|logarithm| logarithm.is_finite()).collect();
+        (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp_m1())
+    }
+}
+
+fn pass_rows(project: &str, sides: [&Vec<BTreeMap<String, f64>>; 2]) -> Vec<Row> {
+    let summed = |is_in: &dyn Fn(&String) -> bool| {
+        let sum = |build: &BTreeMap<String, f64>| {
+            build.iter().filter(|(name, _)| is_in(name)).map(|(_, seconds)| seconds).sum()
+        };
+        sides.map(|side| side.iter().map(sum).collect::<Vec<f64>>())
+    };
+    let wholes = summed(&|_| true).map(|side| median(&side));
+    let names: BTreeSet<&String> = sides.into_iter().flatten().flat_map(BTreeMap::keys).collect();
+    let mut rows: Vec<Row> =
+        names.into_iter().map(|pass| Row::new(project, pass, summed(&|name| name == pass))).collect();
+    rows.retain(|row| (0..2).any(|side| row.medians[side] >= LEAST_SHARE_OF_A_PASS * wholes[side]));
+    let others = Row::new(project, OTHER_PASSES, summed(&|name| rows.iter().all(|row| row.measure != *name)));
+    rows.push(others);
+    rows
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// 12 projects of 20 samples with 3% noise, the first of them slowed by a factor.
+    fn simulated(state: &mut u64, slowdown: f64) -> Benchmark {
+        let mut uniform = || {
+            *state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+            ((*state >> 11) + 1) as f64 / (1u64 << 53) as f64
+        };
+        let mut normal = || (-2.0 * uniform().ln()).sqrt() * (std::f64::consts::TAU * uniform()).cos();
+        let mut draw = |mean: f64| (0..20).map(|_| mean * (1.0 + 0.03 * normal())).collect::<Vec<_>>();
+        let project = |index: usize| {
+            let samples = Samples {
+                seconds: draw(if index == 0 { slowdown } else { 1.0 }),
+                bytes: draw(1e8),
+                passes: Vec::new(),
+            };
+            (index.to_string(), samples)
+        };
+        Benchmark { projects: (0..12).map(project).collect(), warnings: Vec::new() }
+    }
+
+    #[test]
+    fn noise_seldom_raises_an_alarm_and_a_tenth_more_always_does() {
+        let mut state = 1;
+        let mut alarms = |trials: usize, slowdown: f64| {
+            let comparisons = (0..trials).map(|_| {
+                Comparison::of(&simulated(&mut state, 1.0), &simulated(&mut state, slowdown)).unwrap()
+            });
+            comparisons.filter(|comparison| comparison.rows.iter().any(|row| row.is_worse_than(0.0))).count()
+        };
+        let false_alarms = alarms(1000, 1.0);
+        println!("false alarms in 1000: {false_alarms}");
+        assert!(false_alarms <= 50);
+        assert_eq!(alarms(200, 1.1), 200);
+    }
+}

@@ -1,0 +1,132 @@
+//! Rules of the form `METRIC<=LIMIT`.
+
+use std::str::FromStr;
+
+use anyhow::{Context, Result, bail};
+
+use super::Sum;
+use super::code::check_opcode;
+use super::difference::{Amount, Item, change};
+
+/// Percentages are kept in millionths, so that a limit that is just met is met.
+const MILLION: Sum = 1_000_000;
+
+#[derive(Clone, PartialEq)]
+pub enum Metric {
+    Instructions,
+    Size,
+    Opcode(String),
+}
+
+#[derive(Clone, Copy)]
+enum Limit {
+    Ceiling(Sum),
+    Growth(Sum),
+    Percent(Sum),
+}
+
+#[derive(Clone)]
+pub struct Rule {
+    pub text: String,
+    pub metric: Metric,
+    limit: Limit,
+}
+
+impl FromStr for Rule {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (metric, limit) =
+            text.split_once("<=").context("expected METRIC<=LIMIT, such as 'instructions<=+2%'")?;
+        let metric = match (metric.trim(), metric.trim().strip_prefix("op.")) {
+            ("instructions", _) => Metric::Instructions,
+            ("size", _) => Metric::Size,
+            (_, Some(opcode)) => check_opcode(opcode).map(|()| Metric::Opcode(opcode.to_owned()))?,
+            (other, _) => bail!("unknown metric \"{other}\": expected instructions, size or op.NAME"),
+        };
+        let limit = limit.trim();
+        let whole = |digits: &str| digits.parse::<u64>().ok().map(Sum::from);
+        let parsed = match limit.strip_prefix('+').map(|growth| (growth, growth.strip_suffix('%'))) {
+            None => whole(limit).map(Limit::Ceiling),
+            Some((growth, None)) => whole(growth).map(Limit::Growth),
+            Some((_, Some(percent))) => (percent.parse::<f64>().ok())
+                .filter(|percent| (0.0..=1e9).contains(percent))
+                .map(|percent| Limit::Percent((percent * MILLION as f64).round() as Sum)),
+        };
+        let limit = parsed.with_context(|| {
+            format!("unknown limit \"{limit}\": expected a ceiling (5000) or a growth (+10, +2%)")
+        })?;
+        Ok(Self { text: text.to_owned(), metric, limit })
+    }
+}
+
+/// One rule on one thing.
+pub struct Check<'a> {
+    pub rule: &'a Rule,
+    pub item: &'a Item,
+    pub figures: [Sum; 2],
+    pub allowed: Sum,
+}
+
+impl Check<'_> {
+    pub fn is_broken(&self) -> bool {
+        self.figures[1] > self.allowed
+    }
+}
+
+impl Rule {
+    fn measure(&self, amount: &Amount) -> Sum {
+        match &self.metric {
+            Metric::Instructions => amount.instructions,
+            Metric::Size => amount.size,
+            Metric::Opcode(opcode) => amount.opcodes.get(opcode).copied().unwrap_or(0),
+        }
+    }
+
+    pub fn check<'a>(&'a self, item: &'a Item) -> Check<'a> {
+        let figures @ [old, _] = item.figures(|amount| self.measure(amount));
+        let allowed = match self.limit {
+            Limit::Ceiling(ceiling) => ceiling,
+            Limit::Growth(growth) => old + growth,
+            Limit::Percent(millionths) => old + old.saturating_mul(millionths) / (100 * MILLION),
+        };
+        Check { rule: self, item, figures, allowed }
+    }
+
+    pub fn is_a_ceiling(&self) -> bool {
+        matches!(self.limit, Limit::Ceiling(_))
+    }
+
+    /// The parts that weigh most against the rule: the largest for a ceiling, else those that grew most.
+    pub fn contributors<'a>(&self, parts: impl Iterator<Item = &'a Item>) -> Vec<(&'a Item, Sum)> {
+        let weight = |figures: [Sum; 2]| if self.is_a_ceiling() { figures[1] } else { change(figures) };
+        let mut parts: Vec<_> =
+            parts.map(|part| (part, weight(part.figures(|amount| self.measure(amount))))).collect();
+        parts.retain(|(_, weight)| *weight > 0);
+        parts.sort_by_key(|(_, weight)| -weight);
+        parts
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_limit_that_is_just_met_holds() {
+        let mut item = Item::default();
+        item.amounts = [1000, 1011].map(|instructions| Some(Amount { instructions, ..Amount::default() }));
+        let is_broken = |limit: &str| {
+            format!("instructions <= {limit}").parse::<Rule>().unwrap().check(&item).is_broken()
+        };
+        assert_eq!(
+            ["1011", "+11", "+1.1%", "1010", "+10", "+1.09%"].map(is_broken),
+            [false, false, false, true, true, true]
+        );
+        for wrong in
+            ["instructions<5", "instrs<=5", "op.cal<=5", "size<=2%", "size<=+nan%", "size<=-1", "size<="]
+        {
+            assert!(wrong.parse::<Rule>().is_err(), "{wrong}");
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! Why a build was slow. Every judgement is a ratio within the build, so it holds on any machine.
+
+use passtat::format::{Function, Hotspot, Log, Stage};
+use rustc_hash::FxHashMap;
+
+use super::filter::{Chosen, Filter};
+use super::rankings::Rankings;
+use super::recording::Trip;
+use super::times::{Place, Times};
+use super::{Sum, symbols};
+
+/// The slowest functions that are looked at.
+const SUSPECTS: usize = 8;
+/// Below this, nobody is waiting.
+const NOTICEABLE_NS: Sum = 20_000_000;
+/// Another function's speed means something from this size on.
+const LEAST_INSTRUCTIONS_ELSEWHERE: Sum = 500;
+
+/// One pass on one function.
+#[derive(Clone)]
+pub struct Step {
+    pub name: String,
+    pub stage: Stage,
+    pub time_ns: Sum,
+    pub samples: Option<u64>,
+    pub runs: u64,
+    pub before: Sum,
+    pub after: Sum,
+    pub delta: Sum,
+    pub opcodes: Vec<(String, Sum)>,
+    order: u64,
+}
+
+impl Step {
+    fn of(hotspot: &Hotspot) -> Self {
+        let mut opcodes: Vec<(String, Sum)> =
+            hotspot.opcodes.iter().map(|(name, change)| (name.to_string(), change.into())).collect();
+        opcodes.sort_by_key(|(_, change)| -change);
+        let (before, after) = (hotspot.instructions_before.into(), hotspot.instructions_after.into());
+        Self {
+            name: hotspot.name.to_string(),
+            stage: hotspot.stage,
+            time_ns: hotspot.time_ns.into(),
+            samples: hotspot.samples,
+            runs: hotspot.runs.unwrap_or(1),
+            before,
+            after,
+            delta: hotspot.delta.map_or(after - before, Into::into),
+            opcodes,
+            order: hotspot.order.unwrap_or(u64::MAX),
+        }
+    }
+}
+
+/// One function in one module.
+pub struct Suspect {
+    pub file: String,
+    pub symbol: String,
+    pub time_ns: Sum,
+    pub initial: Sum,
+    pub is_rust: bool,
+    size: Sum,
+    module_time_ns: Sum,
+    steps: Vec<Step>,
+}
+
+pub enum Cause {
+    /// An earlier pass, or the slow one itself, grew the function.
+    Growth(Step),
+    /// With its speed here and, where there is enough other code, elsewhere, in ns an instruction.
+    SlowPass { here: f64, elsewhere: Option<f64> },
+    /// It is no slower than its size suggests.
+    Size,
+}
+
+pub enum Finding<'a> {
+    Function {
+        suspect: &'a Suspect,
+        slowest: Option<&'a Step>,
+        cause: Cause,
+    },
+    /// One pass is slow across many functions.
+    Pass {
+        name: &'a str,
+        time_ns: Sum,
+    },
+    /// With the file that has most of that time, and its host.
+    Outside {
+        file: &'a str,
+        host: &'a str,
+        time_ns: Sum,
+        file_time_ns: Sum,
+    },
+}
+
+impl Finding<'_> {
+    pub fn time_ns(&self) -> Sum {
+        match self {
+            Self::Function { suspect, .. } => suspect.time_ns,
+            Self::Pass { time_ns, .. } | Self::Outside { time_ns, .. } => *time_ns,
+        }
+    }
+}
+
+pub struct Evidence {
+    pub chosen: Chosen,
+    /// The slowest first.
+    pub suspects: Vec<Suspect>,
+    /// The sizes of all functions, as `size_of` takes them.
+    instructions: Sum,
+    hosts: FxHashMap<String, String>,
+}
+
+fn size_of(function: &Function) -> Sum {
+    function.instructions_before.max(function.instructions_after).into()
+}
+
+impl Evidence {
+    pub fn new(filter: &Filter) -> Self {
+        Self {
+            chosen: Chosen::new(filter),
+            suspects: Vec::new(),
+            instructions: 0,
+            hosts: FxHashMap::default(),
+        }
+    }
+
+    pub fn add(&mut self, trip: &Trip) {
+        if self.chosen.files.choose(trip.file.as_bytes()).is_none() {
+            return;
+        }
+        self.hosts.entry(trip.file.to_owned()).or_insert_with(|| trip.log.module.host.to_string());
+        for function in &trip.log.functions {
+            self.instructions += size_of(function);
+            let time_ns = Sum::from(function.time_ns) + Sum::from(function.backend_time_ns.unwrap_or(0));
+            let place = self.suspects.partition_point(|suspect| suspect.time_ns >= time_ns);
+            if self.chosen.symbol(&function.function).is_some() && place < SUSPECTS {
+                self.suspects.insert(place, suspect(trip.log, trip.file, function, time_ns));
+                self.suspects.truncate(SUSPECTS);
+            }
+        }
+    }
+
+    /// What stands out, most important first. A function that was asked for always does.
+    pub fn findings<'a>(&'a self, times: &Times, rankings: &'a Rankings) -> Vec<Finding<'a>> {
+        let examined = self.suspects.iter().map(|suspect| self.examine(suspect, rankings));
+        if self.chosen.symbols.is_narrowed() {
+            return examined.take(1).collect();
+        }
+        let whole_ns = times.total.time_ns() + times.outside_ns;
+        let usual_file_ns = rankings.files.get(rankings.files.len() / 2).map_or(0, |file| file.time_ns());
+        // In a large build no file has much of the whole, and one can still be the one to wait for.
+        let is_notable = |time_ns: Sum, of_its_file_ns: Sum| {
+            time_ns >= NOTICEABLE_NS
+                && (5 * time_ns >= whole_ns || time_ns >= 20 * usual_file_ns && 2 * time_ns >= of_its_file_ns)
+        };
+        let stands_out = |finding: &Finding| match finding {
+            Finding::Function { suspect, cause, .. } => {
+                is_notable(suspect.time_ns, suspect.module_time_ns) && !matches!(cause, Cause::Size)
+            }
+            _ => false,
+        };
+        let mut findings: Vec<Finding> = examined.filter(stands_out).take(3).collect();
+
+        if let Some(pass) = rankings.passes.first().filter(|_| findings.is_empty())
+            && pass.work.time_ns >= NOTICEABLE_NS.max(whole_ns / 3).max(times.total.time_ns() / 2)
+        {
+            findings.push(Finding::Pass { name: &pass.name, time_ns: pass.work.time_ns });
+        }
+        if let Some(file) = rankings.files.iter().max_by_key(|file| file.total.outside_ns) {
+            let (file_time_ns, is_most) =
+                (file.total.outside_ns, |part: Sum, whole: Sum| 3 * part >= 2 * whole);
+            let time_ns = if is_most(times.outside_ns, whole_ns) { times.outside_ns } else { file_time_ns };
+            let is_of_note = time_ns == times.outside_ns && is_most(time_ns, whole_ns)
+                || is_most(file_time_ns, file.time_ns()) && is_notable(file_time_ns, 0);
+            // Starting the compiler is outside the passes too, and takes some tens of milliseconds.
+            if is_of_note && file_time_ns >= 5 * NOTICEABLE_NS {
+                findings.push(Finding::Outside {
+                    file: &file.name,
+                    host: &self.hosts[&file.path],
+                    time_ns,
+                    file_time_ns,
+                });
+            }
+        }
+        findings.sort_by_key(|finding| -finding.time_ns());
+        findings
+    }
+
+    fn examine<'a>(&self, suspect: &'a Suspect, rankings: &Rankings) -> Finding<'a> {
+        let slowest = suspect.steps.iter().max_by_key(|step| step.time_ns);
+        let cause = slowest.and_then(|slowest| {
+            growth(suspect, slowest).or_else(|| self.slowness(suspect, slowest, rankings))
+        });
+        Finding::Function { suspect, slowest, cause: cause.unwrap_or(Cause::Size) }
+    }
+
+    fn slowness(&self, suspect: &Suspect, slowest: &Step, rankings: &Rankings) -> Option<Cause> {
+        let here = slowest.time_ns as f64 / suspect.size.max(slowest.before).max(1) as f64;
+        let total = rankings
+            .passes
+            .iter()
+            .find(|pass| pass.name == slowest.name && pass.place == Place::from(slowest.stage));
+        let others = self.instructions - suspect.size;
+        let elsewhere = total
+            .filter(|_| others >= LEAST_INSTRUCTIONS_ELSEWHERE)
+            .map(|total| (total.work.time_ns - slowest.time_ns).max(0) as f64 / others as f64);
+        let is_slow = match elsewhere {
+            Some(elsewhere) => 3 * slowest.time_ns >= suspect.time_ns && here >= 5.0 * elsewhere,
+            None => 2 * slowest.time_ns >= suspect.time_ns,
+        };
+        is_slow.then_some(Cause::SlowPass { here, elsewhere })
+    }
+}
+
+fn suspect(log: &Log, file: &str, function: &Function, time_ns: Sum) -> Suspect {
+    Suspect {
+        file: file.to_owned(),
+        symbol: String::from_utf8_lossy(symbols::without_promotion(function.function.as_bytes()))
+            .into_owned(),
+        time_ns,
+        initial: function.instructions_before.into(),
+        is_rust: log.module.host == "rustc",
+        size: size_of(function),
+        module_time_ns: Sum::from(log.module.time_ns) + Sum::from(log.module.backend_time_ns.unwrap_or(0)),
+        steps: log
+            .hotspots
+            .iter()
+            .filter(|hotspot| hotspot.function == function.function)
+            .map(Step::of)
+            .collect(),
+    }
+}
+
+/// The earlier pass that at least tripled the function, if that growth was still there for `slowest`.
+fn growth(suspect: &Suspect, slowest: &Step) -> Option<Cause> {
+    let grower =
+        suspect.steps.iter().filter(|step| step.order <= slowest.order).max_by_key(|step| step.delta)?;
+    let from = if suspect.initial > 0 { suspect.initial.min(grower.before) } else { grower.before };
+    let size = slowest.before.max(slowest.after);
+    (grower.delta >= (2 * from).max(200) && size >= 3 * from).then(|| Cause::Growth(grower.clone()))
+}

@@ -1,0 +1,199 @@
+//! What changed between two recordings. Everything comes in pairs: old, then new.
+
+use std::collections::BTreeMap;
+
+use passtat::format::Stage;
+use rustc_hash::FxHashMap;
+
+use super::code::{Code, Detail, Ends};
+use super::filter::Filter;
+use super::matching::{self, Pair};
+use super::names::Id;
+use super::recording::Trip;
+use super::sameness::Fingerprints;
+use super::times::{Place, Times};
+use super::{Sum, symbols};
+
+/// Stands among the passes for the IR that came in.
+pub const FRONT_END: &str = "(front end)";
+
+/// One recording.
+pub struct Side {
+    pub code: Code,
+    pub times: Times,
+    pub fingerprints: Fingerprints,
+    /// By file and symbol, the passes that grew a function.
+    growth: FxHashMap<(Id, Id), Vec<(Id, Sum)>>,
+}
+
+impl Side {
+    pub fn new(filter: &Filter) -> Self {
+        Self {
+            code: Code::new(filter, Detail { functions: true, origins: None }),
+            times: Times::new(filter, false),
+            fingerprints: Fingerprints::default(),
+            growth: FxHashMap::default(),
+        }
+    }
+
+    pub fn add(&mut self, trip: &Trip) {
+        self.code.add(trip);
+        self.times.add(trip);
+        self.fingerprints.add(trip);
+        let chosen = &mut self.code.chosen;
+        let Some(file) = chosen.files.choose(trip.file.as_bytes()) else { return };
+        for hotspot in trip
+            .log
+            .hotspots
+            .iter()
+            .filter(|hotspot| hotspot.stage == Stage::Optimizer && hotspot.delta > Some(0))
+        {
+            if let Some(symbol) = chosen.symbol(&hotspot.function) {
+                let pass = chosen.passes.names.id(hotspot.name.as_bytes());
+                self.growth
+                    .entry((file, symbol))
+                    .or_default()
+                    .push((pass, hotspot.delta.unwrap_or(0).into()));
+            }
+        }
+    }
+}
+
+/// The code of the build, a file or a function, after optimization.
+#[derive(Clone, Default)]
+pub struct Amount {
+    pub before: Sum,
+    pub instructions: Sum,
+    pub size: Sum,
+    pub opcodes: BTreeMap<String, Sum>,
+}
+
+impl Amount {
+    fn add(&mut self, ends: &Ends, code: &Code) {
+        self.before += ends.before.counts.total();
+        self.instructions += ends.after.counts.total();
+        self.size += ends.after.sizes.total();
+        ends.after
+            .counts
+            .iter()
+            .for_each(|(opcode, count)| *self.opcodes.entry(code.opcodes.get(opcode)).or_default() += count);
+    }
+}
+
+#[derive(Default)]
+pub struct Item {
+    pub file: String,
+    pub function: Option<String>,
+    /// `None` where it doesn't exist.
+    pub amounts: [Option<Amount>; 2],
+    /// How much more each pass grew it than before.
+    growth: BTreeMap<String, Sum>,
+}
+
+impl Item {
+    pub fn figures(&self, measure: impl Fn(&Amount) -> Sum) -> [Sum; 2] {
+        self.amounts.each_ref().map(|amount| amount.as_ref().map_or(0, &measure))
+    }
+
+    pub fn delta(&self) -> Sum {
+        change(self.figures(|amount| amount.instructions))
+    }
+
+    pub fn differs(&self) -> bool {
+        let [old, new] = self
+            .amounts
+            .each_ref()
+            .map(|amount| amount.as_ref().map(|amount| (&amount.opcodes, amount.size)));
+        // Code that is optimized away on one side and absent from the other is no change.
+        old != new && self.figures(|amount| amount.instructions) != [0, 0]
+    }
+
+    /// The pass, or the front end, that did most towards its growth.
+    pub fn grower(&self) -> Option<&str> {
+        let passes = self.growth.iter().map(|(name, more)| (*more, name.as_str()));
+        let (more, name) = passes.chain([(change(self.figures(|amount| amount.before)), FRONT_END)]).max()?;
+        (self.delta() > 0 && 4 * more >= self.delta()).then_some(name)
+    }
+}
+
+pub fn change([old, new]: [Sum; 2]) -> Sum {
+    new - old
+}
+
+#[derive(Default)]
+pub struct PassChange {
+    /// What it added to the IR.
+    pub deltas: [Sum; 2],
+    pub times_ns: [Sum; 2],
+}
+
+/// Each list has the largest change first.
+pub struct Difference {
+    pub total: Item,
+    pub files: Vec<Item>,
+    pub functions: Vec<Item>,
+    /// With the front end's, their changes add up to the total's.
+    pub passes: Vec<(String, PassChange)>,
+}
+
+impl Difference {
+    pub fn of(sides: &[Side; 2]) -> Self {
+        let paths = sides.each_ref().map(|side| side.code.chosen.files.names.all());
+        let pairs = matching::pairs([&paths[0], &paths[1]]);
+        let roots = sides.each_ref().map(|side| side.code.chosen.root());
+        let name = |pair: &Pair| {
+            [1, 0]
+                .into_iter()
+                .find_map(|side| Some(roots[side].shorten(&paths[side][pair[side]?])))
+                .unwrap_or_default()
+        };
+
+        let mut total = Item::default();
+        let mut files: Vec<Item> =
+            pairs.iter().map(|pair| Item { file: name(pair), ..Item::default() }).collect();
+        let mut functions: BTreeMap<(usize, String), Item> = BTreeMap::new();
+        let mut passes: BTreeMap<String, PassChange> = BTreeMap::new();
+        for (side, Side { code, times, growth, .. }) in sides.iter().enumerate() {
+            let pair_of: FxHashMap<Id, usize> =
+                pairs.iter().zip(0..).filter_map(|(pair, index)| Some((pair[side]? as Id, index))).collect();
+            total.amounts[side].get_or_insert_default().add(&code.total, code);
+            code.files.iter().for_each(|(file, ends)| {
+                files[pair_of[file]].amounts[side].get_or_insert_default().add(ends, code)
+            });
+            for (key @ (file, symbol), ends) in &code.functions {
+                // Rust's symbols hold hashes, which differ between checkouts and versions.
+                let function = symbols::demangled(&code.chosen.symbols.names.get(*symbol));
+                let new = || Item {
+                    file: files[pair_of[file]].file.clone(),
+                    function: Some(function.clone()),
+                    ..Item::default()
+                };
+                let item = functions.entry((pair_of[file], function.clone())).or_insert_with(new);
+                item.amounts[side].get_or_insert_default().add(ends, code);
+                for &(pass, delta) in growth.get(key).into_iter().flatten() {
+                    *item.growth.entry(code.chosen.passes.names.get(pass)).or_default() +=
+                        if side == 0 { -delta } else { delta };
+                }
+            }
+            // A log doesn't have every pass's change to one function.
+            if !code.chosen.symbols.is_narrowed() {
+                passes.entry(FRONT_END.to_owned()).or_default().deltas[side] =
+                    code.total.before.counts.total();
+                for (&(name, _), pass) in
+                    times.passes.iter().filter(|((_, place), _)| *place == Place::Optimizer)
+                {
+                    let row = passes.entry(times.chosen.passes.names.get(name)).or_default();
+                    (row.deltas[side], row.times_ns[side]) = (pass.work.delta, pass.work.time_ns);
+                }
+            }
+        }
+        let mut functions: Vec<Item> = functions.into_values().collect();
+        files.retain(|file| file.amounts.iter().any(Option::is_some));
+        for items in [&mut files, &mut functions] {
+            items.sort_by_key(|item| -item.delta().abs());
+        }
+        let mut passes: Vec<_> = passes.into_iter().collect();
+        passes.sort_by_key(|(_, pass)| -change(pass.deltas).abs());
+        Self { total, files, functions, passes }
+    }
+}

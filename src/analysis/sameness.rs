@@ -1,0 +1,167 @@
+//! Whether two recordings hold the same code, by their fingerprints.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail};
+use passtat::format::{Phase, SymbolKind};
+use rustc_hash::FxHashMap;
+
+use super::filter::Filter;
+use super::names::{self, Id, Names};
+use super::paths::{self, Root};
+use super::recording::Trip;
+use super::{matching, symbols};
+
+/// The functions that it lists run before `main`, and can set any variable.
+const CONSTRUCTORS: &[u8] = b"llvm.global_ctors";
+
+/// One symbol of one file. LTO and Rust's many modules can give it several hashes.
+#[derive(Default)]
+struct Definition {
+    kind: SymbolKind,
+    is_shared: bool,
+    hashes: BTreeSet<(Phase, Vec<u8>)>,
+    uses: Vec<Id>,
+}
+
+/// A file and a symbol.
+type Key = (Id, Id);
+
+#[derive(Default)]
+pub struct Fingerprints {
+    files: Names,
+    symbols: Names,
+    definitions: BTreeMap<Key, Definition>,
+    /// Logs with no fingerprint at all.
+    lacking: usize,
+    pub llvm_versions: BTreeSet<String>,
+}
+
+impl Fingerprints {
+    pub fn add(&mut self, trip: &Trip) {
+        self.lacking += usize::from(trip.log.fingerprints.is_empty());
+        self.llvm_versions.insert(trip.log.module.llvm.to_string());
+        let file = self.files.id(trip.file.as_bytes());
+        for fingerprint in &trip.log.fingerprints {
+            let definition =
+                self.definitions.entry((file, self.symbols.id(fingerprint.symbol.as_bytes()))).or_default();
+            definition.kind = fingerprint.kind;
+            definition.is_shared |= !fingerprint.local && fingerprint.kind != SymbolKind::Module;
+            definition.hashes.insert((trip.log.module.phase, fingerprint.hash.as_bytes().to_vec()));
+            definition.uses.extend(fingerprint.uses.iter().map(|symbol| self.symbols.id(symbol.as_bytes())));
+        }
+    }
+
+    fn reach(&self, seeds: impl IntoIterator<Item = Key>) -> BTreeSet<Key> {
+        let mut shared: FxHashMap<Id, Vec<Key>> = FxHashMap::default();
+        for (&key, _) in self.definitions.iter().filter(|(_, definition)| definition.is_shared) {
+            shared.entry(key.1).or_default().push(key);
+        }
+        let (mut reached, mut pending) = (BTreeSet::new(), Vec::from_iter(seeds));
+        while let Some(key @ (file, _)) = pending.pop() {
+            for &symbol in self.definitions[&key].uses.iter().filter(|_| !reached.contains(&key)) {
+                let own = self.definitions.get(&(file, symbol));
+                pending.extend(own.map(|_| (file, symbol)));
+                // The linker may choose another file's copy.
+                if own.is_none_or(|own| own.is_shared) {
+                    pending.extend(shared.get(&symbol).into_iter().flatten());
+                }
+            }
+            reached.insert(key);
+        }
+        reached
+    }
+
+    /// What the verdict covers.
+    fn scope(&self, filter: &Filter) -> BTreeSet<Key> {
+        let files: Vec<bool> = self
+            .files
+            .all()
+            .iter()
+            .map(|path| filter.file.as_ref().is_none_or(|wanted| paths::is_called(path, wanted)))
+            .collect();
+        let in_files = self.definitions.keys().copied().filter(|key| files[key.0 as usize]);
+        let Some(wanted) = &filter.function else { return in_files.collect() };
+        let mut scope =
+            self.reach(in_files.filter(|key| symbols::is_called(&self.symbols.get(key.1), wanted)));
+        for &key in self.definitions.keys().filter(|key| self.symbols.bytes(key.1) == CONSTRUCTORS) {
+            let constructed = self.reach([key]);
+            if constructed.intersection(&scope).any(|key| self.definitions[key].kind == SymbolKind::Variable)
+            {
+                scope.extend(constructed);
+            }
+        }
+        let files: BTreeSet<Id> = scope.iter().map(|key| key.0).collect();
+        let modules = self
+            .definitions
+            .iter()
+            .filter(|(key, definition)| definition.kind == SymbolKind::Module && files.contains(&key.0));
+        scope.extend(modules.map(|(key, _)| key));
+        scope
+    }
+}
+
+pub struct Mismatch {
+    pub file: String,
+    pub symbol: String,
+    pub kind: SymbolKind,
+    /// Whether the old side has it, and the new.
+    pub exists: [bool; 2],
+}
+
+pub struct Verdict {
+    pub compared: usize,
+    pub mismatches: Vec<Mismatch>,
+}
+
+pub fn compare(sides: [&Fingerprints; 2], filter: &Filter) -> Result<Verdict> {
+    for (side, name) in sides.iter().zip(["old", "new"]) {
+        if side.lacking > 0 || side.definitions.is_empty() {
+            bail!(
+                "the {name} side has logs without fingerprints: record both with PASSTAT_COLLECT=+fingerprints"
+            );
+        }
+    }
+    let paths = sides.map(|side| side.files.all());
+    let roots = paths.each_ref().map(Root::of);
+    let pairs = matching::pairs([&paths[0], &paths[1]]);
+    let mut all: BTreeMap<(usize, &[u8]), [Option<&Definition>; 2]> = BTreeMap::new();
+    for (index, side) in sides.iter().enumerate() {
+        let pair_of: FxHashMap<Id, usize> =
+            pairs.iter().zip(0..).filter_map(|(pair, place)| Some((pair[index]? as Id, place))).collect();
+        for key in side.scope(filter) {
+            all.entry((pair_of[&key.0], side.symbols.bytes(key.1))).or_default()[index] =
+                Some(&side.definitions[&key]);
+        }
+    }
+    if all.is_empty() {
+        return Err(match (&filter.function, &filter.file) {
+            (Some(wanted), _) => {
+                let known =
+                    sides.iter().flat_map(|side| side.symbols.all()).map(|symbol| symbols::folded(&symbol));
+                names::miss("function that is left after optimization", wanted, known)
+            }
+            (_, wanted) => names::miss("file", wanted.as_deref().unwrap_or_default(), paths.concat()),
+        });
+    }
+    let differs =
+        |[old, new]: &[Option<&Definition>; 2]| old.map(|old| &old.hashes) != new.map(|new| &new.hashes);
+    let mismatches =
+        all.iter().filter(|(_, definitions)| differs(definitions)).map(|(&(pair, symbol), definitions)| {
+            Mismatch {
+                file: [1, 0]
+                    .into_iter()
+                    .find_map(|side| Some(roots[side].shorten(&paths[side][pairs[pair][side]?])))
+                    .unwrap_or_default(),
+                symbol: passtat::format::Text::from(symbol).to_string(),
+                kind: definitions
+                    .iter()
+                    .flatten()
+                    .next()
+                    .map(|definition| definition.kind)
+                    .unwrap_or_default(),
+                exists: definitions.map(|definition| definition.is_some()),
+            }
+        });
+    Ok(Verdict { compared: all.len(), mismatches: mismatches.collect() })
+}

@@ -1,0 +1,98 @@
+//! `passtat compare`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+
+use super::output::{FormatName, Output, add_to_step_summary, to_file, warn};
+use crate::analysis::benchmark::{Benchmark, Comparison, Verdict};
+use crate::render::document::Block;
+use crate::render::plot::Plot;
+use crate::render::views::compare;
+
+const PASSES: usize = 10;
+
+/// Compare two benchmarks, with statistics
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  passtat compare results/llvm-19.csv results/llvm-22.csv --plot plot.svg
+  passtat compare old.csv new.csv --fail-above 5
+
+The files come from `passtat bench`, or from clang's SATest. Where GITHUB_STEP_SUMMARY is set, the
+Markdown is appended to it.")]
+pub struct Arguments {
+    old: PathBuf,
+    new: PathBuf,
+    /// Draw box plots into this .svg or .png file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    /// Exit 1 if a project is significantly slower or hungrier by more than this
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    fail_above: Option<f64>,
+    /// The table that CSV holds [default: project]
+    #[arg(long, value_enum)]
+    by: Option<By>,
+    /// The changed passes to show, or 0 for all passes
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum By {
+    Project,
+    Pass,
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse::<f64>().ok();
+    number.filter(|percent| percent.is_finite() && *percent >= 0.0).ok_or("expected a percentage, such as 5")
+}
+
+pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
+    let Arguments { old, new, fail_above, output, .. } = arguments;
+    let sides = [Benchmark::read(old)?, Benchmark::read(new)?];
+    sides.iter().flat_map(|side| &side.warnings).for_each(|warning| warn(warning));
+    let comparison = Comparison::of(&sides[0], &sides[1])?;
+    if arguments.by == Some(By::Pass) && comparison.passes.is_empty() {
+        bail!("no pass times lie beside both files: `passtat bench` leaves them there");
+    }
+    let stems = [old, new].map(|path| path.file_stem().unwrap_or_default().to_string_lossy());
+    let plot = Plot::new(
+        &comparison.rows,
+        if stems[0] == stems[1] { ["old", "new"] } else { [&stems[0], &stems[1]] },
+    )?;
+    if let Some(path) = &arguments.plot {
+        let bytes = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("svg") => plot.svg()?.into_bytes(),
+            Some("png") => plot.png()?,
+            _ => bail!("cannot draw {}: the name must end in .svg or .png", path.display()),
+        };
+        to_file(path, |out| out.write_all(&bytes))?;
+    }
+
+    let document = |top| {
+        compare::document(
+            &comparison,
+            format!("passtat compare {} {}", old.display(), new.display()),
+            top,
+            *fail_above,
+        )
+    };
+    let mut shown = document(Some(output.top(arguments.top, PASSES)).filter(|&top| top != usize::MAX));
+    shown.csv_table = (arguments.by == Some(By::Pass)).then_some("passes");
+    if output.format() == FormatName::Html {
+        shown.blocks.insert(1, Block::Image(plot.svg()?));
+    }
+    output.print(&shown)?;
+    add_to_step_summary(|| document(Some(PASSES)));
+    if fail_above.is_some() && comparison.rows.iter().any(|row| row.verdict == Verdict::TooFewSamples) {
+        warn("too few samples: for some rows --fail-above could not have failed");
+    }
+    Ok(super::verdict(
+        !fail_above.is_some_and(|percent| comparison.rows.iter().any(|row| row.is_worse_than(percent))),
+    ))
+}

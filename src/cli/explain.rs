@@ -1,0 +1,53 @@
+//! `passtat explain`.
+
+use anyhow::Result;
+
+use super::input::{self, Places, Scope};
+use super::output::Output;
+use crate::analysis::causes::Evidence;
+use crate::analysis::filter::Filter;
+use crate::analysis::rankings::Rankings;
+use crate::analysis::symbols;
+use crate::analysis::times::Times;
+use crate::launch::quoted;
+use crate::render::views::explain::Explanation;
+
+/// Say in sentences why it was slow, and what to try
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  passtat explain\n  passtat explain slow --function parse")]
+pub struct Arguments {
+    #[command(flatten)]
+    places: Places,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn execute(arguments: &Arguments) -> Result<()> {
+    let filter = arguments.scope.filter(None);
+    // One function is judged against the others.
+    let mut times = Times::new(&Filter { function: None, ..filter.clone() }, false);
+    let mut evidence = Evidence::new(&filter);
+    let mut recording = input::read(&arguments.places.paths(), |trip| {
+        times.add(trip);
+        evidence.add(trip);
+    })?;
+    if let Some(wanted) = &filter.function {
+        recording.unfinished.retain(|compile| {
+            compile.symbol.as_ref().is_some_and(|symbol| symbols::is_called(symbol, wanted))
+        });
+    }
+    if recording.unfinished.is_empty() {
+        evidence.chosen.check()?;
+    }
+    times.finish();
+    let rankings = Rankings::of(&times);
+    let explanation = Explanation {
+        recording: &recording,
+        times: &times,
+        rankings: &rankings,
+        quoted: |word| quoted(word),
+    };
+    arguments.output.print(&explanation.document(&evidence.findings(&times, &rankings)))
+}

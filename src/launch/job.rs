@@ -1,0 +1,112 @@
+//! Runs a command of our own: measured, in its own process group, and stopped when told to.
+
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, mpsc};
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use anyhow::{Context, Result};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
+
+use super::child;
+
+const POLL: Duration = Duration::from_millis(50);
+/// The time that a build gets to remove its half-written files.
+const GRACE: Duration = Duration::from_secs(1);
+
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
+    let flag = Arc::default();
+    for signal in [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|&signal| !child::is_ignored(signal)) {
+        signal_hook::flag::register(signal, Arc::clone(&flag)).expect("these signals can be caught");
+    }
+    flag
+});
+
+/// The error of every job from the first Ctrl-C on.
+#[derive(Debug)]
+pub struct Interrupted;
+
+impl std::fmt::Display for Interrupted {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("interrupted")
+    }
+}
+
+impl std::error::Error for Interrupted {}
+
+pub struct Outcome {
+    pub status: ExitStatus,
+    pub was_stopped: bool,
+    pub wall_time: Duration,
+    /// Of the largest of its processes.
+    pub peak_bytes: u64,
+    output: File,
+}
+
+impl Outcome {
+    /// The end of what it wrote to stdout and stderr.
+    pub fn output(&self) -> String {
+        const MOST_BYTES: i64 = 16 << 10;
+        let (mut file, mut bytes) = (&self.output, Vec::new());
+        let _ = file.seek(io::SeekFrom::End(-MOST_BYTES)).or_else(|_| file.seek(io::SeekFrom::Start(0)));
+        let _ = file.read_to_end(&mut bytes);
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
+    /// The line of its output that best says what went wrong.
+    pub fn complaint(&self) -> String {
+        let output = self.output();
+        let line =
+            output.lines().find(|line| line.to_lowercase().contains("error")).or(output.lines().next());
+        line.map_or_else(|| self.status.to_string(), str::to_owned)
+    }
+}
+
+/// `should_stop` is asked now and then, with the time so far.
+pub fn run(command: &mut Command, mut should_stop: impl FnMut(Duration) -> bool) -> Result<Outcome> {
+    let is_interrupted = || INTERRUPTED.load(Ordering::Relaxed);
+    anyhow::ensure!(!is_interrupted(), Interrupted);
+    let output = tempfile::tempfile()?;
+    command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?).process_group(0);
+    let started = Instant::now();
+    let id = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?.id()
+        as i32;
+    let (sender, ended) = mpsc::channel();
+    thread::spawn(move || sender.send((wait(id), started.elapsed())));
+    let mut stopped_at: Option<Instant> = None;
+    let (waited, wall_time) = loop {
+        match (ended.recv_timeout(POLL), stopped_at) {
+            (Ok(end), _) => break end,
+            (_, Some(since)) if since.elapsed() > GRACE => child::send(-id, SIGKILL),
+            (_, None) if is_interrupted() || should_stop(started.elapsed()) => {
+                child::send(-id, SIGTERM);
+                stopped_at = Some(Instant::now());
+            }
+            _ => {}
+        }
+    };
+    anyhow::ensure!(!is_interrupted(), Interrupted);
+    let (status, peak_bytes) = waited?;
+    Ok(Outcome { status, was_stopped: stopped_at.is_some(), wall_time, peak_bytes, output })
+}
+
+/// `wait4` gives this child's own peak, where `getrusage` would give that of all so far.
+fn wait(id: i32) -> io::Result<(ExitStatus, u64)> {
+    loop {
+        let mut status = 0;
+        // SAFETY: all zeros is a valid `rusage`, and the call only fills in it and the status.
+        let (result, usage) = unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            (libc::wait4(id, &mut status, 0, &mut usage), usage)
+        };
+        match io::Error::last_os_error() {
+            _ if result == id => return Ok((ExitStatus::from_raw(status), usage.ru_maxrss as u64 * 1024)),
+            error if error.kind() != io::ErrorKind::Interrupted => return Err(error),
+            _ => {}
+        }
+    }
+}

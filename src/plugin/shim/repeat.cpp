@@ -1,0 +1,68 @@
+// For `passtat cost`: a pass that runs a pipeline on fresh clones of the module, each with a log.
+
+#include "shim.h"
+
+#include "llvm/IR/Module.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Passes/StandardInstrumentations.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+using namespace passtat;
+
+namespace {
+
+struct RepeatPass : PassInfoMixin<RepeatPass> {
+  PassBuilder *Builder;
+  const Hooks *Rust;
+  unsigned Times;
+  std::string Pipeline;
+
+  static StringRef name() { return "passtat-repeat"; }
+  static bool isRequired() { return true; }
+
+  PreservedAnalyses run(Module &Original, ModuleAnalysisManager &) {
+    for (unsigned Done = 0; Done < Times; ++Done) {
+      std::unique_ptr<Module> Clone = CloneModule(Original);
+      OptNoneInstrumentation OptNone(false);
+      PassInstrumentationCallbacks Callbacks;
+      OptNone.registerCallbacks(Callbacks);
+      listen(Callbacks, Rust, Rust->NewContext(), true);
+      runOn(*Clone, Callbacks);
+    }
+    return PreservedAnalyses::all();
+  }
+
+  void runOn(Module &Clone, PassInstrumentationCallbacks &Callbacks) {
+    LoopAnalysisManager Loops;
+    FunctionAnalysisManager Functions;
+    CGSCCAnalysisManager Sccs;
+    ModuleAnalysisManager Modules;
+    // The first registration wins, so these passes report to the clone's callbacks.
+    auto Instrumentation = [&] { return PassInstrumentationAnalysis(&Callbacks); };
+    Loops.registerPass(Instrumentation);
+    Functions.registerPass(Instrumentation);
+    Sccs.registerPass(Instrumentation);
+    Modules.registerPass(Instrumentation);
+    Builder->registerLoopAnalyses(Loops);
+    Builder->registerFunctionAnalyses(Functions);
+    Builder->registerCGSCCAnalyses(Sccs);
+    Builder->registerModuleAnalyses(Modules);
+    Builder->crossRegisterProxies(Loops, Functions, Sccs, Modules);
+    ModulePassManager Passes;
+    if (!errorToBool(Builder->parsePassPipeline(Passes, Pipeline)))
+      Passes.run(Clone, Modules);
+  }
+};
+
+} // namespace
+
+extern "C" void passtat_offer_repeat(PassBuilder *Builder, const Hooks *Rust, unsigned Times, Bytes Pipeline) {
+  RepeatPass Pass{{}, Builder, Rust, Times, {Pipeline.Data, Pipeline.Size}};
+  Builder->registerPipelineParsingCallback(
+      [=](StringRef Text, ModulePassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
+        if (Text == RepeatPass::name())
+          Passes.addPass(RepeatPass(Pass));
+        return Text == RepeatPass::name();
+      });
+}

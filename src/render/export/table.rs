@@ -1,0 +1,159 @@
+//! One Parquet table, written a row group at a time.
+
+use std::fs::File;
+use std::sync::Arc;
+
+use anyhow::Result;
+use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
+use parquet::data_type::{BoolType, ByteArray, ByteArrayType, Int64Type};
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::Type;
+
+/// What a table holds in memory before it writes.
+const GROUP_BYTES: usize = 6 << 20;
+
+enum Values {
+    /// One after the other, and where each ends.
+    Texts(Vec<u8>, Vec<usize>),
+    Wholes(Vec<i64>),
+    Flags(Vec<bool>),
+}
+
+struct Column {
+    name: String,
+    values: Values,
+    /// 1 for each row with a value, and 0 for each null.
+    presence: Vec<i16>,
+}
+
+/// Its first row only declares the columns. Every later row gives the same ones in the same order.
+#[derive(Default)]
+pub struct Table {
+    columns: Vec<Column>,
+    next: usize,
+    bytes: usize,
+    writer: Option<SerializedFileWriter<File>>,
+    /// Figures beyond a signed 64-bit column, which were written as null.
+    pub overflows: u64,
+}
+
+impl Table {
+    pub fn row(&mut self) -> &mut Self {
+        self.next = 0;
+        self
+    }
+
+    /// `None` while the columns are being declared, and for a null.
+    fn values(&mut self, name: &str, empty: Values, is_present: bool) -> Option<&mut Values> {
+        if self.writer.is_none() {
+            self.columns.push(Column { name: name.to_owned(), values: empty, presence: Vec::new() });
+            return None;
+        }
+        let column = &mut self.columns[self.next];
+        self.next += 1;
+        self.bytes += 10;
+        column.presence.push(is_present.into());
+        is_present.then_some(&mut column.values)
+    }
+
+    pub fn text(&mut self, name: &str, text: Option<&str>) -> &mut Self {
+        self.bytes += text.map_or(0, str::len);
+        if let Some(Values::Texts(bytes, ends)) =
+            self.values(name, Values::Texts(Vec::new(), Vec::new()), text.is_some())
+        {
+            bytes.extend_from_slice(text.unwrap_or_default().as_bytes());
+            ends.push(bytes.len());
+        }
+        self
+    }
+
+    pub fn whole(&mut self, name: &str, figure: Option<impl TryInto<i64>>) -> &mut Self {
+        let fitted = figure.map(|figure| figure.try_into().ok());
+        self.overflows += u64::from(fitted == Some(None));
+        if let Some(Values::Wholes(figures)) =
+            self.values(name, Values::Wholes(Vec::new()), fitted.flatten().is_some())
+        {
+            figures.extend(fitted.flatten());
+        }
+        self
+    }
+
+    pub fn flag(&mut self, name: &str, flag: bool) -> &mut Self {
+        if let Some(Values::Flags(flags)) = self.values(name, Values::Flags(Vec::new()), true) {
+            flags.push(flag);
+        }
+        self
+    }
+
+    /// A name that two columns have.
+    pub fn repeated_name(&self) -> Option<&str> {
+        let names = || self.columns.iter().map(|column| column.name.as_str());
+        names().find(|name| names().filter(|other| other == name).count() > 1)
+    }
+
+    /// Ends the declaration.
+    pub fn start(&mut self, file: File) -> Result<()> {
+        let field = |column: &Column| {
+            let (physical, logical) = match column.values {
+                Values::Texts(..) => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
+                Values::Wholes(_) => (Physical::INT64, None),
+                Values::Flags(_) => (Physical::BOOLEAN, None),
+            };
+            Type::primitive_type_builder(&column.name, physical)
+                .with_repetition(Repetition::OPTIONAL)
+                .with_logical_type(logical)
+                .build()
+                .map(Arc::new)
+        };
+        let schema = Type::group_type_builder("passtat")
+            .with_fields(self.columns.iter().map(field).collect::<Result<_, _>>()?)
+            .build()?;
+        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        self.writer = Some(SerializedFileWriter::new(file, Arc::new(schema), Arc::new(properties))?);
+        Ok(())
+    }
+
+    pub fn write_if_full(&mut self) -> Result<()> {
+        if self.bytes >= GROUP_BYTES { self.write() } else { Ok(()) }
+    }
+
+    fn write(&mut self) -> Result<()> {
+        let Some(writer) = self.writer.as_mut().filter(|_| !self.columns[0].presence.is_empty()) else {
+            return Ok(());
+        };
+        let mut group = writer.next_row_group()?;
+        for column in &mut self.columns {
+            let Some(mut out) = group.next_column()? else { break };
+            let presence = std::mem::take(&mut column.presence);
+            match &mut column.values {
+                Values::Texts(bytes, ends) => {
+                    let (all, ends) = (ByteArray::from(std::mem::take(bytes)), std::mem::take(ends));
+                    let texts: Vec<ByteArray> = [0]
+                        .iter()
+                        .chain(&ends)
+                        .zip(&ends)
+                        .map(|(start, end)| all.slice(*start, end - start))
+                        .collect();
+                    out.typed::<ByteArrayType>().write_batch(&texts, Some(&presence), None)?
+                }
+                Values::Wholes(figures) => {
+                    out.typed::<Int64Type>().write_batch(&std::mem::take(figures), Some(&presence), None)?
+                }
+                Values::Flags(flags) => {
+                    out.typed::<BoolType>().write_batch(&std::mem::take(flags), Some(&presence), None)?
+                }
+            };
+            out.close()?;
+        }
+        group.close()?;
+        self.bytes = 0;
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.write()?;
+        self.writer.map(SerializedFileWriter::close).transpose()?;
+        Ok(())
+    }
+}

@@ -1,0 +1,123 @@
+//! `passtat compare`.
+
+use crate::analysis::benchmark::{Comparison, Row, Verdict};
+use crate::render::document::{Builder, Document, Table, Unit};
+use crate::render::units::{bytes, fine_time};
+
+const NAMED_PASSES: usize = 3;
+
+fn amount(row: &Row, figure: f64) -> String {
+    if row.measure == "memory" { bytes(figure) } else { fine_time(figure * 1e9) }
+}
+
+fn shown(change: Option<f64>) -> String {
+    Unit::Change.show(&change.into())
+}
+
+fn with_figures<'a>(table: Builder<'a, &'a Row>) -> Builder<'a, &'a Row> {
+    table
+        .column("", "old", Unit::Number, |row| amount(row, row.medians[0]))
+        .column("", "new", Unit::Number, |row| amount(row, row.medians[1]))
+        .column("", "change", Unit::Number, |row| match row.verdict {
+            Verdict::Changed => row.change().map_or("new".to_owned(), |change| shown(Some(change))),
+            Verdict::Unchanged => "~".to_owned(),
+            Verdict::TooFewSamples => "too few samples".to_owned(),
+        })
+        .column("", "95% interval", Unit::Number, |row| {
+            row.interval().map(|[low, high]| format!("{} to {}", shown(Some(low)), shown(Some(high))))
+        })
+        .column("", "p", Unit::Number, |row| {
+            if row.corrected_p < 0.001 { "<0.001".to_owned() } else { format!("{:.3}", row.corrected_p) }
+        })
+        .column("", "n", Unit::Number, |row| format!("{}+{}", row.samples[0].len(), row.samples[1].len()))
+        .data("old_median", |row| row.medians[0])
+        .data("new_median", |row| row.medians[1])
+        .data("change", |row| row.change())
+        .data("change_low", |row| row.interval().map(|interval| interval[0]))
+        .data("change_high", |row| row.interval().map(|interval| interval[1]))
+        .data("p_value", |row| row.p)
+        .data("p_corrected", |row| row.corrected_p)
+        .data("old_samples", |row| row.samples[0].len())
+        .data("new_samples", |row| row.samples[1].len())
+        .data("verdict", |row| match row.verdict {
+            Verdict::Changed => "changed",
+            Verdict::Unchanged => "unchanged",
+            Verdict::TooFewSamples => "too_few_samples",
+        })
+}
+
+/// People get the passes that changed, up to `top`. With no `top`, all are listed.
+pub fn document(
+    comparison: &Comparison,
+    title: String,
+    top: Option<usize>,
+    fail_above: Option<f64>,
+) -> Document {
+    let mut document = Document::new(title);
+    let rows: Vec<&Row> = comparison.rows.iter().collect();
+    let [time, memory] = ["time", "memory"].map(|measure| comparison.overall(measure));
+    document.fact("time_geomean_change", time);
+    document.fact("memory_geomean_change", memory);
+    let table = Table::of("projects", "Did builds get slower or hungrier?", &rows, usize::MAX)
+        .text("project", "project", |row| &row.project)
+        .text("metric", "measure", |row| &row.measure);
+    let table = with_figures(table)
+        .note(format!("Geometric mean: time {}, memory {}.", shown(time), shown(memory)))
+        .note("Figures are medians. ~ is no significant change, by a Mann-Whitney test with p Holm-corrected over all rows.");
+    document.add(table.done());
+    if rows.iter().any(|row| row.verdict == Verdict::TooFewSamples) {
+        document.say("There are too few samples to decide some rows, which is not the same as no change: run more iterations.");
+    }
+    for (projects, side) in comparison.only.iter().zip(["old", "new"]) {
+        document.facts.insert(format!("only_{side}"), projects.clone().into());
+        if !projects.is_empty() {
+            document.say(format!("Only in the {side} file, and not compared: {}.", projects.join(", ")));
+        }
+    }
+    if !comparison.passes.is_empty() {
+        add_passes(comparison, top, &mut document);
+    }
+    if let Some(percent) = fail_above {
+        let worse = rows.iter().filter(|row| row.is_worse_than(percent));
+        let worse: Vec<String> =
+            worse.map(|row| format!("{} {} {}", row.project, row.measure, shown(row.change()))).collect();
+        document.fact("passed", worse.is_empty());
+        document.say(match worse.is_empty() {
+            true => format!("Nothing was shown to be more than {percent}% worse."),
+            false => format!("Significantly worse, by more than {percent}%: {}.", worse.join(", ")),
+        });
+    }
+    document
+}
+
+fn add_passes(comparison: &Comparison, top: Option<usize>, document: &mut Document) {
+    let difference = |row: &Row| row.medians[1] - row.medians[0];
+    let changed = || comparison.passes.iter().filter(|row| row.verdict == Verdict::Changed);
+    let rows: Vec<&Row> =
+        if top.is_some() { changed().collect() } else { comparison.passes.iter().collect() };
+    let table = Table::of("passes", "In which passes?", &rows, top.unwrap_or(usize::MAX))
+        .text("project", "project", |row| &row.project)
+        .text("name", "pass", |row| &row.measure);
+    let mut table = with_figures(table);
+    for whole in comparison.rows.iter().filter(|row| row.measure == "time" && row.verdict == Verdict::Changed)
+    {
+        let alike =
+            changed().filter(|row| row.project == whole.project && difference(row) * difference(whole) > 0.0);
+        let named: Vec<String> = alike
+            .take(NAMED_PASSES)
+            .map(|row| format!("{} {}", row.measure, amount(row, difference(row).abs())))
+            .collect();
+        let (amount, way) =
+            (amount(whole, difference(whole).abs()), if difference(whole) > 0.0 { "lost" } else { "gained" });
+        table = table.note(match named.is_empty() {
+            true => format!("No pass was shown to account for the {amount} that {} {way}.", whole.project),
+            false => format!("Of the {amount} that {} {way}: {}.", whole.project, named.join(", ")),
+        });
+    }
+    let is_undecided = comparison.passes.iter().any(|row| row.verdict == Verdict::TooFewSamples);
+    document.add(
+        table
+            .when(is_undecided, |table| table.note("There are too few samples to decide for every pass."))
+            .done(),
+    );
+}

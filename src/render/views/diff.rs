@@ -1,0 +1,203 @@
+//! `passtat diff`: changes, budgets and the same-code verdict.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use crate::analysis::budget::Check;
+use crate::analysis::difference::{Difference, Item, Side, change};
+use crate::analysis::sameness::Verdict;
+use crate::analysis::{Sum, share, symbols};
+use crate::render::document::{Builder, Document, Table, Unit};
+use crate::render::units::{count, counted, signed, time};
+use crate::render::visible;
+
+const BARS: usize = 20;
+const CONTRIBUTORS: usize = 3;
+
+fn status(exists: [bool; 2]) -> &'static str {
+    match exists {
+        [true, false] => "only old",
+        [false, true] => "only new",
+        _ => "changed",
+    }
+}
+
+fn with_counts<'a, R>(table: Builder<'a, R>, figures: impl Fn(&R) -> [Sum; 2]) -> Builder<'a, R> {
+    table
+        .column("old", "old", Unit::Count, |row| figures(row)[0])
+        .column("new", "new", Unit::Count, |row| figures(row)[1])
+        .column("delta", "change", Unit::Signed, |row| change(figures(row)))
+}
+
+fn items(key: &'static str, title: &str, items: &[Item], has_functions: bool, top: usize) -> Table {
+    let rows: Vec<&Item> = items.iter().filter(|item| item.differs()).collect();
+    let table = Table::of(key, title, &rows, top)
+        .when(has_functions, |table| table.text("function", "function", |row| row.function.as_ref()))
+        .text("file", "file", |row| &row.file);
+    with_counts(table, |row| row.figures(|amount| amount.instructions))
+        .text("status", "status", |row| status(row.amounts.each_ref().map(Option::is_some)))
+        .shown_if(rows.iter().take(top).any(|row| row.amounts.iter().any(Option::is_none)))
+        .when(has_functions, |table| table.text("cause", "grown by", |row| row.grower()))
+        .done()
+}
+
+pub fn add_changes(
+    difference: &Difference,
+    sides: &[Side; 2],
+    has_sizes: bool,
+    top: usize,
+    document: &mut Document,
+) {
+    let Difference { total, files, functions, passes } = difference;
+    let instructions @ [old, new] = total.figures(|amount| amount.instructions);
+    let times_ns = sides.each_ref().map(|side| side.times.total.time_ns());
+    let sizes = total.figures(|amount| amount.size);
+    for (name, figures) in [
+        ("instructions", Some(instructions)),
+        ("size", has_sizes.then_some(sizes)),
+        ("time_ns", Some(times_ns)),
+    ] {
+        document.fact(&format!("old_{name}"), figures.map(|figures| figures[0]));
+        document.fact(&format!("new_{name}"), figures.map(|figures| figures[1]));
+    }
+    let names: BTreeSet<&String> =
+        total.amounts.iter().flatten().flat_map(|amount| amount.opcodes.keys()).collect();
+    let counts = |name: &String| total.figures(|amount| amount.opcodes.get(name).copied().unwrap_or(0));
+    let mut opcodes: Vec<_> =
+        names.into_iter().map(|name| (name, counts(name))).filter(|row| change(row.1) != 0).collect();
+    opcodes.sort_by_key(|row| -change(row.1).abs());
+    let passes: Vec<_> = passes.iter().filter(|(_, pass)| change(pass.deltas) != 0).collect();
+
+    let is_same =
+        opcodes.is_empty() && passes.is_empty() && !functions.iter().chain(files).any(Item::differs);
+    let mut text = match share(new - old, old).map(|part| Unit::Change.show(&part.into())) {
+        _ if is_same => {
+            format!("No count differs: both have {} after optimization.", counted(new, "instruction"))
+        }
+        part => format!(
+            "After optimization the IR went from {} to {} instructions ({}).",
+            count(old),
+            count(new),
+            [Some(signed(new - old)), part].into_iter().flatten().collect::<Vec<_>>().join(", ")
+        ),
+    };
+    if has_sizes && change(sizes) != 0 {
+        text += &format!(" Its size went from {} to {} cost units.", count(sizes[0]), count(sizes[1]));
+    }
+    if let Some((name, pass)) =
+        passes.iter().find(|(_, pass)| change(pass.deltas).signum() == (new - old).signum())
+    {
+        text += &format!(" The largest step that way is {name}'s, at {}.", signed(change(pass.deltas)));
+    }
+    for (exists, name) in [([true, false], "old"), ([false, true], "new")] {
+        let only = |items: &[Item]| {
+            items
+                .iter()
+                .filter(|item| item.differs() && item.amounts.each_ref().map(Option::is_some) == exists)
+                .count()
+        };
+        if only(files) + only(functions) > 0 {
+            text += &format!(
+                " Only in the {name}: {} and {}.",
+                counted(only(files), "file"),
+                counted(only(functions), "function")
+            );
+        }
+    }
+    document.say(text);
+    document.say(format!(
+        "LLVM's passes took {}, and then {}. Times from one run each are noisy, and fail nothing.",
+        time(times_ns[0]),
+        time(times_ns[1])
+    ));
+
+    let bars = opcodes.iter().take(BARS).map(|(name, figures)| json!({"name": visible(name), "value": change(*figures) as f64, "shown": signed(change(*figures))}));
+    if !opcodes.is_empty() {
+        document.charts.insert(
+            "changes".to_owned(),
+            json!({"title": "The change by opcode", "bars": bars.collect::<Vec<_>>()}),
+        );
+    }
+    let by_opcode =
+        Table::of("opcodes", "Which opcodes?", &opcodes, top).text("opcode", "opcode", |row| row.0);
+    let by_pass = Table::of("passes", "Which passes added or removed more than before?", &passes, top)
+        .text("name", "pass", |row| &row.0)
+        .column("old", "old", Unit::Signed, |row| row.1.deltas[0])
+        .column("new", "new", Unit::Signed, |row| row.1.deltas[1])
+        .column("delta", "change", Unit::Signed, |row| change(row.1.deltas))
+        .column("old_time_ns", "old time (noisy)", Unit::Time, |row| {
+            Some(row.1.times_ns[0]).filter(|&ns| ns > 0)
+        })
+        .column("new_time_ns", "new time (noisy)", Unit::Time, |row| {
+            Some(row.1.times_ns[1]).filter(|&ns| ns > 0)
+        });
+    let tables = [
+        with_counts(by_opcode, |row| row.1).bar(|row| change(row.1)).done(),
+        by_pass.done(),
+        items("functions", "Which functions?", functions, true, top),
+        items("files", "Which files?", files, false, top),
+    ];
+    tables.into_iter().for_each(|table| document.add(table.hidden_if_empty()));
+}
+
+/// `checks` has the broken ones, and one for each rule that held.
+pub fn add_budgets(checks: &[Check], difference: &Difference, top: usize, document: &mut Document) {
+    let blame = |check: &Check| {
+        let is_part = |part: &&Item| check.item.file.is_empty() || part.file == check.item.file;
+        let parts = if difference.functions.is_empty() { &difference.files } else { &difference.functions };
+        let parts = check.rule.contributors(parts.iter().filter(is_part));
+        let shown = parts.iter().take(CONTRIBUTORS).map(|(part, weight)| {
+            format!(
+                "{} {}",
+                part.function.as_ref().unwrap_or(&part.file),
+                if check.rule.is_a_ceiling() { count(*weight) } else { signed(*weight) }
+            )
+        });
+        (check.is_broken() && check.item.function.is_none()).then(|| shown.collect::<Vec<_>>().join(", "))
+    };
+    let broken: BTreeSet<&str> =
+        checks.iter().filter(|check| check.is_broken()).map(|check| check.rule.text.as_str()).collect();
+    document.fact("budgets_hold", broken.is_empty());
+    let title = match broken.len() {
+        0 => "Every budget holds".to_owned(),
+        _ => format!("Broken budgets: {}", Vec::from_iter(broken).join(", ")),
+    };
+    let table = Table::of("budgets", title, checks, top)
+        .text("rule", "rule", |row| &row.rule.text)
+        .text("verdict", "verdict", |row| if row.is_broken() { "broken" } else { "holds" })
+        .text("function", "function", |row| row.item.function.as_ref())
+        .shown_if(checks.iter().any(|check| check.item.function.is_some()))
+        .text("file", "file", |row| Some(&row.item.file).filter(|file| !file.is_empty()))
+        .shown_if(checks.iter().any(|check| !check.item.file.is_empty()))
+        .column("old", "old", Unit::Count, |row| row.figures[0])
+        .column("new", "new", Unit::Count, |row| row.figures[1])
+        .column("allowed", "allowed", Unit::Count, |row| row.allowed)
+        .data("contributors", blame);
+    let notes = checks.iter().take(top).filter_map(|check| {
+        Some(format!("Most of {}: {}.", check.rule.text, blame(check).filter(|parts| !parts.is_empty())?))
+    });
+    document.add(notes.fold(table, Builder::note).done());
+    document.csv_table.get_or_insert("budgets");
+}
+
+pub fn add_verdict(verdict: &Verdict, sides: &[Side; 2], top: usize, document: &mut Document) {
+    let Verdict { compared, mismatches } = verdict;
+    document.fact("same_code", mismatches.is_empty());
+    document.say(match mismatches.len() {
+        0 => format!("The code is the same: all {} match.", counted(*compared, "fingerprint")),
+        some => format!("The code is different, in {some} of {}. Different code can still behave the same: this does not prove different behaviour.", counted(*compared, "fingerprint")),
+    });
+    if !mismatches.is_empty() && sides[0].fingerprints.llvm_versions != sides[1].fingerprints.llvm_versions {
+        document
+            .say("The sides come from different versions of LLVM, which spell the same code differently.");
+    }
+    let table = Table::of("differences", "What differs?", mismatches, top)
+        .text("function", "name", |row| symbols::demangled(&row.symbol))
+        .data("symbol", |row| &row.symbol)
+        .text("kind", "kind", |row| row.kind.as_str())
+        .text("file", "file", |row| &row.file)
+        .text("status", "status", |row| status(row.exists));
+    document.add(table.done().hidden_if_empty());
+    document.csv_table.get_or_insert("differences");
+}

@@ -1,0 +1,288 @@
+//! `passtat explain`: findings as sentences.
+
+use passtat::format::{Stage, Statistic};
+
+use super::{FEW_SAMPLES, unfinished};
+use crate::analysis::causes::{Cause, Finding, Step, Suspect};
+use crate::analysis::rankings::Rankings;
+use crate::analysis::recording::Recording;
+use crate::analysis::times::{Times, how_to_record};
+use crate::analysis::unfinished::{Fate, Pattern};
+use crate::analysis::{Sum, symbols};
+use crate::render::document::{Block, Document, Table};
+use crate::render::units::{changes, count, counted, fine_time, number, percent_of, time};
+
+pub struct Explanation<'a> {
+    pub recording: &'a Recording,
+    pub times: &'a Times,
+    pub rankings: &'a Rankings,
+    /// Makes one word for the shell.
+    pub quoted: fn(&str) -> String,
+}
+
+impl Explanation<'_> {
+    pub fn document(&self, findings: &[Finding]) -> Document {
+        let mut document = Document::new("passtat explain");
+        document.csv_table = Some("findings");
+        unfinished::add(&self.recording.unfinished, &mut document);
+        for compile in self.recording.unfinished.iter().take(1) {
+            if let Some(grower) = compile.grower.as_ref().filter(|_| compile.has_grown()) {
+                document.say(advice(grower, false));
+            }
+            if let (Some(pass), Some(symbol), true) = (
+                &compile.pass,
+                &compile.symbol,
+                compile.pattern() == Pattern::Stuck || compile.fate == Fate::Crashed,
+            ) {
+                self.add_command(pass, symbol, &compile.file, &mut document);
+            }
+        }
+        let texts: Vec<Vec<String>> = findings.iter().map(|finding| self.sentences(finding)).collect();
+        for (finding, paragraphs) in findings.iter().zip(&texts) {
+            paragraphs.iter().for_each(|paragraph| document.say(paragraph));
+            if let Finding::Function {
+                suspect,
+                slowest: Some(slowest),
+                cause: Cause::Growth(_) | Cause::SlowPass { .. },
+            } = finding
+            {
+                self.add_command(&slowest.name, &suspect.symbol, &self.file_of(suspect), &mut document);
+            }
+        }
+        if findings.is_empty() && self.recording.modules > 0 {
+            document.say(self.nothing_stands_out());
+        }
+        if self.recording.modules > 0 && !self.recording.has(Statistic::Functions) {
+            document.say(format!(
+                "These logs say nothing of functions: {}.",
+                how_to_record(Statistic::Functions)
+            ));
+        }
+        document.add(table(&findings.iter().zip(texts).collect::<Vec<_>>()));
+        document
+    }
+
+    fn whole_ns(&self) -> Sum {
+        self.times.total.time_ns() + self.times.outside_ns
+    }
+
+    fn with_share(&self, time_ns: Sum) -> String {
+        format!("{} ({} of the time)", time(time_ns), percent_of(time_ns, self.whole_ns()))
+    }
+
+    fn file_of(&self, suspect: &Suspect) -> String {
+        self.times.chosen.root().shorten(&suspect.file)
+    }
+
+    fn add_command(&self, pass: &str, symbol: &str, file: &str, document: &mut Document) {
+        document.say(format!(
+            "To get the IR and the command for a bug report, with COMMAND as what compiles {file}:"
+        ));
+        let (pass, symbol) = ((self.quoted)(pass), (self.quoted)(symbol));
+        document.blocks.push(Block::Command(format!(
+            "passtat reproduce --pass {pass} --function {symbol} -o repro -- COMMAND"
+        )));
+    }
+
+    fn sentences(&self, finding: &Finding) -> Vec<String> {
+        match finding {
+            Finding::Function { suspect, slowest, cause } => self.of_function(suspect, *slowest, cause),
+            Finding::Pass { name, time_ns } => vec![format!(
+                "{name} took {}, and no one function accounts for it. `passtat report --pass {}` shows where.",
+                self.with_share(*time_ns),
+                (self.quoted)(name)
+            )],
+            Finding::Outside { file, host, time_ns, file_time_ns } => {
+                let place = if time_ns == file_time_ns {
+                    format!(", in {file}")
+                } else {
+                    format!(", most of all in {file} ({})", time(*file_time_ns))
+                };
+                let (work, tool) = match *host {
+                    "rustc" => (
+                        "rustc's own work, such as type checking and macros, and in linking",
+                        "Try `cargo build --timings`, then rustc's -Zself-profile.",
+                    ),
+                    "opt" => ("reading and writing the IR", "Try -disable-output, and bitcode for text."),
+                    "lld" => ("the linker's own work", "Try lld's --time-trace."),
+                    _ => (
+                        "the front end: headers, templates and constant evaluation",
+                        "Compile that file with -ftime-trace, which sees into the front end.",
+                    ),
+                };
+                let doubt = match self.recording.has(Statistic::Backend) {
+                    true => String::new(),
+                    false => format!(
+                        " The back end counts as outside here: {}.",
+                        how_to_record(Statistic::Backend)
+                    ),
+                };
+                let (outside, passes) = (self.with_share(*time_ns), time(self.times.total.time_ns()));
+                vec![
+                    format!(
+                        "{outside} went outside LLVM's passes{place}. All passes together took {passes}, so look in {work}.{doubt}"
+                    ),
+                    tool.to_owned(),
+                ]
+            }
+        }
+    }
+
+    fn of_function(&self, suspect: &Suspect, slowest: Option<&Step>, cause: &Cause) -> Vec<String> {
+        let function = symbols::demangled(&suspect.symbol);
+        let mut first =
+            format!("{function} in {} took {}.", self.file_of(suspect), self.with_share(suspect.time_ns));
+        let Some(slowest) = slowest else { return vec![first] };
+        let (name, stage) =
+            (&slowest.name, if slowest.stage == Stage::Backend { "the back end's " } else { "" });
+        let doubt = slowest.samples.filter(|&samples| Sum::from(samples) < FEW_SAMPLES);
+        let doubt =
+            doubt.map_or(String::new(), |samples| format!(", by only {}", counted(samples, "sample")));
+        first += &format!(" Its slowest pass was {stage}{name}, with {}{doubt}.", time(slowest.time_ns));
+        let size = count(slowest.before);
+        match cause {
+            Cause::Growth(grower) => {
+                let role = if grower.name == *name {
+                    "It made its own work:".to_owned()
+                } else {
+                    "That pass is a victim. The cause is earlier:".to_owned()
+                };
+                let mut growth = format!(
+                    "{role} {} grew {function} from {} to {} instructions",
+                    grower.name,
+                    count(grower.before),
+                    count(grower.after)
+                );
+                if grower.delta > grower.after - grower.before {
+                    growth += &format!(
+                        " in one run, and by {} over {}",
+                        count(grower.delta),
+                        counted(grower.runs, "run")
+                    );
+                }
+                if !grower.opcodes.is_empty() {
+                    growth += &format!(" ({})", changes(&grower.opcodes, 4));
+                }
+                vec![first, growth + ".", advice(&grower.name, suspect.is_rust)]
+            }
+            Cause::SlowPass { here, elsewhere } => {
+                let beside = match elsewhere {
+                    Some(elsewhere) if *elsewhere > 0.0 => format!(
+                        "{} times its {} elsewhere in the build",
+                        number(here / elsewhere),
+                        fine_time(*elsewhere)
+                    ),
+                    _ => format!(
+                        "and all other passes together {} for the whole function",
+                        time(suspect.time_ns - slowest.time_ns)
+                    ),
+                };
+                let spare = if suspect.is_rust {
+                    "a lower opt-level for its crate"
+                } else {
+                    "__attribute__((optnone)) on it"
+                };
+                vec![
+                    first,
+                    format!(
+                        "The pass is slow on its own: nothing had grown the function much. It took {} for each of {size} instructions, {beside}.",
+                        fine_time(*here)
+                    ),
+                    format!(
+                        "That is worth a report to LLVM. Until then, split the function, or try {spare}."
+                    ),
+                ]
+            }
+            Cause::Size => vec![
+                first
+                    + &format!(
+                        " Nothing stands out: it came in with {} instructions, no pass grew it much, and none was slow for its size.",
+                        count(suspect.initial)
+                    ),
+            ],
+        }
+    }
+
+    fn nothing_stands_out(&self) -> String {
+        let Rankings { passes, functions, .. } = self.rankings;
+        let mut text = format!("Nothing stands out in the {} of this build.", time(self.whole_ns()));
+        if let Some(pass) = passes.first() {
+            text +=
+                &format!(" The slowest pass, {}, took {}.", pass.name, self.with_share(pass.work.time_ns));
+        }
+        if let Some(function) = functions.first() {
+            text += &format!(
+                " The slowest function, {}, took {}.",
+                function.name,
+                self.with_share(function.cost.time_ns())
+            );
+        }
+        text
+    }
+}
+
+/// The records found the pass. Its name only picks the switch that governs it.
+fn advice(grower: &str, is_rust: bool) -> String {
+    let remedies = [
+        (
+            "Unroll",
+            "Remove the loop's unroll pragma or give it a small count; with no pragma, try -fno-unroll-loops.",
+            "Hide the loop's bounds from the optimizer, or try opt-level=s for the crate.",
+        ),
+        (
+            "AlwaysInliner",
+            "Take always_inline off the largest of its callees.",
+            "Take #[inline(always)] off the largest of its callees.",
+        ),
+        (
+            "Inliner",
+            "Mark its largest callees noinline, and look for always_inline or flatten.",
+            "Mark its largest callees #[inline(never)].",
+        ),
+        (
+            "Unswitch",
+            "Test fewer unchanging conditions inside the loop, or build the file with -O2, which copies no loops for them.",
+            "Test fewer unchanging conditions inside the loop, or try opt-level=2.",
+        ),
+        (
+            "Vectorize",
+            "Turn that off for the loop with #pragma clang loop vectorize(disable), or try -fno-slp-vectorize.",
+            "Try -Cno-vectorize-loops or -Cno-vectorize-slp.",
+        ),
+    ];
+    let Some(&(word, in_c, in_rust)) = remedies.iter().find(|(word, ..)| grower.contains(word)) else {
+        return format!("Split the function, so that {grower} has less to multiply.");
+    };
+    let callees = if word.contains("Inliner") { " `passtat histogram --inlined` ranks them." } else { "" };
+    format!("{}{callees}", if is_rust { in_rust } else { in_c })
+}
+
+fn table(rows: &[(&Finding, Vec<String>)]) -> Table {
+    fn parts<'a>(finding: &'a Finding) -> Option<(&'a Suspect, Option<&'a Step>, Option<&'a Step>)> {
+        let Finding::Function { suspect, slowest, cause } = finding else { return None };
+        Some((suspect, *slowest, if let Cause::Growth(grower) = cause { Some(grower) } else { None }))
+    }
+    Table::of("findings", "", rows, usize::MAX)
+        .data("kind", |row| match row.0 {
+            Finding::Function { cause: Cause::Growth(_), .. } => "growth",
+            Finding::Function { cause: Cause::SlowPass { .. }, .. } | Finding::Pass { .. } => "slow_pass",
+            Finding::Function { .. } => "ordinary",
+            Finding::Outside { .. } => "outside",
+        })
+        .data("time_ns", |row| row.0.time_ns())
+        .data("path", |row| Some(&parts(row.0)?.0.file))
+        .data("function", |row| Some(symbols::demangled(&parts(row.0)?.0.symbol)))
+        .data("symbol", |row| Some(&parts(row.0)?.0.symbol))
+        .data("name", |row| {
+            if let Finding::Pass { name, .. } = row.0 {
+                Some(*name)
+            } else {
+                Some(parts(row.0)?.1?.name.as_str())
+            }
+        })
+        .data("cause", |row| Some(&parts(row.0)?.2?.name))
+        .data("instructions_before", |row| Some(parts(row.0)?.2?.before))
+        .data("instructions_after", |row| Some(parts(row.0)?.2?.after))
+        .data("text", |row| row.1.join(" "))
+        .done()
+}

@@ -1,0 +1,122 @@
+//! `bench` and `compare`.
+
+use crate::html::in_browser;
+use crate::support::*;
+
+const CONFIGS: &str = "[[config]]\nname = 'O0'\ncc = 'clang-22'\nenv = { CFLAGS = '-O0' }\n[[config]]\nname = 'O2'\ncc = 'clang-22'\nenv = { CFLAGS = '-O2' }\n";
+
+fn rows(place: &Place, file: &str) -> Vec<Vec<String>> {
+    place.read(file).lines().skip(1).map(|line| line.split(',').map(str::to_owned).collect()).collect()
+}
+
+#[test]
+fn builds_are_interleaved_measured_and_compared() {
+    let place = Place::new();
+    place.write("suite/app/a.cpp", cases::forced_unroll(100)).write("suite/suite.toml", format!(
+        "[[project]]\nname = 'hungry'\nbuild = 'dd if=/dev/zero of=/dev/null bs=300M count=1'\n\
+         [[project]]\nname = 'app'\ndir = 'app'\nprepare = 'echo $CFLAGS >>order'\nbuild = '$CXX $CFLAGS -c a.cpp'\nsize = 'tiny'\n\
+         [[project]]\nname = 'off'\nbuild = 'false'\nenabled = false\n[[project]]\nname = 'vast'\nbuild = 'false'\nsize = 'huge'\n{CONFIGS}"
+    ));
+    let ran = place.run("passtat bench suite/suite.toml -i 2 --max-size big -o out");
+    assert_has(&ran.err, &["skipping off: it is disabled", "skipping vast", "s left"]);
+    assert_eq!(place.read("suite/app/order"), "-O0\n-O2\n-O2\n-O0\n-O0\n-O2\n");
+    assert!(place.read("out/O2.csv").starts_with("index,time,memory,iteration,project\n"));
+    let rows = rows(&place, "out/O2.csv");
+    assert_eq!(
+        rows.iter().map(|row| format!("{} {} {}", row[0], row[3], row[4])).collect::<Vec<_>>(),
+        ["0 0 hungry", "1 0 app", "2 1 hungry", "3 1 app"]
+    );
+    let megabytes = |row: usize| rows[row][2].parse::<u64>().unwrap() >> 20;
+    assert!(megabytes(0) >= 300 && megabytes(1) < 300);
+
+    let comparison = place.json("passtat compare out/O0.csv out/O2.csv");
+    assert_eq!(comparison["projects"][0]["verdict"], "too_few_samples");
+    assert_eq!(row(&comparison["passes"], "name", "InstCombinePass")["old_median"].as_f64(), Some(0.0));
+    assert_has(
+        &place.exits(2, "passtat bench suite/suite.toml --projects app -o out").err,
+        &["earlier results"],
+    );
+}
+
+#[test]
+fn a_failure_or_an_interrupt_loses_no_finished_build() {
+    let place = Place::new();
+    let suite = |third: &str| {
+        format!(
+            "[[project]]\nname = 'p'\nbuild = 'echo >>runs; [ $(wc -l <runs) != 3 ] || {{ {third}; }}'\n[[config]]\nname = 'c'\n"
+        )
+    };
+    let ran = place
+        .write("a.toml", suite("echo the reason; exit 1"))
+        .exits(1, "passtat bench a.toml -i 3 -o failed");
+    assert_has(&ran.err, &["the reason", "1 build failed"]);
+    assert_eq!(rows(&place, "failed/c.csv").iter().map(|row| &row[3]).collect::<Vec<_>>(), ["0", "2"]);
+    place
+        .write("a.toml", suite("kill -TERM $PPID; sleep 60"))
+        .exits(130, "rm runs; passtat bench a.toml -i 3 -o stopped");
+    assert_eq!((rows(&place, "stopped/c.csv").len(), place.files("stopped").len()), (1, 1));
+}
+
+#[test]
+fn a_mistake_in_the_suite_stops_it_before_any_build() {
+    let place = Place::new();
+    let project = "[[project]]\nname = 'p'\nbuild = 'touch built'\n";
+    for (text, options, cause) in [
+        (format!("{project}biuld = 'x'\n{CONFIGS}"), "", "line 4: unknown field `biuld`"),
+        (format!("{project}size = 'large'\n{CONFIGS}"), "", "large"),
+        (format!("{project}{CONFIGS}"), "--projects q", "no project matches"),
+        (format!("{project}{CONFIGS}[[config]]\nname = 'x'\ncc = 'clang-99'"), "", "clang-99"),
+        (format!("{project}[[config]]\nname = '../x'"), "", "slash"),
+    ] {
+        assert_has(
+            &place.write("a.toml", text).exits(2, &format!("passtat bench a.toml {options} -o out")).err,
+            &[cause],
+        );
+        assert!(!place.path("built").exists());
+    }
+}
+
+/// As SATest writes them, with `<slow>` at a factor of the others' time.
+fn measurements(projects: &[&str], factor: f64) -> String {
+    let row = |(index, project): (usize, &&str)| {
+        let seconds = (10.0 + (index % 10) as f64 / 100.0) * if *project == "<slow>" { factor } else { 1.0 };
+        format!("{index},{seconds},1000000,{},{project}\n", index % 10)
+    };
+    ",time,memory,iteration,project\n".to_owned()
+        + &projects.iter().flat_map(|project| [project; 10]).enumerate().map(row).collect::<String>()
+}
+
+#[test]
+fn only_a_significant_change_above_the_limit_fails() {
+    let place = Place::new();
+    place
+        .write("old.csv", measurements(&["<slow>", "steady", "gone"], 1.0))
+        .write("new.csv", measurements(&["<slow>", "steady"], 1.21));
+    let ran = place.exits(
+        1,
+        "GITHUB_STEP_SUMMARY=summary passtat compare old.csv new.csv --fail-above 20 --plot plot.svg",
+    );
+    assert_has(
+        &ran.out,
+        &["+21.0%", " ~ ", "Geometric mean: time +10.0%", "not compared: gone", "more than 20%: <slow> time"],
+    );
+    assert_has(&place.read("plot.svg"), &["&lt;slow&gt;"]);
+    assert_has(&place.read("summary"), &["| &lt;slow&gt; | time |"]);
+    place.run("passtat compare old.csv new.csv --fail-above 22 --plot plot.png -o page.html; passtat compare new.csv old.csv --fail-above 0");
+    assert!(std::fs::read(place.path("plot.png")).unwrap().starts_with(b"\x89PNG"));
+    assert!(in_browser(&place, "page.html", "report(all('img')[0].naturalWidth)").as_u64() > Some(500));
+
+    let saved = place
+        .read("new.csv")
+        .replace(',', ";")
+        .replace('.', ",")
+        .replace("time", "Time ")
+        .replace('\n', "\r\n");
+    place.write("saved.csv", format!("\u{feff}Results\r\n;;;;\r\n{saved}"));
+    assert_eq!(
+        place.json("passtat compare old.csv saved.csv"),
+        place.json("passtat compare old.csv new.csv")
+    );
+    place.write("bad.csv", "project,memory,time\na,1,2\na,1,fast\n");
+    assert_has(&place.exits(2, "passtat compare old.csv bad.csv").err, &["line 3, column time", "fast"]);
+}

@@ -1,0 +1,75 @@
+//! `diff` and its budgets.
+
+use crate::html::in_browser;
+use crate::support::*;
+
+const OLD: &str = "void log_it(int); int scale(int x) { return x * 3; } int gone(void) { return 0; }";
+const NEW: &str = "void log_it(int); int scale(int x) { log_it(x); log_it(x + 1); return x * 3; } int fresh(void) { return 1; }";
+
+/// Two checkouts, with a regression planted in the second.
+fn recordings() -> Place {
+    let place = Place::new();
+    for (checkout, source) in [("main", OLD), ("ci/branch", NEW), ("again", OLD)] {
+        place
+            .write(format!("{checkout}/a/util.c"), source)
+            .write(format!("{checkout}/b/util.c"), "int other(int x) { return -x; }");
+    }
+    place.run("for pair in main:old ci/branch:new again:same; do (cd ${pair%:*}; passtat run -q -o $OLDPWD/${pair#*:} -- clang -O2 -c */util.c); done");
+    place
+}
+
+#[test]
+fn changes_are_matched_across_checkouts() {
+    let place = recordings();
+    let diff = place.json("passtat diff old new");
+    assert_eq!([&diff["old_instructions"], &diff["new_instructions"]], [5, 8]);
+    assert_eq!(row(&diff["opcodes"], "opcode", "call")["delta"], 2);
+    assert_eq!([&diff["functions"][0]["function"], &diff["functions"][0]["cause"]], ["scale", "(front end)"]);
+    assert_eq!(row(&diff["functions"], "function", "gone")["status"], "only old");
+    assert_eq!((diff["files"].as_array().unwrap().len(), &diff["files"][0]["file"]), (1, &"a/util.c".into()));
+    assert_eq!(
+        diff["passes"].as_array().unwrap().iter().map(|pass| pass["delta"].as_i64().unwrap()).sum::<i64>(),
+        3
+    );
+    assert_has(&place.run("passtat diff old same").out, &["No count differs", "noisy"]);
+    assert_eq!(
+        place.run("passtat diff old new --by file --format csv").out,
+        "file,old,new,delta,status\na/util.c,3,6,3,changed\n"
+    );
+    place.run("passtat diff old new -o diff.html");
+    assert_eq!(in_browser(&place, "diff.html", "report(all('.changes .track').length)"), 2);
+}
+
+#[test]
+fn a_growth_is_traced_to_its_pass() {
+    let place = Place::new();
+    place
+        .write("a.c", cases::forced_unroll(50).replace("#pragma", "//"))
+        .write("b.c", cases::forced_unroll(50));
+    let diff = place.json("passtat run -q -o old -- clang -O1 -c a.c; passtat run -q -o new -- clang -O1 -c b.c; passtat diff old new");
+    assert_eq!([&diff["functions"][0]["cause"], &diff["passes"][0]["name"]], ["LoopFullUnrollPass"; 2]);
+}
+
+#[test]
+fn budgets_catch_the_regression_and_refuse_mistakes() {
+    let place = recordings();
+    let ran = place.exits(1, "GITHUB_STEP_SUMMARY=summary passtat diff old new --budget 'instructions<=+60%' --budget 'op.call<=+0'");
+    assert_has(&ran.out, &["Broken budgets: op.call<=+0\n", "scale +2"]);
+    assert_has(&place.read("summary"), &["### Broken budgets", "| op.call&lt;=+0 | broken |"]);
+    for (status, options) in [
+        (0, "'instructions<=8'"),
+        (1, "'instructions<=7'"),
+        (0, "'instructions<=+0' --file b/util.c"),
+        (1, "'instructions<=+2' --function scale"),
+        (1, "'instructions<=+60%' --each file"),
+        (0, "'instructions<=5' --each function"),
+        (2, "'op.cal<=+0'"),
+        (2, "'size<=+0'"),
+        (2, "'instructions<=+0' --function scael"),
+    ] {
+        place.exits(status, &format!("passtat diff old new --budget {options}"));
+    }
+    place.write("same/cut-statistics.log", "Module a.c format:1 id:1 #Lines:9\n");
+    assert_has(&place.exits(2, "passtat diff old same --budget 'instructions<=+0'").err, &["damaged"]);
+    place.run("passtat diff old same");
+}

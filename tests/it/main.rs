@@ -1,0 +1,21 @@
+//! End-to-end tests on real compilers. A missing tool fails a test: `make test` installs them.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod support;
+
+mod backend;
+mod bench;
+mod builds;
+mod cost;
+mod diff;
+mod exact;
+mod examples;
+mod explain;
+mod export;
+mod faults;
+mod format;
+mod html;
+mod install;
+mod report;
+mod same_code;
