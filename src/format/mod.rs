@@ -13,6 +13,8 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "plugin")]
+mod amend;
 mod collect;
 mod error;
 mod field;

@@ -10,16 +10,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Text<'a>(Cow<'a, [u8]>);
 
-/// The ASCII bytes that stand for themselves in a field.
-const PLAIN: [bool; 256] = {
-    let mut plain = [false; 256];
-    let mut byte = b'!';
-    while byte <= b'~' {
-        plain[byte as usize] = byte != b':' && byte != b'%';
-        byte += 1;
-    }
-    plain
-};
+/// Whether an ASCII byte stands for itself in a field. With no branch, many are tested at once.
+fn is_plain(byte: u8) -> bool {
+    (byte.wrapping_sub(b'!') <= b'~' - b'!') & (byte != b':') & (byte != b'%')
+}
 
 fn escape(byte: u8) -> [u8; 3] {
     const DIGITS: &[u8; 16] = b"0123456789ABCDEF";
@@ -38,7 +32,7 @@ impl<'a> Text<'a> {
     }
 
     pub(super) fn encode(&self, out: &mut Vec<u8>) {
-        if self.0.iter().all(|&byte| PLAIN[usize::from(byte)]) {
+        if self.0.iter().fold(true, |all, &byte| all & is_plain(byte)) {
             return out.extend_from_slice(&self.0);
         }
         for chunk in self.0.utf8_chunks() {

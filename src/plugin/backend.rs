@@ -95,8 +95,15 @@ impl Samples {
         }
     }
 
-    /// Adds the back end to a log, whose functions, if it has any, are in the order of their ids.
-    pub fn add_to<'a>(&self, log: &mut Log<'a>, ended: Instant, name_of: impl Fn(Handle) -> &'a [u8]) {
+    /// Adds the back end's passes and hotspots to a log, and returns each function's samples and time.
+    /// `function_of` gives a function's name and size, unless functions aren't recorded.
+    pub fn add_to<'a>(
+        &self,
+        log: &mut Log<'a>,
+        ended: Instant,
+        name_of: impl Fn(Handle) -> &'a [u8],
+        function_of: impl Fn(FunctionId) -> Option<(&'a [u8], u32)>,
+    ) -> BTreeMap<FunctionId, (u64, u64)> {
         let mut total = Weight::default();
         let mut passes: BTreeMap<&[u8], Weight> = BTreeMap::new();
         let mut functions: BTreeMap<FunctionId, (Weight, BTreeMap<&[u8], Weight>)> = BTreeMap::new();
@@ -132,9 +139,8 @@ impl Samples {
             time_ns: nanoseconds(weight),
             ..Pass::default()
         }));
-        for (id, (whole, by_pass)) in functions {
-            let Some(function) = log.functions.get_mut(id as usize) else { continue };
-            (function.samples, function.backend_time_ns) = (Some(whole.samples), Some(nanoseconds(&whole)));
+        for (&id, (_, by_pass)) in &functions {
+            let Some((function, size)) = function_of(id) else { continue };
             let slowest = by_pass.iter().max_by_key(|(_, weight)| weight.microseconds).map(|(&name, _)| name);
             let kept = by_pass
                 .iter()
@@ -142,21 +148,21 @@ impl Samples {
             log.hotspots.extend(kept.map(|(&name, weight)| Hotspot {
                 name: name.into(),
                 stage: Stage::Backend,
-                function: function.function.clone(),
-                instructions_before: function.instructions_after,
-                instructions_after: function.instructions_after,
+                function: function.into(),
+                instructions_before: size.into(),
+                instructions_after: size.into(),
                 samples: Some(weight.samples),
                 time_ns: nanoseconds(weight),
                 ..Hotspot::default()
             }));
         }
+        functions.iter().map(|(&id, (whole, _))| (id, (whole.samples, nanoseconds(whole)))).collect()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::format::Function;
 
     #[test]
     fn the_wall_time_is_shared_out_by_samples() {
@@ -167,12 +173,14 @@ mod tests {
         {
             samples.add(activity, function, Instant::now());
         }
-        let mut log = Log { functions: vec![Function::default()], ..Log::default() };
+        let mut log = Log::default();
         let name_of = |pass: Handle| if pass.0.get() == 1 { &b"Greedy"[..] } else { b"Printer" };
-        samples.add_to(&mut log, samples.started + Duration::from_nanos(400), name_of);
+        let functions =
+            samples
+                .add_to(&mut log, samples.started + Duration::from_nanos(400), name_of, |_| Some((b"f", 1)));
         let times: Vec<_> = log.passes.iter().map(|pass| (pass.name.to_string(), pass.time_ns)).collect();
         assert_eq!(times, [(EMISSION.into(), 100), ("Greedy".into(), 200), ("Printer".into(), 100)]);
-        assert_eq!(log.functions[0].backend_time_ns, Some(300));
+        assert_eq!(functions[&0], (3, 300));
         assert_eq!(log.hotspots.iter().map(|hotspot| hotspot.time_ns).collect::<Vec<_>>(), [200]);
     }
 }

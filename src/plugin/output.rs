@@ -1,8 +1,8 @@
 //! Names files, and writes them whole or not at all.
 
 use std::ffi::OsStr;
-use std::fs::{self, Permissions};
-use std::io::{self, ErrorKind, Write};
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufReader, BufWriter, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -12,7 +12,9 @@ use tempfile::NamedTempFile;
 use super::ffi::system;
 use super::settings::{SETTINGS, Settings};
 use super::{fault, process};
+use crate::format::{Function, Log};
 
+const BUFFER_BYTES: usize = 64 << 10;
 /// What a file system allows in a name, less room for the longest ending.
 const MAX_PREFIX_BYTES: usize = 255 - 42;
 
@@ -38,12 +40,22 @@ impl Output {
         }))
     }
 
-    pub fn replace_log(&self, path: &Path, text: &[u8]) {
-        // After an exchange the temporary name has the old log, and takes it along.
-        reported(temporary(text).and_then(|file| match system::exchange(file.path(), path) {
-            true => Ok(()),
-            false => file.persist(path).map(drop).map_err(|failure| failure.error),
-        }));
+    /// Replaces the log with one that has the additions too.
+    pub fn amend_log(&self, path: &Path, additions: &Log, complete: impl Fn(usize, &mut Function) -> bool) {
+        let attempt = || {
+            let mut file = temporary(b"")?;
+            let old = BufReader::with_capacity(BUFFER_BYTES, File::open(path)?);
+            let limited =
+                Limited { file: file.as_file_mut(), room: system::file_size_limit().unwrap_or(u64::MAX) };
+            additions.amend(old, &mut BufWriter::with_capacity(BUFFER_BYTES, limited), complete)?;
+            // After an exchange the temporary name has the old log, and takes it along.
+            if system::exchange(file.path(), path) {
+                Ok(())
+            } else {
+                file.persist(path).map(drop).map_err(|failure| failure.error)
+            }
+        };
+        reported(attempt());
     }
 
     pub fn write_snapshot(&self, text: &[u8]) {
@@ -66,17 +78,31 @@ impl Output {
     }
 }
 
-fn temporary(text: &[u8]) -> io::Result<NamedTempFile> {
-    // Writing past this limit would raise a signal that kills the host.
-    if system::file_size_limit().is_some_and(|limit| text.len() as u64 > limit) {
-        return Err(ErrorKind::FileTooLarge.into());
+/// Writing past the limit of `ulimit -f` would raise a signal that kills the host.
+struct Limited<'a> {
+    file: &'a mut File,
+    room: u64,
+}
+
+impl Write for Limited<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.room = self.room.checked_sub(bytes.len() as u64).ok_or(ErrorKind::FileTooLarge)?;
+        self.file.write_all(bytes).map(|()| bytes.len())
     }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn temporary(text: &[u8]) -> io::Result<NamedTempFile> {
     fs::create_dir_all(&SETTINGS.output_dir)?;
     let mut builder = tempfile::Builder::new();
     // The umask takes from these. tempfile's default would keep the log from other users.
     builder.prefix(".passtat-").suffix(".tmp").permissions(Permissions::from_mode(0o666));
     let mut file = builder.tempfile_in(&SETTINGS.output_dir)?;
-    file.as_file_mut().write_all(text)?;
+    Limited { file: file.as_file_mut(), room: system::file_size_limit().unwrap_or(u64::MAX) }
+        .write_all(text)?;
     Ok(file)
 }
 

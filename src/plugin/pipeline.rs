@@ -15,7 +15,7 @@ use super::recorder::{Handle, Recorder, Unit};
 use super::settings::SETTINGS;
 use super::snapshot::Snapshots;
 use super::{fingerprint, process};
-use crate::format::{Fingerprint, Log, Phase, Statistic};
+use crate::format::{Log, Module, Phase, Statistic};
 
 /// The passes with which clang stores IR. No back end follows them.
 const STORING_PASSES: [&str; 3] = ["BitcodeWriterPass", "ThinLTOBitcodeWriterPass", "PrintModulePass"];
@@ -32,7 +32,8 @@ pub struct Pipeline {
     /// The log, once it is written.
     path: Option<PathBuf>,
     snapshots: Snapshots,
-    fingerprints: Vec<Fingerprint<'static>>,
+    /// The log's first line.
+    module: Module<'static>,
 }
 
 impl Pipeline {
@@ -57,7 +58,7 @@ impl Pipeline {
             output,
             path: None,
             snapshots: Snapshots::default(),
-            fingerprints: Vec::new(),
+            module: Module::default(),
             recorder: Recorder::start(ir, Clock::start(), SETTINGS.collect),
         }
     }
@@ -102,19 +103,22 @@ impl Pipeline {
             && host != "opt"
             && !(host == "clang" && STORING_PASSES.into_iter().any(ran));
         self.phase = hints.phase(host, &self.source, ran);
+        if let Some(capture) = self.capture.as_ref().filter(|_| may_have_backend) {
+            capture.end_optimizer(self.recorder.ir());
+        }
+        let mut log = self.recorder.records(&OPCODE_NAMES, self.phase == Phase::ThinLto);
         if has_module && SETTINGS.collect.has(Statistic::Fingerprints) {
-            self.fingerprints = self
+            log.fingerprints = self
                 .recorder
                 .ir()
                 .bare_text()
                 .map(|text| fingerprint::fingerprints(&text, sha256))
                 .unwrap_or_default();
         }
-        if let Some(capture) = self.capture.as_ref().filter(|_| may_have_backend) {
-            capture.end_optimizer(self.recorder.ir());
-        }
+        self.module = self.identified(&log.module);
+        (log.source, log.module) = (self.source.as_slice().into(), self.module.clone());
         let mut text = Vec::new();
-        self.log().write(&mut text);
+        log.write(&mut text);
         self.path = self.output.write_log(&text);
         let watches_backend =
             SETTINGS.collect.has(Statistic::Backend) || SETTINGS.collect.has(Statistic::Progress);
@@ -122,6 +126,7 @@ impl Pipeline {
     }
 
     pub fn await_backend(&mut self, lookout: Lookout) {
+        self.recorder.release();
         self.monitor.await_backend(lookout, SETTINGS.collect.has(Statistic::Backend));
     }
 
@@ -136,10 +141,18 @@ impl Pipeline {
         if let (Some(backend), Some(path), true) =
             (&self.monitor.backend, &self.path, SETTINGS.collect.has(Statistic::Backend))
         {
-            let (mut log, mut text) = (self.log(), Vec::new());
-            backend.samples.add_to(&mut log, ended, |pass| backend.lookout.name(pass));
-            log.write(&mut text);
-            self.output.replace_log(path, &text);
+            let mut log =
+                Log { source: self.source.as_slice().into(), module: self.module.clone(), ..Log::default() };
+            log.module.process_time_ns = process::age().map(|age| age.as_nanos() as u64);
+            let function_of =
+                |id| SETTINGS.collect.has(Statistic::Functions).then(|| self.recorder.name_and_size(id));
+            let functions =
+                backend.samples.add_to(&mut log, ended, |pass| backend.lookout.name(pass), function_of);
+            self.output.amend_log(path, &log, |index, function| {
+                (function.samples, function.backend_time_ns) =
+                    functions.get(&(index as u32)).copied().unzip();
+                function.samples.is_some()
+            });
         }
         self.monitor.finish();
         true
@@ -154,23 +167,27 @@ impl Pipeline {
         self.monitor.crashed(&Subject { id: &self.id, source: &self.source, recorder: &self.recorder });
     }
 
-    fn log(&self) -> Log<'_> {
-        let mut log = self.recorder.records(&OPCODE_NAMES, self.phase == Phase::ThinLto);
-        log.source = self.source.as_slice().into();
-        log.fingerprints = self.fingerprints.clone();
-        let module = &mut log.module;
-        module.id = self.id.as_str().into();
-        module.directory = SETTINGS.working_dir.as_os_str().as_bytes().into();
-        module.llvm = LLVM_VERSION.as_str().into();
-        module.host = process::HOST.as_str().into();
-        module.phase = self.phase;
-        module.collect = SETTINGS.collect;
-        module.pid = std::process::id().into();
-        module.start = self.start;
-        module.process = Some(process::TOKEN.as_str().into());
-        module.run = SETTINGS.run.as_deref().map(Into::into);
-        module.crate_name = process::CRATE.as_deref().map(Into::into);
-        module.process_time_ns = process::age().map(|age| age.as_nanos() as u64);
-        log
+    fn identified(&self, figures: &Module) -> Module<'static> {
+        Module {
+            id: self.id.clone().into_bytes().into(),
+            directory: SETTINGS.working_dir.as_os_str().as_bytes().into(),
+            llvm: LLVM_VERSION.as_str().into(),
+            host: process::HOST.as_str().into(),
+            phase: self.phase,
+            collect: SETTINGS.collect,
+            pid: std::process::id().into(),
+            start: self.start,
+            process: Some(process::TOKEN.as_str().into()),
+            run: SETTINGS.run.as_deref().map(Into::into),
+            crate_name: process::CRATE.as_deref().map(Into::into),
+            instructions_before: figures.instructions_before,
+            instructions_after: figures.instructions_after,
+            imported_before: figures.imported_before,
+            imported_after: figures.imported_after,
+            overhead_ns: figures.overhead_ns,
+            time_ns: figures.time_ns,
+            process_time_ns: process::age().map(|age| age.as_nanos() as u64),
+            ..Module::default()
+        }
     }
 }

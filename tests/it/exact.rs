@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use passtat::format::{At, Phase, Stage};
+use passtat::format::{At, Log, Phase, Stage};
 
 use crate::support::*;
 
@@ -67,6 +67,13 @@ fn printed_changes(dumps: &str) -> BTreeMap<String, Counts> {
     changes
 }
 
+fn recorded_changes(log: &Log) -> BTreeMap<String, Counts> {
+    let mut recorded: BTreeMap<String, Counts> = BTreeMap::new();
+    log.passes.iter().for_each(|pass| add(recorded.entry(pass.name.to_string()).or_default(), &pass.opcodes));
+    recorded.retain(|_, sums| !sums.is_empty());
+    recorded
+}
+
 #[test]
 fn each_pass_is_charged_with_the_difference_of_the_printed_ir() {
     for version in VERSIONS {
@@ -81,15 +88,40 @@ fn each_pass_is_charged_with_the_difference_of_the_printed_ir() {
             let log = place.log("passtat-out");
             assert_eq!(histogram(&log, At::Before, false), count_printed(&place.read("before.ll")));
             assert_eq!(histogram(&log, At::After, false), count_printed(&place.read("after.ll")));
-            let mut recorded: BTreeMap<String, Counts> = BTreeMap::new();
-            log.passes
-                .iter()
-                .for_each(|pass| add(recorded.entry(pass.name.to_string()).or_default(), &pass.opcodes));
-            recorded.retain(|_, sums| !sums.is_empty());
+            let recorded = recorded_changes(&log);
             assert!(recorded.len() > 4);
             assert_eq!(recorded, printed_changes(&place.read("dumps")), "LLVM {version}, {pipeline}");
             assert_books_balance(&log);
         }
+    }
+}
+
+/// From some size on, a loop pass's changes are found near the loop and not by a full count.
+#[test]
+fn many_loops_in_one_function_are_charged_as_in_many() {
+    let nest = |j| {
+        format!(
+            "for (int i = 0; i < n; i++) for (int k = 0; k < 3; k++) {{ if (n > {j}) a[i] += b[k] * (n + {j}); }} sink(a);\n"
+        )
+    };
+    for version in VERSIONS {
+        let place = Place::on(version);
+        place.write(
+            "a.c",
+            format!(
+                "void sink(int *); void f(int *a, int *b, int n) {{ {} }}",
+                (0..60).map(nest).collect::<String>()
+            ),
+        );
+        place.run(
+            "clang -O2 -Xclang -disable-llvm-passes -S -emit-llvm a.c -o - | opt -passes=sroa,loop-simplify,lcssa -S -o a.ll
+             passes='loop-mssa(loop-rotate,licm,indvars,loop-unroll-full,loop-deletion)'
+             opt -load-pass-plugin=$PLUGIN -passes=$passes -disable-output a.ll
+             opt -passes=$passes -print-before-all -print-after-all -print-module-scope a.ll -disable-output 2>dumps",
+        );
+        let log = place.log("passtat-out");
+        assert!(log.module.instructions_before > 1000);
+        assert_eq!(recorded_changes(&log), printed_changes(&place.read("dumps")), "LLVM {version}");
     }
 }
 

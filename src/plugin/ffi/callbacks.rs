@@ -11,7 +11,7 @@ use once_cell::sync::Lazy;
 
 use super::context::{Context, Owned, Slot, State};
 use super::inspect::Inspector;
-use super::ir::{self, HostIr};
+use super::ir::{self, HostIr, Listeners};
 use super::shim::{self, Bytes, Hooks, RawUnit};
 use crate::format::Statistic;
 use crate::plugin::phase::Hint;
@@ -119,8 +119,11 @@ unsafe fn turn_to(state: &mut State, unit: RawUnit, context: *mut c_void) {
     // SAFETY: the module is alive, and the context and its inspector outlive the optimizer.
     unsafe {
         at(context).take_slot();
-        state.pipeline =
-            Some(Pipeline::start(HostIr::new(module, state.inspector.as_ref(), deleted, context)));
+        state.pipeline = Some(Pipeline::start(HostIr::new(
+            module,
+            state.inspector.as_ref(),
+            Listeners { of_functions: deleted, of_values: value_deleted, context },
+        )));
     }
 }
 
@@ -173,6 +176,11 @@ unsafe extern "C" fn deleted(context: *mut c_void, token: u32) {
     let (index, what) = ir::meaning_of(token);
     // SAFETY: see the top of this file. We delete no IR, so this comes from a pass or the host.
     unsafe { at(context) }.with_pipeline(|pipeline| pipeline.recorder.deleted(index, what));
+}
+
+unsafe extern "C" fn value_deleted(context: *mut c_void, token: u32) {
+    // SAFETY: as in `deleted`.
+    unsafe { at(context) }.with_pipeline(|pipeline| pipeline.recorder.value_deleted(token));
 }
 
 unsafe extern "C" fn finish(context: *mut c_void) {

@@ -16,6 +16,11 @@ impl Clock {
         let is_steady = counter::is_steady();
         Self { started: Instant::now(), counter_at_start: is_steady.then(counter::read) }
     }
+
+    #[cold]
+    fn nanoseconds(&self) -> u64 {
+        self.started.elapsed().as_nanos() as u64
+    }
 }
 
 impl Ticker for Clock {
@@ -23,7 +28,7 @@ impl Ticker for Clock {
     fn now(&self) -> u64 {
         match self.counter_at_start {
             Some(_) => counter::read(),
-            None => self.started.elapsed().as_nanos() as u64,
+            None => self.nanoseconds(),
         }
     }
 

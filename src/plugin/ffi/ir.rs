@@ -3,7 +3,7 @@
 //! The recorder passes in only handles of living things, which is what makes these calls sound.
 
 use std::ffi::{CStr, c_void};
-use std::mem::{ManuallyDrop, MaybeUninit};
+use std::mem::ManuallyDrop;
 use std::num::NonZeroUsize;
 use std::ptr::{self, NonNull};
 
@@ -16,8 +16,9 @@ use once_cell::sync::Lazy;
 use super::inspect::{self, Inspector};
 use super::lookout::Lookout;
 use super::shim::{self, Bytes, Deleted, RawUnit, UnitKind, Yielded};
+use super::walk;
 use crate::plugin::recorder::{
-    Counts, Deletion, Handle, Instruction, Ir, Layout, OpcodeNames, Scopes, Source, Unit,
+    Counts, Deletion, Handle, Instruction, Ir, Layout, Link, OpcodeNames, Scopes, Source, Tally, Unit,
 };
 
 /// From the shim: inkwell's opcodes are those of LLVM 14, and reading a newer one is undefined.
@@ -29,11 +30,22 @@ pub static OPCODE_NAMES: Lazy<OpcodeNames> = Lazy::new(|| {
     })
 });
 
+/// Who hears of deletions.
+#[derive(Clone, Copy)]
+pub struct Listeners {
+    pub of_functions: Deleted,
+    pub of_values: Deleted,
+    pub context: *mut c_void,
+}
+
 pub struct HostIr {
     /// Dropping it would free the host's module.
     module: ManuallyDrop<Module<'static>>,
     /// Null once the optimizer has ended.
     watcher: *mut c_void,
+    /// For single blocks and instructions. Null while none is watched.
+    value_watcher: *mut c_void,
+    listeners: Listeners,
     inspector: Option<NonNull<c_void>>,
 }
 
@@ -56,7 +68,8 @@ impl From<RawUnit> for Unit {
     #[inline]
     fn from(unit: RawUnit) -> Self {
         match (unit.kind, handle(unit.pointer)) {
-            (UnitKind::Function | UnitKind::Loop, Some(function)) => Self::Function(function),
+            (UnitKind::Function, Some(function)) => Self::Function(function),
+            (UnitKind::Loop, Some(of_loop)) => Self::Loop(of_loop),
             (UnitKind::Scc, Some(scc)) => Self::Scc(scc),
             (UnitKind::Module, _) => Self::Module,
             _ => Self::Other,
@@ -72,7 +85,8 @@ pub unsafe fn module_of(unit: RawUnit) -> Option<LLVMModuleRef> {
         match unit.kind {
             UnitKind::Module => Some(unit.pointer.cast()),
             UnitKind::Scc => Some(c_api::LLVMGetGlobalParent(shim::passtat_scc_member(unit.pointer, 0))),
-            UnitKind::Function | UnitKind::Loop => Some(c_api::LLVMGetGlobalParent(unit.pointer.cast())),
+            UnitKind::Function => Some(c_api::LLVMGetGlobalParent(unit.pointer.cast())),
+            UnitKind::Loop => Some(c_api::LLVMGetGlobalParent(shim::passtat_function_of_loop(unit.pointer))),
             UnitKind::Other => None,
         }
     }
@@ -85,19 +99,16 @@ pub fn meaning_of(token: u32) -> (u32, Deletion) {
 
 impl HostIr {
     /// # Safety
-    /// `module` is alive, and `tell` may be called with `context` and the inspector used, until
+    /// `module` is alive, and the listeners may be called, and the inspector used, until
     /// the optimizer ends.
-    pub unsafe fn new(
-        module: LLVMModuleRef,
-        inspector: Option<&Inspector>,
-        tell: Deleted,
-        context: *mut c_void,
-    ) -> Self {
+    pub unsafe fn new(module: LLVMModuleRef, inspector: Option<&Inspector>, listeners: Listeners) -> Self {
         // SAFETY: by this function's contract.
         unsafe {
             Self {
                 module: ManuallyDrop::new(Module::new(module)),
-                watcher: shim::passtat_watcher_new(tell, context),
+                watcher: shim::passtat_watcher_new(listeners.of_functions, listeners.context),
+                value_watcher: ptr::null_mut(),
+                listeners,
                 inspector: inspector.and_then(|inspector| NonNull::new(inspector.0)),
             }
         }
@@ -157,6 +168,7 @@ impl HostIr {
 
 impl Drop for HostIr {
     fn drop(&mut self) {
+        self.forget_values();
         // SAFETY: the watcher is ours, and has let go of each value that was deleted.
         unsafe { shim::passtat_watcher_free(self.watcher) }
     }
@@ -181,20 +193,10 @@ impl Ir for HostIr {
 
     fn users(&self, function: Handle) -> Vec<Handle> {
         let mut users = Vec::new();
-        // SAFETY: the function is alive, and so is all that uses it. inkwell would read each
-        // user's type, and panic on one that is newer than itself.
-        unsafe {
-            let mut next_use = c_api::LLVMGetFirstUse(pointer(function));
-            while !next_use.is_null() {
-                let user = c_api::LLVMIsAInstruction(c_api::LLVMGetUser(next_use));
-                let block =
-                    if user.is_null() { ptr::null_mut() } else { c_api::LLVMGetInstructionParent(user) };
-                if !block.is_null() {
-                    users.extend(handle(c_api::LLVMGetBasicBlockParent(block)));
-                }
-                next_use = c_api::LLVMGetNextUse(next_use);
-            }
-        }
+        // SAFETY: a link's block is alive.
+        self.each_user(function, |link| {
+            users.extend(handle(unsafe { c_api::LLVMGetBasicBlockParent(pointer(link.block)) }))
+        });
         let mut seen = rustc_hash::FxHashSet::default();
         users.retain(|&user| seen.insert(user));
         users
@@ -222,12 +224,10 @@ impl Ir for HostIr {
 
     #[inline]
     fn count(&self, function: Handle) -> Counts {
-        let mut counts = MaybeUninit::uninit();
-        // SAFETY: the function is alive, and the shim writes every field.
-        unsafe {
-            shim::passtat_count(pointer(function), counts.as_mut_ptr());
-            counts.assume_init()
-        }
+        let mut counts = Counts::ZERO;
+        // SAFETY: the function is alive.
+        unsafe { shim::passtat_count(pointer(function), &mut counts) };
+        counts
     }
 
     #[inline]
@@ -239,6 +239,53 @@ impl Ir for HostIr {
             shim::passtat_watch(self.watcher, index * 2, function.map_or(ptr::null_mut(), pointer));
             shim::passtat_watch(self.watcher, index * 2 + 1, entry.cast());
         }
+    }
+
+    #[inline]
+    fn function_of(&self, of_loop: Handle) -> Handle {
+        // SAFETY: the loop is alive.
+        handle(unsafe { shim::passtat_function_of_loop(pointer(of_loop)) }).expect("a loop is in a function")
+    }
+
+    fn blocks_of(&self, function: Handle) -> Vec<Handle> {
+        // SAFETY: the function is alive.
+        unsafe { walk::blocks_of(function) }
+    }
+
+    fn blocks_around(&self, of_loop: Handle) -> Vec<Handle> {
+        // SAFETY: the loop is alive.
+        unsafe { walk::blocks_around(of_loop) }
+    }
+
+    fn instructions_of(&self, block: Handle) -> Vec<(Handle, Tally)> {
+        // SAFETY: the block is alive.
+        unsafe { walk::instructions_of(block) }
+    }
+
+    fn each_operand(&self, instruction: Handle, visit: impl FnMut(Link)) {
+        // SAFETY: the instruction is alive.
+        unsafe { walk::each_operand(instruction, visit) }
+    }
+
+    fn each_user(&self, value: Handle, visit: impl FnMut(Link)) {
+        // SAFETY: the value is alive.
+        unsafe { walk::each_user(value, visit) }
+    }
+
+    fn watch_value(&mut self, token: u32, value: Handle) {
+        // SAFETY: the value is alive, and `new` vouches for the listeners.
+        unsafe {
+            if self.value_watcher.is_null() {
+                self.value_watcher =
+                    shim::passtat_watcher_new(self.listeners.of_values, self.listeners.context);
+            }
+            shim::passtat_watch(self.value_watcher, token, pointer(value));
+        }
+    }
+
+    fn forget_values(&mut self) {
+        // SAFETY: the watcher is ours or null, and has let go of each value that was deleted.
+        unsafe { shim::passtat_watcher_free(std::mem::take(&mut self.value_watcher)) }
     }
 
     fn describe(&self, function: Handle) -> Vec<Instruction> {

@@ -11,6 +11,7 @@ mod ir;
 mod lookout;
 mod shim;
 pub mod system;
+mod walk;
 
 pub use alarm::{Alarm, AlarmClock};
 pub use clock::Clock;

@@ -6,7 +6,7 @@ use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
 
 use super::Lookout;
 use crate::plugin::phase::Hint;
-use crate::plugin::recorder::{Counts, Instruction, Layout};
+use crate::plugin::recorder::{Counts, Handle, Instruction, Layout};
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -100,6 +100,8 @@ unsafe extern "C" {
     );
 
     pub fn passtat_count(function: LLVMValueRef, counts: *mut Counts);
+    pub fn passtat_opcode(instruction: LLVMValueRef) -> u32;
+    pub fn passtat_function_of_loop(of_loop: *mut c_void) -> LLVMValueRef;
     pub safe fn passtat_opcode_name(opcode: u32) -> *const c_char;
     pub fn passtat_scc_member(scc: *const c_void, index: usize) -> LLVMValueRef;
     pub fn passtat_watcher_new(tell: Deleted, context: *mut c_void) -> *mut c_void;
@@ -115,6 +117,11 @@ unsafe extern "C" {
 
 #[allow(improper_ctypes, reason = "the shim only hands our lists back to our callbacks")]
 unsafe extern "C" {
+    pub fn passtat_blocks_around(
+        of_loop: *mut c_void,
+        take: extern "C" fn(&mut Vec<Handle>, Handle),
+        blocks: &mut Vec<Handle>,
+    );
     pub fn passtat_inspector_new(builder: *mut c_void, costs: bool) -> *mut c_void;
     pub fn passtat_inspector_free(inspector: *mut c_void);
     pub fn passtat_describe(

@@ -3,7 +3,7 @@
 use crate::format::{At, Histogram, Opcodes, Text};
 
 /// More than any supported LLVM has opcodes. The same as `OpcodeSlots` in shim.h.
-pub const OPCODE_SLOTS: usize = 80;
+pub const OPCODE_SLOTS: usize = 72;
 
 /// The same as `Counts` in shim.h.
 #[repr(C)]
@@ -30,11 +30,15 @@ impl Counts {
     /// Calls `visit` with each opcode whose count differs in `after`, and by how much.
     #[inline]
     pub fn each_change(&self, after: &Self, mut visit: impl FnMut(usize, i32)) {
-        // Most opcodes are the same, and eight are compared at once.
-        let groups = self.opcodes.as_chunks::<8>().0.iter().zip(after.opcodes.as_chunks::<8>().0);
-        for (group, (old, new)) in groups.enumerate().filter(|(_, (old, new))| old != new) {
-            for offset in (0..8).filter(|&offset| old[offset] != new[offset]) {
-                visit(group * 8 + offset, new[offset].wrapping_sub(old[offset]) as i32);
+        // Most opcodes are the same, and four are compared at once.
+        let groups = self.opcodes.as_chunks::<4>().0.iter().zip(after.opcodes.as_chunks::<4>().0);
+        for (group, (old, new)) in groups.enumerate() {
+            if old != new {
+                for offset in 0..4 {
+                    if old[offset] != new[offset] {
+                        visit(group * 4 + offset, new[offset].wrapping_sub(old[offset]) as i32);
+                    }
+                }
             }
         }
     }
@@ -56,8 +60,16 @@ impl OpcodeNames {
         &self,
         figures: &[T; OPCODE_SLOTS],
     ) -> Opcodes<'static, U> {
-        let present = self.0.iter().filter(|&&(_, opcode)| figures[opcode] != T::default());
-        present.map(|&(name, opcode)| (Text::from(name), figures[opcode].into())).collect()
+        let mut present =
+            Vec::with_capacity(figures.iter().filter(|&&figure| figure != T::default()).count());
+        for &(name, opcode) in &self.0 {
+            if present.len() == present.capacity() {
+                break;
+            } else if figures[opcode] != T::default() {
+                present.push((Text::from(name), figures[opcode].into()));
+            }
+        }
+        present.into_iter().collect()
     }
 
     pub fn histogram<'a>(&self, at: At, function: Option<&'a [u8]>, counts: &Counts) -> Histogram<'a> {

@@ -21,6 +21,7 @@ pub struct FunctionRow {
     pub available_externally: bool,
     /// `None` if a pass made the function.
     pub initial: Option<Box<Counts>>,
+    pub initial_size: u32,
     pub counts: Counts,
     pub size: u32,
     pub ticks: u64,
@@ -91,6 +92,7 @@ impl Functions {
                 handle: None,
                 available_externally: ir.is_available_externally(handle),
                 initial: None,
+                initial_size: 0,
                 counts: Counts::ZERO,
                 size: 0,
                 ticks: 0,
@@ -99,6 +101,7 @@ impl Functions {
             self.rows.len() as FunctionId - 1
         });
         self.row(id).handle = Some(handle);
+        ir.watch(id, Some(handle));
         self.by_handle.insert(handle, id);
         self.by_name.insert(name, id);
         id

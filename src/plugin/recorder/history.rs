@@ -51,6 +51,15 @@ pub struct History {
     /// By the pass's column.
     pub cells: Vec<Cell>,
     changes: Vec<Change>,
+    /// What is left after `release`.
+    summary: Summary,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Summary {
+    pub runs: u64,
+    /// The column of the pass that added most, and how much.
+    pub grower: Option<(usize, i32)>,
 }
 
 impl History {
@@ -76,22 +85,25 @@ impl History {
 
     #[cold]
     fn widen(&mut self, column: usize) {
-        let width = (column + 1).next_multiple_of(16);
+        let width = (column + 1).next_multiple_of(32);
         self.cells.reserve_exact(width - self.cells.len());
         self.cells.resize(width, Cell::default());
     }
 
     #[inline]
     pub fn add_change(&mut self, pass: PassId, opcode: usize, delta: i32) {
-        if self.changes.len() == self.changes.capacity() && self.changes.len() >= 512 {
-            self.merge_changes();
+        if self.changes.len() == self.changes.capacity() {
+            self.make_room();
         }
         self.changes.push(Change { pass, opcode: opcode as u8, delta });
     }
 
     /// Keeps memory from growing with the number of runs.
     #[cold]
-    fn merge_changes(&mut self) {
+    fn make_room(&mut self) {
+        if self.changes.len() < 512 {
+            return self.changes.reserve(self.changes.len().max(32));
+        }
         self.changes.sort_unstable_by_key(|change| (change.pass, change.opcode));
         self.changes.dedup_by(|next, kept| {
             let same = (next.pass, next.opcode) == (kept.pass, kept.opcode);
@@ -99,6 +111,18 @@ impl History {
             same
         });
         self.changes.reserve(self.changes.len());
+    }
+
+    pub fn summary(&self) -> Summary {
+        let growths = self.cells.iter().map(|cell| cell.delta).enumerate().filter(|&(_, delta)| delta > 0);
+        Summary {
+            runs: self.summary.runs + self.cells.iter().map(|cell| u64::from(cell.runs)).sum::<u64>(),
+            grower: growths.max_by_key(|&(_, delta)| delta).or(self.summary.grower),
+        }
+    }
+
+    pub fn release(&mut self) {
+        *self = Self { summary: self.summary(), ..Self::default() };
     }
 
     pub fn opcodes_changed_by(&self, pass: PassId) -> [i32; OPCODE_SLOTS] {

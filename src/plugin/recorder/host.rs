@@ -2,19 +2,20 @@
 
 use std::num::NonZeroUsize;
 
-use super::{Counts, Layout};
+use super::{Counts, Layout, Tally};
 
 /// The address of something in the host. Once that is deleted, another may get the same.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Handle(pub NonZeroUsize);
 
-/// What a pass runs on. A loop counts as its function.
+/// What a pass runs on.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Unit {
     Module,
     Scc(Handle),
     Function(Handle),
+    Loop(Handle),
     Other,
 }
 
@@ -40,6 +41,12 @@ pub struct Instruction {
     /// Whether it would stay if nothing used it.
     pub has_effect: bool,
     pub is_entry_alloca: bool,
+}
+
+/// A block or instruction, and the block that it is or is in.
+pub struct Link {
+    pub value: Handle,
+    pub block: Handle,
 }
 
 /// A function in the source.
@@ -75,6 +82,17 @@ pub trait Ir {
     /// is deleted. It replaces the last watch with that index.
     fn watch(&mut self, index: u32, function: Option<Handle>);
 
+    fn function_of(&self, of_loop: Handle) -> Handle;
+    fn blocks_of(&self, function: Handle) -> Vec<Handle>;
+    /// A loop's blocks, its exits, and the heads and latches of the loops around it.
+    fn blocks_around(&self, of_loop: Handle) -> Vec<Handle>;
+    fn instructions_of(&self, block: Handle) -> Vec<(Handle, Tally)>;
+    fn each_operand(&self, instruction: Handle, visit: impl FnMut(Link));
+    fn each_user(&self, value: Handle, visit: impl FnMut(Link));
+    /// Has `Recorder::value_deleted` called with `token`, until `forget_values`.
+    fn watch_value(&mut self, token: u32, value: Handle);
+    fn forget_values(&mut self);
+
     fn describe(&self, function: Handle) -> Vec<Instruction>;
     fn operands(&self, instruction: Handle) -> impl Iterator<Item = Handle>;
     fn source_of(&self, subprogram: Handle) -> Source;
@@ -87,6 +105,7 @@ pub trait Ir {
             Unit::Module => std::iter::successors(self.first(), |&function| self.next(function)).collect(),
             Unit::Scc(scc) => (0..).map_while(|index| self.member(scc, index)).collect(),
             Unit::Function(function) => vec![function],
+            Unit::Loop(of_loop) => vec![self.function_of(of_loop)],
             Unit::Other => Vec::new(),
         };
         functions.retain(|&function| self.has_body(function));

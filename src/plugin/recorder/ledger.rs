@@ -8,6 +8,7 @@ use super::depth::Depth;
 use super::functions::{FunctionId, Functions};
 use super::history::Run;
 use super::host::{Deletion, Handle, Ir, Unit};
+use super::nearby::Nearby;
 use super::passes::{MANAGER, PassId, Passes};
 use crate::format::{At, Collect, Statistic};
 
@@ -24,6 +25,7 @@ pub struct Ledger<I> {
     pub ir: I,
     pub passes: Passes,
     pub functions: Functions,
+    pub nearby: Nearby,
     pub depth: Option<Box<Depth>>,
     /// The module's instructions.
     pub size: u32,
@@ -42,11 +44,11 @@ impl<I: Ir> Ledger<I> {
         let mut size = 0;
         for handle in definitions {
             let id = functions.adopt(handle, &mut ir);
-            ir.watch(id, Some(handle));
             let row = functions.row(id);
             row.counts = ir.count(handle);
             row.initial = Some(Box::new(row.counts.clone()));
             row.size = row.counts.instructions();
+            row.initial_size = row.size;
             size += row.size;
         }
         let mut depth = Depth::of(collect);
@@ -54,6 +56,7 @@ impl<I: Ir> Ledger<I> {
         Self {
             ir,
             depth,
+            nearby: Nearby::default(),
             passes: Passes::new(),
             functions,
             size,
@@ -78,32 +81,66 @@ impl<I: Ir> Ledger<I> {
     /// Comes after other recounts, which may find that a deleted function has a successor.
     pub fn recount_stale(&mut self, charge: Charge) {
         while let Some(id) = self.stale.pop() {
+            self.ir.watch(id, self.functions.row(id).handle);
             self.recount(id, charge);
         }
     }
 
     pub fn recount(&mut self, id: FunctionId, charge: Charge) {
+        match self.functions.row(id).handle {
+            Some(handle) => self.book(id, &self.ir.count(handle), charge),
+            None => self.book(id, &Counts::ZERO, charge),
+        }
+    }
+
+    pub fn recount_after_loop_pass(&mut self, id: FunctionId, charge: Charge) {
         let row = self.functions.row(id);
-        let counts = row.handle.map_or(Counts::ZERO, |handle| self.ir.count(handle));
-        self.ir.watch(id, row.handle);
+        match row.handle.and_then(|handle| self.nearby.count(id, handle, row.size, &mut self.ir)) {
+            Some(counts) => self.book(id, &counts, charge),
+            None => self.recount(id, charge),
+        }
+    }
+
+    #[cold]
+    pub fn end_loop_pipeline(&mut self, charge: Charge) {
+        if let Some(id) = self.nearby.end(&mut self.ir) {
+            self.recount(id, charge);
+        }
+    }
+
+    #[inline]
+    fn book(&mut self, id: FunctionId, counts: &Counts, charge: Charge) {
+        let row = self.functions.row(id);
+        // A declaration has got a body.
+        if row.counts.blocks == 0 {
+            self.ir.watch(id, row.handle);
+        }
         if let Some(depth) = &mut self.depth {
             depth.follow(id, row.handle, charge.pass, &self.ir);
         }
-        let pass = self.passes.row(charge.pass);
+        if row.counts != *counts {
+            self.book_difference(id, counts, charge);
+        }
+    }
+
+    fn book_difference(&mut self, id: FunctionId, counts: &Counts, charge: Charge) {
+        let row = self.functions.row(id);
+        let deltas = self.passes.row(charge.pass).opcodes.get_or_insert_with(|| Box::new([0; OPCODE_SLOTS]));
         let before = row.size;
         let mut differs = false;
-        row.counts.each_change(&counts, |opcode, delta| {
+        row.counts.each_change(counts, |opcode, delta| {
             differs = true;
             row.size = row.size.wrapping_add_signed(delta);
-            pass.opcodes.get_or_insert_with(|| Box::new([0; OPCODE_SLOTS]))[opcode] += i64::from(delta);
+            deltas[opcode] += i64::from(delta);
             if self.keeps_history {
                 row.history.add_change(charge.pass, opcode, delta);
             }
         });
-        row.counts = counts;
+        (row.counts.blocks, row.counts.debug_intrinsics) = (counts.blocks, counts.debug_intrinsics);
         if !differs {
             return;
         }
+        row.counts.opcodes = counts.opcodes;
         self.changes_found += 1;
         self.size = self.size - before + row.size;
         if self.keeps_history && charge.own_function != Some(id) {

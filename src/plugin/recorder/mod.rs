@@ -15,6 +15,7 @@ mod functions;
 mod history;
 mod host;
 mod ledger;
+mod nearby;
 mod passes;
 mod records;
 mod whereabouts;
@@ -22,7 +23,8 @@ mod whereabouts;
 pub use counts::{Counts, OpcodeNames};
 pub use depth::{Block, Layout, Sizes};
 pub use functions::FunctionId;
-pub use host::{Deletion, Handle, Instruction, Ir, Scopes, Source, Ticker, Unit};
+pub use host::{Deletion, Handle, Instruction, Ir, Link, Scopes, Source, Ticker, Unit};
+pub use nearby::Tally;
 
 use crate::format::{At, Collect, Statistic};
 use history::Run;
@@ -133,6 +135,10 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
         self.ledger.deleted(index, what);
     }
 
+    pub fn value_deleted(&mut self, token: u32) {
+        self.ledger.nearby.deleted(token);
+    }
+
     #[inline]
     pub fn begin_pass(&mut self, name: &'static [u8], unit: Unit) {
         self.enter();
@@ -145,6 +151,10 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
         let first_member = self.members.len();
         let function = match unit {
             Unit::Function(handle) => self.identify(handle),
+            Unit::Loop(of_loop) => {
+                self.ledger.nearby.begin_run(of_loop, &self.ledger.ir);
+                self.identify(self.ledger.ir.function_of(of_loop))
+            }
             Unit::Scc(scc) if kind == Kind::Pass => self.note_members(scc),
             _ => None,
         };
@@ -179,8 +189,11 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
         self.enter();
         let analysis = self.ledger.passes.id(name, true);
         // A function that is new here may be half built, so it is not adopted yet.
-        let function =
-            if let Unit::Function(handle) = unit { self.ledger.functions.find(handle) } else { None };
+        let function = match unit {
+            Unit::Function(handle) => self.ledger.functions.find(handle),
+            Unit::Loop(of_loop) => self.ledger.functions.find(self.ledger.ir.function_of(of_loop)),
+            _ => None,
+        };
         self.push(analysis, Kind::Analysis, unit, function, self.members.len());
     }
 
@@ -212,6 +225,15 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
         has_module
     }
 
+    /// Frees what only the log needed, for the back end to use.
+    pub fn release(&mut self) {
+        (self.spans, self.ledger.depth) = (Vec::new(), None);
+        for row in &mut self.ledger.functions.rows {
+            row.history.release();
+            row.initial = None;
+        }
+    }
+
     /// Gives the time since `leave` to the innermost run.
     #[inline]
     fn enter(&mut self) {
@@ -231,12 +253,11 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
     #[inline]
     fn advance(&mut self) -> u64 {
         // A move to another processor can set the counter back a little.
-        let ticks = self.ticker.now().saturating_sub(self.accounted);
-        self.accounted += ticks;
-        ticks
+        let now = self.ticker.now().max(self.accounted);
+        now - std::mem::replace(&mut self.accounted, now)
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(
         &mut self,
         pass: PassId,
@@ -248,8 +269,7 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
         let size_before = function.map_or(0, |id| self.ledger.functions.row(id).size);
         let span = self.spans.len() as u32;
         if self.collect.has(Statistic::Timeline) {
-            let (depth, start) = (self.frames.len() as u16, self.accounted);
-            self.spans.push(Span { pass, depth, function, new_module_size: None, start, end: start });
+            self.open_span(pass, function);
         }
         let (order, first_member) = (self.pass_runs, first_member as u32);
         self.frames.push(Frame {
@@ -265,6 +285,12 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
             span,
         });
         self.leave();
+    }
+
+    #[cold]
+    fn open_span(&mut self, pass: PassId, function: Option<FunctionId>) {
+        let (depth, start) = (self.frames.len() as u16, self.accounted);
+        self.spans.push(Span { pass, depth, function, new_module_size: None, start, end: start });
     }
 
     #[inline]
@@ -322,6 +348,7 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
     }
 
     /// Returns the member, if there is only one.
+    #[inline(never)]
     fn note_members(&mut self, scc: Handle) -> Option<FunctionId> {
         let first = self.members.len();
         let mut index = 0;
@@ -348,11 +375,17 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
     #[inline]
     fn recount_after(&mut self, frame: &Frame, scc: Option<Handle>, reports_change: bool) {
         let charge = self.charge_to(Some(frame));
+        if self.ledger.nearby.is_in_use() && !matches!(frame.unit, Unit::Loop(_)) {
+            self.ledger.end_loop_pipeline(charge);
+        }
         if frame.kind == Kind::Pass {
             let row = self.ledger.passes.row(frame.pass);
             match (frame.unit, frame.function) {
                 (Unit::Function(_), Some(id)) if reports_change || row.doubt(frame.size_before) => {
                     self.ledger.recount(id, charge);
+                }
+                (Unit::Loop(_), Some(id)) if reports_change || row.doubt(frame.size_before) => {
+                    self.ledger.recount_after_loop_pass(id, charge);
                 }
                 (Unit::Scc(_), only) if row.stays_near_scc => {
                     if reports_change || only.is_some() && row.doubt(frame.size_before) {
@@ -378,6 +411,7 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
         self.recounted_at = self.pass_runs;
     }
 
+    #[inline(never)]
     fn recount_scc(&mut self, frame: &Frame, scc: Option<Handle>, charge: Charge) {
         // New members go first: one may be the successor of an old member that is now empty.
         let mut index = 0;

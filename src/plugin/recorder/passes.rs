@@ -10,8 +10,10 @@ pub type PassId = u16;
 /// The row that takes what pass managers do, and whatever happens between passes.
 pub const MANAGER: PassId = 0;
 
+const RECENT_BITS: u32 = 11;
+
 /// How many instructions may be recounted to check one pass's word that it changed nothing.
-const CHECK_ALLOWANCE: u32 = 1000;
+const CHECK_ALLOWANCE: u32 = 400;
 
 /// CGSCC passes whose changes stay near their SCC: see `Ledger::recount_around`. Any other may
 /// have changed the whole module.
@@ -82,7 +84,7 @@ pub struct Passes {
     /// The pass in each column.
     pub columns: Vec<PassId>,
     /// Names are static strings, so their addresses spare us hashing them.
-    by_address: FxHashMap<(usize, usize), PassId>,
+    recent: Box<[(usize, u32, PassId); 1 << RECENT_BITS]>,
     by_name: FxHashMap<&'static [u8], PassId>,
 }
 
@@ -90,26 +92,33 @@ impl Passes {
     pub fn new() -> Self {
         let mut rows = Vec::with_capacity(192);
         rows.push(PassRow::new(PASS_MANAGER, Kind::Manager));
-        Self { rows, columns: Vec::new(), by_address: FxHashMap::default(), by_name: FxHashMap::default() }
+        Self {
+            rows,
+            columns: Vec::new(),
+            recent: Box::new([(0, 0, 0); 1 << RECENT_BITS]),
+            by_name: FxHashMap::default(),
+        }
     }
 
     #[inline]
     pub fn id(&mut self, name: &'static [u8], is_analysis: bool) -> PassId {
-        match self.by_address.get(&(name.as_ptr().addr(), name.len())) {
-            Some(&id) => id,
-            None => self.add(name, is_analysis),
+        let address = name.as_ptr().addr();
+        let slot = address.wrapping_mul(0x9E37_79B9_7F4A_7C15_u64 as usize) >> (usize::BITS - RECENT_BITS);
+        match self.recent[slot] {
+            (recent, length, id) if recent == address && length as usize == name.len() => id,
+            _ => self.find(name, is_analysis, slot),
         }
     }
 
     #[cold]
-    fn add(&mut self, name: &'static [u8], is_analysis: bool) -> PassId {
+    fn find(&mut self, name: &'static [u8], is_analysis: bool, slot: usize) -> PassId {
         let id = *self.by_name.entry(name).or_insert_with(|| {
             let name = String::from_utf8_lossy(name);
             self.rows
                 .push(PassRow::new(&name, if is_analysis { Kind::Analysis } else { kind_of_pass(&name) }));
             PassId::try_from(self.rows.len() - 1).expect("fewer than 65,536 passes")
         });
-        self.by_address.insert((name.as_ptr().addr(), name.len()), id);
+        self.recent[slot] = (name.as_ptr().addr(), name.len() as u32, id);
         id
     }
 

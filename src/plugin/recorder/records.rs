@@ -142,7 +142,7 @@ impl<'a, I: Ir, T: Ticker> Records<'a, I, T> {
             function: (*function.name).into(),
             was: (function.name != function.first_name).then(|| (*function.first_name).into()),
             body: self.is_imported(function).then_some(Body::Imported),
-            instructions_before: function.initial.as_ref().map_or(0, |counts| counts.instructions().into()),
+            instructions_before: function.initial_size.into(),
             instructions_after: function.size.into(),
             time_ns: self.nanoseconds(function.ticks),
             ..Function::default()

@@ -1,5 +1,6 @@
 //! Where the pipeline is now. It is asked from signal handlers, so nothing here allocates.
 
+use super::history::Summary;
 use super::passes::{Kind, PassId};
 use super::{FunctionId, Handle, Ir, Recorder, Ticker};
 use crate::format::{Progress, Text};
@@ -8,6 +9,11 @@ use crate::plugin::progress::name;
 impl<I: Ir, T: Ticker> Recorder<I, T> {
     pub fn id_of(&self, function: Handle) -> Option<FunctionId> {
         self.ledger.functions.id_of(function)
+    }
+
+    pub fn name_and_size(&self, function: FunctionId) -> (&[u8], u32) {
+        let row = &self.ledger.functions.rows[function as usize];
+        (&row.name, row.size)
     }
 
     pub fn whereabouts(&self) -> Progress<'_> {
@@ -34,14 +40,13 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
         let Some(row) = function.map(|id| &self.ledger.functions.rows[id as usize]) else {
             return Progress::default();
         };
-        let cells = || row.history.cells.iter().zip(&self.ledger.passes.columns);
-        let grower = cells().filter(|(cell, _)| cell.delta > 0).max_by_key(|(cell, _)| cell.delta);
+        let Summary { runs, grower } = row.history.summary();
         Progress {
             function: Some(name(&row.name)),
-            grower: grower.map(|(_, &pass)| self.name_of(pass)),
-            grown: grower.map(|(cell, _)| cell.delta as u64),
-            runs: Some(cells().map(|(cell, _)| u64::from(cell.runs)).sum()).filter(|&runs| runs > 0),
-            instructions_before: Some(row.initial.as_ref().map_or(0, |counts| counts.instructions().into())),
+            grower: grower.map(|(column, _)| self.name_of(self.ledger.passes.columns[column])),
+            grown: grower.map(|(_, delta)| delta as u64),
+            runs: Some(runs).filter(|&runs| runs > 0),
+            instructions_before: Some(row.initial_size.into()),
             instructions: self.follows_changes.then_some(row.size.into()),
             ..Progress::default()
         }

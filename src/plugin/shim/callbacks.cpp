@@ -29,7 +29,7 @@ inline Unit unitOf(const Any &IR) {
   if (auto *F = any_cast<const Function *>(&IR))
     return unitOf(**F);
   if (auto *L = any_cast<const Loop *>(&IR))
-    return {UnitKind::Loop, (*L)->getHeader()->getParent()};
+    return {UnitKind::Loop, *L};
   if (auto *C = any_cast<const LazyCallGraph::SCC *>(&IR))
     return unitOf(**C);
   if (auto *M = any_cast<const Module *>(&IR))

@@ -3,6 +3,7 @@
 #include "shim.h"
 
 #include "llvm/Analysis/LazyCallGraph.h"
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/ValueHandle.h"
 
@@ -14,6 +15,9 @@ using namespace passtat;
 static_assert(Instruction::OtherOpsEnd <= OpcodeSlots, "this LLVM has more opcodes than fit");
 
 namespace {
+
+// Newer LLVMs have none, and the test would cost a look at every callee.
+bool isDebugIntrinsic(const Instruction &I) { return !LLVM_AT_LEAST(22) && isa<DbgInfoIntrinsic>(I); }
 
 using Deleted = void (*)(void *Context, uint32_t Token);
 
@@ -44,17 +48,36 @@ struct Watcher {
 
 extern "C" {
 
+// The counts start at zero.
 void passtat_count(const Function *F, Counts *Out) {
-  *Out = {};
   for (const BasicBlock &Block : *F) {
     ++Out->Blocks;
     for (const Instruction &I : Block) {
       ++Out->Opcodes[I.getOpcode()];
-      if (isa<DbgInfoIntrinsic>(I))
+      if (isDebugIntrinsic(I))
         ++Out->DebugIntrinsics;
     }
   }
   Out->Opcodes[Instruction::Call] -= Out->DebugIntrinsics;
+}
+
+// 0 for a debug intrinsic.
+uint32_t passtat_opcode(const Instruction *I) { return isDebugIntrinsic(*I) ? 0 : I->getOpcode(); }
+
+const Function *passtat_function_of_loop(const Loop *L) { return L->getHeader()->getParent(); }
+
+// The loop's blocks, those that it leads to, and the heads and latches of the loops around it.
+void passtat_blocks_around(const Loop *L, void (*Take)(void *, const BasicBlock *), void *Context) {
+  for (const BasicBlock *Block : L->blocks()) {
+    Take(Context, Block);
+    for (const BasicBlock *Next : successors(Block))
+      Take(Context, Next);
+  }
+  for (; L; L = L->getParentLoop()) {
+    Take(Context, L->getHeader());
+    for (const BasicBlock *Before : predecessors(L->getHeader()))
+      Take(Context, Before);
+  }
 }
 
 // Null for a number that is no opcode.

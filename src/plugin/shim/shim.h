@@ -19,7 +19,7 @@ class PassInstrumentationCallbacks;
 
 namespace passtat {
 
-constexpr unsigned OpcodeSlots = 80;
+constexpr unsigned OpcodeSlots = 72;
 
 struct Bytes {
   const char *Data;
@@ -32,7 +32,7 @@ using TakeText = void (*)(void *Context, Bytes Text);
 
 enum class UnitKind : uint32_t { Other, Module, Scc, Function, Loop };
 
-// What a pass runs on. For a loop, the pointer is to its function.
+// What a pass runs on.
 struct Unit {
   UnitKind Kind;
   const void *Pointer;

@@ -1,0 +1,53 @@
+"""What the benchmarks share: paths, and the measurement of one command."""
+
+import os
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+INPUTS = ROOT / "target/inputs"
+PASSTAT = str(ROOT / "target/release/passtat")
+CLANG = "clang-22"
+
+
+@dataclass
+class Usage:
+    seconds: float
+    peak_bytes: int
+
+
+def plugin_option() -> str:
+    return "-fpass-plugin=" + subprocess.check_output([PASSTAT, "plugin", "--cc", CLANG], text=True).strip()
+
+
+def usage(command: list[str], directory: Path, settings: dict[str, str] | None = None) -> Usage:
+    """Run a command that must succeed. What it writes to stderr lands in the directory."""
+    with (directory / "stderr").open("ab") as stderr:
+        started = time.perf_counter()
+        environment = os.environ | (settings or {})
+        child = subprocess.Popen(command, cwd=directory, env=environment, stdout=subprocess.DEVNULL, stderr=stderr)
+        _, status, resources = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - started
+    if status != 0:
+        raise RuntimeError(f"{command} failed: {(directory / 'stderr').read_text()[-2000:]}")
+    return Usage(seconds, resources.ru_maxrss * 1024)
+
+
+def cpu_instructions(command: list[str], directory: Path, settings: dict[str, str]) -> int:
+    with tempfile.NamedTemporaryFile("r", errors="replace") as counts:
+        valgrind = ["valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts.name}"]
+        usage(valgrind + command, directory, settings)
+        return next(int(line.split()[1]) for line in counts if line.startswith("summary:"))
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_header(*titles: str) -> None:
+    print()
+    print_row(*titles)
+    print_row("---", *["--:"] * (len(titles) - 1))
