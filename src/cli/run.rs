@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
+use std::time::Duration;
 
 use anyhow::Result;
 use passtat::format::{Phase, names};
@@ -15,6 +16,7 @@ use crate::analysis::filter::Filter;
 use crate::analysis::rankings::Rankings;
 use crate::analysis::recording::{EARLIER_RUN, Recording};
 use crate::analysis::times::Times;
+use crate::analysis::unfinished::Fate;
 use crate::launch::earlier::Claim;
 use crate::launch::inject::Injection;
 use crate::launch::{child, quoted};
@@ -98,6 +100,11 @@ fn summarize(
     is_quiet: bool,
 ) -> Result<()> {
     let mut recording = Recording::find(&[directory.to_owned()])?;
+    if !status.success() && recording.unfinished.iter().any(|compile| compile.fate == Fate::Running) {
+        // A compiler that was killed along with the command takes a moment to die.
+        std::thread::sleep(Duration::from_millis(300));
+        recording = Recording::find(&[directory.to_owned()])?;
+    }
     let mut times = Times::new(&Filter::default(), false);
     let (mut compiles, mut links, mut others) = (0usize, 0usize, 0usize);
     let mut awaits_a_link = false;
