@@ -113,7 +113,8 @@ impl Row {
     }
 
     pub fn is_worse_than(&self, percent: f64) -> bool {
-        self.verdict == Verdict::Changed && self.change().is_some_and(|change| change * 100.0 > percent)
+        self.verdict == Verdict::Changed
+            && self.change().map_or(self.medians[1] > 0.0, |change| change * 100.0 > percent)
     }
 }
 

@@ -63,7 +63,8 @@ impl Root {
 /// Whether `wanted` is the path, its ending, or a directory on it.
 pub fn is_called(path: &str, wanted: &str) -> bool {
     let wanted = wanted.trim_start_matches("./").trim_matches('/');
-    format!("/{path}/").contains(&format!("/{wanted}/"))
+    let is_the_crate = !path.starts_with('/') && path == wanted.replace('-', "_");
+    is_the_crate || format!("/{path}/").contains(&format!("/{wanted}/"))
 }
 
 #[cfg(test)]

@@ -172,7 +172,13 @@ impl Recording {
 
     pub fn require_something(&self) -> Result<()> {
         if self.modules == 0 && self.unfinished.is_empty() {
-            bail!("no readable logs in {}: {HOW_TO_RECORD}", self.places);
+            let has_earlier = Path::new(&self.places).join(format!("{EARLIER_RUN}1")).is_dir();
+            let earlier = if has_earlier {
+                format!(", or name one of the runs in its {EARLIER_RUN}N directories")
+            } else {
+                String::new()
+            };
+            bail!("no readable logs in {}: {HOW_TO_RECORD}{earlier}", self.places);
         }
         Ok(())
     }

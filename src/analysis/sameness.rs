@@ -7,13 +7,15 @@ use passtat::format::{Phase, SymbolKind};
 use rustc_hash::FxHashMap;
 
 use super::filter::Filter;
+use super::matching::{self, Pair};
 use super::names::{self, Id, Names};
 use super::paths::{self, Root};
 use super::recording::Trip;
-use super::{matching, symbols};
+use super::symbols;
 
 /// The functions that it lists run before `main`, and can set any variable.
 const CONSTRUCTORS: &[u8] = b"llvm.global_ctors";
+const DESTRUCTORS: &[u8] = b"llvm.global_dtors";
 
 /// One symbol of one file. LTO and Rust's many modules can give it several hashes.
 #[derive(Default)]
@@ -84,20 +86,36 @@ impl Fingerprints {
         let Some(wanted) = &filter.function else { return in_files.collect() };
         let mut scope =
             self.reach(in_files.filter(|key| symbols::is_called(&self.symbols.get(key.1), wanted)));
-        for &key in self.definitions.keys().filter(|key| self.symbols.bytes(key.1) == CONSTRUCTORS) {
+        if scope.is_empty() {
+            return scope;
+        }
+        let hooks = if wanted == "main" { &[CONSTRUCTORS, DESTRUCTORS][..] } else { &[CONSTRUCTORS] };
+        for &key in self.definitions.keys().filter(|key| hooks.contains(&self.symbols.bytes(key.1))) {
             let constructed = self.reach([key]);
-            if constructed.intersection(&scope).any(|key| self.definitions[key].kind == SymbolKind::Variable)
+            if wanted == "main"
+                || constructed
+                    .intersection(&scope)
+                    .any(|key| self.definitions[key].kind == SymbolKind::Variable)
             {
                 scope.extend(constructed);
             }
         }
         let files: BTreeSet<Id> = scope.iter().map(|key| key.0).collect();
-        let modules = self
-            .definitions
-            .iter()
-            .filter(|(key, definition)| definition.kind == SymbolKind::Module && files.contains(&key.0));
-        scope.extend(modules.map(|(key, _)| key));
+        let is_a_module =
+            |key: &Key| files.contains(&key.0) && self.definitions[key].kind == SymbolKind::Module;
+        scope.extend(self.reach(self.definitions.keys().copied().filter(is_a_module)));
         scope
+    }
+
+    fn symbols_in(&self, file: usize) -> BTreeSet<&[u8]> {
+        self.definitions
+            .range((file as Id, 0)..=(file as Id, Id::MAX))
+            .map(|(key, _)| self.symbols.bytes(key.1))
+            .collect()
+    }
+
+    fn defined(&self) -> BTreeSet<Id> {
+        self.definitions.keys().map(|key| key.1).collect()
     }
 }
 
@@ -112,6 +130,27 @@ pub struct Mismatch {
 pub struct Verdict {
     pub compared: usize,
     pub mismatches: Vec<Mismatch>,
+    /// What the code uses and no log defines: libraries, assembly, and files that were not recorded.
+    pub undefined: BTreeSet<String>,
+}
+
+/// A file on one side alone may be one of the other side's, under a new name.
+fn with_renamed(mut pairs: Vec<Pair>, sides: [&Fingerprints; 2]) -> Vec<Pair> {
+    let mut gone = BTreeMap::new();
+    for pair in &pairs {
+        if let [Some(old), None] = *pair {
+            gone.insert(sides[0].symbols_in(old), old);
+        }
+    }
+    let mut renamed = BTreeSet::new();
+    for pair in &mut pairs {
+        if let [None, Some(new)] = *pair {
+            pair[0] = gone.remove(&sides[1].symbols_in(new));
+            renamed.extend(pair[0]);
+        }
+    }
+    pairs.retain(|pair| !matches!(*pair, [Some(old), None] if renamed.contains(&old)));
+    pairs
 }
 
 pub fn compare(sides: [&Fingerprints; 2], filter: &Filter) -> Result<Verdict> {
@@ -124,12 +163,21 @@ pub fn compare(sides: [&Fingerprints; 2], filter: &Filter) -> Result<Verdict> {
     }
     let paths = sides.map(|side| side.files.all());
     let roots = paths.each_ref().map(Root::of);
-    let pairs = matching::pairs([&paths[0], &paths[1]]);
+    let pairs = with_renamed(matching::pairs([&paths[0], &paths[1]]), sides);
+    let mut undefined = BTreeSet::new();
     let mut all: BTreeMap<(usize, &[u8]), [Option<&Definition>; 2]> = BTreeMap::new();
     for (index, side) in sides.iter().enumerate() {
         let pair_of: FxHashMap<Id, usize> =
             pairs.iter().zip(0..).filter_map(|(pair, place)| Some((pair[index]? as Id, place))).collect();
+        let defined = side.defined();
         for key in side.scope(filter) {
+            undefined.extend(
+                side.definitions[&key]
+                    .uses
+                    .iter()
+                    .filter(|symbol| !defined.contains(symbol))
+                    .map(|&symbol| side.symbols.get(symbol)),
+            );
             all.entry((pair_of[&key.0], side.symbols.bytes(key.1))).or_default()[index] =
                 Some(&side.definitions[&key]);
         }
@@ -137,8 +185,10 @@ pub fn compare(sides: [&Fingerprints; 2], filter: &Filter) -> Result<Verdict> {
     if all.is_empty() {
         return Err(match (&filter.function, &filter.file) {
             (Some(wanted), _) => {
-                let known =
-                    sides.iter().flat_map(|side| side.symbols.all()).map(|symbol| symbols::folded(&symbol));
+                let known = sides
+                    .iter()
+                    .flat_map(|side| side.defined().into_iter().map(|symbol| side.symbols.get(symbol)))
+                    .map(|symbol| symbols::folded(&symbol));
                 names::miss("function that is left after optimization", wanted, known)
             }
             (_, wanted) => names::miss("file", wanted.as_deref().unwrap_or_default(), paths.concat()),
@@ -163,5 +213,5 @@ pub fn compare(sides: [&Fingerprints; 2], filter: &Filter) -> Result<Verdict> {
                 exists: definitions.map(|definition| definition.is_some()),
             }
         });
-    Ok(Verdict { compared: all.len(), mismatches: mismatches.collect() })
+    Ok(Verdict { compared: all.len(), mismatches: mismatches.collect(), undefined })
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::Sum;
 use super::filter::{Chosen, Filter};
 use super::names::{Id, Names, row};
-use super::recording::Trip;
+use super::recording::{Trip, key_of};
 use super::tally::Tally;
 
 /// Where a pass runs. An analysis is the optimizer's.
@@ -103,13 +103,12 @@ pub struct FileTotal {
     pub outside_ns: Sum,
 }
 
+#[derive(Default)]
 struct Process {
-    /// `None` if it worked on several.
-    file: Option<Id>,
-    age_ns: Sum,
-    in_passes_ns: Sum,
-    first_start: Sum,
-    last_end: Sum,
+    age_ns: u64,
+    is_a_linker: bool,
+    /// The start and length of each of its modules' passes, and the module's file.
+    stretches: Vec<(u64, u64, Id)>,
 }
 
 pub struct Times {
@@ -124,7 +123,7 @@ pub struct Times {
     pub files: Vec<FileTotal>,
     /// By pass and symbol.
     pub hotspots: FxHashMap<(Id, Place, Id), Work>,
-    processes: FxHashMap<Vec<u8>, Process>,
+    processes: FxHashMap<u128, Process>,
     keeps_opcodes: bool,
 }
 
@@ -167,7 +166,7 @@ impl Times {
         };
         self.total.add(&whole);
         self.overhead_ns += Sum::from(module.overhead_ns);
-        self.add_process(module, file, whole.time_ns());
+        self.add_process(module, file);
 
         let (of_passes, of_functions, of_hotspots) =
             (self.add_passes(trip), self.add_functions(trip), self.add_hotspots(trip));
@@ -187,20 +186,20 @@ impl Times {
         total.has_after |= trip.counts_after;
     }
 
-    fn add_process(&mut self, module: &Module, file: Id, in_passes_ns: Sum) {
+    fn add_process(&mut self, module: &Module, file: Id) {
         let key = match &module.process {
-            Some(token) => token.as_bytes().to_vec(),
-            None => [module.directory.as_bytes(), &module.pid.to_le_bytes()].concat(),
+            Some(token) => key_of(token.as_bytes()),
+            None => key_of(&[module.directory.as_bytes(), &module.pid.to_le_bytes()].concat()),
         };
-        let start = Sum::from(module.start);
-        let new =
-            Process { file: Some(file), age_ns: 0, in_passes_ns: 0, first_start: start, last_end: start };
-        let process = self.processes.entry(key).or_insert(new);
-        process.file = process.file.filter(|&only| only == file);
-        process.age_ns = process.age_ns.max(known(module.process_time_ns));
-        process.in_passes_ns += in_passes_ns;
-        process.first_start = process.first_start.min(start);
-        process.last_end = process.last_end.max(start + in_passes_ns);
+        let process = self.processes.entry(key).or_default();
+        process.age_ns = process.age_ns.max(module.process_time_ns.unwrap_or(0));
+        process.is_a_linker = module.host == "lld";
+        process.stretches.reserve_exact(1);
+        process.stretches.push((
+            module.start,
+            module.time_ns.saturating_add(module.backend_time_ns.unwrap_or(0)),
+            file,
+        ));
     }
 
     /// This and the next two return the cost of what the filter chose.
@@ -281,13 +280,20 @@ impl Times {
 
     /// Works out the time outside LLVM's passes, once every log has been added.
     pub fn finish(&mut self) {
-        for process in std::mem::take(&mut self.processes).into_values() {
-            // Threads optimize several modules at once.
-            let in_passes_ns = process.in_passes_ns.min(process.last_end - process.first_start);
-            let outside_ns = (process.age_ns - in_passes_ns).max(0);
+        for mut process in std::mem::take(&mut self.processes).into_values() {
+            process.stretches.sort_unstable();
+            // Threads optimize several modules at once, and such a moment counts once.
+            let (mut in_passes_ns, mut covered_until) = (0, 0);
+            for &(start, length, _) in &process.stretches {
+                let end = Sum::from(start) + Sum::from(length);
+                in_passes_ns += (end - covered_until.max(start.into())).max(0);
+                covered_until = covered_until.max(end);
+            }
+            let outside_ns = (Sum::from(process.age_ns) - in_passes_ns).max(0);
             self.outside_ns += outside_ns;
-            if let Some(file) = process.file {
-                row(&mut self.files, file).outside_ns += outside_ns;
+            // Under LTO rustc goes on from its own crate to others. A linker's time is no file's.
+            if !process.is_a_linker {
+                row(&mut self.files, process.stretches[0].2).outside_ns += outside_ns;
             }
         }
     }

@@ -57,6 +57,13 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     let sides = [Benchmark::read(old)?, Benchmark::read(new)?];
     sides.iter().flat_map(|side| &side.warnings).for_each(|warning| warn(warning));
     let comparison = Comparison::of(&sides[0], &sides[1])?;
+    if output.format() == FormatName::Csv {
+        comparison
+            .only
+            .concat()
+            .iter()
+            .for_each(|project| warn(&format!("{project} is in one file alone, and is not compared")));
+    }
     if arguments.by == Some(By::Pass) && comparison.passes.is_empty() {
         bail!("no pass times lie beside both files: `passtat bench` leaves them there");
     }

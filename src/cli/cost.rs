@@ -127,6 +127,10 @@ impl<'a> Bench<'a> {
         let compiler = discover::chosen_or_default(arguments.cc.as_deref())?;
         let (toolkit, scratch) = (Toolkit::of(&compiler)?, tempfile::tempdir()?);
         if !input.extension().is_some_and(|ending| ending == "ll" || ending == "bc") {
+            let endings = ["c", "i", "C", "cc", "cpp", "cxx", "c++", "ii"];
+            if !input.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known)) {
+                bail!("{} is no .ll, .bc, C or C++ file, by its name", arguments.file.display());
+            }
             let clang = if compiler.kind == Kind::Clang { compiler.path } else { toolkit.tool("clang")? };
             let source = std::mem::replace(&mut input, scratch.path().join("input.bc"));
             step(

@@ -7,13 +7,14 @@ use anyhow::{Result, bail};
 use passtat::format::Statistic;
 
 use super::input::{self, Scope};
-use super::output::{Output, add_to_step_summary};
+use super::output::{Output, add_to_step_summary, warn};
 use crate::analysis::budget::{Check, Metric, Rule};
 use crate::analysis::difference::{Difference, Side};
 use crate::analysis::recording::Recording;
 use crate::analysis::sameness;
 use crate::analysis::times::how_to_record;
 use crate::render::document::Document;
+use crate::render::units::counted;
 use crate::render::views::diff;
 
 const ROWS: usize = 8;
@@ -107,6 +108,17 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
         .transpose()?;
     let difference = shows_counts.then(|| Difference::of(&sides));
     let checks = difference.as_ref().map_or(Vec::new(), |difference| checks(arguments, difference));
+    let missing = difference
+        .iter()
+        .flat_map(|difference| &difference.files)
+        .filter(|file| file.amounts[1].is_none())
+        .count();
+    if missing > 0 && !checks.is_empty() {
+        warn(&format!(
+            "the new side lacks {} of the old: if its build was partial, the budgets prove nothing",
+            counted(missing, "file")
+        ));
+    }
     let document = |top: usize| {
         let mut document =
             Document::new(format!("passtat diff {} {}", arguments.old.display(), arguments.new.display()));

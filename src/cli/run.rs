@@ -8,7 +8,8 @@ use std::process::{ExitCode, ExitStatus};
 use std::time::Duration;
 
 use anyhow::Result;
-use passtat::format::{Phase, names};
+use passtat::format::{Collect, Phase, names};
+use rustc_hash::FxHashSet;
 
 use super::output::{progress_bar, tell, terminal, warn};
 use super::{input, report};
@@ -106,7 +107,7 @@ fn summarize(
         recording = Recording::find(&[directory.to_owned()])?;
     }
     let mut times = Times::new(&Filter::default(), false);
-    let (mut compiles, mut links, mut others) = (0usize, 0usize, 0usize);
+    let (mut compiles, mut links, mut others) = (FxHashSet::default(), 0usize, 0usize);
     let mut awaits_a_link = false;
     let bar = progress_bar(recording.files(), "reading logs");
     recording.read(&|| bar.inc(1), |trip| {
@@ -116,10 +117,12 @@ fn summarize(
         match module.phase {
             _ if module.run.as_ref().is_none_or(|own| *own != run) => others += 1,
             Phase::ThinLto | Phase::Lto => links += 1,
-            _ => compiles += 1,
+            // rustc makes many modules of a crate.
+            _ => drop(compiles.insert((module.pid, module.process.as_ref().map(ToString::to_string)))),
         }
     });
     drop(bar);
+    let compiles = compiles.len();
     times.finish();
     if !is_quiet && compiles + links + recording.unfinished.len() > 0 {
         let report = Report { recording: &recording, times: &times, rankings: &Rankings::of(&times) };
@@ -165,13 +168,17 @@ fn summarize(
 }
 
 fn why_nothing(injection: &Injection, status: ExitStatus) -> String {
+    let collect = Collect::from_setting(&std::env::var(names::COLLECT).unwrap_or_default()).0;
     match (&injection.no_clang, &injection.guessed) {
+        _ if collect.iter().next().is_none() => format!("{} asks for nothing", names::COLLECT),
         (Some(reason), _) => reason.clone(),
         _ if !status.success() => format!("the command failed ({status}) before one finished"),
         (_, Some(clang)) => format!(
             "is the build up to date (clean it first), or does it use gcc (try CC={})? For another clang, give --cc",
             clang.display()
         ),
-        _ => "is the build up to date (clean it first), answered from a cache, or made with gcc?".to_owned(),
+        _ => "is the build up to date (clean it first), answered from a cache, only a check, or made with \
+ another compiler (name a clang with --cc)?"
+            .to_owned(),
     }
 }

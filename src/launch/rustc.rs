@@ -78,6 +78,8 @@ impl Loading {
         command.arg(&self.option);
         if self.needs_bootstrap {
             command.env("RUSTC_BOOTSTRAP", "1");
+            // What stable would refuse must still be refused.
+            command.args(env::var_os("RUSTC_BOOTSTRAP").is_none().then_some("-Zallow-features="));
         }
         if self.keeps_legacy_mangling
             && !mentions("symbol-mangling-version")
@@ -123,7 +125,7 @@ pub fn users_wrapper(command: &[OsString]) -> Result<Option<OsString>> {
     let given = separate.chain(words.iter().filter_map(|word| word.strip_prefix("--config=")));
     let given = given
         .filter_map(|value| configured_in(&here.join(value)).or_else(|| configured(value, &here)))
-        .last();
+        .next_back();
     let home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
     let directories = here.ancestors().map(|directory| directory.join(".cargo")).chain(home);
     let mut files =

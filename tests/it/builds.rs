@@ -76,7 +76,11 @@ fn cargo_keeps_its_flags_and_wrapper_and_builds_the_same_binary() {
          passtat run -- cargo build -q --release; cmp plain target/release/app; grep -q llvm-plugins calls",
     );
     assert_eq!(ran.err.matches("unstable flag").count(), 1);
-    let report = place.json("passtat report");
+    assert_has(&ran.err, &["recorded 3 compiles"]);
+    place
+        .write("nightly.rs", "#![feature(never_type)] fn main() {}")
+        .exits(1, "passtat run -o refused -- rustc nightly.rs");
+    let report = place.json("passtat report --file the-dep");
     assert!(row(&report["files"], "file", "the_dep")["instructions_after"].as_u64() > Some(0));
     row(&report["functions"], "function", "the_dep::describe");
 

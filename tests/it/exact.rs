@@ -115,7 +115,7 @@ fn many_loops_in_one_function_are_charged_as_in_many() {
         );
         place.run(
             "clang -O2 -Xclang -disable-llvm-passes -S -emit-llvm a.c -o - | opt -passes=sroa,loop-simplify,lcssa -S -o a.ll
-             passes='loop-mssa(loop-rotate,licm,indvars,loop-unroll-full,loop-deletion)'
+             passes='loop-mssa(loop-rotate,licm),loop(indvars,loop-unroll-full,loop-deletion)'
              opt -load-pass-plugin=$PLUGIN -passes=$passes -disable-output a.ll
              opt -passes=$passes -print-before-all -print-after-all -print-module-scope a.ll -disable-output 2>dumps",
         );

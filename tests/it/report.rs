@@ -60,6 +60,17 @@ fn shards_add_up_with_copies_once_and_templates_folded() {
 }
 
 #[test]
+fn threads_that_overlap_count_once_against_their_process() {
+    let place = Place::new();
+    for (id, source, start) in [(1, "app.0-cgu.0", 1000), (2, "app.0-cgu.1", 1100), (3, "dep.0-cgu.0", 2000)]
+    {
+        let module = format!("id:{id} host:rustc process:p start:{start} Time[ns]:200 ProcessTime[ns]:3000");
+        place.write(format!("out/{id}-statistics.log"), log(source, &module, &[]));
+    }
+    assert_eq!(row(&place.json("passtat report out")["files"], "file", "app")["outside_time_ns"], 2500);
+}
+
+#[test]
 fn filters_narrow_and_a_miss_lists_the_nearest() {
     let place = build();
     assert_eq!(place.json("passtat report one two --pass gvn --file util.c")["passes"][0]["time_ns"], 1000);

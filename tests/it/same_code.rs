@@ -69,6 +69,41 @@ fn every_kind_of_change_counts() {
 }
 
 #[test]
+fn what_no_instruction_names_is_reached_too() {
+    let table = "#define S __attribute__((section(\"tab\")))\n S int a = 1; S int b = 2; extern int __start_tab[]; int main() { return *__start_tab; }";
+    let locals = "int main() { static int count; static const int steps[] = {1, 5, 9}; return count += steps[count]; }";
+    for (status, source, from, to) in [
+        (1, table, "S int a = 1; S int b = 2;", "S int b = 2; S int a = 1;"),
+        (1, table, "a = 1", "a = 3"),
+        (1, "int helper() { return 1; } int main() { __asm__(\"call helper\"); }", "1", "2"),
+        (
+            1,
+            "void *memmove(void *a, const void *b, unsigned long n) { return a + 1; } int main(int n, char **v) { __builtin_memmove(v[0], *v + n, n); }",
+            "+ 1",
+            "+ 2",
+        ),
+        (
+            1,
+            "int __udivti3() { return 1; } volatile unsigned __int128 x; int main() { return x / x; }",
+            "n 1",
+            "n 2",
+        ),
+        (
+            1,
+            "void _Exit(int); __attribute__((destructor)) void last() { _Exit(1); } int main() {}",
+            "(1)",
+            "(2)",
+        ),
+        (1, locals, "5", "6"),
+        (0, locals, "count", "total"),
+    ] {
+        let place = Place::new();
+        place.write("old.c", source).write("new.c", source.replace(from, to));
+        place.exits(status, &format!("{RECORD}; for side in old new; do record $side clang -fpass-plugin=$PLUGIN -w -O2 -c $side.c || exit 9; done; passtat diff old new --same-code --function main"));
+    }
+}
+
+#[test]
 fn seeded_mutations_of_real_ir_are_all_caught() {
     let place = Place::new();
     let opt = "opt -load-pass-plugin=$PLUGIN -passes=no-op-module -disable-output";
@@ -119,6 +154,13 @@ fn a_function_is_judged_with_what_it_reaches_in_any_file() {
         place.run(&format!("cd {side}; PASSTAT_COLLECT=+fingerprints clang -O2 -fpass-plugin=$PLUGIN -c *.c; PASSTAT_DIR=../plain clang -fpass-plugin=$PLUGIN -c main.c"));
     }
     place.run("passtat diff old new --same-code --function loner");
+    let renamed =
+        "cp old/main.c a.c; cp old/scale.c b.c; record renamed clang -O2 -fpass-plugin=$PLUGIN -c a.c b.c";
+    place.run(&format!("{RECORD}; {renamed}; passtat diff old renamed --same-code"));
+    assert_has(
+        &place.run("passtat diff old/passtat-out/main* new/passtat-out/main* --same-code").out,
+        &["no log defines, such as scale"],
+    );
     assert_has(
         &place.exits(1, "passtat diff old new --same-code --function caller").out,
         &["factor", "variable", "scale.c"],

@@ -193,8 +193,8 @@ impl Ir for HostIr {
 
     fn users(&self, function: Handle) -> Vec<Handle> {
         let mut users = Vec::new();
-        // SAFETY: a link's block is alive.
         self.each_user(function, |link| {
+            // SAFETY: a link's block is alive.
             users.extend(handle(unsafe { c_api::LLVMGetBasicBlockParent(pointer(link.block)) }))
         });
         let mut seen = rustc_hash::FxHashSet::default();

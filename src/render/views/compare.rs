@@ -11,7 +11,7 @@ fn amount(row: &Row, figure: f64) -> String {
 }
 
 fn shown(change: Option<f64>) -> String {
-    Unit::Change.show(&change.into())
+    change.map_or("undefined".to_owned(), |change| Unit::Change.show(&change.into()))
 }
 
 fn with_figures<'a>(table: Builder<'a, &'a Row>) -> Builder<'a, &'a Row> {
@@ -108,10 +108,12 @@ fn add_passes(comparison: &Comparison, top: Option<usize>, document: &mut Docume
             .map(|row| format!("{} {}", row.measure, amount(row, difference(row).abs())))
             .collect();
         let (amount, way) =
-            (amount(whole, difference(whole).abs()), if difference(whole) > 0.0 { "lost" } else { "gained" });
+            (amount(whole, difference(whole).abs()), if difference(whole) > 0.0 { "more" } else { "less" });
         table = table.note(match named.is_empty() {
-            true => format!("No pass was shown to account for the {amount} that {} {way}.", whole.project),
-            false => format!("Of the {amount} that {} {way}: {}.", whole.project, named.join(", ")),
+            true => {
+                format!("{} took {amount} {way}, and no pass was shown to account for it.", whole.project)
+            }
+            false => format!("{} took {amount} {way}, most of all in {}.", whole.project, named.join(", ")),
         });
     }
     let is_undecided = comparison.passes.iter().any(|row| row.verdict == Verdict::TooFewSamples);

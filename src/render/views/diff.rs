@@ -88,7 +88,8 @@ pub fn add_changes(
     if let Some((name, pass)) =
         passes.iter().find(|(_, pass)| change(pass.deltas).signum() == (new - old).signum())
     {
-        text += &format!(" The largest step that way is {name}'s, at {}.", signed(change(pass.deltas)));
+        text +=
+            &format!(" The largest contribution comes from {name}, with {}.", signed(change(pass.deltas)));
     }
     for (exists, name) in [([true, false], "old"), ([false, true], "new")] {
         let only = |items: &[Item]| {
@@ -182,12 +183,17 @@ pub fn add_budgets(checks: &[Check], difference: &Difference, top: usize, docume
 }
 
 pub fn add_verdict(verdict: &Verdict, sides: &[Side; 2], top: usize, document: &mut Document) {
-    let Verdict { compared, mismatches } = verdict;
+    let Verdict { compared, mismatches, undefined } = verdict;
     document.fact("same_code", mismatches.is_empty());
     document.say(match mismatches.len() {
         0 => format!("The code is the same: all {} match.", counted(*compared, "fingerprint")),
         some => format!("The code is different, in {some} of {}. Different code can still behave the same: this does not prove different behaviour.", counted(*compared, "fingerprint")),
     });
+    if mismatches.is_empty() && !undefined.is_empty() {
+        let some: Vec<String> =
+            undefined.iter().take(CONTRIBUTORS).map(|symbol| symbols::folded(symbol)).collect();
+        document.say(format!("Libraries and assembly files are not compared: the code uses {} that no log defines, such as {}.", counted(undefined.len(), "symbol"), some.join(", ")));
+    }
     if !mismatches.is_empty() && sides[0].fingerprints.llvm_versions != sides[1].fingerprints.llvm_versions {
         document
             .say("The sides come from different versions of LLVM, which spell the same code differently.");

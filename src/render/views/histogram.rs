@@ -279,7 +279,7 @@ impl<'a> Histograms<'a> {
             rows.extend(self.wanted(tally).into_iter().map(row));
         }
         rows.sort();
-        let mut passes: Vec<(Sum, String, Vec<(String, Sum)>)> = (passes.iter())
+        let mut passes: Vec<_> = (passes.iter())
             .map(|(&pass, tally)| (self.wanted(tally), chosen.passes.names.get(pass)))
             .filter(|(opcodes, _)| !opcodes.is_empty())
             .map(|(opcodes, name)| (-opcodes.iter().map(|entry| entry.1).sum::<Sum>(), name, opcodes))

@@ -20,7 +20,7 @@ pub fn results_file(verdicts: &[(Label, Answer)]) -> io::Result<Vec<u8>> {
 }
 
 pub fn totals(results: &Results, by_benchmark: bool) -> Table {
-    let mut groups: BTreeMap<(&str, &str, &str), Vec<(Answer, Answer)>> = BTreeMap::new();
+    let mut groups: BTreeMap<(&str, &str, &str), Vec<_>> = BTreeMap::new();
     for (configuration, verdicts) in results {
         for (label, result) in verdicts {
             let benchmark = if by_benchmark { &label.benchmark } else { "" };

@@ -6,10 +6,13 @@
 //! reference to a type, attribute group, metadata node, declaration or literal is replaced by its
 //! number in order of use, and its definition is appended.
 
+mod tokens;
+
 use rustc_hash::FxHashMap;
 
 use crate::format::names::MODULE_SYMBOL;
 use crate::format::{Fingerprint, SymbolKind, Text};
+use tokens::{Token, tokens_of, unescaped};
 
 /// What says only where the source was, or how it was built and can be debugged.
 const IGNORED_METADATA: [&str; 4] = ["!llvm.ident", "!llvm.commandline", "!llvm.dbg.cu", "!llvm.gcov"];
@@ -20,10 +23,7 @@ const DEBUG_FLAGS: [&str; 5] = [
     "\"CodeView\"",
     "\"debug-info-assignment-tracking\"",
 ];
-/// clang names a file's constructor after the file.
-const FILE_CONSTRUCTOR: &[u8] = b"_GLOBAL__sub_I_";
-
-type Token<'a> = &'a [u8];
+const LIBRARY_INTRINSICS: &str = "ceil cos exp exp10 exp2 floor fma log log10 log2 memcpy memmove memset pow rint round sin sqrt tan trunc";
 
 #[derive(Default)]
 struct Module<'a> {
@@ -33,17 +33,21 @@ struct Module<'a> {
     shared: FxHashMap<Token<'a>, Vec<Token<'a>>>,
     /// The target, module flags, and any line of a kind that we don't know.
     rest: Vec<Token<'a>>,
+    /// For a function's static variables, names that leave out the programmer's.
+    numbered: FxHashMap<Token<'a>, Text<'static>>,
 }
 
 pub fn fingerprints(text: &[u8], hash: impl Fn(&[u8]) -> [u8; 32]) -> Vec<Fingerprint<'static>> {
     let mut module = Module::parse(text);
     module.drop_debug_flags();
+    module.number_static_locals();
+    module.list_what_any_code_may_reach();
     let whole = (MODULE_SYMBOL.as_bytes(), SymbolKind::Module, module.rest.clone());
     let fingerprint = |(name, kind, tokens): &(Token, SymbolKind, Vec<Token>)| {
         let (canonical, uses) = module.canonical(tokens);
         let linkage = &tokens[..tokens.len().min(3)];
         Fingerprint {
-            symbol: symbol_of(name),
+            symbol: module.symbol_of(name),
             kind: *kind,
             local: linkage.iter().any(|&word| word == b"internal" || word == b"private"),
             hash: hash(&canonical)[..16]
@@ -104,13 +108,56 @@ impl<'a> Module<'a> {
         self.rest.retain(|token| !self.shared.get(token).is_some_and(|node| node.iter().any(is_debug_flag)));
     }
 
+    fn number_static_locals(&mut self) {
+        let mut counts: FxHashMap<Vec<u8>, usize> = FxHashMap::default();
+        for (name, _, tokens) in self.symbols.iter().filter(|(_, kind, _)| *kind == SymbolKind::Variable) {
+            let symbol = unescaped(name);
+            // `f.count` in C, and `_ZZ1fvE5count` in C++.
+            let owner = match symbol.as_bytes() {
+                cpp if cpp.starts_with(b"_ZZ") || cpp.starts_with(b"_ZGVZ") => {
+                    cpp.windows(2).rposition(|pair| pair[0] == b'E' && pair[1].is_ascii_digit())
+                }
+                c => memchr::memchr(b'.', c),
+            };
+            if let Some(length) = owner.filter(|_| tokens.get(2) == Some(&&b"internal"[..])) {
+                let owner = &symbol.as_bytes()[..length];
+                let count = counts.entry(owner.to_vec()).or_default();
+                *count += 1;
+                self.numbered.insert(name, [owner, format!(" (static {count})").as_bytes()].concat().into());
+            }
+        }
+    }
+
+    /// Variables in a named section can be read as a table, in their order. And the back end calls
+    /// runtime functions, such as `__udivti3`, that no instruction names.
+    fn list_what_any_code_may_reach(&mut self) {
+        for (name, kind, tokens) in &self.symbols {
+            let is_in_a_section =
+                || tokens.windows(2).any(|pair| pair[0] == b"section" && pair[1] != b"\"llvm.metadata\"");
+            let is_runtime = || name.starts_with(b"@__") && tokens.get(1) != Some(&&b"internal"[..]);
+            if if *kind == SymbolKind::Variable { is_in_a_section() } else { is_runtime() } {
+                self.rest.push(name);
+            }
+        }
+    }
+
+    fn mentioned_in(&self, assembly: Token) -> impl Iterator<Item = Text<'static>> {
+        let mentioned =
+            self.symbols.iter().filter(|(name, ..)| memchr::memmem::find(assembly, &name[1..]).is_some());
+        mentioned.map(|(name, ..)| self.symbol_of(name))
+    }
+
+    fn symbol_of(&self, token: Token) -> Text<'static> {
+        self.numbered.get(token).cloned().unwrap_or_else(|| unescaped(token))
+    }
+
     /// The text to hash, and the symbols that it names.
     fn canonical(&self, tokens: &[Token<'a>]) -> (Vec<u8>, Vec<Text<'static>>) {
         let (mut text, mut uses) = (Vec::new(), Vec::new());
         let mut numbers: FxHashMap<Token, usize> = FxHashMap::default();
         let mut queue = std::collections::VecDeque::from([tokens]);
         while let Some(definition) = queue.pop_front() {
-            let mut tokens = definition.iter().copied();
+            let (mut tokens, mut awaits_assembly) = (definition.iter().copied(), false);
             while let Some(token) = tokens.next() {
                 // Inline assembly carries its line number.
                 if token == b"!srcloc" {
@@ -131,68 +178,42 @@ impl<'a> Module<'a> {
                         text.extend([0, token[0]].into_iter().chain(number.to_le_bytes()));
                     }
                     _ if token[0] == b'@' => {
-                        let symbol = symbol_of(token);
+                        let symbol = self.symbol_of(token);
                         text.extend(
                             [1].iter().chain(&symbol.as_bytes().len().to_le_bytes()).chain(symbol.as_bytes()),
                         );
                         uses.push(symbol);
                     }
-                    _ => text.extend_from_slice(token),
+                    _ => {
+                        // Assembly can name any symbol.
+                        if token[0] == b'"' && std::mem::take(&mut awaits_assembly) {
+                            uses.extend(self.mentioned_in(token));
+                        }
+                        awaits_assembly |= token == b"asm";
+                        text.extend_from_slice(token);
+                    }
                 }
                 text.push(b' ');
             }
             text.push(b'\n');
         }
-        uses.retain(|symbol| !symbol.as_bytes().starts_with(b"llvm."));
+        // An intrinsic can become a call of the library function of its name.
+        let (intrinsics, mut uses): (Vec<_>, Vec<_>) =
+            uses.into_iter().partition(|symbol| symbol.as_bytes().starts_with(b"llvm."));
+        for name in
+            intrinsics.iter().filter_map(|intrinsic| intrinsic.as_bytes().split(|&byte| byte == b'.').nth(1))
+        {
+            let is_library_function = LIBRARY_INTRINSICS.split(' ').any(|known| known.as_bytes() == name);
+            uses.extend(
+                ["", "f", "l"]
+                    .map(|ending| [name, ending.as_bytes()].concat().into())
+                    .into_iter()
+                    .filter(|_| is_library_function)
+                    .take(if name.starts_with(b"mem") { 1 } else { 3 }),
+            );
+        }
         uses.sort();
         uses.dedup();
         (text, uses)
     }
-}
-
-/// Words, quoted strings and single marks. Commas and comments say nothing.
-fn tokens_of(line: &[u8]) -> Vec<Token<'_>> {
-    let is_of_a_word = |byte: u8| byte.is_ascii_alphanumeric() || b"-$._@%!#\\+".contains(&byte);
-    let mut tokens = Vec::new();
-    let mut rest = line;
-    while let Some(&first) = rest.first().filter(|&&first| first != b';') {
-        let mut length = rest.iter().take_while(|&&byte| is_of_a_word(byte)).count();
-        if rest.get(length) == Some(&b'"') {
-            // A quote inside a string is escaped as \22.
-            length += memchr::memchr(b'"', &rest[length + 1..]).map_or(1, |end| end + 2);
-        }
-        let (token, after) = rest.split_at(length.max(1));
-        if first != b' ' && first != b',' {
-            tokens.push(token);
-        }
-        rest = after;
-    }
-    tokens
-}
-
-/// The symbol that `@name` or `@"na\6De"` stands for.
-fn symbol_of(token: Token) -> Text<'static> {
-    let name = token.strip_prefix(b"@").unwrap_or(token);
-    let mut rest = name.strip_prefix(b"\"").and_then(|name| name.strip_suffix(b"\"")).unwrap_or(name);
-    let mut symbol = Vec::new();
-    while let Some((&byte, after)) = rest.split_first() {
-        let escaped = || u8::from_str_radix(std::str::from_utf8(after.get(..2)?).ok()?, 16).ok();
-        let (byte, skipped) = match byte {
-            b'\\' if after.first() == Some(&b'\\') => (byte, 1),
-            b'\\' => escaped().map_or((byte, 0), |byte| (byte, 2)),
-            _ => (byte, 0),
-        };
-        symbol.push(byte);
-        rest = &after[skipped..];
-    }
-    // ThinLTO's suffix for a local symbol comes from the module's path.
-    if let Some(suffix) = memchr::memmem::rfind(&symbol, b".llvm.")
-        .filter(|&at| symbol[at + 6..].iter().all(u8::is_ascii_digit))
-    {
-        symbol.truncate(suffix);
-    }
-    if symbol.starts_with(FILE_CONSTRUCTOR) {
-        symbol.truncate(FILE_CONSTRUCTOR.len());
-    }
-    symbol.into()
 }
