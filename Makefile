@@ -7,7 +7,7 @@ TOOLS := target/tools/bin
 
 demo:
 	@scripts/setup.sh demo
-	cargo build --release
+	LLVM_CONFIG=llvm-config-22 cargo build --release
 	@scripts/inputs.sh >/dev/null
 	rm -rf target/demo && mkdir -p target/demo
 	cd target/demo && $(PASSTAT) run --quiet -- clang-22 -O2 -c ../inputs/lua/*.c
@@ -33,6 +33,6 @@ bench: SCRIPT := overhead
 bench-scale: SCRIPT := scale
 bench bench-scale:
 	@scripts/setup.sh bench
-	cargo build --release
+	LLVM_CONFIG=llvm-config-22 cargo build --release
 	@scripts/inputs.sh >/dev/null
 	python3 -B benches/$(SCRIPT).py $(ARGS)

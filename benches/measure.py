@@ -28,7 +28,9 @@ def usage(command: list[str], directory: Path, settings: dict[str, str] | None =
     with (directory / "stderr").open("ab") as stderr:
         started = time.perf_counter()
         environment = os.environ | (settings or {})
-        child = subprocess.Popen(command, cwd=directory, env=environment, stdout=subprocess.DEVNULL, stderr=stderr)
+        child = subprocess.Popen(
+            command, cwd=directory, env=environment, stdout=subprocess.DEVNULL, stderr=stderr
+        )
         _, status, resources = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - started
     if status != 0:

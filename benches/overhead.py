@@ -63,7 +63,9 @@ def timed(mode: Mode, level: str, source: Path) -> Result:
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
         used = usage(command(mode, level, source, directory), directory, {"PASSTAT_COLLECT": mode.collect})
-        outputs = [path for path in directory.rglob("*") if path.suffix in (".log", ".json", "") and path.is_file()]
+        outputs = [
+            path for path in directory.rglob("*") if path.suffix in (".log", ".json", "") and path.is_file()
+        ]
         return Result(used, sum(path.stat().st_size for path in outputs))
 
 
@@ -108,10 +110,14 @@ def main() -> None:
         sources = sorted(INPUTS.glob(pattern))
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             counted_sources = [] if arguments.no_cachegrind else sources
-            jobs = [[pool.submit(counted, mode, level, source) for source in counted_sources] for mode in modes]
+            jobs = [
+                [pool.submit(counted, mode, level, source) for source in counted_sources] for mode in modes
+            ]
         counts = [[job.result() for job in of_mode] for of_mode in jobs]
         results = interleaved(modes, level, sources, arguments.rounds)
-        print_header(f"{workload} {level}", "CPU instructions", "worst file", "wall time", "peak memory", "output")
+        print_header(
+            f"{workload} {level}", "CPU instructions", "worst file", "wall time", "peak memory", "output"
+        )
         for mode, count, result in list(zip(modes, counts, results, strict=True))[1:]:
             extras = [ours / plain - 1 for ours, plain in zip(count, counts[0], strict=True)]
             cpu = [f"{sum(count) / sum(counts[0]) - 1:+.2%}", f"{max(extras):+.2%}"] if extras else ["", ""]

@@ -19,7 +19,9 @@ def many_loops(count: int) -> str:
 
 
 def many_functions(count: int) -> str:
-    return "".join(f"int f{i}(int x, int y) {{ return x > {i} ? x * y + {i} : y - x; }}\n" for i in range(count))
+    return "".join(
+        f"int f{i}(int x, int y) {{ return x > {i} ? x * y + {i} : y - x; }}\n" for i in range(count)
+    )
 
 
 def growth(directory: Path) -> None:
@@ -60,7 +62,9 @@ def timers(directory: Path) -> None:
     seconds = usage(compile_, directory, {"PASSTAT_DIR": "timers"}).seconds
     heads = [log.read_text().split("\n")[0] for log in (directory / "timers").iterdir()]
     ticks = sum(int(re.findall(r"#Samples:(\d+)", head)[0]) for head in heads) + seconds / 0.05
-    print(f"\nA tick takes {tick_seconds * 1e6:.1f} µs, and Lua's {ticks:.0f} are {ticks * tick_seconds / seconds:.2%}")
+    print(
+        f"\nA tick takes {tick_seconds * 1e6:.1f} µs, and Lua's {ticks:.0f} are {ticks * tick_seconds / seconds:.2%}"
+    )
 
 
 def reading(directory: Path) -> None:

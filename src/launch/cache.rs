@@ -11,6 +11,7 @@ use std::{env, str};
 use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
 use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
 
 use super::compiler::Compiler;
 use super::llvm::Llvm;
@@ -136,6 +137,12 @@ fn build(llvm: &Llvm, workshop: &Path) -> Result<PathBuf> {
 
 /// Leaves a file that is already right alone, or cargo would rebuild.
 fn unpack(workshop: &Path) -> io::Result<()> {
+    // Another release of ours may have left files that clash with this one's.
+    for entry in WalkDir::new(workshop.join("src")).into_iter().flatten() {
+        if entry.file_type().is_file() && !SOURCES.iter().any(|(name, _)| workshop.join(name) == entry.path()) {
+            fs::remove_file(entry.path())?;
+        }
+    }
     for &(name, bytes) in SOURCES {
         // The table keeps cargo from looking for a workspace above the cache.
         let bytes = [bytes, if name == "Cargo.toml" { b"\n[workspace]\n" } else { b"" }].concat();
