@@ -62,9 +62,25 @@ def timers(directory: Path) -> None:
     seconds = usage(compile_, directory, {"PASSTAT_DIR": "timers"}).seconds
     heads = [log.read_text().split("\n")[0] for log in (directory / "timers").iterdir()]
     ticks = sum(int(re.findall(r"#Samples:(\d+)", head)[0]) for head in heads) + seconds / 0.05
-    print(
-        f"\nA tick takes {tick_seconds * 1e6:.1f} µs, and Lua's {ticks:.0f} are {ticks * tick_seconds / seconds:.2%}"
-    )
+    share = ticks * tick_seconds / seconds
+    print(f"\nA tick takes {tick_seconds * 1e6:.1f} µs, and Lua's {ticks:.0f} are {share:.2%} of its build")
+
+
+def extras(directory: Path) -> None:
+    """Our time on SQLite is Overhead, and what the time outside the passes grows by."""
+    (directory / "sqlite3.c").symlink_to(INPUTS / "sqlite/sqlite3.c")
+    print_header("SQLite -O2", "our time, of the rest", "log")
+    front_end = None
+    for collect in ("", "+sizes", "+origins", "+hoisting", "+fingerprints", "+timeline", "all"):
+        settings = {"PASSTAT_COLLECT": collect, "PASSTAT_DIR": f"logs{collect}"}
+        whole = usage([CLANG, "-O2", "-c", "sqlite3.c", plugin_option()], directory, settings).seconds
+        log = next((directory / f"logs{collect}").iterdir())
+        with log.open() as lines:
+            times = {key: int(ns) / 1e9 for key, ns in re.findall(r"(\w+)\[ns\]:(\d+)", next(lines))}
+        outside = whole - times["Time"] - times["BackendTime"]
+        front_end = front_end or outside
+        ours = times["Overhead"] + max(outside - front_end, 0)
+        print_row(collect or "default", f"{ours / (whole - ours):+.0%}", f"{log.stat().st_size / 1e6:.1f} MB")
 
 
 def reading(directory: Path) -> None:
@@ -87,7 +103,7 @@ def reading(directory: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (loading, timers, reading, growth)}
+    parts = {part.__name__: part for part in (loading, timers, extras, reading, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     for name in parser.parse_args().parts:

@@ -39,8 +39,9 @@ def main() -> None:
     if arguments.json:
         print(json.dumps(rows))
     elif rows:
-        for cells in [rows[0].keys(), *(row.values() for row in rows)]:
-            print(*cells, sep="\t")
+        print(*rows[0], sep="\t")
+        for row in rows:
+            print(*row.values(), sep="\t")
 
 
 if __name__ == "__main__":

@@ -33,9 +33,7 @@ pub struct Plot<'a> {
 }
 
 fn label(text: &str) -> String {
-    let text = visible(text);
-    let kept: String = text.chars().take(LONGEST_LABEL).collect();
-    if kept == text { kept } else { kept + "…" }
+    super::text::cut(&visible(text), LONGEST_LABEL)
 }
 
 impl<'a> Plot<'a> {

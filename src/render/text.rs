@@ -118,7 +118,7 @@ fn fit(columns: &mut Vec<Laid>, width: usize) {
 }
 
 /// Takes out the middle: both ends of a path or a symbol say something.
-fn cut(text: &str, width: usize) -> String {
+pub fn cut(text: &str, width: usize) -> String {
     if text.width() <= width {
         return text.to_owned();
     }
