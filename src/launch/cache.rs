@@ -139,7 +139,8 @@ fn build(llvm: &Llvm, workshop: &Path) -> Result<PathBuf> {
 fn unpack(workshop: &Path) -> io::Result<()> {
     // Another release of ours may have left files that clash with this one's.
     for entry in WalkDir::new(workshop.join("src")).into_iter().flatten() {
-        if entry.file_type().is_file() && !SOURCES.iter().any(|(name, _)| workshop.join(name) == entry.path()) {
+        if entry.file_type().is_file() && !SOURCES.iter().any(|(name, _)| workshop.join(name) == entry.path())
+        {
             fs::remove_file(entry.path())?;
         }
     }

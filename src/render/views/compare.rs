@@ -95,7 +95,7 @@ fn add_passes(comparison: &Comparison, top: Option<usize>, document: &mut Docume
     let changed = || comparison.passes.iter().filter(|row| row.verdict == Verdict::Changed);
     let rows: Vec<&Row> =
         if top.is_some() { changed().collect() } else { comparison.passes.iter().collect() };
-    let table = Table::of("passes", "In which passes?", &rows, top.unwrap_or(usize::MAX))
+    let table = Table::of("passes", "Which passes changed significantly?", &rows, top.unwrap_or(usize::MAX))
         .text("project", "project", |row| &row.project)
         .text("name", "pass", |row| &row.measure);
     let mut table = with_figures(table);
