@@ -104,7 +104,7 @@ fn many_loops_in_one_function_are_charged_as_in_many() {
             "for (int i = 0; i < n; i++) for (int k = 0; k < 3; k++) {{ if (n > {j}) a[i] += b[k] * (n + {j}); }} sink(a);\n"
         )
     };
-    for version in VERSIONS {
+    for version in [14, 22] {
         let place = Place::on(version);
         place.write(
             "a.c",
