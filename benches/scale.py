@@ -102,8 +102,24 @@ def reading(directory: Path) -> None:
         print_row(f"{count:,}", *cells)
 
 
+def names(directory: Path) -> None:
+    """The worst case for memory: no two of 10,000 logs share a function."""
+    usage([CLANG, "-O2", "-c", plugin_option(), *map(str, INPUTS.glob("lua/*.c"))], directory)
+    texts = [re.sub(r" /\S*/", " ", log.read_text()) for log in (directory / "passtat-out").iterdir()]
+    (directory / "logs").mkdir()
+    for index in range(10_000):
+        text = re.sub(r" (id|process):\w+", rf" \1:{index:032x}", texts[index % len(texts)], count=2)
+        text = text.replace("directory:", f"directory:/{index}").replace("function:", f"function:f{index}_")
+        (directory / f"logs/{index}-statistics.log").write_text(text)
+    awk = usage(["sh", "-c", "find logs -type f | xargs awk '{n += NF}'"], directory)
+    used = usage([PASSTAT, "report", "logs"], directory)
+    print(
+        f"\nDistinct names: {used.seconds:.1f} s to awk's {awk.seconds:.1f} s, {used.peak_bytes / 2**20:.0f} MiB"
+    )
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (loading, timers, extras, reading, growth)}
+    parts = {part.__name__: part for part in (loading, timers, extras, reading, names, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     for name in parser.parse_args().parts:

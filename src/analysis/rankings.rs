@@ -3,10 +3,9 @@
 use std::cmp::Reverse;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
-use super::names::{Id, Names, row};
-use super::times::{Cost, FileTotal, Place, Times, Work};
+use super::names::{Id, row};
+use super::times::{Cost, FileTotal, PackedWork, Place, Times, Work};
 use super::{Sum, symbols};
 
 pub struct PassRow {
@@ -41,7 +40,13 @@ pub struct HotspotRow {
     pub pass: Id,
     pub function: Id,
     pub place: Place,
-    pub work: Work,
+    packed: PackedWork,
+}
+
+impl HotspotRow {
+    pub fn work(&self) -> Work {
+        self.packed.unpacked(self.place)
+    }
 }
 
 /// Each list has the slowest first.
@@ -54,7 +59,8 @@ pub struct Rankings {
 }
 
 impl Rankings {
-    pub fn of(times: &Times) -> Self {
+    /// Takes the hotspots and functions out of `times`, so that they are not held twice.
+    pub fn of(times: &mut Times) -> Self {
         let pass_names = times.chosen.passes.names.all();
         let mut passes: Vec<PassRow> = (times.passes.iter())
             .map(|(&(name, place), total)| PassRow {
@@ -67,19 +73,18 @@ impl Rankings {
             .collect();
         passes.sort_by(|a, b| (b.work.time_ns, &a.name, a.place).cmp(&(a.work.time_ns, &b.name, b.place)));
 
-        let (functions, row_of_symbol) = functions(times);
-        let mut folded: FxHashMap<(Id, Place, Id), Work> = FxHashMap::default();
-        for (&(pass, place, symbol), work) in &times.hotspots {
-            if let Some(&function) = row_of_symbol.get(&symbol) {
-                folded.entry((pass, place, function)).or_default().add(work);
-            }
-        }
-        let mut hotspots: Vec<HotspotRow> = folded
-            .into_iter()
-            .map(|((pass, place, function), work)| HotspotRow { pass, function, place, work })
+        let by_symbol = std::mem::take(&mut times.hotspots).into_iter();
+        let mut hotspots: Vec<_> = by_symbol
+            .map(|((pass, place, function), packed)| HotspotRow { pass, function, place, packed })
             .collect();
-        hotspots.sort_unstable_by_key(|row| {
-            (Reverse(row.work.time_ns), row.function, &pass_names[row.pass as usize], row.place)
+        let (functions, row_of_symbol) = functions(times, &hotspots);
+        hotspots.iter_mut().for_each(|row| row.function = row_of_symbol[row.function as usize]);
+        let key = |row: &HotspotRow| (row.function, row.pass, row.place);
+        hotspots.par_sort_unstable_by_key(key);
+        hotspots
+            .dedup_by(|next, kept| (key(next) == key(kept)).then(|| kept.packed.add(&next.packed)).is_some());
+        hotspots.par_sort_unstable_by_key(|row| {
+            (Reverse(row.work().time_ns), row.function, &pass_names[row.pass as usize], row.place)
         });
         Self { passes, functions, files: files(times), hotspots, pass_names }
     }
@@ -99,32 +104,33 @@ fn files(times: &Times) -> Vec<FileRow> {
     files
 }
 
-/// Also returns each symbol's place in the list.
-fn functions(times: &Times) -> (Vec<FunctionRow>, FxHashMap<Id, Id>) {
+/// Also returns each symbol's place in the list. The hotspots still name symbols.
+fn functions(times: &mut Times, hotspots: &[HotspotRow]) -> (Vec<FunctionRow>, Vec<Id>) {
+    let costs = std::mem::take(&mut times.functions);
     let symbols = &times.chosen.symbols.names;
     let matters = |cost: &Cost| cost.time_ns() > 0 || cost.count > 0 && !times.chosen.passes.is_narrowed();
-    let mut is_listed: Vec<bool> = times.functions.iter().map(matters).collect();
-    times.hotspots.keys().for_each(|&(_, _, symbol)| *row(&mut is_listed, symbol) = true);
+    let mut is_listed: Vec<bool> = costs.iter().map(matters).collect();
+    hotspots.iter().for_each(|hotspot| *row(&mut is_listed, hotspot.function) = true);
     let listed: Vec<Id> = (0..is_listed.len() as Id).filter(|&symbol| is_listed[symbol as usize]).collect();
-    let names: Vec<String> = listed.par_iter().map(|&symbol| symbols::folded(&symbols.get(symbol))).collect();
+    let mut named: Vec<(Box<str>, Id)> =
+        listed.par_iter().map(|&id| (symbols::folded(&symbols.get(id)).into(), id)).collect();
+    named.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| symbols.bytes(a.1).cmp(symbols.bytes(b.1))));
 
-    let mut groups = Names::default();
-    let mut rows: Vec<(FunctionRow, Vec<Id>)> = Vec::new();
-    for (id, name) in listed.into_iter().zip(names) {
-        let (group, symbol) = (groups.id(name.as_bytes()) as usize, symbols.get(id));
-        if group == rows.len() {
-            rows.push((FunctionRow { name, symbol: symbol.clone(), cost: Cost::default() }, Vec::new()));
+    let cost_of = |copies: &[(Box<str>, Id)]| {
+        let mut sum = Cost::default();
+        copies.iter().filter_map(|(_, id)| costs.get(*id as usize)).for_each(|cost| sum.add(cost));
+        sum
+    };
+    let mut groups: Vec<_> = named.chunk_by_mut(|a, b| a.0 == b.0).collect();
+    groups.sort_by_cached_key(|copies| Reverse(cost_of(copies).time_ns()));
+    let mut places = vec![0; is_listed.len()];
+    let rows = groups.into_iter().enumerate().map(|(place, copies)| {
+        copies.iter().for_each(|(_, id)| places[*id as usize] = place as Id);
+        FunctionRow {
+            cost: cost_of(copies),
+            symbol: symbols.get(copies[0].1),
+            name: std::mem::take(&mut copies[0].0).into(),
         }
-        let (row, members) = &mut rows[group];
-        row.cost.add(&times.functions.get(id as usize).copied().unwrap_or_default());
-        if symbol < row.symbol {
-            row.symbol = symbol;
-        }
-        members.push(id);
-    }
-    rows.sort_unstable_by(|(a, _), (b, _)| (b.cost.time_ns(), &a.name).cmp(&(a.cost.time_ns(), &b.name)));
-    let places =
-        (rows.iter().zip(0..)).flat_map(|((_, members), place)| members.iter().map(move |&id| (id, place)));
-    let places = places.collect();
-    (rows.into_iter().map(|(row, _)| row).collect(), places)
+    });
+    (rows.collect(), places)
 }

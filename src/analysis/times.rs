@@ -45,13 +45,36 @@ impl Work {
         self.delta += other.delta;
         self.samples += other.samples;
     }
+}
 
+/// `Work` in a third of the room, as a large build has millions. It stops at the limit of 64 bits.
+#[derive(Clone, Copy, Default)]
+pub struct PackedWork {
+    time_ns: u64,
+    /// The optimizer has runs, and the back end samples.
+    count: u64,
+    delta: i64,
+}
+
+impl PackedWork {
     fn of(hotspot: &Hotspot) -> Self {
-        Self {
-            time_ns: hotspot.time_ns.into(),
-            runs: known(hotspot.runs),
-            delta: known(hotspot.delta),
-            samples: known(hotspot.samples),
+        let count = if hotspot.stage == Stage::Backend { hotspot.samples } else { hotspot.runs };
+        Self { time_ns: hotspot.time_ns, count: count.unwrap_or(0), delta: hotspot.delta.unwrap_or(0) }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.time_ns = self.time_ns.saturating_add(other.time_ns);
+        self.count = self.count.saturating_add(other.count);
+        self.delta = self.delta.saturating_add(other.delta);
+    }
+
+    pub fn unpacked(&self, place: Place) -> Work {
+        let (runs, samples) = if place == Place::Backend { (0, self.count) } else { (self.count, 0) };
+        Work {
+            time_ns: self.time_ns.into(),
+            runs: runs.into(),
+            delta: self.delta.into(),
+            samples: samples.into(),
         }
     }
 }
@@ -122,7 +145,7 @@ pub struct Times {
     pub functions: Vec<Cost>,
     pub files: Vec<FileTotal>,
     /// By pass and symbol.
-    pub hotspots: FxHashMap<(Id, Place, Id), Work>,
+    pub hotspots: FxHashMap<(Id, Place, Id), PackedWork>,
     processes: FxHashMap<u128, Process>,
     keeps_opcodes: bool,
 }
@@ -261,8 +284,9 @@ impl Times {
         for hotspot in &trip.log.hotspots {
             let Some(name) = self.chosen.passes.choose(hotspot.name.as_bytes()) else { continue };
             let Some(symbol) = self.chosen.symbol(&hotspot.function) else { continue };
-            let (place, work) = (hotspot.stage.into(), Work::of(hotspot));
-            self.hotspots.entry((name, place, symbol)).or_default().add(&work);
+            let (place, packed) = (hotspot.stage.into(), PackedWork::of(hotspot));
+            self.hotspots.entry((name, place, symbol)).or_default().add(&packed);
+            let work = packed.unpacked(place);
             // Hotspots are all that a log says of one pass on one function.
             if self.chosen.symbols.is_narrowed() {
                 let total = self.passes.entry((name, place)).or_default();

@@ -42,7 +42,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         evidence.chosen.check()?;
     }
     times.finish();
-    let rankings = Rankings::of(&times);
+    let rankings = Rankings::of(&mut times);
     let explanation = Explanation {
         recording: &recording,
         times: &times,

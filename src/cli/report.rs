@@ -71,7 +71,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         times.chosen.check()?;
     }
     times.finish();
-    let rankings = Rankings::of(&times);
+    let rankings = Rankings::of(&mut times);
 
     let sections = match by {
         None => &Section::ALL[..],

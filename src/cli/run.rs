@@ -125,7 +125,8 @@ fn summarize(
     let compiles = compiles.len();
     times.finish();
     if !is_quiet && compiles + links + recording.unfinished.len() > 0 {
-        let report = Report { recording: &recording, times: &times, rankings: &Rankings::of(&times) };
+        let rankings = Rankings::of(&mut times);
+        let report = Report { recording: &recording, times: &times, rankings: &rankings };
         let document = report.document(&Section::ALL, report::screenful);
         let mut text = vec![b'\n'];
         render::write(&document, Format::Text(terminal(io::stderr())), &mut text)?;

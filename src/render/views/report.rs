@@ -182,13 +182,13 @@ impl Report<'_> {
             .data("stage", |row| row.place.stage())
             .text("function", "function", |row| &function(row).name)
             .data("symbol", |row| &function(row).symbol)
-            .column("time_ns", "time", Unit::Time, |row| time_of(&row.work))
-            .column("share", "share", Unit::Share, |row| self.share_of_passes(row.work.time_ns))
-            .column("runs", "runs", Unit::Count, |row| (row.work.runs > 0).then_some(row.work.runs))
+            .column("time_ns", "time", Unit::Time, |row| time_of(&row.work()))
+            .column("share", "share", Unit::Share, |row| self.share_of_passes(row.work().time_ns))
+            .column("runs", "runs", Unit::Count, |row| (row.work().runs > 0).then_some(row.work().runs))
             .column("delta", "IR change", Unit::Signed, |row| {
-                (row.place != Place::Backend).then_some(row.work.delta)
+                (row.place != Place::Backend).then_some(row.work().delta)
             })
-            .data("samples", |row| (row.place == Place::Backend).then_some(row.work.samples))
+            .data("samples", |row| (row.place == Place::Backend).then_some(row.work().samples))
             .done()
     }
 
@@ -197,7 +197,7 @@ impl Report<'_> {
         let mut most_grown: Vec<Option<&HotspotRow>> = vec![None; pass_names.len()];
         for row in hotspots {
             let most = &mut most_grown[row.pass as usize];
-            if row.work.delta > most.map_or(0, |most| most.work.delta) {
+            if row.work().delta > most.map_or(0, |most| most.work().delta) {
                 *most = Some(row);
             }
         }
@@ -212,7 +212,7 @@ impl Report<'_> {
             .text("name", "pass", |(row, _)| &row.name)
             .column("delta", "IR change", Unit::Signed, |(row, _)| row.work.delta)
             .text("function", "most in", |(_, most)| most.map(|most| &functions[most.function as usize].name))
-            .column("function_delta", "there", Unit::Signed, |(_, most)| most.map(|most| most.work.delta))
+            .column("function_delta", "there", Unit::Signed, |(_, most)| most.map(|most| most.work().delta))
             .done()
     }
 }
