@@ -113,9 +113,8 @@ def names(directory: Path) -> None:
         (directory / f"logs/{index}-statistics.log").write_text(text)
     awk = usage(["sh", "-c", "find logs -type f | xargs awk '{n += NF}'"], directory)
     used = usage([PASSTAT, "report", "logs"], directory)
-    print(
-        f"\nDistinct names: {used.seconds:.1f} s to awk's {awk.seconds:.1f} s, {used.peak_bytes / 2**20:.0f} MiB"
-    )
+    print_header("logs with no name in common", "awk", "report", "its memory")
+    print_row("10,000", f"{awk.seconds:.1f} s", f"{used.seconds:.1f} s", f"{used.peak_bytes / 2**20:.0f} MiB")
 
 
 def main() -> None:
