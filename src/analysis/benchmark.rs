@@ -9,6 +9,7 @@ use anyhow::{Result, bail};
 use super::recording::Recording;
 use super::sheet::Sheet;
 use super::statistics::{self, SIGNIFICANCE, holm, least_p, mann_whitney, median};
+use super::times::self_times;
 
 /// Passes with less of the time go into one row: each test makes the others harder to pass.
 const LEAST_SHARE_OF_A_PASS: f64 = 0.01;
@@ -48,10 +49,7 @@ impl Benchmark {
             {
                 let (mut recording, mut passes) = (Recording::find(&[logs])?, BTreeMap::<String, f64>::new());
                 recording.read(&|| {}, |trip| {
-                    let times = trip.log.passes.iter().map(|pass| (&pass.name, pass.time_ns));
-                    for (name, time_ns) in times
-                        .chain(trip.log.analyses.iter().map(|analysis| (&analysis.name, analysis.time_ns)))
-                    {
+                    for (name, time_ns) in self_times(trip.log) {
                         *passes.entry(name.to_string()).or_default() += time_ns as f64 / 1e9;
                     }
                 });

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use passtat::format::Log;
 
+use super::times::self_times;
+
 /// Twice the code should take twice the time, give or take these.
 const LINEAR: std::ops::RangeInclusive<f64> = 1.3..=2.8;
 
@@ -26,10 +28,7 @@ impl Run {
         self.instructions_before += log.module.instructions_before;
         self.instructions_after += log.module.instructions_after;
         self.time_ns += log.module.time_ns.saturating_sub(log.module.overhead_ns);
-        let passes = log.passes.iter().map(|pass| (&pass.name, pass.time_ns));
-        for (name, time_ns) in
-            passes.chain(log.analyses.iter().map(|analysis| (&analysis.name, analysis.time_ns)))
-        {
+        for (name, time_ns) in self_times(log) {
             *self.passes.entry(name.to_string()).or_default() += time_ns;
         }
     }

@@ -7,12 +7,11 @@ use rustc_hash::FxHashMap;
 
 use super::code::{Code, Detail, Ends};
 use super::filter::Filter;
-use super::matching::{self, Pair};
 use super::names::Id;
 use super::recording::Trip;
 use super::sameness::Fingerprints;
 use super::times::{Place, Times};
-use super::{Sum, symbols};
+use super::{Sum, matching, symbols};
 
 /// Stands among the passes for the IR that came in.
 pub const FRONT_END: &str = "(front end)";
@@ -140,22 +139,16 @@ impl Difference {
     pub fn of(sides: &[Side; 2]) -> Self {
         let paths = sides.each_ref().map(|side| side.code.chosen.files.names.all());
         let pairs = matching::pairs([&paths[0], &paths[1]]);
-        let roots = sides.each_ref().map(|side| side.code.chosen.root());
-        let name = |pair: &Pair| {
-            [1, 0]
-                .into_iter()
-                .find_map(|side| Some(roots[side].shorten(&paths[side][pair[side]?])))
-                .unwrap_or_default()
-        };
 
         let mut total = Item::default();
-        let mut files: Vec<Item> =
-            pairs.iter().map(|pair| Item { file: name(pair), ..Item::default() }).collect();
+        let mut files: Vec<Item> = matching::names(&pairs, &paths)
+            .into_iter()
+            .map(|file| Item { file, ..Item::default() })
+            .collect();
         let mut functions: BTreeMap<(usize, String), Item> = BTreeMap::new();
         let mut passes: BTreeMap<String, PassChange> = BTreeMap::new();
         for (side, Side { code, times, growth, .. }) in sides.iter().enumerate() {
-            let pair_of: FxHashMap<Id, usize> =
-                pairs.iter().zip(0..).filter_map(|(pair, index)| Some((pair[side]? as Id, index))).collect();
+            let pair_of = matching::places(&pairs, side);
             total.amounts[side].get_or_insert_default().add(&code.total, code);
             code.files.iter().for_each(|(file, ends)| {
                 files[pair_of[file]].amounts[side].get_or_insert_default().add(ends, code)

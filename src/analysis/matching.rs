@@ -2,6 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::names::Id;
+use super::paths::Root;
+
 /// Indexes into the old and the new paths.
 pub type Pair = [Option<usize>; 2];
 
@@ -42,6 +45,18 @@ pub fn pairs(paths: [&[String]; 2]) -> Vec<Pair> {
     pairs.extend((0..paths[1].len()).filter(|&new| !is_taken[1][new]).map(|new| [None, Some(new)]));
     pairs.sort_by_key(|pair| [1, 0].map(|side| pair[side].map(|index| &paths[side][index])));
     pairs
+}
+
+/// What each pair is called: its new path, else its old one, less that side's root.
+pub fn names(pairs: &[Pair], paths: &[Vec<String>; 2]) -> Vec<String> {
+    let roots = paths.each_ref().map(Root::of);
+    let on_side = |pair: &Pair, side: usize| Some(roots[side].shorten(&paths[side][pair[side]?]));
+    pairs.iter().map(|pair| on_side(pair, 1).or_else(|| on_side(pair, 0)).unwrap_or_default()).collect()
+}
+
+/// For each file of one side, the place of its pair.
+pub fn places(pairs: &[Pair], side: usize) -> FxHashMap<Id, usize> {
+    pairs.iter().zip(0..).filter_map(|(pair, place)| Some((pair[side]? as Id, place))).collect()
 }
 
 #[cfg(test)]

@@ -9,9 +9,8 @@ use rustc_hash::FxHashMap;
 use super::filter::Filter;
 use super::matching::{self, Pair};
 use super::names::{self, Id, Names};
-use super::paths::{self, Root};
 use super::recording::Trip;
-use super::symbols;
+use super::{paths, symbols};
 
 /// The functions that it lists run before `main`, and can set any variable.
 const CONSTRUCTORS: &[u8] = b"llvm.global_ctors";
@@ -162,13 +161,12 @@ pub fn compare(sides: [&Fingerprints; 2], filter: &Filter) -> Result<Verdict> {
         }
     }
     let paths = sides.map(|side| side.files.all());
-    let roots = paths.each_ref().map(Root::of);
     let pairs = with_renamed(matching::pairs([&paths[0], &paths[1]]), sides);
+    let files = matching::names(&pairs, &paths);
     let mut undefined = BTreeSet::new();
     let mut all: BTreeMap<(usize, &[u8]), [Option<&Definition>; 2]> = BTreeMap::new();
     for (index, side) in sides.iter().enumerate() {
-        let pair_of: FxHashMap<Id, usize> =
-            pairs.iter().zip(0..).filter_map(|(pair, place)| Some((pair[index]? as Id, place))).collect();
+        let pair_of = matching::places(&pairs, index);
         let defined = side.defined();
         for key in side.scope(filter) {
             undefined.extend(
@@ -199,10 +197,7 @@ pub fn compare(sides: [&Fingerprints; 2], filter: &Filter) -> Result<Verdict> {
     let mismatches =
         all.iter().filter(|(_, definitions)| differs(definitions)).map(|(&(pair, symbol), definitions)| {
             Mismatch {
-                file: [1, 0]
-                    .into_iter()
-                    .find_map(|side| Some(roots[side].shorten(&paths[side][pairs[pair][side]?])))
-                    .unwrap_or_default(),
+                file: files[pair].clone(),
                 symbol: passtat::format::Text::from(symbol).to_string(),
                 kind: definitions
                     .iter()

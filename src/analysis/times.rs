@@ -1,6 +1,6 @@
 //! Adds up a build's logs by pass, function, file and hotspot.
 
-use passtat::format::{Hotspot, Module, Stage, Statistic};
+use passtat::format::{Hotspot, Log, Module, Stage, Statistic, Text};
 use rustc_hash::FxHashMap;
 
 use super::Sum;
@@ -326,6 +326,12 @@ impl Times {
     pub fn is_partial(&self) -> bool {
         self.chosen.passes.is_narrowed() || self.chosen.symbols.is_narrowed()
     }
+}
+
+/// The self time of each pass and analysis of a log.
+pub fn self_times<'a>(log: &'a Log) -> impl Iterator<Item = (&'a Text<'a>, u64)> {
+    let passes = log.passes.iter().map(|pass| (&pass.name, pass.time_ns));
+    passes.chain(log.analyses.iter().map(|analysis| (&analysis.name, analysis.time_ns)))
 }
 
 /// The setting that records a statistic, for a message.

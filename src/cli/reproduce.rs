@@ -15,6 +15,7 @@ use super::output::{tell, to_stdout};
 use crate::analysis::filter::{Chosen, Filter, pass_is_called};
 use crate::analysis::recording::Recording;
 use crate::analysis::symbols;
+use crate::analysis::times::self_times;
 use crate::analysis::unfinished::{Fate, Unfinished};
 use crate::launch::inject::Injection;
 use crate::launch::replay::{self, Saved};
@@ -225,21 +226,8 @@ fn replay(
     let mut time_ns = replay::timed_by_llc(&fs::read_to_string(timers).unwrap_or_default(), &arguments.pass);
     // The original's time includes the analyses that the pass asked for.
     Recording::find(&[scratch.path().to_owned()])?.read(&|| {}, |trip| {
-        let is_the_verifier = |name: &passtat::format::Text| name.as_bytes().starts_with(b"Verifier");
-        time_ns += trip
-            .log
-            .passes
-            .iter()
-            .filter(|pass| !is_the_verifier(&pass.name))
-            .map(|pass| pass.time_ns)
-            .sum::<u64>();
-        time_ns += trip
-            .log
-            .analyses
-            .iter()
-            .filter(|analysis| !is_the_verifier(&analysis.name))
-            .map(|analysis| analysis.time_ns)
-            .sum::<u64>();
+        let replayed = self_times(trip.log).filter(|(name, _)| !name.as_bytes().starts_with(b"Verifier"));
+        time_ns += replayed.map(|(_, time_ns)| time_ns).sum::<u64>();
     });
     let has_reproduced = !has_crashed && time_ns >= original.time_ns / 3;
     Ok((
