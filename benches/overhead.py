@@ -1,14 +1,17 @@
 """What recording costs, beside clang's own timers. docs/performance.md has the method."""
 
 import argparse
+import functools
+import hashlib
 import os
 import statistics
+import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from measure import CLANG, INPUTS, Usage, cpu_instructions, plugin_option, print_header, print_row, usage
+from measure import CLANG, INPUTS, ROOT, Usage, cpu_instructions, plugin_option, print_header, print_row, usage
 
 WORKLOADS = {
     "lparser": ("-O2", "lua/lparser.c"),
@@ -17,6 +20,7 @@ WORKLOADS = {
     "sqlite": ("-O2", "sqlite/sqlite3.c"),
     "lua-O0": ("-O0", "lua/*.c"),
 }
+COUNTS = ROOT / "target/bench-counts"
 # Student's t for a 95% interval, by the number of rounds.
 T_95 = {2: 12.71, 3: 4.30, 4: 3.18, 5: 2.78, 6: 2.57, 7: 2.45, 8: 2.36, 9: 2.31}
 
@@ -53,10 +57,23 @@ def command(mode: Mode, level: str, source: Path, directory: Path) -> list[str]:
 
 
 def counted(mode: Mode, level: str, source: Path) -> int:
-    with tempfile.TemporaryDirectory() as name:
-        # Under valgrind the timers would fire dozens of times too often.
-        settings = {"PASSTAT_COLLECT": f"{mode.collect},-backend,-progress"}
-        return cpu_instructions(command(mode, level, source, Path(name)), Path(name), settings)
+    """A count repeats, and all of them take hours, so each is kept for a run that was interrupted."""
+    # The plugin's path holds a hash of its sources.
+    inputs = repr((compiler_version(), mode.options, mode.collect, level)).encode() + source.read_bytes()
+    kept = COUNTS / hashlib.sha256(inputs).hexdigest()
+    if not kept.exists():
+        with tempfile.TemporaryDirectory() as name:
+            # Under valgrind the timers would fire dozens of times too often.
+            settings = {"PASSTAT_COLLECT": f"{mode.collect},-backend,-progress"}
+            count = cpu_instructions(command(mode, level, source, Path(name)), Path(name), settings)
+        COUNTS.mkdir(parents=True, exist_ok=True)
+        kept.write_text(str(count))
+    return int(kept.read_text())
+
+
+@functools.cache
+def compiler_version() -> str:
+    return subprocess.check_output([CLANG, "--version"], text=True)
 
 
 def timed(mode: Mode, level: str, source: Path) -> Result:

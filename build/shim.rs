@@ -5,7 +5,8 @@ use std::path::Path;
 
 use crate::llvm::{Llvm, major_of};
 
-const SOURCES: [&str; 5] = ["callbacks.cpp", "inspect.cpp", "repeat.cpp", "ir.cpp", "backend.cpp"];
+const SOURCES: [&str; 6] =
+    ["callbacks.cpp", "analyses.cpp", "inspect.cpp", "repeat.cpp", "ir.cpp", "backend.cpp"];
 
 pub fn compile() -> Result<(), String> {
     println!("cargo::rerun-if-changed=src/plugin/shim");
@@ -34,8 +35,6 @@ pub fn compile() -> Result<(), String> {
     }
     // rustc's LLVM has no type information for ours to refer to.
     build.flag("-fno-rtti").flag("-fno-exceptions").flag("-fvisibility-inlines-hidden");
-    // GCC would test each node of a list for null.
-    build.flag_if_supported("-fno-isolate-erroneous-paths-dereference");
     build.define("NDEBUG", None);
     // Its check is a missing symbol, which fails the compile. `host.rs` checks with a message.
     build.define("LLVM_DISABLE_ABI_BREAKING_CHECKS_ENFORCING", "1");

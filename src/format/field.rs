@@ -27,8 +27,14 @@ impl<'a> Value<'a> for Text<'a> {
 impl Value<'_> for u64 {
     const EXPECTED: &'static str = "a whole number from 0 to 2^64 - 1";
 
+    #[inline(never)]
     fn write(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(itoa::Buffer::new().format(*self).as_bytes());
+        // Most counts are small.
+        match *self {
+            small @ ..10 => out.push(b'0' + small as u8),
+            small @ ..100 => out.extend_from_slice(&[b'0' + small as u8 / 10, b'0' + small as u8 % 10]),
+            large => out.extend_from_slice(itoa::Buffer::new().format(large).as_bytes()),
+        }
     }
 
     #[inline]
@@ -46,8 +52,12 @@ impl Value<'_> for u64 {
 impl Value<'_> for i64 {
     const EXPECTED: &'static str = "a whole number that fits in 64 bits";
 
+    #[inline]
     fn write(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(itoa::Buffer::new().format(*self).as_bytes());
+        if *self < 0 {
+            out.push(b'-');
+        }
+        self.unsigned_abs().write(out);
     }
 
     #[inline]
@@ -100,6 +110,8 @@ pub(super) trait Field<'a> {
     fn read_pair(&mut self, key_suffix: &'a [u8], value: &'a [u8]) -> Result<(), &'static str>;
 }
 
+// With the key a constant, copying it takes no call.
+#[inline(always)]
 fn write_pair<'a>(key: &str, value: &impl Value<'a>, out: &mut Vec<u8>) {
     out.push(b' ');
     out.extend_from_slice(key.as_bytes());
@@ -108,6 +120,7 @@ fn write_pair<'a>(key: &str, value: &impl Value<'a>, out: &mut Vec<u8>) {
 }
 
 impl<'a, T: Value<'a>> Field<'a> for T {
+    #[inline(always)]
     fn write_pairs(&self, key: &str, out: &mut Vec<u8>) {
         write_pair(key, self, out);
     }
@@ -120,6 +133,7 @@ impl<'a, T: Value<'a>> Field<'a> for T {
 }
 
 impl<'a, T: Value<'a>> Field<'a> for Option<T> {
+    #[inline(always)]
     fn write_pairs(&self, key: &str, out: &mut Vec<u8>) {
         if let Some(value) = self {
             write_pair(key, value, out);
@@ -157,6 +171,7 @@ impl<'a, T> FromIterator<(Text<'a>, T)> for Opcodes<'a, T> {
 }
 
 impl<'a, T: Value<'a>> Field<'a> for Opcodes<'a, T> {
+    #[inline(always)]
     fn write_pairs(&self, key: &str, out: &mut Vec<u8>) {
         for (opcode, figure) in &self.0 {
             out.push(b' ');
@@ -213,10 +228,15 @@ pub(super) fn each_pair<'a>(
 }
 
 /// One kind of line.
-pub(super) trait Record<'a>: Sized {
+pub(crate) trait Record<'a>: Sized {
     const KIND: &'static str;
-    fn write(&self, encoded_source: &[u8], out: &mut Vec<u8>);
+    /// `more_opcodes` is called where the `#op.` keys go.
+    fn write_with(&self, encoded_source: &[u8], out: &mut Vec<u8>, more_opcodes: impl FnMut(&mut Vec<u8>));
     fn read(pairs: &'a [u8]) -> Result<Self, String>;
+
+    fn write(&self, encoded_source: &[u8], out: &mut Vec<u8>) {
+        self.write_with(encoded_source, out, |_| {});
+    }
 }
 
 /// Declares a record once, for the struct, the writer and the reader. Keys are written in the
@@ -236,11 +256,17 @@ macro_rules! record {
         impl<'a> $crate::format::field::Record<'a> for $kind<'a> {
             const KIND: &'static str = stringify!($kind);
 
-            fn write(&self, encoded_source: &[u8], out: &mut Vec<u8>) {
+            #[inline]
+            fn write_with(&self, encoded_source: &[u8], out: &mut Vec<u8>, mut more_opcodes: impl FnMut(&mut Vec<u8>)) {
                 use $crate::format::field::Field;
                 out.extend_from_slice(concat!(stringify!($kind), " ").as_bytes());
                 out.extend_from_slice(encoded_source);
-                $(self.$field.write_pairs($key, out);)*
+                $(
+                    self.$field.write_pairs($key, out);
+                    if $key == "#op." {
+                        more_opcodes(out);
+                    }
+                )*
                 out.push(b'\n');
             }
 

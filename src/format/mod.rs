@@ -22,6 +22,8 @@ mod files;
 mod log;
 pub mod names;
 mod records;
+#[cfg(feature = "plugin")]
+pub(crate) mod stream;
 mod text;
 
 pub use collect::{Collect, Statistic};

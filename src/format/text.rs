@@ -15,6 +15,18 @@ fn is_plain(byte: u8) -> bool {
     (byte.wrapping_sub(b'!') <= b'~' - b'!') & (byte != b':') & (byte != b'%')
 }
 
+fn is_all_plain(text: &[u8]) -> bool {
+    fn all<const N: usize>(chunk: &[u8; N]) -> bool {
+        chunk.iter().fold(true, |all, &byte| all & is_plain(byte))
+    }
+    // Chunks that overlap leave no tail to test byte by byte.
+    match (text.last_chunk::<16>(), text.first_chunk::<8>().zip(text.last_chunk::<8>())) {
+        (Some(last), _) => text.as_chunks::<16>().0.iter().all(all) && all(last),
+        (None, Some((first, last))) => all(first) && all(last),
+        (None, None) => text.iter().all(|&byte| is_plain(byte)),
+    }
+}
+
 fn escape(byte: u8) -> [u8; 3] {
     const DIGITS: &[u8; 16] = b"0123456789ABCDEF";
     [b'%', DIGITS[usize::from(byte >> 4)], DIGITS[usize::from(byte & 15)]]
@@ -32,9 +44,11 @@ impl<'a> Text<'a> {
     }
 
     pub(super) fn encode(&self, out: &mut Vec<u8>) {
-        if self.0.iter().fold(true, |all, &byte| all & is_plain(byte)) {
-            return out.extend_from_slice(&self.0);
-        }
+        if is_all_plain(&self.0) { out.extend_from_slice(&self.0) } else { self.encode_each(out) }
+    }
+
+    #[cold]
+    fn encode_each(&self, out: &mut Vec<u8>) {
         for chunk in self.0.utf8_chunks() {
             for character in chunk.valid().chars() {
                 let mut buffer = [0; 4];

@@ -10,8 +10,10 @@ use super::recorder::{FunctionId, Handle};
 use crate::format::names::{EMISSION, PASS_MANAGER};
 use crate::format::{Hotspot, Log, Pass, Stage};
 
-/// Only the pages that get used take memory.
-const CAPACITY: usize = 1 << 16;
+/// A signal handler can't allocate, so room for the samples is made first, by the module's size.
+const INSTRUCTIONS_PER_STREAK: usize = 16;
+const LEAST_STREAKS: usize = 1 << 12;
+const MOST_STREAKS: usize = 1 << 16;
 /// Beside each function's slowest pass, a log keeps the hotspots with this many samples.
 const HOTSPOT_SAMPLES: u64 = 2;
 
@@ -46,6 +48,7 @@ impl Weight {
 
 pub struct Samples {
     streaks: Vec<Streak>,
+    taken: u64,
     started: Instant,
     /// When the present pass, and the present function, were first seen.
     pub pass_since: Instant,
@@ -53,23 +56,32 @@ pub struct Samples {
 }
 
 impl Samples {
-    pub fn new() -> Self {
+    pub fn new(instructions: usize) -> Self {
+        let room = (instructions / INSTRUCTIONS_PER_STREAK).clamp(LEAST_STREAKS, MOST_STREAKS);
         let now = Instant::now();
-        Self { streaks: Vec::with_capacity(CAPACITY), started: now, pass_since: now, function_since: now }
+        Self {
+            streaks: Vec::with_capacity(room),
+            taken: 0,
+            started: now,
+            pass_since: now,
+            function_since: now,
+        }
     }
 
     pub fn restart(&mut self) {
         self.streaks.clear();
+        self.taken = 0;
         self.started = Instant::now();
     }
 
     /// Grows with the number of samples, which bounds both their cost and their room.
     pub fn period(&self) -> Duration {
-        Duration::from_millis(match self.streaks.len() {
-            ..250 => 1,
-            250..1_000 => 2,
-            1_000..16_000 => 4,
-            16_000..32_000 => 16,
+        let (used, room) = (self.streaks.len(), self.streaks.capacity());
+        Duration::from_millis(match self.taken {
+            ..25 => 1,
+            25..1_000 => 2,
+            _ if used < room / 3 => 4,
+            _ if used < room / 2 => 16,
             _ => 100,
         })
     }
@@ -77,7 +89,8 @@ impl Samples {
     /// Allocates nothing: it runs in a signal handler.
     pub fn add(&mut self, activity: Activity, function: Option<FunctionId>, now: Instant) {
         let microseconds = self.period().as_micros() as u32;
-        let is_full = self.streaks.len() == CAPACITY;
+        self.taken += 1;
+        let is_full = self.streaks.len() == self.streaks.capacity();
         match self.streaks.last_mut() {
             Some(last) if (last.activity, last.function) == (activity, function) => {
                 last.samples = last.samples.saturating_add(1);
@@ -165,9 +178,19 @@ mod tests {
     use super::*;
 
     #[test]
+    fn samples_thin_out_under_one_long_pass_too() {
+        let mut samples = Samples::new(0);
+        let mut period_after = |count| {
+            (0..count).for_each(|_| samples.add(Activity::Manager, None, Instant::now()));
+            samples.period().as_millis()
+        };
+        assert_eq!([0, 100, 10_000].map(&mut period_after), [1, 2, 4]);
+    }
+
+    #[test]
     fn the_wall_time_is_shared_out_by_samples() {
         let pass = |address: usize| Activity::Pass(Handle(address.try_into().unwrap()));
-        let mut samples = Samples::new();
+        let mut samples = Samples::new(0);
         for (activity, function) in
             [(pass(1), Some(0)), (pass(1), Some(0)), (pass(2), Some(0)), (Activity::Emission, None)]
         {

@@ -58,11 +58,10 @@ impl Monitor {
     }
 
     /// The log is whole for now. The back end, if one comes, marks it unfinished at its first pass.
-    pub fn await_backend(&mut self, lookout: Lookout, is_sampled: bool) {
-        self.progress.iter_mut().for_each(ProgressFile::remove);
-        let samples = Samples::new();
+    pub fn await_backend(&mut self, lookout: Lookout, samples: Samples, is_sampled: bool) {
+        self.remove_progress();
         self.heartbeat = Alarm::start(AlarmClock::ThreadTime, PATIENT_LOOK);
-        let sampler = Alarm::start(AlarmClock::Wall, samples.period()).filter(|_| is_sampled);
+        let sampler = is_sampled.then(|| Alarm::start(AlarmClock::Wall, samples.period())).flatten();
         self.backend = Some(Backend { lookout, samples, sampler, looks_in_vain: 0, has_begun: false });
     }
 
@@ -80,8 +79,8 @@ impl Monitor {
         self.stop();
     }
 
-    /// The back end has ended, and the log is whole.
-    pub fn finish(&mut self) {
+    /// Says that the log is whole.
+    pub fn remove_progress(&mut self) {
         self.progress.iter_mut().for_each(ProgressFile::remove);
     }
 
@@ -138,7 +137,7 @@ impl Drop for Monitor {
     /// clang outlives a crash or a fatal error in its back end, and then ends in good order.
     fn drop(&mut self) {
         if !self.has_crashed && !self.backend.as_ref().is_some_and(|backend| backend.has_begun) {
-            self.finish();
+            self.remove_progress();
         }
     }
 }

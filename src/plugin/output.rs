@@ -33,8 +33,8 @@ impl Output {
         SETTINGS.output_dir.join(OsStr::from_bytes(&[&self.prefix, ending.as_bytes()].concat()))
     }
 
-    pub fn write_log(&self, text: &[u8]) -> Option<PathBuf> {
-        reported(self.claim(text, |count| match count {
+    pub fn write_log(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Option<PathBuf> {
+        reported(self.claim(write, |count| match count {
             0 => "statistics.log".to_owned(),
             _ => format!("statistics-{count}.log"),
         }))
@@ -43,11 +43,10 @@ impl Output {
     /// Replaces the log with one that has the additions too.
     pub fn amend_log(&self, path: &Path, additions: &Log, complete: impl Fn(usize, &mut Function) -> bool) {
         let attempt = || {
-            let mut file = temporary(b"")?;
             let old = BufReader::with_capacity(BUFFER_BYTES, File::open(path)?);
-            let limited =
-                Limited { file: file.as_file_mut(), room: system::file_size_limit().unwrap_or(u64::MAX) };
-            additions.amend(old, &mut BufWriter::with_capacity(BUFFER_BYTES, limited), complete)?;
+            let file = temporary(|out| {
+                additions.amend(old, &mut BufWriter::with_capacity(BUFFER_BYTES, out), complete)
+            })?;
             // After an exchange the temporary name has the old log, and takes it along.
             if system::exchange(file.path(), path) {
                 Ok(())
@@ -59,12 +58,16 @@ impl Output {
     }
 
     pub fn write_snapshot(&self, text: &[u8]) {
-        reported(self.claim(text, |count| format!("histogram-{count}.log")));
+        reported(self.claim(|out| out.write_all(text), |count| format!("histogram-{count}.log")));
     }
 
     /// Gives a finished file the first name that is free.
-    fn claim(&self, text: &[u8], ending: impl Fn(u64) -> String) -> io::Result<PathBuf> {
-        let mut file = temporary(text)?;
+    fn claim(
+        &self,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+        ending: impl Fn(u64) -> String,
+    ) -> io::Result<PathBuf> {
+        let mut file = temporary(write)?;
         let mut count = 0;
         loop {
             let path = self.path(&ending(count));
@@ -95,14 +98,13 @@ impl Write for Limited<'_> {
     }
 }
 
-fn temporary(text: &[u8]) -> io::Result<NamedTempFile> {
+fn temporary(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<NamedTempFile> {
     fs::create_dir_all(&SETTINGS.output_dir)?;
     let mut builder = tempfile::Builder::new();
     // The umask takes from these. tempfile's default would keep the log from other users.
     builder.prefix(".passtat-").suffix(".tmp").permissions(Permissions::from_mode(0o666));
     let mut file = builder.tempfile_in(&SETTINGS.output_dir)?;
-    Limited { file: file.as_file_mut(), room: system::file_size_limit().unwrap_or(u64::MAX) }
-        .write_all(text)?;
+    write(&mut Limited { file: file.as_file_mut(), room: system::file_size_limit().unwrap_or(u64::MAX) })?;
     Ok(file)
 }
 

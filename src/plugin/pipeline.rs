@@ -4,7 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::backend::Activity;
+use super::backend::{Activity, Samples};
 use super::capture::Capture;
 use super::ffi::{AlarmClock, Clock, HostIr, LLVM_VERSION, Lookout, OPCODE_NAMES, sha256};
 use super::monitor::{Monitor, Subject};
@@ -48,9 +48,14 @@ impl Pipeline {
         let shows_progress = SETTINGS.collect.has(Statistic::Progress) && process::is_known_host();
         let progress =
             shows_progress.then(|| ProgressFile::new(output.path(&format!("{id}.progress")), &source));
+        let monitor = Monitor::start(progress.flatten());
+        let mut recorder = Recorder::start(ir, Clock::start(), SETTINGS.collect);
+        if SETTINGS.capture.is_some() {
+            recorder.close_lane_for_good();
+        }
         Self {
             capture: SETTINGS.capture.as_ref().map(|wanted| Capture::new(wanted, &id)),
-            monitor: Monitor::start(progress.flatten()),
+            monitor,
             id,
             source,
             start,
@@ -59,7 +64,7 @@ impl Pipeline {
             path: None,
             snapshots: Snapshots::default(),
             module: Module::default(),
-            recorder: Recorder::start(ir, Clock::start(), SETTINGS.collect),
+            recorder,
         }
     }
 
@@ -72,7 +77,7 @@ impl Pipeline {
     }
 
     #[inline]
-    pub fn end_pass(&mut self, scc: Option<Handle>, reports_change: bool) {
+    pub fn end_pass(&mut self, scc: impl FnOnce() -> Option<Handle>, reports_change: bool) {
         self.recorder.end_pass(scc, reports_change);
         if let Some(capture) = &mut self.capture {
             capture.end_pass(self.recorder.depth());
@@ -106,20 +111,13 @@ impl Pipeline {
         if let Some(capture) = self.capture.as_ref().filter(|_| may_have_backend) {
             capture.end_optimizer(self.recorder.ir());
         }
-        let mut log = self.recorder.records(&OPCODE_NAMES, self.phase == Phase::ThinLto);
-        if has_module && SETTINGS.collect.has(Statistic::Fingerprints) {
-            log.fingerprints = self
-                .recorder
-                .ir()
-                .bare_text()
-                .map(|text| fingerprint::fingerprints(&text, sha256))
-                .unwrap_or_default();
-        }
-        self.module = self.identified(&log.module);
-        (log.source, log.module) = (self.source.as_slice().into(), self.module.clone());
-        let mut text = Vec::new();
-        log.write(&mut text);
-        self.path = self.output.write_log(&text);
+        let wants_fingerprints = has_module && SETTINGS.collect.has(Statistic::Fingerprints);
+        let text = wants_fingerprints.then(|| self.recorder.ir().bare_text()).flatten();
+        let fingerprints = text.map(|text| fingerprint::fingerprints(&text, sha256)).unwrap_or_default();
+        let records = self.recorder.records(&OPCODE_NAMES, self.phase == Phase::ThinLto, fingerprints);
+        self.module = self.identified(&records.module());
+        self.path =
+            self.output.write_log(|out| records.write(out, &self.source.as_slice().into(), &self.module));
         let watches_backend =
             SETTINGS.collect.has(Statistic::Backend) || SETTINGS.collect.has(Statistic::Progress);
         may_have_backend && watches_backend && self.path.is_some()
@@ -127,7 +125,8 @@ impl Pipeline {
 
     pub fn await_backend(&mut self, lookout: Lookout) {
         self.recorder.release();
-        self.monitor.await_backend(lookout, SETTINGS.collect.has(Statistic::Backend));
+        let samples = Samples::new(self.module.instructions_after as usize);
+        self.monitor.await_backend(lookout, samples, SETTINGS.collect.has(Statistic::Backend));
     }
 
     /// Adds the back end to the log if it has ended, and says whether it has.
@@ -154,7 +153,7 @@ impl Pipeline {
                 function.samples.is_some()
             });
         }
-        self.monitor.finish();
+        self.monitor.remove_progress();
         true
     }
 

@@ -30,14 +30,17 @@ impl Snapshots {
             let name = ir.name(function).to_vec();
             let address = name.is_empty().then_some(function);
             let sizes = SETTINGS.collect.has(Statistic::Sizes).then(|| Sizes::of(&ir.describe(function), ir));
-            self.0[index].functions.insert((name, address), (ir.count(function), sizes.unwrap_or_default()));
+            let mut counts = Counts::ZERO;
+            ir.count(function, 0, &mut counts);
+            self.0[index].functions.insert((name, address), (counts, sizes.unwrap_or_default()));
         }
     }
 
     pub fn write(&mut self, source: &[u8], names: &OpcodeNames, output: &Output) {
         for pending in self.0.drain(..) {
             let histogram = |function, (counts, sizes): &(Counts, Sizes)| {
-                let mut histogram = names.histogram(At::Snapshot, function, counts);
+                let mut histogram = counts.histogram(At::Snapshot, function);
+                histogram.opcodes = names.named(&counts.opcodes);
                 histogram.label = Some(pending.label.as_slice().into());
                 sizes.write(&mut histogram, names);
                 histogram

@@ -96,6 +96,91 @@ fn each_pass_is_charged_with_the_difference_of_the_printed_ir() {
     }
 }
 
+/// Registers one more analysis after passtat has had its turn, and has a pass that asks for it.
+const OTHER_PLUGIN: &str = r#"
+    #include "llvm/Passes/PassBuilder.h"
+    #if __has_include("llvm/Plugins/PassPlugin.h")
+    #include "llvm/Plugins/PassPlugin.h"
+    #else
+    #include "llvm/Passes/PassPlugin.h"
+    #endif
+    using namespace llvm;
+    struct Late : AnalysisInfoMixin<Late> {
+        struct Result {}; static AnalysisKey Key; Result run(Function &, FunctionAnalysisManager &) { return {}; }
+    };
+    AnalysisKey Late::Key;
+    extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo() {
+        return {LLVM_PLUGIN_API_VERSION, "other", "1", [](PassBuilder &Builder) {
+            Builder.registerAnalysisRegistrationCallback([&Builder](FunctionAnalysisManager &Analyses) {
+                if (Analyses.registerPass([] { return Late(); })) Builder.registerFunctionAnalyses(Analyses);
+            });
+            Builder.registerPeepholeEPCallback([](FunctionPassManager &Passes, OptimizationLevel) {
+                Passes.addPass(RequireAnalysisPass<Late, Function>());
+            });
+        }};
+    }"#;
+
+#[test]
+fn analyses_run_as_often_as_llvm_says_those_of_other_plugins_too() {
+    for version in VERSIONS {
+        let place = Place::on(version);
+        place.write("a.cpp", VARIED).write("other.cpp", OTHER_PLUGIN).run(
+            "clang++ $(llvm-config --cxxflags) -fno-rtti -shared -fPIC other.cpp -o other.so
+             clang++ -O3 -c a.cpp -Xclang -fdebug-pass-manager -fpass-plugin=$PLUGIN -fpass-plugin=./other.so 2>said",
+        );
+        let mut printed = Counts::new();
+        for line in place.read("said").lines() {
+            if let Some((name, _)) =
+                line.trim().strip_prefix("Running analysis: ").and_then(|rest| rest.split_once(" on "))
+            {
+                *printed.entry(name.to_owned()).or_default() += 1;
+            }
+        }
+        let log = place.log("passtat-out");
+        let recorded: Counts =
+            log.analyses.iter().map(|line| (line.name.to_string(), line.runs as i64)).collect();
+        assert!(recorded["Late"] > 1 && recorded.len() > 20);
+        assert_eq!(recorded, printed, "LLVM {version}");
+    }
+}
+
+/// With `timeline` no run takes the recorder's short way, and a large module is walked in another order.
+#[test]
+fn the_short_way_and_large_modules_count_the_same() {
+    for version in VERSIONS {
+        let place = Place::on(version);
+        place.run(
+            "clang -O1 -Xclang -disable-llvm-passes -c -emit-llvm $INPUTS/lua/l{vm,code,gc}.c; llvm-link *.bc -S -o before.ll
+             record() { PASSTAT_DIR=$1 PASSTAT_COLLECT=$2 opt -load-pass-plugin=$PLUGIN -passes='default<O1>' before.ll -S -o after.ll; }
+             record short ''; record long +timeline; record times passes",
+        );
+        let [short, long, times] = ["short", "long", "times"].map(|directory| place.log(directory));
+        assert!(short.module.instructions_before > 20_000);
+        assert_eq!(histogram(&short, At::Before, false), count_printed(&place.read("before.ll")));
+        assert_eq!(histogram(&short, At::After, false), count_printed(&place.read("after.ll")));
+        assert_eq!(recorded_changes(&short), recorded_changes(&long));
+        assert_eq!(short.histograms, long.histograms);
+        let runs = |log: &Log| -> Vec<_> {
+            let passes = log.passes.iter().map(|pass| (pass.name.to_string(), pass.runs));
+            passes.chain(log.analyses.iter().map(|line| (line.name.to_string(), Some(line.runs)))).collect()
+        };
+        assert_eq!(runs(&short), runs(&long));
+        assert_eq!(runs(&times), runs(&long));
+        for hotspot in &short.hotspots {
+            let spans = long.spans.iter().filter(|span| {
+                span.name == hotspot.name && span.function.as_ref() == Some(&hotspot.function)
+            });
+            // A module or CGSCC pass also counts as running on each function that it changed.
+            let runs = spans.count() as u64;
+            assert!(
+                hotspot.runs == Some(runs) || runs == 0 || hotspot.name == "InlinerPass",
+                "{hotspot:?}: {runs}"
+            );
+            assert_eq!(hotspot.delta, Some(hotspot.opcodes.iter().map(|(_, delta)| delta).sum()));
+        }
+    }
+}
+
 /// From some size on, a loop pass's changes are found near the loop and not by a full count.
 #[test]
 fn many_loops_in_one_function_are_charged_as_in_many() {

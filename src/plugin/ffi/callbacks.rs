@@ -16,7 +16,6 @@ use super::shim::{self, Bytes, Hooks, RawUnit};
 use crate::format::Statistic;
 use crate::plugin::phase::Hint;
 use crate::plugin::pipeline::Pipeline;
-use crate::plugin::recorder::Unit;
 use crate::plugin::settings::SETTINGS;
 use crate::plugin::{fault, process};
 
@@ -128,6 +127,19 @@ unsafe fn turn_to(state: &mut State, unit: RawUnit, context: *mut c_void) {
 }
 
 unsafe extern "C" fn begin_pass(context: *mut c_void, name: Bytes, unit: RawUnit) {
+    // SAFETY: see the top of this file.
+    unsafe {
+        if !unit
+            .function()
+            .is_some_and(|on| at(context).try_with(|recorder| recorder.try_begin_pass(name.get(), on)))
+        {
+            begin_pass_at_length(context, name, unit);
+        }
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn begin_pass_at_length(context: *mut c_void, name: Bytes, unit: RawUnit) {
     // SAFETY: see the top of this file. A pass's name is a static string.
     unsafe {
         at(context).with(|state| {
@@ -138,13 +150,38 @@ unsafe extern "C" fn begin_pass(context: *mut c_void, name: Bytes, unit: RawUnit
     }
 }
 
-unsafe extern "C" fn end_pass(context: *mut c_void, unit: RawUnit, reports_change: bool) {
-    let scc = if let Unit::Scc(scc) = unit.into() { Some(scc) } else { None };
+/// `any` holds the unit, and is null if the pass deleted that.
+unsafe extern "C" fn end_pass(context: *mut c_void, any: *const c_void, reports_change: bool) {
+    // SAFETY: see the top of this file.
+    unsafe {
+        if !at(context).try_with(|recorder| recorder.try_end_pass(reports_change)) {
+            end_pass_at_length(context, any, reports_change);
+        }
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn end_pass_at_length(context: *mut c_void, any: *const c_void, reports_change: bool) {
+    // SAFETY: it lives as long as this call.
+    let scc = move || ir::handle(unsafe { shim::passtat_scc_in(any) });
     // SAFETY: see the top of this file.
     unsafe { at(context) }.with_pipeline(|pipeline| pipeline.end_pass(scc, reports_change));
 }
 
 unsafe extern "C" fn begin_analysis(context: *mut c_void, name: Bytes, unit: RawUnit) {
+    // SAFETY: see the top of this file.
+    unsafe {
+        if !unit
+            .function()
+            .is_some_and(|on| at(context).try_with(|recorder| recorder.try_begin_analysis(name.get(), on)))
+        {
+            begin_analysis_at_length(context, name, unit);
+        }
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn begin_analysis_at_length(context: *mut c_void, name: Bytes, unit: RawUnit) {
     // SAFETY: see the top of this file. An analysis's name is a static string.
     unsafe {
         at(context).with(|state| {
@@ -156,6 +193,16 @@ unsafe extern "C" fn begin_analysis(context: *mut c_void, name: Bytes, unit: Raw
 }
 
 unsafe extern "C" fn end_analysis(context: *mut c_void) {
+    // SAFETY: see the top of this file.
+    unsafe {
+        if !at(context).try_with(|recorder| recorder.try_end_analysis()) {
+            end_analysis_at_length(context);
+        }
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn end_analysis_at_length(context: *mut c_void) {
     // SAFETY: see the top of this file.
     unsafe { at(context) }.with_pipeline(|pipeline| pipeline.recorder.end_analysis());
 }

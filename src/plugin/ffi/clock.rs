@@ -32,6 +32,15 @@ impl Ticker for Clock {
         }
     }
 
+    fn is_counter(&self) -> bool {
+        self.counter_at_start.is_some()
+    }
+
+    #[inline(always)]
+    fn counter() -> u64 {
+        counter::read()
+    }
+
     fn nanoseconds_per_tick(&self) -> f64 {
         self.counter_at_start.map_or(1.0, |start| {
             self.started.elapsed().as_nanos() as f64 / counter::read().saturating_sub(start).max(1) as f64
@@ -43,11 +52,12 @@ impl Ticker for Clock {
 mod counter {
     use once_cell::sync::Lazy;
 
-    /// The kernel has tested it, across processors and sleep states, if it keeps time by it.
+    /// The kernel has tested it, across processors and sleep states, if it offers it. A virtual
+    /// machine often does that, and keeps time by another.
     pub fn is_steady() -> bool {
         static STEADY: Lazy<bool> = Lazy::new(|| {
-            let source = std::fs::read("/sys/devices/system/clocksource/clocksource0/current_clocksource");
-            source.is_ok_and(|name| name.trim_ascii() == b"tsc")
+            let sources = std::fs::read("/sys/devices/system/clocksource/clocksource0/available_clocksource");
+            sources.is_ok_and(|names| names.split(u8::is_ascii_whitespace).any(|name| name == b"tsc"))
         });
         *STEADY
     }

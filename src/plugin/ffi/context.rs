@@ -10,9 +10,11 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicPtr, AtomicU8, compiler_fence};
 
 use super::inspect::Inspector;
+use super::{Clock, HostIr};
 use crate::plugin::fault;
 use crate::plugin::phase::Hints;
 use crate::plugin::pipeline::Pipeline;
+use crate::plugin::recorder::Recorder;
 
 const FREE: u8 = 0;
 const BUSY: u8 = 1;
@@ -51,6 +53,14 @@ impl Context {
     #[inline(always)]
     pub fn with_pipeline(&self, work: impl FnOnce(&mut Pipeline)) {
         self.with(|state| state.pipeline.as_mut().map_or((), work));
+    }
+
+    /// For work that may decline.
+    #[inline(always)]
+    pub fn try_with(&self, work: impl FnOnce(&mut Recorder<HostIr, Clock>) -> Option<()>) -> bool {
+        let mut is_done = false;
+        self.with_pipeline(|pipeline| is_done = work(&mut pipeline.recorder).is_some());
+        is_done
     }
 
     /// Makes this the context that the thread's signals go to.

@@ -30,6 +30,9 @@ pub static OPCODE_NAMES: Lazy<OpcodeNames> = Lazy::new(|| {
     })
 });
 
+/// About what a processor's own caches hold. Past that, a count mostly waits for memory.
+const CACHED_INSTRUCTIONS: u32 = 16_000;
+
 /// Who hears of deletions.
 #[derive(Clone, Copy)]
 pub struct Listeners {
@@ -62,6 +65,13 @@ pub(super) fn pointer<T>(handle: Handle) -> *mut T {
 fn function(handle: Handle) -> FunctionValue<'static> {
     // SAFETY: the function is alive.
     unsafe { FunctionValue::new(pointer(handle)) }.expect("a handle is never null")
+}
+
+impl RawUnit {
+    #[inline]
+    pub fn function(self) -> Option<Handle> {
+        handle(self.pointer).filter(|_| self.kind == UnitKind::Function)
+    }
 }
 
 impl From<RawUnit> for Unit {
@@ -223,11 +233,10 @@ impl Ir for HostIr {
     }
 
     #[inline]
-    fn count(&self, function: Handle) -> Counts {
-        let mut counts = Counts::ZERO;
+    fn count(&self, function: Handle, sweep: u32, counts: &mut Counts) {
+        let count = if sweep < CACHED_INSTRUCTIONS { shim::passtat_count } else { shim::passtat_count_cold };
         // SAFETY: the function is alive.
-        unsafe { shim::passtat_count(pointer(function), &mut counts) };
-        counts
+        unsafe { count(pointer(function), counts) }
     }
 
     #[inline]

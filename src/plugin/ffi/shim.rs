@@ -49,7 +49,7 @@ pub struct RawUnit {
 #[repr(C)]
 pub struct Hooks {
     pub begin_pass: unsafe extern "C" fn(*mut c_void, Bytes, RawUnit),
-    pub end_pass: unsafe extern "C" fn(*mut c_void, RawUnit, bool),
+    pub end_pass: unsafe extern "C" fn(*mut c_void, *const c_void, bool),
     pub begin_analysis: unsafe extern "C" fn(*mut c_void, Bytes, RawUnit),
     pub end_analysis: unsafe extern "C" fn(*mut c_void),
     pub hinted: unsafe extern "C" fn(*mut c_void, Hint),
@@ -99,7 +99,9 @@ unsafe extern "C" {
         analyses: bool,
     );
 
+    pub fn passtat_scc_in(any: *const c_void) -> *mut c_void;
     pub fn passtat_count(function: LLVMValueRef, counts: *mut Counts);
+    pub fn passtat_count_cold(function: LLVMValueRef, counts: *mut Counts);
     pub fn passtat_opcode(instruction: LLVMValueRef) -> u32;
     pub fn passtat_function_of_loop(of_loop: *mut c_void) -> LLVMValueRef;
     pub safe fn passtat_opcode_name(opcode: u32) -> *const c_char;

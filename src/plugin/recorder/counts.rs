@@ -1,5 +1,6 @@
 //! Instructions by opcode.
 
+use crate::format::stream::OpcodeKey;
 use crate::format::{At, Histogram, Opcodes, Text};
 
 /// More than any supported LLVM has opcodes. The same as `OpcodeSlots` in shim.h.
@@ -27,32 +28,55 @@ impl Counts {
         self.debug_intrinsics += other.debug_intrinsics;
     }
 
-    /// Calls `visit` with each opcode whose count differs in `after`, and by how much.
-    #[inline]
-    pub fn each_change(&self, after: &Self, mut visit: impl FnMut(usize, i32)) {
-        // Most opcodes are the same, and four are compared at once.
-        let groups = self.opcodes.as_chunks::<4>().0.iter().zip(after.opcodes.as_chunks::<4>().0);
-        for (group, (old, new)) in groups.enumerate() {
-            if old != new {
-                for offset in 0..4 {
-                    if old[offset] != new[offset] {
-                        visit(group * 4 + offset, new[offset].wrapping_sub(old[offset]) as i32);
-                    }
-                }
-            }
+    /// Lacks the opcodes.
+    pub fn histogram<'a>(&self, at: At, function: Option<&'a [u8]>) -> Histogram<'a> {
+        Histogram {
+            at,
+            function: function.map(Text::from),
+            blocks: self.blocks.into(),
+            debug_intrinsics: (self.debug_intrinsics > 0).then_some(self.debug_intrinsics.into()),
+            ..Histogram::default()
         }
     }
 }
 
-/// The host's opcodes, with their numbers, in the alphabetical order of the log.
-pub struct OpcodeNames(Vec<(&'static str, usize)>);
+/// Calls `visit` with each opcode whose figures differ. Most are the same, so four are compared at once.
+#[inline(always)]
+pub fn each_difference<T: PartialEq>(
+    a: &[T; OPCODE_SLOTS],
+    b: &[T; OPCODE_SLOTS],
+    mut visit: impl FnMut(usize),
+) {
+    for (group, (a, b)) in a.as_chunks::<4>().0.iter().zip(b.as_chunks::<4>().0).enumerate() {
+        if a != b {
+            (0..4).filter(|&offset| a[offset] != b[offset]).for_each(|offset| visit(group * 4 + offset));
+        }
+    }
+}
+
+struct Opcode {
+    name: &'static str,
+    number: usize,
+    key: OpcodeKey,
+}
+
+/// The host's opcodes, in the alphabetical order of the log.
+pub struct OpcodeNames {
+    sorted: Vec<Opcode>,
+    /// By number, each one's place in `sorted`. A number that is no opcode is past its end.
+    places: [u8; OPCODE_SLOTS],
+}
 
 impl OpcodeNames {
     pub fn new(name_of: impl Fn(usize) -> Option<&'static str>) -> Self {
-        let mut names: Vec<_> =
-            (0..OPCODE_SLOTS).filter_map(|opcode| Some((name_of(opcode)?, opcode))).collect();
-        names.sort_unstable();
-        Self(names)
+        let opcode = |number| {
+            name_of(number).and_then(|name| Some(Opcode { name, number, key: OpcodeKey::new(name)? }))
+        };
+        let mut sorted: Vec<_> = (0..OPCODE_SLOTS).filter_map(opcode).collect();
+        sorted.sort_unstable_by_key(|opcode| opcode.name);
+        let mut places = [OPCODE_SLOTS as u8; OPCODE_SLOTS];
+        sorted.iter().zip(0..).for_each(|(opcode, place)| places[opcode.number] = place);
+        Self { sorted, places }
     }
 
     /// The figures that are not 0.
@@ -60,26 +84,31 @@ impl OpcodeNames {
         &self,
         figures: &[T; OPCODE_SLOTS],
     ) -> Opcodes<'static, U> {
-        let mut present =
-            Vec::with_capacity(figures.iter().filter(|&&figure| figure != T::default()).count());
-        for &(name, opcode) in &self.0 {
-            if present.len() == present.capacity() {
-                break;
-            } else if figures[opcode] != T::default() {
-                present.push((Text::from(name), figures[opcode].into()));
-            }
-        }
-        present.into_iter().collect()
+        self.present(figures).map(|(opcode, figure)| (opcode.name.into(), figure.into())).collect()
     }
 
-    pub fn histogram<'a>(&self, at: At, function: Option<&'a [u8]>, counts: &Counts) -> Histogram<'a> {
-        Histogram {
-            at,
-            function: function.map(Text::from),
-            blocks: counts.blocks.into(),
-            debug_intrinsics: (counts.debug_intrinsics > 0).then_some(counts.debug_intrinsics.into()),
-            opcodes: self.named(&counts.opcodes),
-            ..Histogram::default()
-        }
+    /// As `named`, for a `Stream`. `None` has no figures.
+    #[inline]
+    pub fn keyed<T: Copy + Default + PartialEq + Into<i64>>(
+        &self,
+        figures: Option<&[T; OPCODE_SLOTS]>,
+    ) -> impl Iterator<Item = (&OpcodeKey, i64)> {
+        let mut present = figures.map(|figures| self.present(figures));
+        std::iter::from_fn(move || present.as_mut()?.next())
+            .map(|(opcode, figure)| (&opcode.key, figure.into()))
+    }
+
+    #[inline]
+    fn present<T: Copy + Default + PartialEq>(
+        &self,
+        figures: &[T; OPCODE_SLOTS],
+    ) -> impl Iterator<Item = (&Opcode, T)> {
+        let mut places = 0u128;
+        each_difference(figures, &[T::default(); OPCODE_SLOTS], |number| places |= 1 << self.places[number]);
+        std::iter::from_fn(move || {
+            let opcode = self.sorted.get(places.trailing_zeros() as usize)?;
+            places &= places - 1;
+            Some((opcode, figures[opcode.number]))
+        })
     }
 }

@@ -5,10 +5,10 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::counts::Counts;
-use super::history::History;
+use super::history::Summary;
 use super::host::{Handle, Ir};
 
 pub type FunctionId = u32;
@@ -19,18 +19,20 @@ pub struct FunctionRow {
     /// `None` once deleted.
     pub handle: Option<Handle>,
     pub available_externally: bool,
-    /// `None` if a pass made the function.
-    pub initial: Option<Box<Counts>>,
+    /// 0 if a pass made the function.
     pub initial_size: u32,
-    pub counts: Counts,
     pub size: u32,
     pub ticks: u64,
-    pub history: History,
+    /// Of the history that has been released.
+    pub summary: Summary,
 }
 
-#[derive(Default)]
 pub struct Functions {
     pub rows: Vec<FunctionRow>,
+    /// By id, as `rows`, but large and so released before the back end.
+    pub counts: Vec<Counts>,
+    /// Those of the functions that the pipeline began with, which come first.
+    pub initial: Vec<Counts>,
     by_handle: FxHashMap<Handle, FunctionId>,
     by_name: FxHashMap<Rc<[u8]>, FunctionId>,
     /// Dozens of passes in a row run on one function.
@@ -39,25 +41,58 @@ pub struct Functions {
 }
 
 impl Functions {
+    /// With room for some that passes make: a table that grows is copied whole.
+    pub fn expecting(count: usize) -> Self {
+        let room = count + count / 64;
+        Self {
+            rows: Vec::with_capacity(room),
+            counts: Vec::with_capacity(room),
+            initial: Vec::with_capacity(count),
+            by_handle: FxHashMap::with_capacity_and_hasher(count, FxBuildHasher),
+            by_name: FxHashMap::with_capacity_and_hasher(count, FxBuildHasher),
+            last: None,
+            unnamed: 0,
+        }
+    }
+
     #[inline]
     pub fn row(&mut self, id: FunctionId) -> &mut FunctionRow {
         &mut self.rows[id as usize]
+    }
+
+    /// What a table by function should have room for.
+    pub fn room(&self) -> usize {
+        self.rows.capacity()
+    }
+
+    /// Keeps what it takes to name a function and give its size.
+    pub fn release(&mut self) {
+        (self.counts, self.initial, self.by_name) = Default::default();
     }
 
     pub fn any_alive(&self) -> bool {
         !self.by_handle.is_empty()
     }
 
+    /// The function that was last found.
+    #[inline]
+    pub fn last(&self) -> Option<(Handle, FunctionId)> {
+        self.last
+    }
+
     #[inline]
     pub fn find(&mut self, handle: Handle) -> Option<FunctionId> {
         match self.last {
             Some((last, id)) if last == handle => Some(id),
-            _ => {
-                let id = *self.by_handle.get(&handle)?;
-                self.last = Some((handle, id));
-                Some(id)
-            }
+            _ => self.find_another(handle),
         }
+    }
+
+    #[inline(never)]
+    fn find_another(&mut self, handle: Handle) -> Option<FunctionId> {
+        let id = self.id_of(handle)?;
+        self.last = Some((handle, id));
+        Some(id)
     }
 
     pub fn id_of(&self, handle: Handle) -> Option<FunctionId> {
@@ -86,17 +121,20 @@ impl Functions {
         let predecessor =
             self.by_name.get(&name).copied().filter(|&id| self.rows[id as usize].handle.is_none());
         let id = predecessor.unwrap_or_else(|| {
+            if self.rows.len() == self.rows.capacity() {
+                // Every pass's table follows this one, so doubling would be dear.
+                self.rows.reserve_exact(self.rows.len() / 4 + 4);
+            }
+            self.counts.push(Counts::ZERO);
             self.rows.push(FunctionRow {
                 name: name.clone(),
                 first_name: name.clone(),
                 handle: None,
                 available_externally: ir.is_available_externally(handle),
-                initial: None,
                 initial_size: 0,
-                counts: Counts::ZERO,
                 size: 0,
                 ticks: 0,
-                history: History::default(),
+                summary: Summary::default(),
             });
             self.rows.len() as FunctionId - 1
         });

@@ -1,4 +1,7 @@
-//! What each pass did to one function: the stuff of `Hotspot` lines.
+//! What each pass did to each function: the stuff of `Hotspot` lines.
+//!
+//! Each pass has one table for all functions, and all share one list of changes. Blocks for each
+//! function would cost more to allocate, and leave holes in the compiler's heap.
 
 use super::counts::OPCODE_SLOTS;
 use super::passes::PassId;
@@ -14,15 +17,15 @@ pub struct Run {
 }
 
 /// All runs of one pass on a function. `order`, `before` and `after` are the weightiest run's.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Cell {
     pub ticks: u64,
     pub runs: u32,
-    pub delta: i32,
     pub order: u32,
     pub before: u32,
     pub after: u32,
     weight: u32,
+    first_change: Link,
 }
 
 /// A run that grew the function markedly outweighs any that was only slow.
@@ -33,103 +36,99 @@ fn is_marked(growth: u32, size: u32) -> bool {
 }
 
 impl Cell {
-    pub fn matters_by_growth(&self) -> bool {
-        self.weight >= GREW
-            || u32::try_from(self.delta).is_ok_and(|growth| is_marked(growth / 2, self.before))
-    }
-}
+    pub const EMPTY: Self =
+        Self { ticks: 0, runs: 0, order: 0, before: 0, after: 0, weight: 0, first_change: END };
 
-#[derive(Clone, Copy)]
-struct Change {
-    pass: PassId,
-    opcode: u8,
-    delta: i32,
-}
-
-#[derive(Default)]
-pub struct History {
-    /// By the pass's column.
-    pub cells: Vec<Cell>,
-    changes: Vec<Change>,
-    /// What is left after `release`.
-    summary: Summary,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Summary {
-    pub runs: u64,
-    /// The column of the pass that added most, and how much.
-    pub grower: Option<(usize, i32)>,
-}
-
-impl History {
-    #[inline]
-    pub fn add_run(&mut self, column: usize, run: &Run) {
-        if column >= self.cells.len() {
-            self.widen(column);
-        }
+    #[inline(always)]
+    pub fn add(&mut self, run: &Run) {
         let growth = run.after.saturating_sub(run.before);
         let weight = if growth > 0 && (run.any_growth_matters || is_marked(growth, run.before)) {
             GREW | growth
         } else {
-            (run.ticks >> 8).min(u64::from(GREW - 1)) as u32
+            // Any run outweighs none.
+            ((run.ticks >> 8) + 1).min(u64::from(GREW - 1)) as u32
         };
-        let cell = &mut self.cells[column];
-        cell.ticks += run.ticks;
-        cell.runs += 1;
-        cell.delta += run.after.wrapping_sub(run.before) as i32;
-        if weight > cell.weight || cell.runs == 1 {
-            (cell.order, cell.before, cell.after, cell.weight) = (run.order, run.before, run.after, weight);
+        self.ticks += run.ticks;
+        self.runs += 1;
+        if weight > self.weight {
+            (self.order, self.before, self.after, self.weight) = (run.order, run.before, run.after, weight);
         }
     }
 
-    #[cold]
-    fn widen(&mut self, column: usize) {
-        let width = (column + 1).next_multiple_of(32);
-        self.cells.reserve_exact(width - self.cells.len());
-        self.cells.resize(width, Cell::default());
+    pub fn has_changes(&self) -> bool {
+        self.first_change != END
+    }
+}
+
+/// A place in `Changes`.
+type Link = u32;
+const END: Link = Link::MAX;
+
+struct Change {
+    next: Link,
+    delta: i32,
+    opcode: u8,
+}
+
+/// For each cell, a chain with one entry for each opcode that its runs changed.
+#[derive(Default)]
+pub struct Changes(Vec<Change>);
+
+impl Changes {
+    #[inline]
+    pub fn add(&mut self, cell: &mut Cell, opcode: usize, delta: i32) {
+        let mut link = cell.first_change;
+        while let Some(change) = self.0.get_mut(link as usize) {
+            if usize::from(change.opcode) == opcode {
+                change.delta += delta;
+                return;
+            }
+            link = change.next;
+        }
+        let next = std::mem::replace(&mut cell.first_change, self.0.len() as Link);
+        self.0.push(Change { next, delta, opcode: opcode as u8 });
+    }
+
+    fn of(&self, cell: &Cell) -> impl Iterator<Item = &Change> {
+        std::iter::successors(self.0.get(cell.first_change as usize), |change| {
+            self.0.get(change.next as usize)
+        })
+    }
+
+    pub fn delta(&self, cell: &Cell) -> i32 {
+        self.of(cell).map(|change| change.delta).sum()
     }
 
     #[inline]
-    pub fn add_change(&mut self, pass: PassId, opcode: usize, delta: i32) {
-        if self.changes.len() == self.changes.capacity() {
-            self.make_room();
-        }
-        self.changes.push(Change { pass, opcode: opcode as u8, delta });
-    }
-
-    /// Keeps memory from growing with the number of runs.
-    #[cold]
-    fn make_room(&mut self) {
-        if self.changes.len() < 512 {
-            return self.changes.reserve(self.changes.len().max(32));
-        }
-        self.changes.sort_unstable_by_key(|change| (change.pass, change.opcode));
-        self.changes.dedup_by(|next, kept| {
-            let same = (next.pass, next.opcode) == (kept.pass, kept.opcode);
-            kept.delta += if same { next.delta } else { 0 };
-            same
-        });
-        self.changes.reserve(self.changes.len());
-    }
-
-    pub fn summary(&self) -> Summary {
-        let growths = self.cells.iter().map(|cell| cell.delta).enumerate().filter(|&(_, delta)| delta > 0);
-        Summary {
-            runs: self.summary.runs + self.cells.iter().map(|cell| u64::from(cell.runs)).sum::<u64>(),
-            grower: growths.max_by_key(|&(_, delta)| delta).or(self.summary.grower),
-        }
-    }
-
-    pub fn release(&mut self) {
-        *self = Self { summary: self.summary(), ..Self::default() };
-    }
-
-    pub fn opcodes_changed_by(&self, pass: PassId) -> [i32; OPCODE_SLOTS] {
+    pub fn opcodes(&self, cell: &Cell) -> [i32; OPCODE_SLOTS] {
         let mut opcodes = [0; OPCODE_SLOTS];
-        for change in self.changes.iter().filter(|change| change.pass == pass) {
-            opcodes[usize::from(change.opcode)] += change.delta;
-        }
+        self.of(cell).for_each(|change| opcodes[usize::from(change.opcode)] = change.delta);
         opcodes
+    }
+
+    pub fn matter_by_growth(&self, cell: &Cell) -> bool {
+        cell.weight >= GREW
+            || u32::try_from(self.delta(cell)).is_ok_and(|growth| is_marked(growth / 2, cell.before))
+    }
+}
+
+/// What the progress file tells of a function's past.
+#[derive(Clone, Copy, Default)]
+pub struct Summary {
+    pub runs: u64,
+    /// The pass that added most, and how much.
+    pub grower: Option<(PassId, i32)>,
+}
+
+impl Summary {
+    #[inline]
+    pub fn add(&mut self, pass: PassId, cell: &Cell, changes: &Changes) {
+        self.runs += u64::from(cell.runs);
+        if cell.has_changes() {
+            let delta = changes.delta(cell);
+            if delta > self.grower.map_or(0, |(_, most)| most) {
+                self.grower = Some((pass, delta));
+            }
+        }
     }
 }

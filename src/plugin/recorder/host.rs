@@ -77,7 +77,9 @@ pub trait Ir {
     fn has_body(&self, function: Handle) -> bool;
     /// Whether the body is only there to be inlined.
     fn is_available_externally(&self, function: Handle) -> bool;
-    fn count(&self, function: Handle) -> Counts;
+    /// Fills in counts that are all 0. `sweep` is about how many instructions are being counted in
+    /// one go, in this function and others.
+    fn count(&self, function: Handle, sweep: u32, counts: &mut Counts);
     /// Has `Recorder::deleted` called with `index` when the function or its present entry block
     /// is deleted. It replaces the last watch with that index.
     fn watch(&mut self, index: u32, function: Option<Handle>);
@@ -116,5 +118,9 @@ pub trait Ir {
 pub trait Ticker {
     /// The time, in any unit.
     fn now(&self) -> u64;
+    /// Whether `counter` is the same as `now`.
+    fn is_counter(&self) -> bool;
+    /// The processor's own clock, which is read with no call.
+    fn counter() -> u64;
     fn nanoseconds_per_tick(&self) -> f64;
 }

@@ -3,10 +3,11 @@
 //! Every recount books the whole difference from the last one, so the books balance whatever is
 //! recounted when. Choosing well only decides who is charged, and what it costs.
 
-use super::counts::{Counts, OPCODE_SLOTS};
+use super::counts::{Counts, OPCODE_SLOTS, each_difference};
 use super::depth::Depth;
+use super::frame::{Frame, Scope};
 use super::functions::{FunctionId, Functions};
-use super::history::Run;
+use super::history::{Changes, Run, Summary};
 use super::host::{Deletion, Handle, Ir, Unit};
 use super::nearby::Nearby;
 use super::passes::{MANAGER, PassId, Passes};
@@ -25,6 +26,7 @@ pub struct Ledger<I> {
     pub ir: I,
     pub passes: Passes,
     pub functions: Functions,
+    pub changes: Changes,
     pub nearby: Nearby,
     pub depth: Option<Box<Depth>>,
     /// The module's instructions.
@@ -33,21 +35,21 @@ pub struct Ledger<I> {
     pub changes_found: u64,
     /// Functions that have lost their entry block, or are gone, since they were last counted.
     stale: Vec<FunctionId>,
-    keeps_history: bool,
+    pub keeps_history: bool,
+    is_recounting_module: bool,
 }
 
 impl<I: Ir> Ledger<I> {
     pub fn open(mut ir: I, collect: Collect) -> Self {
-        let mut functions = Functions::default();
         let definitions = ir.functions_of(Unit::Module);
-        functions.rows.reserve_exact(definitions.len());
+        let mut functions = Functions::expecting(definitions.len());
         let mut size = 0;
         for handle in definitions {
             let id = functions.adopt(handle, &mut ir);
-            let row = functions.row(id);
-            row.counts = ir.count(handle);
-            row.initial = Some(Box::new(row.counts.clone()));
-            row.size = row.counts.instructions();
+            let (row, counts) = (&mut functions.rows[id as usize], &mut functions.counts[id as usize]);
+            ir.count(handle, size, counts);
+            functions.initial.push(counts.clone());
+            row.size = counts.instructions();
             row.initial_size = row.size;
             size += row.size;
         }
@@ -56,12 +58,14 @@ impl<I: Ir> Ledger<I> {
         Self {
             ir,
             depth,
+            changes: Changes::default(),
             nearby: Nearby::default(),
             passes: Passes::new(),
             functions,
             size,
             changes_found: 0,
             stale: Vec::new(),
+            is_recounting_module: false,
             keeps_history: collect.has(Statistic::Functions),
         }
     }
@@ -87,10 +91,12 @@ impl<I: Ir> Ledger<I> {
     }
 
     pub fn recount(&mut self, id: FunctionId, charge: Charge) {
-        match self.functions.row(id).handle {
-            Some(handle) => self.book(id, &self.ir.count(handle), charge),
-            None => self.book(id, &Counts::ZERO, charge),
+        let mut counts = Counts::ZERO;
+        let row = self.functions.row(id);
+        if let Some(handle) = row.handle {
+            self.ir.count(handle, if self.is_recounting_module { self.size } else { row.size }, &mut counts);
         }
+        self.book(id, &counts, charge);
     }
 
     pub fn recount_after_loop_pass(&mut self, id: FunctionId, charge: Charge) {
@@ -110,44 +116,77 @@ impl<I: Ir> Ledger<I> {
 
     #[inline]
     fn book(&mut self, id: FunctionId, counts: &Counts, charge: Charge) {
-        let row = self.functions.row(id);
+        let (row, old) = (&self.functions.rows[id as usize], &mut self.functions.counts[id as usize]);
         // A declaration has got a body.
-        if row.counts.blocks == 0 {
+        if old.blocks == 0 {
             self.ir.watch(id, row.handle);
         }
         if let Some(depth) = &mut self.depth {
             depth.follow(id, row.handle, charge.pass, &self.ir);
         }
-        if row.counts != *counts {
+        (old.blocks, old.debug_intrinsics) = (counts.blocks, counts.debug_intrinsics);
+        if old.opcodes != counts.opcodes {
             self.book_difference(id, counts, charge);
         }
     }
 
+    #[inline(never)]
     fn book_difference(&mut self, id: FunctionId, counts: &Counts, charge: Charge) {
-        let row = self.functions.row(id);
-        let deltas = self.passes.row(charge.pass).opcodes.get_or_insert_with(|| Box::new([0; OPCODE_SLOTS]));
+        let room = self.functions.room();
+        let (row, old) = (&mut self.functions.rows[id as usize], &mut self.functions.counts[id as usize]);
+        let pass = self.passes.row(charge.pass);
+        let mut deltas = pass.opcodes.take().unwrap_or_else(|| Box::new([0; OPCODE_SLOTS]));
+        let mut cell = self.keeps_history.then(|| pass.cell(id, room));
         let before = row.size;
-        let mut differs = false;
-        row.counts.each_change(counts, |opcode, delta| {
-            differs = true;
+        each_difference(&old.opcodes, &counts.opcodes, |opcode| {
+            let delta = counts.opcodes[opcode].wrapping_sub(old.opcodes[opcode]) as i32;
             row.size = row.size.wrapping_add_signed(delta);
             deltas[opcode] += i64::from(delta);
-            if self.keeps_history {
-                row.history.add_change(charge.pass, opcode, delta);
-            }
+            cell.iter_mut().for_each(|cell| self.changes.add(cell, opcode, delta));
         });
-        (row.counts.blocks, row.counts.debug_intrinsics) = (counts.blocks, counts.debug_intrinsics);
-        if !differs {
-            return;
+        if let Some(cell) = cell.filter(|_| charge.own_function != Some(id)) {
+            let any_growth_matters = charge.pass != MANAGER;
+            cell.add(&Run { order: charge.order, ticks: 0, before, after: row.size, any_growth_matters });
         }
-        row.counts.opcodes = counts.opcodes;
+        (old.opcodes, pass.opcodes) = (counts.opcodes, Some(deltas));
         self.changes_found += 1;
         self.size = self.size - before + row.size;
-        if self.keeps_history && charge.own_function != Some(id) {
-            let any_growth_matters = charge.pass != MANAGER;
-            let run = Run { order: charge.order, ticks: 0, before, after: row.size, any_growth_matters };
-            row.history.add_run(self.passes.column(charge.pass), &run);
+    }
+
+    /// Adds a run that took `ticks` to the pass and, if it had just one, to its function.
+    #[inline]
+    pub fn add_run(&mut self, frame: &Frame, ticks: u64) {
+        let (pass, room) = (self.passes.row(frame.pass), self.functions.room());
+        pass.add_run(ticks);
+        let Some(id) = frame.function else { return };
+        let function = self.functions.row(id);
+        function.ticks += ticks;
+        if self.keeps_history {
+            let (order, before, any_growth_matters) =
+                (frame.order, frame.size_before, frame.scope == Scope::Scc);
+            pass.cell(id, room).add(&Run { order, ticks, before, after: function.size, any_growth_matters });
         }
+    }
+
+    /// Allocates nothing.
+    pub fn summary(&self, id: FunctionId) -> Summary {
+        let mut summary = self.functions.rows[id as usize].summary;
+        for (row, pass) in self.passes.rows.iter().zip(0..) {
+            row.cells.get(id as usize).into_iter().for_each(|cell| summary.add(pass, cell, &self.changes));
+        }
+        summary
+    }
+
+    /// Frees what only the log needed.
+    pub fn release(&mut self) {
+        let changes = std::mem::take(&mut self.changes);
+        for (row, pass) in self.passes.rows.iter_mut().zip(0..) {
+            for (function, cell) in self.functions.rows.iter_mut().zip(&std::mem::take(&mut row.cells)) {
+                function.summary.add(pass, cell, &changes);
+            }
+        }
+        self.functions.release();
+        self.depth = None;
     }
 
     /// Recounts a function that may be new or renamed. `None` for a declaration that we don't follow.
@@ -168,11 +207,13 @@ impl<I: Ir> Ledger<I> {
     }
 
     pub fn recount_module(&mut self, charge: Charge) {
+        self.is_recounting_module = true;
         let mut next = self.ir.first();
         while let Some(handle) = next {
             self.recount_handle(handle, charge);
             next = self.ir.next(handle);
         }
+        self.is_recounting_module = false;
     }
 
     pub fn count_new_functions(&mut self, charge: Charge) {

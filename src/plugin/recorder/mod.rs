@@ -11,14 +11,19 @@
 
 mod counts;
 mod depth;
+mod frame;
 mod functions;
 mod history;
 mod host;
+mod hotspots;
+mod lane;
 mod ledger;
 mod nearby;
 mod passes;
 mod records;
 mod recount;
+mod stopwatch;
+mod timeline;
 mod whereabouts;
 
 pub use counts::{Counts, OpcodeNames};
@@ -28,84 +33,60 @@ pub use host::{Deletion, Handle, Instruction, Ir, Link, Scopes, Source, Ticker, 
 pub use nearby::Tally;
 
 use crate::format::{At, Collect, Statistic};
-use history::Run;
+use frame::Frame;
+use lane::Lane;
 use ledger::{Charge, Ledger};
-use passes::{Kind, MANAGER, PassId};
-
-/// A run that has begun and not ended.
-struct Frame {
-    pass: PassId,
-    kind: Kind,
-    unit: Unit,
-    /// Set for a function or loop, and for an SCC of one function.
-    function: Option<FunctionId>,
-    order: u32,
-    size_before: u32,
-    start: u64,
-    self_ticks: u64,
-    /// Where its SCC's members start in `Recorder::members`.
-    first_member: u32,
-    span: u32,
-}
-
-/// One run, for the timeline.
-struct Span {
-    pass: PassId,
-    depth: u16,
-    function: Option<FunctionId>,
-    /// Set if it differs from that at the end of the span before.
-    new_module_size: Option<u32>,
-    start: u64,
-    end: u64,
-}
+use passes::{Kind, MANAGER};
+use stopwatch::{Pause, Stopwatch, gain};
+use timeline::Timeline;
 
 pub struct Recorder<I, T> {
     ledger: Ledger<I>,
     ticker: T,
+    stopwatch: Stopwatch,
+    lane: Option<Lane>,
+    may_open_lane: bool,
     collect: Collect,
     /// Whether changes are charged to passes. If not, the module is counted at both ends only.
     follows_changes: bool,
     frames: Vec<Frame>,
     /// The members that each open SCC began with: a pass can split or delete its SCC.
     members: Vec<FunctionId>,
-    spans: Vec<Span>,
-    size_in_timeline: u32,
+    timeline: Option<Box<Timeline>>,
     pass_runs: u32,
     /// `pass_runs` at the last recount of the whole module.
     recounted_at: u32,
-    start: u64,
-    /// The time up to which all is accounted for.
-    accounted: u64,
-    overhead: u64,
-    /// Fixed by `finish`, so that a log that is written again has the same times.
+    /// The pipeline's time, which ends with its last run.
+    elapsed: u64,
+    /// Set by `finish`.
     nanoseconds_per_tick: f64,
 }
 
 impl<I: Ir, T: Ticker> Recorder<I, T> {
     pub fn start(ir: I, ticker: T, collect: Collect) -> Self {
-        use Statistic::*;
-        let start = ticker.now();
+        use Statistic::{Functions, Hoisting, Opcodes, Passes};
+        let stopwatch = Stopwatch::new(ticker.now());
         let ledger = Ledger::open(ir, collect);
         let mut recorder = Self {
-            size_in_timeline: ledger.size,
+            timeline: collect.has(Statistic::Timeline).then(|| Box::new(Timeline::new(ledger.size))),
             ledger,
+            may_open_lane: ticker.is_counter() && !collect.has(Statistic::Timeline),
+            lane: None,
             ticker,
+            stopwatch,
             collect,
             follows_changes: collect.has(Passes) && collect.has(Opcodes)
                 || collect.has(Functions)
                 || collect.has(Hoisting)
-                || collect.has(Timeline),
+                || collect.has(Statistic::Timeline),
             frames: Vec::with_capacity(32),
             members: Vec::new(),
-            spans: Vec::new(),
             pass_runs: 0,
             recounted_at: 0,
-            start,
-            accounted: start,
-            overhead: 0,
+            elapsed: 0,
             nanoseconds_per_tick: 0.0,
         };
-        recorder.leave();
+        recorder.resume(0);
         recorder
     }
 
@@ -134,22 +115,21 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
 
     pub fn deleted(&mut self, index: u32, what: Deletion) {
         self.ledger.deleted(index, what);
+        self.lane = None;
     }
 
     pub fn value_deleted(&mut self, token: u32) {
         self.ledger.nearby.deleted(token);
     }
 
-    #[inline]
     pub fn begin_pass(&mut self, name: &'static [u8], unit: Unit) {
-        self.enter();
-        let pass = self.ledger.passes.id(name, false);
-        let kind = self.ledger.passes.row(pass).kind;
+        let pause = self.pause();
+        let (pass, kind) = self.ledger.passes.id(name, false);
         let inside_a_pass = self.frames.last().is_some_and(|parent| parent.kind == Kind::Pass);
         if self.follows_changes && (inside_a_pass || self.ledger.has_stale()) {
             self.charge_parent(unit, inside_a_pass);
         }
-        let first_member = self.members.len();
+        let first_member = self.members.len() as u32;
         let function = match unit {
             Unit::Function(handle) => self.identify(handle),
             Unit::Loop(of_loop) => {
@@ -160,55 +140,51 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
             _ => None,
         };
         self.pass_runs += u32::from(kind == Kind::Pass);
-        self.push(pass, kind, unit, function, first_member);
+        let (order, size_before) =
+            (self.pass_runs, function.map_or(0, |id| self.ledger.functions.row(id).size));
+        self.open(Frame {
+            order,
+            size_before,
+            first_member,
+            ..Frame::new(pass, kind, unit.into(), function, pause)
+        });
     }
 
-    /// `scc` is what an SCC has become, unless the pass deleted it.
-    #[inline]
-    pub fn end_pass(&mut self, scc: Option<Handle>, reports_change: bool) {
-        self.enter();
+    /// `scc` gives what an SCC has become, unless the pass deleted it.
+    pub fn end_pass(&mut self, scc: impl FnOnce() -> Option<Handle>, reports_change: bool) {
+        let pause = self.pause();
         let Some(frame) = self.frames.pop() else { return };
-        let changes_found = self.ledger.changes_found;
-        if self.follows_changes {
-            self.recount_after(&frame, scc, reports_change);
-        } else if self.frames.is_empty() && !self.ledger.functions.any_alive() {
-            // `finish` needs a living function, to know that the module still exists.
-            self.recount_module(self.charge_to(None));
-        }
-        self.members.truncate(frame.first_member as usize);
-        let found_change = self.ledger.changes_found != changes_found;
+        self.settle(&frame, scc, reports_change);
+        let ticks = pause.since(frame.reading);
         match frame.kind {
-            Kind::Pass => self.account_pass(&frame, reports_change, found_change),
-            Kind::Ours => self.overhead += frame.self_ticks,
-            _ => self.ledger.passes.row(MANAGER).ticks += frame.self_ticks,
+            Kind::Pass => self.ledger.add_run(&frame, ticks),
+            Kind::Ours => {}
+            _ => self.ledger.passes.row(MANAGER).ticks += ticks,
         }
-        self.close(&frame);
+        self.close(pause, &frame);
     }
 
-    #[inline]
     pub fn begin_analysis(&mut self, name: &'static [u8], unit: Unit) {
-        self.enter();
-        let analysis = self.ledger.passes.id(name, true);
+        let pause = self.pause();
+        let (analysis, _) = self.ledger.passes.id(name, true);
         // A function that is new here may be half built, so it is not adopted yet.
         let function = match unit {
             Unit::Function(handle) => self.ledger.functions.find(handle),
             Unit::Loop(of_loop) => self.ledger.functions.find(self.ledger.ir.function_of(of_loop)),
             _ => None,
         };
-        self.push(analysis, Kind::Analysis, unit, function, self.members.len());
+        self.open(Frame::new(analysis, Kind::Analysis, unit.into(), function, pause));
     }
 
-    #[inline]
     pub fn end_analysis(&mut self) {
-        self.enter();
+        let pause = self.pause();
         let Some(frame) = self.frames.pop() else { return };
-        let row = self.ledger.passes.row(frame.pass);
-        row.runs += 1;
-        row.ticks += frame.self_ticks;
+        let ticks = pause.since(frame.reading);
+        self.ledger.passes.row(frame.pass).add_run(ticks);
         if let Some(id) = frame.function {
-            self.ledger.functions.row(id).ticks += frame.self_ticks;
+            self.ledger.functions.row(id).ticks += ticks;
         }
-        self.close(&frame);
+        self.close(pause, &frame);
     }
 
     /// Takes the last count, and says whether the module still exists: a living function shows
@@ -228,106 +204,48 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
 
     /// Frees what only the log needed, for the back end to use.
     pub fn release(&mut self) {
-        (self.spans, self.ledger.depth) = (Vec::new(), None);
-        for row in &mut self.ledger.functions.rows {
-            row.history.release();
-            row.initial = None;
-        }
+        self.timeline = None;
+        self.ledger.release();
     }
 
-    /// Gives the time since `leave` to the innermost run.
-    #[inline]
-    fn enter(&mut self) {
-        let ticks = self.advance();
-        match self.frames.last_mut() {
-            Some(frame) => frame.self_ticks += ticks,
-            None => self.ledger.passes.row(MANAGER).ticks += ticks,
-        }
-    }
-
-    /// Takes the time since `enter` on ourselves.
-    #[inline]
-    fn leave(&mut self) {
-        self.overhead += self.advance();
+    /// What no run has taken is ours.
+    fn overhead(&self) -> u64 {
+        self.elapsed.saturating_sub(self.ledger.passes.rows.iter().map(|row| row.ticks).sum())
     }
 
     #[inline]
-    fn advance(&mut self) -> u64 {
-        // A move to another processor can set the counter back a little.
-        let now = self.ticker.now().max(self.accounted);
-        now - std::mem::replace(&mut self.accounted, now)
+    fn pause(&self) -> Pause {
+        self.stopwatch.pause(self.ticker.now())
     }
 
     #[inline(always)]
-    fn push(
-        &mut self,
-        pass: PassId,
-        kind: Kind,
-        unit: Unit,
-        function: Option<FunctionId>,
-        first_member: usize,
-    ) {
-        let size_before = function.map_or(0, |id| self.ledger.functions.row(id).size);
-        let span = self.spans.len() as u32;
-        if self.collect.has(Statistic::Timeline) {
-            self.open_span(pass, function);
+    fn open(&mut self, frame: Frame) {
+        if let Some(timeline) = &mut self.timeline {
+            timeline.open(frame.pass, frame.function, self.stopwatch.since_start(frame.start));
         }
-        let (order, first_member) = (self.pass_runs, first_member as u32);
-        self.frames.push(Frame {
-            pass,
-            kind,
-            unit,
-            function,
-            order,
-            size_before,
-            start: self.accounted,
-            self_ticks: 0,
-            first_member,
-            span,
-        });
-        self.leave();
+        let reading = frame.reading;
+        self.frames.push(frame);
+        self.resume(reading);
     }
 
-    #[cold]
-    fn open_span(&mut self, pass: PassId, function: Option<FunctionId>) {
-        let (depth, start) = (self.frames.len() as u16, self.accounted);
-        self.spans.push(Span { pass, depth, function, new_module_size: None, start, end: start });
+    #[inline(always)]
+    fn close(&mut self, pause: Pause, frame: &Frame) {
+        if let Some(timeline) = &mut self.timeline {
+            timeline.close(self.stopwatch.since_start(pause.at), self.ledger.size);
+        }
+        if self.frames.is_empty() {
+            // The stopwatch has the time between the last outermost run and this one.
+            self.ledger.passes.row(MANAGER).ticks += gain(0, frame.reading);
+            self.elapsed = self.stopwatch.since_start(self.ticker.now());
+            return self.resume(0);
+        }
+        self.resume(frame.reading);
     }
 
-    #[inline]
-    fn close(&mut self, frame: &Frame) {
-        if let Some(span) = self.spans.get_mut(frame.span as usize) {
-            span.end = self.accounted;
-            span.new_module_size = Some(self.ledger.size).filter(|&size| size != self.size_in_timeline);
-            self.size_in_timeline = self.ledger.size;
-        }
-        self.leave();
-    }
-
-    #[inline]
-    fn account_pass(&mut self, frame: &Frame, reports_change: bool, found_change: bool) {
-        let row = self.ledger.passes.row(frame.pass);
-        row.runs += 1;
-        row.changed += u64::from(reports_change || found_change);
-        row.ticks += frame.self_ticks;
-        if found_change && !reports_change {
-            row.caught_understating();
-        }
-        if let Some(id) = frame.function
-            && self.collect.has(Statistic::Functions)
-        {
-            let column = self.ledger.passes.column(frame.pass);
-            let function = self.ledger.functions.row(id);
-            function.ticks += frame.self_ticks;
-            let run = Run {
-                order: frame.order,
-                ticks: frame.self_ticks,
-                before: frame.size_before,
-                after: function.size,
-                any_growth_matters: matches!(frame.unit, Unit::Scc(_)),
-            };
-            function.history.add_run(column, &run);
-        }
+    #[inline(always)]
+    fn resume(&mut self, reading: u64) {
+        self.review_lane();
+        self.stopwatch.resume(reading, self.ticker.now());
     }
 
     #[inline]

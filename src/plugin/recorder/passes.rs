@@ -1,8 +1,10 @@
 //! The table of passes and analyses, and what is known of them by name.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::counts::OPCODE_SLOTS;
+use super::functions::FunctionId;
+use super::history::Cell;
 use crate::format::names::PASS_MANAGER;
 
 pub type PassId = u16;
@@ -13,12 +15,26 @@ pub const MANAGER: PassId = 0;
 const RECENT_BITS: u32 = 11;
 
 /// How many instructions may be recounted to check one pass's word that it changed nothing.
-const CHECK_ALLOWANCE: u32 = 400;
+const CHECK_ALLOWANCE: u32 = 350;
+/// A recount has a fixed cost, however small the function.
+const LEAST_CHECK: u32 = 50;
+const UNLIMITED: u32 = u32::MAX;
 
 /// CGSCC passes whose changes stay near their SCC: see `Ledger::recount_around`. Any other may
 /// have changed the whole module.
 const KNOWN_LOCAL: [&str; 4] =
     ["InlinerPass", "PostOrderFunctionAttrsPass", "ArgumentPromotionPass", "CoroSplitPass"];
+
+/// Passes whose changes call for no recount: they are to attributes, globals or the cache of
+/// analyses, or delete whole functions, of which we hear anyway.
+const KNOWN_TO_KEEP_INSTRUCTIONS: [&str; 6] = [
+    "ConstantMergePass",
+    "GlobalDCEPass",
+    "InferFunctionAttrsPass",
+    "InvalidateAnalysisPass",
+    "PostOrderFunctionAttrsPass",
+    "ReversePostOrderFunctionAttrsPass",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -38,11 +54,11 @@ pub struct PassRow {
     pub ticks: u64,
     pub opcodes: Option<Box<[i64; OPCODE_SLOTS]>>,
     pub stays_near_scc: bool,
+    pub keeps_instructions: bool,
     /// Whether it puts new functions anywhere in the module.
     pub splits: bool,
-    /// Its place in each function's table, given on first use so that those tables stay short.
-    pub column: Option<u16>,
-    understates: bool,
+    /// By function. It is empty until the pass has run on one, or changed one.
+    pub cells: Vec<Cell>,
     check_allowance: u32,
 }
 
@@ -56,35 +72,63 @@ impl PassRow {
             ticks: 0,
             opcodes: None,
             stays_near_scc: KNOWN_LOCAL.contains(&name),
+            keeps_instructions: KNOWN_TO_KEEP_INSTRUCTIONS.contains(&class_of(name)),
             splits: name == "CoroSplitPass",
-            column: None,
-            understates: false,
-            check_allowance: CHECK_ALLOWANCE,
+            cells: Vec::new(),
+            check_allowance: if kind == Kind::Pass { CHECK_ALLOWANCE } else { 0 },
         }
+    }
+
+    #[inline(always)]
+    pub fn add_run(&mut self, ticks: u64) {
+        self.runs += 1;
+        self.ticks += ticks;
+    }
+
+    /// `room` is for how many functions to make room, if there is none for this one.
+    #[inline]
+    pub fn cell(&mut self, function: FunctionId, room: usize) -> &mut Cell {
+        if function as usize >= self.cells.len() {
+            self.cells.reserve_exact(room - self.cells.len());
+            self.cells.resize(room, Cell::EMPTY);
+        }
+        &mut self.cells[function as usize]
     }
 
     /// Whether to recount `size` instructions although the pass reports no change. A pass under
     /// development often gets that wrong, so each is checked at first, and for good once caught.
     /// The allowance is in instructions, not time, so that counts never depend on the machine.
     #[inline]
+    pub fn is_doubted(&self, size: u32) -> bool {
+        size < self.check_allowance
+    }
+
+    /// As `is_doubted`, and pays for the recount.
     pub fn doubt(&mut self, size: u32) -> bool {
-        // A recount has a fixed cost, however small the function.
-        let left = self.check_allowance.checked_sub(size.saturating_add(50));
-        self.check_allowance = left.unwrap_or(self.check_allowance);
-        self.understates || left.is_some()
+        let is_doubted = self.is_doubted(size);
+        if is_doubted && self.check_allowance != UNLIMITED {
+            self.check_allowance = self.check_allowance.saturating_sub(size + LEAST_CHECK);
+        }
+        is_doubted
     }
 
     pub fn caught_understating(&mut self) {
-        self.understates = true;
+        self.check_allowance = UNLIMITED;
     }
+}
+
+#[derive(Clone, Copy)]
+struct Recent {
+    address: usize,
+    length: u32,
+    id: PassId,
+    kind: Kind,
 }
 
 pub struct Passes {
     pub rows: Vec<PassRow>,
-    /// The pass in each column.
-    pub columns: Vec<PassId>,
     /// Names are static strings, so their addresses spare us hashing them.
-    recent: Box<[(usize, u32, PassId); 1 << RECENT_BITS]>,
+    recent: Box<[Recent; 1 << RECENT_BITS]>,
     by_name: FxHashMap<&'static [u8], PassId>,
 }
 
@@ -94,53 +138,59 @@ impl Passes {
         rows.push(PassRow::new(PASS_MANAGER, Kind::Manager));
         Self {
             rows,
-            columns: Vec::new(),
-            recent: Box::new([(0, 0, 0); 1 << RECENT_BITS]),
-            by_name: FxHashMap::default(),
+            recent: Box::new(
+                [Recent { address: 0, length: 0, id: MANAGER, kind: Kind::Manager }; 1 << RECENT_BITS],
+            ),
+            by_name: FxHashMap::with_capacity_and_hasher(192, FxBuildHasher),
         }
     }
 
     #[inline]
-    pub fn id(&mut self, name: &'static [u8], is_analysis: bool) -> PassId {
-        let address = name.as_ptr().addr();
-        let slot = address.wrapping_mul(0x9E37_79B9_7F4A_7C15_u64 as usize) >> (usize::BITS - RECENT_BITS);
-        match self.recent[slot] {
-            (recent, length, id) if recent == address && length as usize == name.len() => id,
-            _ => self.find(name, is_analysis, slot),
-        }
+    pub fn id(&mut self, name: &'static [u8], is_analysis: bool) -> (PassId, Kind) {
+        self.recent(name).unwrap_or_else(|| self.find(name, is_analysis))
+    }
+
+    #[inline(always)]
+    pub fn recent(&self, name: &[u8]) -> Option<(PassId, Kind)> {
+        let recent = &self.recent[slot_of(name)];
+        (recent.address == name.as_ptr().addr() && recent.length == name.len() as u32)
+            .then_some((recent.id, recent.kind))
     }
 
     #[cold]
-    fn find(&mut self, name: &'static [u8], is_analysis: bool, slot: usize) -> PassId {
+    fn find(&mut self, name: &'static [u8], is_analysis: bool) -> (PassId, Kind) {
         let id = *self.by_name.entry(name).or_insert_with(|| {
             let name = String::from_utf8_lossy(name);
             self.rows
                 .push(PassRow::new(&name, if is_analysis { Kind::Analysis } else { kind_of_pass(&name) }));
             PassId::try_from(self.rows.len() - 1).expect("fewer than 65,536 passes")
         });
-        self.recent[slot] = (name.as_ptr().addr(), name.len() as u32, id);
-        id
+        let kind = self.row(id).kind;
+        self.recent[slot_of(name)] =
+            Recent { address: name.as_ptr().addr(), length: name.len() as u32, id, kind };
+        (id, kind)
     }
 
     #[inline]
     pub fn row(&mut self, id: PassId) -> &mut PassRow {
         &mut self.rows[usize::from(id)]
     }
+}
 
-    #[inline]
-    pub fn column(&mut self, id: PassId) -> usize {
-        let column = self.rows[usize::from(id)].column.get_or_insert_with(|| {
-            self.columns.push(id);
-            self.columns.len() as u16 - 1
-        });
-        usize::from(*column)
-    }
+#[inline(always)]
+fn slot_of(name: &[u8]) -> usize {
+    ((name.as_ptr().addr() as u32).wrapping_mul(0x9E37_79B9) >> (u32::BITS - RECENT_BITS)) as usize
+}
+
+/// Without its template arguments.
+fn class_of(name: &str) -> &str {
+    name.split('<').next().unwrap_or(name)
 }
 
 fn kind_of_pass(name: &str) -> Kind {
     const MANAGER_ENDINGS: [&str; 5] =
         ["PassManager", "PassAdaptor", "RepeatedPass", "ModuleInlinerWrapperPass", "CoroConditionalWrapper"];
-    let class = name.split('<').next().unwrap_or(name);
+    let class = class_of(name);
     if MANAGER_ENDINGS.iter().any(|ending| class.ends_with(ending)) {
         Kind::Manager
     } else if name == "passtat-snapshot" {

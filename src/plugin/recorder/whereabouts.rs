@@ -37,13 +37,12 @@ impl<I: Ir, T: Ticker> Recorder<I, T> {
 
     /// What has happened to a function so far.
     pub fn standing(&self, function: Option<FunctionId>) -> Progress<'_> {
-        let Some(row) = function.map(|id| &self.ledger.functions.rows[id as usize]) else {
-            return Progress::default();
-        };
-        let Summary { runs, grower } = row.history.summary();
+        let Some(id) = function else { return Progress::default() };
+        let row = &self.ledger.functions.rows[id as usize];
+        let Summary { runs, grower } = self.ledger.summary(id);
         Progress {
             function: Some(name(&row.name)),
-            grower: grower.map(|(column, _)| self.name_of(self.ledger.passes.columns[column])),
+            grower: grower.map(|(pass, _)| self.name_of(pass)),
             grown: grower.map(|(_, delta)| delta as u64),
             runs: Some(runs).filter(|&runs| runs > 0),
             instructions_before: Some(row.initial_size.into()),

@@ -1,10 +1,8 @@
 // Registers with the host's PassBuilder, and forwards what it is told.
 
-#include "shim.h"
+#include "units.h"
 
 #include "llvm/Analysis/CGSCCPassManager.h"
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/DynamicLibrary.h"
 
@@ -21,15 +19,11 @@ extern template struct Any::TypeId<const LazyCallGraph::SCC *>;
 
 namespace {
 
-Unit unitOf(const Module &M) { return {UnitKind::Module, &M}; }
-Unit unitOf(const LazyCallGraph::SCC &C) { return {UnitKind::Scc, &C}; }
-Unit unitOf(const Function &F) { return {UnitKind::Function, &F}; }
-
-inline Unit unitOf(const Any &IR) {
+inline Unit unitIn(const Any &IR) {
   if (auto *F = any_cast<const Function *>(&IR))
     return unitOf(**F);
   if (auto *L = any_cast<const Loop *>(&IR))
-    return {UnitKind::Loop, *L};
+    return unitOf(**L);
   if (auto *C = any_cast<const LazyCallGraph::SCC *>(&IR))
     return unitOf(**C);
   if (auto *M = any_cast<const Module *>(&IR))
@@ -74,6 +68,12 @@ template <typename Manager> void offerSnapshot(PassBuilder &Builder, const Hooks
         Passes.addPass(SnapshotPass{{}, Rust, Context, Text.str()});
         return true;
       });
+}
+
+template <typename Manager> void listenForAnalyses(PassBuilder &Builder, const Hooks *Rust, void *Context) {
+  auto *Callbacks = Builder.getPassInstrumentationCallbacks();
+  Builder.registerAnalysisRegistrationCallback(
+      [=](Manager &Analyses) { timeAnalyses(Analyses, Callbacks, Rust, Context); });
 }
 
 // These extension points add no pass.
@@ -123,26 +123,33 @@ void passtat_register(PassBuilder *Builder, const Hooks *Rust, void *Context, bo
   if (!Context)
     return;
   listenForPhase(*Builder, Rust, Context);
-  listen(*Builder->getPassInstrumentationCallbacks(), Rust, Context, Analyses);
+  listen(*Builder->getPassInstrumentationCallbacks(), Rust, Context);
+  if (!Analyses)
+    return;
+  listenForAnalyses<ModuleAnalysisManager>(*Builder, Rust, Context);
+  listenForAnalyses<CGSCCAnalysisManager>(*Builder, Rust, Context);
+  listenForAnalyses<FunctionAnalysisManager>(*Builder, Rust, Context);
+  listenForAnalyses<LoopAnalysisManager>(*Builder, Rust, Context);
+}
+
+// Null for another kind of unit.
+const LazyCallGraph::SCC *passtat_scc_in(const Any *IR) {
+  auto *C = any_cast<const LazyCallGraph::SCC *>(IR);
+  return C ? *C : nullptr;
 }
 
 } // extern "C"
 
-void passtat::listen(PassInstrumentationCallbacks &Callbacks, const Hooks *Rust, void *Context, bool Analyses) {
-  Callbacks.registerBeforeNonSkippedPassCallback(
-      [=](StringRef Name, const Any &IR) { Rust->BeginPass(Context, bytesOf(Name), unitOf(IR)); });
-  Callbacks.registerAfterPassCallback([=](StringRef, const Any &IR, const PreservedAnalyses &Kept) {
-    // Only an SCC can end as another than it began, and a loop may be half taken apart by now.
-    auto *C = any_cast<const LazyCallGraph::SCC *>(&IR);
-    Rust->EndPass(Context, C ? unitOf(**C) : Unit{UnitKind::Other, nullptr}, !Kept.areAllPreserved());
+void passtat::listen(PassInstrumentationCallbacks &Callbacks, const Hooks *Rust, void *Context) {
+  Callbacks.registerBeforeNonSkippedPassCallback([Context, Begin = Rust->BeginPass](StringRef Name, const Any &IR) {
+    Begin(Context, bytesOf(Name), unitIn(IR));
   });
+  Callbacks.registerAfterPassCallback(
+      [Context, End = Rust->EndPass](StringRef, const Any &IR, const PreservedAnalyses &Kept) {
+        End(Context, &IR, !Kept.areAllPreserved());
+      });
   Callbacks.registerAfterPassInvalidatedCallback(
       [Owner = std::make_shared<Finisher>(Rust, Context)](StringRef, const PreservedAnalyses &) {
-        Owner->Rust->EndPass(Owner->Context, {UnitKind::Other, nullptr}, true);
+        Owner->Rust->EndPass(Owner->Context, nullptr, true);
       });
-  if (!Analyses)
-    return;
-  Callbacks.registerBeforeAnalysisCallback(
-      [=](StringRef Name, const Any &IR) { Rust->BeginAnalysis(Context, bytesOf(Name), unitOf(IR)); });
-  Callbacks.registerAfterAnalysisCallback([=](StringRef, const Any &) { Rust->EndAnalysis(Context); });
 }

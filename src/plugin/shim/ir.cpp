@@ -7,6 +7,7 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/ValueHandle.h"
 
+#include <array>
 #include <deque>
 
 using namespace llvm;
@@ -18,6 +19,38 @@ namespace {
 
 // Newer LLVMs have none, and the test would cost a look at every callee.
 bool isDebugIntrinsic(const Instruction &I) { return !LLVM_AT_LEAST(22) && isa<DbgInfoIntrinsic>(I); }
+
+// GCC would test each node of a list for null, which nearly doubles the cost of a count.
+template <typename Iterator> const auto &at(Iterator Place) {
+  if (!Place.getNodePtr())
+    __builtin_unreachable();
+  return *Place;
+}
+
+// The opcode lies just before the links, and maybe in another cache line.
+void prefetch(BasicBlock::const_iterator Place) {
+  auto *Links = reinterpret_cast<const char *>(Place.getNodePtr());
+  __builtin_prefetch(Links - sizeof(User));
+  __builtin_prefetch(Links + sizeof(void *));
+}
+
+struct Counter {
+  Counts *Out;
+  uint32_t Blocks = 0;
+  uint32_t DebugIntrinsics = 0;
+
+  void add(const Instruction &I) {
+    // This is getOpcode, at a width that lets the subtraction join the address.
+    ++Out->Opcodes[size_t(I.getValueID()) - Value::InstructionVal];
+    DebugIntrinsics += isDebugIntrinsic(I);
+  }
+
+  void finish() {
+    Out->Opcodes[Instruction::Call] -= DebugIntrinsics;
+    Out->Blocks = Blocks;
+    Out->DebugIntrinsics = DebugIntrinsics;
+  }
+};
 
 using Deleted = void (*)(void *Context, uint32_t Token);
 
@@ -50,15 +83,42 @@ extern "C" {
 
 // The counts start at zero.
 void passtat_count(const Function *F, Counts *Out) {
-  for (const BasicBlock &Block : *F) {
-    ++Out->Blocks;
-    for (const Instruction &I : Block) {
-      ++Out->Opcodes[I.getOpcode()];
-      if (isDebugIntrinsic(I))
-        ++Out->DebugIntrinsics;
+  Counter Total{Out};
+  for (auto Block = F->begin(); Block != F->end(); ++Block, ++Total.Blocks)
+    for (auto Next = at(Block).begin(); Next != at(Block).end(); ++Next)
+      Total.add(at(Next));
+  Total.finish();
+}
+
+// As passtat_count, for IR that has left the caches. It walks several blocks at once, so that the
+// waits for memory overlap.
+void passtat_count_cold(const Function *F, Counts *Out) {
+  struct Walk {
+    BasicBlock::const_iterator Next, End;
+  };
+  std::array<Walk, 12> Walks;
+  size_t Walking = 0;
+  Counter Total{Out};
+  for (auto Block = F->begin(); Block != F->end() || Walking;) {
+    for (size_t Index = 0; Index < Walking;) {
+      Walk &W = Walks[Index];
+      if (W.Next == W.End) {
+        W = Walks[--Walking];
+        continue;
+      }
+      Total.add(at(W.Next));
+      prefetch(++W.Next);
+      ++Index;
+    }
+    if (Block != F->end() && Walking < Walks.size()) {
+      Walks[Walking++] = {at(Block).begin(), at(Block).end()};
+      prefetch(at(Block).begin());
+      ++Block, ++Total.Blocks;
+      __builtin_prefetch(reinterpret_cast<const char *>(Block.getNodePtr()));
+      __builtin_prefetch(reinterpret_cast<const char *>(Block.getNodePtr()) + 32);
     }
   }
-  Out->Opcodes[Instruction::Call] -= Out->DebugIntrinsics;
+  Total.finish();
 }
 
 // 0 for a debug intrinsic.

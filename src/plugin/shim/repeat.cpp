@@ -27,13 +27,14 @@ struct RepeatPass : PassInfoMixin<RepeatPass> {
       OptNoneInstrumentation OptNone(false);
       PassInstrumentationCallbacks Callbacks;
       OptNone.registerCallbacks(Callbacks);
-      listen(Callbacks, Rust, Rust->NewContext(), true);
-      runOn(*Clone, Callbacks);
+      void *Context = Rust->NewContext();
+      listen(Callbacks, Rust, Context);
+      runOn(*Clone, Callbacks, Context);
     }
     return PreservedAnalyses::all();
   }
 
-  void runOn(Module &Clone, PassInstrumentationCallbacks &Callbacks) {
+  void runOn(Module &Clone, PassInstrumentationCallbacks &Callbacks, void *Context) {
     LoopAnalysisManager Loops;
     FunctionAnalysisManager Functions;
     CGSCCAnalysisManager Sccs;
@@ -49,6 +50,10 @@ struct RepeatPass : PassInfoMixin<RepeatPass> {
     Builder->registerCGSCCAnalyses(Sccs);
     Builder->registerModuleAnalyses(Modules);
     Builder->crossRegisterProxies(Loops, Functions, Sccs, Modules);
+    timeAnalyses(Loops, &Callbacks, Rust, Context);
+    timeAnalyses(Functions, &Callbacks, Rust, Context);
+    timeAnalyses(Sccs, &Callbacks, Rust, Context);
+    timeAnalyses(Modules, &Callbacks, Rust, Context);
     ModulePassManager Passes;
     if (!errorToBool(Builder->parsePassPipeline(Passes, Pipeline)))
       Passes.run(Clone, Modules);

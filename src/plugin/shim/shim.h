@@ -14,8 +14,9 @@
 #define LLVM_AT_LEAST(major) (LLVM_VERSION_MAJOR >= (major))
 
 namespace llvm {
+class Any;
 class PassInstrumentationCallbacks;
-}
+} // namespace llvm
 
 namespace passtat {
 
@@ -85,7 +86,7 @@ struct Sighting {
 // Rust's side. A table, and not symbols, so that two copies of the plugin never call each other.
 struct Hooks {
   void (*BeginPass)(void *Context, Bytes Name, Unit On);
-  void (*EndPass)(void *Context, Unit On, bool Changed);
+  void (*EndPass)(void *Context, const llvm::Any *On, bool Changed);
   void (*BeginAnalysis)(void *Context, Bytes Name, Unit On);
   void (*EndAnalysis)(void *Context);
   void (*Hinted)(void *Context, Hint What);
@@ -95,6 +96,10 @@ struct Hooks {
 };
 
 // Has the callbacks report to Rust, and hand the context back when they are destroyed.
-void listen(llvm::PassInstrumentationCallbacks &Callbacks, const Hooks *Rust, void *Context, bool Analyses);
+void listen(llvm::PassInstrumentationCallbacks &Callbacks, const Hooks *Rust, void *Context);
+
+// Has a manager's analyses report to Rust, if the manager uses these callbacks.
+template <typename Manager>
+void timeAnalyses(Manager &Analyses, llvm::PassInstrumentationCallbacks *Callbacks, const Hooks *Rust, void *Context);
 
 } // namespace passtat
