@@ -38,9 +38,9 @@ fn label(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
-    let mut store = Store::open(&arguments.output)?;
+    let store = Store::open(&arguments.output)?;
     let known = store.keys()?;
-    let mut export = Export::start(arguments.label.clone(), |table| store.create(table))?;
+    let mut export = Export::start(store, arguments.label.clone())?;
     let (mut written, mut new) = (Ok(()), 0);
     let recording = input::read(&arguments.places.paths(), |trip| {
         if written.is_ok() && !known.contains(&key_of(trip.log.module.id.to_string().as_bytes())) {
@@ -49,11 +49,8 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         }
     })?;
     input::warn_of_unfinished(&recording);
-    let cannot_write = || format!("cannot write to {}", arguments.output.display());
-    let overflows = written.and_then(|()| export.finish()).with_context(cannot_write)?;
-    if new > 0 {
-        store.commit().with_context(cannot_write)?;
-    }
+    let finished = written.and_then(|()| if new > 0 { export.finish() } else { Ok(0) });
+    let overflows = finished.with_context(|| format!("cannot write to {}", arguments.output.display()))?;
     if overflows > 0 {
         warn(&format!(
             "{} did not fit a signed 64-bit column, and became null",

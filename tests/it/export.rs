@@ -60,8 +60,8 @@ fn an_interrupted_export_is_finished_or_dropped() {
     let place = Place::new();
     let ran = place.write("a.c", "int f(void) { return 1; }").run(
         "passtat run -q -- clang -c a.c; passtat export -o fleet
-         batch=$(basename fleet/module/* .parquet); mkdir -p fleet/.staged/{$batch.ready,unready}; echo half >fleet/.staged/unready/pass
-         mv fleet/module/* fleet/.staged/$batch.ready/module; passtat export -o fleet; test ! -e fleet/.staged",
+         batch=$(basename fleet/module/* -0.parquet); mkdir -p fleet/.staged/{$batch.ready,unready}; echo half >fleet/.staged/unready/pass-0
+         mv fleet/module/* fleet/.staged/$batch.ready/module-0; passtat export -o fleet; test ! -e fleet/.staged",
     );
     assert_has(&ran.err, &["exported 0 logs"]);
     assert_eq!(query(&place, "fleet", "SELECT count(*) AS rows FROM module"), json!([{"rows": 1}]));

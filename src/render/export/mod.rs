@@ -5,15 +5,17 @@ mod table;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fs::File;
 
 use anyhow::{Result, bail};
 use passtat::format::*;
 
 use crate::analysis::recording::Trip;
-use table::Table;
+use store::Store;
+use table::{Limits, Table};
 
 pub struct Export {
+    store: Store,
+    limits: Limits,
     tables: BTreeMap<&'static str, Table>,
     labels: Vec<(String, String)>,
 }
@@ -37,12 +39,8 @@ macro_rules! columns {
 }
 
 impl Export {
-    /// `create` gives the file for a table.
-    pub fn start(
-        labels: Vec<(String, String)>,
-        mut create: impl FnMut(&'static str) -> Result<File>,
-    ) -> Result<Self> {
-        let mut export = Self { tables: BTreeMap::new(), labels };
+    pub fn start(store: Store, labels: Vec<(String, String)>) -> Result<Self> {
+        let mut export = Self { store, limits: Limits::default(), tables: BTreeMap::new(), labels };
         export.add_rows(&Trip {
             log: &one_of_everything(),
             file: "",
@@ -52,19 +50,23 @@ impl Export {
         if let Some(name) = export.tables.values().find_map(Table::repeated_name) {
             bail!("there already is a column named {name}: choose another label");
         }
-        export.tables.iter_mut().try_for_each(|(name, table)| table.start(create(name)?))?;
+        export.tables.values_mut().try_for_each(|table| table.start(&export.store))?;
         Ok(export)
     }
 
     pub fn add(&mut self, trip: &Trip) -> Result<()> {
         self.add_rows(trip);
-        self.tables.values_mut().try_for_each(Table::write_if_full)
+        self.tables
+            .iter_mut()
+            .try_for_each(|(name, table)| table.write_if_full(name, self.limits, &self.store))
     }
 
-    /// Returns the number of figures that were too large for their columns.
+    /// Puts the tables in place, and returns the number of figures too large for their columns.
     pub fn finish(self) -> Result<u64> {
         let overflows = self.tables.values().map(|table| table.overflows).sum();
-        self.tables.into_values().try_for_each(Table::finish).map(|()| overflows)
+        self.tables.into_iter().try_for_each(|(name, table)| table.finish(name, &self.store))?;
+        self.store.commit()?;
+        Ok(overflows)
     }
 
     fn row(&mut self, table: &'static str, id: &str) -> &mut Table {
@@ -168,4 +170,51 @@ fn one_of_everything() -> Log<'static> {
                  Function a function:a\nHotspot a name:a #op.a:0\nOrigin a at:after #op.a:0\nHoist a name:a #op.a:0\n\
                  Fingerprint a hash:0 uses:a,\nSpan a name:a\n";
     Log::parse(text).expect("the text is a log")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::{self, File};
+    use std::path::Path;
+
+    use parquet::file::reader::{FileReader, SerializedFileReader};
+
+    use super::*;
+
+    const LOG: &[u8] = b"Module a.c format:1 id:1 #Lines:3\nPass a.c name:A\nPass a.c name:B\n";
+
+    /// With room for one log in a row group, and two groups in a file.
+    fn five_logs(directory: &Path) -> Export {
+        let mut export = Export::start(Store::open(directory).unwrap(), Vec::new()).unwrap();
+        export.limits = Limits { group_bytes: 1, groups_in_a_file: 2 };
+        let mut log = Log::parse(LOG).unwrap();
+        for id in ["1", "2", "3", "4", "5"] {
+            log.module.id = id.into();
+            export.add(&Trip { log: &log, file: "a.c", counts_before: true, counts_after: true }).unwrap();
+        }
+        export
+    }
+
+    #[test]
+    fn a_long_table_goes_on_in_more_files() {
+        let directory = tempfile::tempdir().unwrap();
+        five_logs(directory.path()).finish().unwrap();
+        let rows_of = |entry: std::io::Result<fs::DirEntry>| {
+            let reader = SerializedFileReader::new(File::open(entry.unwrap().path()).unwrap()).unwrap();
+            reader.metadata().file_metadata().num_rows()
+        };
+        let mut rows: Vec<_> = fs::read_dir(directory.path().join("pass")).unwrap().map(rows_of).collect();
+        rows.sort();
+        assert_eq!(rows, [2, 4, 4]);
+        assert_eq!(Store::open(directory.path()).unwrap().keys().unwrap().len(), 5);
+    }
+
+    #[test]
+    fn an_export_that_is_not_finished_leaves_none_of_its_files() {
+        let directory = tempfile::tempdir().unwrap();
+        drop(five_logs(directory.path()));
+        let names: Vec<_> =
+            fs::read_dir(directory.path()).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+        assert_eq!(names, [".lock"]);
+    }
 }

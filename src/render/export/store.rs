@@ -1,7 +1,7 @@
-//! The directory of an export. A batch of files, one for each table, arrives whole or not at all.
+//! The directory of an export. A batch of files, one or more for each table, arrives whole or not at all.
 //!
-//! Files are written with no name. Once all are whole they get names in `.staged/<batch>`, which is
-//! renamed to `<batch>.ready` and emptied into the tables. The next export finishes or drops
+//! Files are written with no name. Each that is whole gets one in `.staged/<batch>`, which at the end
+//! is renamed to `<batch>.ready` and emptied into the tables. The next export finishes or drops
 //! whatever an interrupted one left there.
 
 use std::fs::{self, File};
@@ -22,7 +22,7 @@ const READY: &str = "ready";
 
 pub struct Store {
     directory: PathBuf,
-    files: Vec<(&'static str, File)>,
+    batch: PathBuf,
     _lock: File,
 }
 
@@ -34,7 +34,9 @@ impl Store {
             // A network file system locks only what is open for writing.
             let lock = File::create(directory.join(".lock"))?;
             lock.lock()?;
-            let store = Self { directory: directory.to_owned(), files: Vec::new(), _lock: lock };
+            let random = || RandomState::new().hash_one(std::time::SystemTime::now());
+            let batch = directory.join(STAGED).join(format!("{:016x}{:016x}", random(), random()));
+            let store = Self { directory: directory.to_owned(), batch, _lock: lock };
             store.settle().map(|()| store)
         };
         attempt().with_context(|| format!("cannot write to {}", directory.display()))
@@ -63,23 +65,21 @@ impl Store {
         Ok(keys)
     }
 
-    pub fn create(&mut self, table: &'static str) -> Result<File> {
-        let file = tempfile::tempfile_in(&self.directory)?;
-        self.files.push((table, file.try_clone()?));
-        Ok(file)
+    pub fn create(&self) -> io::Result<File> {
+        tempfile::tempfile_in(&self.directory)
     }
 
-    pub fn commit(mut self) -> io::Result<()> {
-        let random = || RandomState::new().hash_one(std::time::SystemTime::now());
-        let batch = self.directory.join(STAGED).join(format!("{:016x}{:016x}", random(), random()));
-        fs::create_dir_all(&batch)?;
-        for (table, mut file) in std::mem::take(&mut self.files) {
-            let mut named = File::create(batch.join(table))?;
-            file.rewind()?;
-            io::copy(&mut file, &mut named)?;
-            named.sync_all()?;
-        }
-        fs::rename(&batch, batch.with_extension(READY))?;
+    /// Adds a whole file to the batch. A table's files are numbered from 0.
+    pub fn stage(&self, table: &str, number: u32, mut file: File) -> io::Result<()> {
+        fs::create_dir_all(&self.batch)?;
+        let mut named = File::create(self.batch.join(format!("{table}-{number}")))?;
+        file.rewind()?;
+        io::copy(&mut file, &mut named)?;
+        named.sync_all()
+    }
+
+    pub fn commit(self) -> io::Result<()> {
+        fs::rename(&self.batch, self.batch.with_extension(READY))?;
         self.settle()
     }
 
@@ -89,15 +89,24 @@ impl Store {
         for batch in batches {
             let batch = batch?.path();
             if batch.extension().is_some_and(|ending| ending == READY) {
-                let name = batch.with_extension("parquet");
+                let name = batch.file_stem().unwrap_or_default().to_string_lossy();
                 for file in fs::read_dir(&batch)?.collect::<io::Result<Vec<_>>>()? {
-                    let table = self.directory.join(file.file_name());
+                    let staged_name = file.file_name().to_string_lossy().into_owned();
+                    let (table, number) = staged_name.split_once('-').unwrap_or((&staged_name, "0"));
+                    let table = self.directory.join(table);
                     fs::create_dir_all(&table)?;
-                    fs::rename(file.path(), table.join(name.file_name().unwrap_or_default()))?;
+                    fs::rename(file.path(), table.join(format!("{name}-{number}.parquet")))?;
                 }
             }
             fs::remove_dir_all(batch)?;
         }
         fs::remove_dir(staged)
+    }
+}
+
+impl Drop for Store {
+    /// Drops a batch that was not committed. If this fails, the next export does it.
+    fn drop(&mut self) {
+        let _ = self.settle();
     }
 }

@@ -10,8 +10,22 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
 
-/// What a table holds in memory before it writes.
-const GROUP_BYTES: usize = 6 << 20;
+use super::store::Store;
+
+/// What bounds a table's memory.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// What it holds before it writes.
+    pub group_bytes: usize,
+    /// A writer remembers each row group until its file ends.
+    pub groups_in_a_file: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { group_bytes: 6 << 20, groups_in_a_file: 100 }
+    }
+}
 
 enum Values {
     /// One after the other, and where each ends.
@@ -34,6 +48,7 @@ pub struct Table {
     next: usize,
     bytes: usize,
     writer: Option<SerializedFileWriter<File>>,
+    files: u32,
     /// Figures beyond a signed 64-bit column, which were written as null.
     pub overflows: u64,
 }
@@ -92,8 +107,8 @@ impl Table {
         names().find(|name| names().filter(|other| other == name).count() > 1)
     }
 
-    /// Ends the declaration.
-    pub fn start(&mut self, file: File) -> Result<()> {
+    /// Ends the declaration, and begins a file.
+    pub fn start(&mut self, store: &Store) -> Result<()> {
         let field = |column: &Column| {
             let (physical, logical) = match column.values {
                 Values::Texts(..) => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
@@ -110,12 +125,21 @@ impl Table {
             .with_fields(self.columns.iter().map(field).collect::<Result<_, _>>()?)
             .build()?;
         let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
-        self.writer = Some(SerializedFileWriter::new(file, Arc::new(schema), Arc::new(properties))?);
+        self.writer =
+            Some(SerializedFileWriter::new(store.create()?, Arc::new(schema), Arc::new(properties))?);
         Ok(())
     }
 
-    pub fn write_if_full(&mut self) -> Result<()> {
-        if self.bytes >= GROUP_BYTES { self.write() } else { Ok(()) }
+    pub fn write_if_full(&mut self, name: &str, limits: Limits, store: &Store) -> Result<()> {
+        if self.bytes < limits.group_bytes {
+            return Ok(());
+        }
+        let groups = self.writer.as_ref().map_or(0, |writer| writer.flushed_row_groups().len());
+        if groups >= limits.groups_in_a_file {
+            self.end_file(name, store)?;
+            self.start(store)?;
+        }
+        self.write()
     }
 
     fn write(&mut self) -> Result<()> {
@@ -151,9 +175,16 @@ impl Table {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<()> {
+    pub fn finish(mut self, name: &str, store: &Store) -> Result<()> {
         self.write()?;
-        self.writer.map(SerializedFileWriter::close).transpose()?;
+        self.end_file(name, store)
+    }
+
+    fn end_file(&mut self, name: &str, store: &Store) -> Result<()> {
+        if let Some(writer) = self.writer.take() {
+            store.stage(name, self.files, writer.into_inner()?)?;
+            self.files += 1;
+        }
         Ok(())
     }
 }
