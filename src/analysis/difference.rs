@@ -9,7 +9,6 @@ use super::code::{Code, Detail, Ends};
 use super::filter::Filter;
 use super::names::Id;
 use super::recording::Trip;
-use super::sameness::Fingerprints;
 use super::times::{Place, Times};
 use super::{Sum, matching, symbols};
 
@@ -20,7 +19,6 @@ pub const FRONT_END: &str = "(front end)";
 pub struct Side {
     pub code: Code,
     pub times: Times,
-    pub fingerprints: Fingerprints,
     /// By file and symbol, the passes that grew a function.
     growth: FxHashMap<(Id, Id), Vec<(Id, Sum)>>,
 }
@@ -30,7 +28,6 @@ impl Side {
         Self {
             code: Code::new(filter, Detail { functions: true, origins: None }),
             times: Times::new(filter, false),
-            fingerprints: Fingerprints::default(),
             growth: FxHashMap::default(),
         }
     }
@@ -38,7 +35,6 @@ impl Side {
     pub fn add(&mut self, trip: &Trip) {
         self.code.add(trip);
         self.times.add(trip);
-        self.fingerprints.add(trip);
         let chosen = &mut self.code.chosen;
         let Some(file) = chosen.files.choose(trip.file.as_bytes()) else { return };
         for hotspot in trip

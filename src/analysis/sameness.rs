@@ -53,11 +53,16 @@ impl Fingerprints {
         }
     }
 
-    fn reach(&self, seeds: impl IntoIterator<Item = Key>) -> BTreeSet<Key> {
+    /// For each symbol, the definitions that other files can refer to.
+    fn shared(&self) -> FxHashMap<Id, Vec<Key>> {
         let mut shared: FxHashMap<Id, Vec<Key>> = FxHashMap::default();
         for (&key, _) in self.definitions.iter().filter(|(_, definition)| definition.is_shared) {
             shared.entry(key.1).or_default().push(key);
         }
+        shared
+    }
+
+    fn reach(&self, shared: &FxHashMap<Id, Vec<Key>>, seeds: impl IntoIterator<Item = Key>) -> BTreeSet<Key> {
         let (mut reached, mut pending) = (BTreeSet::new(), Vec::from_iter(seeds));
         while let Some(key @ (file, _)) = pending.pop() {
             for &symbol in self.definitions[&key].uses.iter().filter(|_| !reached.contains(&key)) {
@@ -83,14 +88,15 @@ impl Fingerprints {
             .collect();
         let in_files = self.definitions.keys().copied().filter(|key| files[key.0 as usize]);
         let Some(wanted) = &filter.function else { return in_files.collect() };
+        let shared = self.shared();
         let mut scope =
-            self.reach(in_files.filter(|key| symbols::is_called(&self.symbols.get(key.1), wanted)));
+            self.reach(&shared, in_files.filter(|key| symbols::is_called(&self.symbols.get(key.1), wanted)));
         if scope.is_empty() {
             return scope;
         }
         let hooks = if wanted == "main" { &[CONSTRUCTORS, DESTRUCTORS][..] } else { &[CONSTRUCTORS] };
         for &key in self.definitions.keys().filter(|key| hooks.contains(&self.symbols.bytes(key.1))) {
-            let constructed = self.reach([key]);
+            let constructed = self.reach(&shared, [key]);
             if wanted == "main"
                 || constructed
                     .intersection(&scope)
@@ -102,7 +108,7 @@ impl Fingerprints {
         let files: BTreeSet<Id> = scope.iter().map(|key| key.0).collect();
         let is_a_module =
             |key: &Key| files.contains(&key.0) && self.definitions[key].kind == SymbolKind::Module;
-        scope.extend(self.reach(self.definitions.keys().copied().filter(is_a_module)));
+        scope.extend(self.reach(&shared, self.definitions.keys().copied().filter(is_a_module)));
         scope
     }
 

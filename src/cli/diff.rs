@@ -11,7 +11,7 @@ use super::output::{Output, add_to_step_summary, warn};
 use crate::analysis::budget::{Check, Metric, Rule};
 use crate::analysis::difference::{Difference, Side};
 use crate::analysis::recording::Recording;
-use crate::analysis::sameness;
+use crate::analysis::sameness::{self, Fingerprints};
 use crate::analysis::times::how_to_record;
 use crate::render::document::Document;
 use crate::render::units::counted;
@@ -71,8 +71,14 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     let filter = arguments.scope.filter(None);
     let mut sides = [Side::new(&filter), Side::new(&filter)];
     let mut recordings = Vec::new();
-    for (side, place) in sides.iter_mut().zip([&arguments.old, &arguments.new]) {
-        let recording = input::read(std::slice::from_ref(place), |trip| side.add(trip))?;
+    let mut fingerprints: [Fingerprints; 2] = Default::default();
+    for (index, place) in [&arguments.old, &arguments.new].into_iter().enumerate() {
+        let recording = input::read(std::slice::from_ref(place), |trip| {
+            sides[index].add(trip);
+            if arguments.same_code {
+                fingerprints[index].add(trip);
+            }
+        })?;
         input::warn_of_unfinished(&recording);
         if (arguments.same_code || !arguments.budget.is_empty())
             && recording.damaged + recording.unfinished.len() > 0
@@ -102,10 +108,8 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
         sides[0].code.chosen.check().or_else(|_| sides[1].code.chosen.check())?;
     }
 
-    let verdict = arguments
-        .same_code
-        .then(|| sameness::compare(sides.each_ref().map(|side| &side.fingerprints), &filter))
-        .transpose()?;
+    let verdict =
+        arguments.same_code.then(|| sameness::compare(fingerprints.each_ref(), &filter)).transpose()?;
     let difference = shows_counts.then(|| Difference::of(&sides));
     let checks = difference.as_ref().map_or(Vec::new(), |difference| checks(arguments, difference));
     let missing = difference
@@ -122,7 +126,7 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     let document = |top: usize| {
         let mut document =
             Document::new(format!("passtat diff {} {}", arguments.old.display(), arguments.new.display()));
-        verdict.iter().for_each(|verdict| diff::add_verdict(verdict, &sides, top, &mut document));
+        verdict.iter().for_each(|verdict| diff::add_verdict(verdict, &fingerprints, top, &mut document));
         if let Some(difference) = &difference {
             if !checks.is_empty() {
                 diff::add_budgets(&checks, difference, top.max(arguments.budget.len()), &mut document);

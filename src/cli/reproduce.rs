@@ -105,77 +105,39 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     Ok(super::verdict(has_reproduced))
 }
 
+/// A function that has the name, and how the pass fared on it.
+#[derive(Default)]
+struct Sighting {
+    symbol: String,
+    time_ns: u64,
+    /// The id of its log, if the pass is the back end's.
+    backend_id: Option<String>,
+    fate: Option<Fate>,
+}
+
 /// The plugin knows symbols only, so a first compile may just serve to learn the function's.
 fn compile(arguments: &Arguments, injection: &Injection, symbol: &str, may_repeat: bool) -> Result<Original> {
-    tell("compiling");
     let scratch = tempfile::tempdir()?;
-    let logs = scratch.path().join("logs");
-    fs::create_dir(&logs)?;
-    let mut command = injection.command(&arguments.command);
-    toolkit::record(&mut command, "passes,functions,backend,progress", &logs);
-    command
-        .env(capture::DIR, scratch.path())
-        .env(capture::PASS, &arguments.pass)
-        .env(capture::SYMBOL, symbol);
-    let limit_ns = arguments.time_limit.as_nanos() as u64;
-    let is_overdue = |compile: &Unfinished| {
-        compile.pass_time_ns >= limit_ns || compile.time_ns / LIMITS_FOR_A_COMPILE >= limit_ns
-    };
-    let outcome = job::run(&mut command, |_| {
-        Recording::find(std::slice::from_ref(&logs)).is_ok_and(|now| now.unfinished.iter().any(is_overdue))
-    })?;
-
+    let (outcome, mut recording) = record(arguments, injection, symbol, scratch.path())?;
     let filter = Filter { pass: Some(arguments.pass.clone()), function: Some(symbol.to_owned()), file: None };
-    let (mut chosen, mut recording) = (Chosen::new(&filter), Recording::find(&[logs])?);
-    // Each with its time, symbol, and the id of its log if it is the back end's.
-    let mut runs: Vec<(u64, String, Option<String>, Option<Fate>)> = Vec::new();
-    recording.read(&|| {}, |trip| {
-        trip.log.passes.iter().for_each(|pass| _ = chosen.passes.choose(pass.name.as_bytes()));
-        for function in
-            trip.log.functions.iter().filter(|function| chosen.symbol(&function.function).is_some())
-        {
-            let mut hotspots =
-                trip.log.hotspots.iter().filter(|hotspot| hotspot.function == function.function);
-            let hotspot = hotspots.find(|hotspot| pass_is_called(&hotspot.name.to_string(), &arguments.pass));
-            let id = hotspot
-                .filter(|hotspot| hotspot.stage == Stage::Backend)
-                .map(|_| trip.log.module.id.to_string());
-            runs.push((
-                hotspot.map_or(0, |hotspot| hotspot.time_ns),
-                function.function.to_string(),
-                id,
-                None,
-            ));
-        }
-    });
-    for compile in &recording.unfinished {
-        if compile.pass.as_ref().is_some_and(|pass| pass_is_called(pass, &arguments.pass))
-            && let Some(found) = compile.symbol.clone().filter(|found| symbols::is_called(found, symbol))
-        {
-            let id =
-                (compile.stage == Stage::Backend).then(|| String::from_utf8_lossy(&compile.id).into_owned());
-            runs.push((compile.pass_time_ns, found, id, Some(compile.fate)));
-        }
-    }
-    let (time_ns, found, id, fate) = runs.into_iter().max_by_key(|run| (run.3.is_some(), run.0)).unwrap_or((
-        0,
-        symbol.to_owned(),
-        None,
-        None,
-    ));
-    let saved = match id {
-        Some(id) => Saved::of_the_backend(scratch.path(), &id),
+    let mut chosen = Chosen::new(&filter);
+    let slowest = sightings(&mut recording, &mut chosen, &arguments.pass, symbol)
+        .into_iter()
+        .max_by_key(|sighting| (sighting.fate.is_some(), sighting.time_ns))
+        .unwrap_or(Sighting { symbol: symbol.to_owned(), ..Sighting::default() });
+    let saved = match &slowest.backend_id {
+        Some(id) => Saved::of_the_backend(scratch.path(), id),
         None => Saved::of_the_optimizer(scratch.path())?,
     };
     match (saved, recording.unfinished.first()) {
         (Some(saved), _) => Ok(Original {
-            time_ns: saved.time_ns.unwrap_or(time_ns),
+            time_ns: saved.time_ns.unwrap_or(slowest.time_ns),
             saved,
-            symbol: found,
-            fate,
+            symbol: slowest.symbol,
+            fate: slowest.fate,
             _scratch: scratch,
         }),
-        _ if may_repeat && found != symbol => compile(arguments, injection, &found, false),
+        _ if may_repeat && slowest.symbol != symbol => compile(arguments, injection, &slowest.symbol, false),
         (_, Some(compile)) => {
             bail!("the compile never got there. {}", crate::render::views::unfinished::sentence(compile))
         }
@@ -187,6 +149,63 @@ fn compile(arguments: &Arguments, injection: &Injection, symbol: &str, may_repea
             .check()
             .and_then(|()| bail!("{} was not seen to run on {}", arguments.pass, arguments.function)),
     }
+}
+
+/// Runs the user's command until it ends or is overdue. The plugin saves the IR in `scratch`.
+fn record(
+    arguments: &Arguments,
+    injection: &Injection,
+    symbol: &str,
+    scratch: &Path,
+) -> Result<(job::Outcome, Recording)> {
+    tell("compiling");
+    let logs = [scratch.join("logs")];
+    fs::create_dir(&logs[0])?;
+    let mut command = injection.command(&arguments.command);
+    toolkit::record(&mut command, "passes,functions,backend,progress", &logs[0]);
+    command.env(capture::DIR, scratch).env(capture::PASS, &arguments.pass).env(capture::SYMBOL, symbol);
+    let limit_ns = arguments.time_limit.as_nanos() as u64;
+    let is_overdue = |compile: &Unfinished| {
+        compile.pass_time_ns >= limit_ns || compile.time_ns / LIMITS_FOR_A_COMPILE >= limit_ns
+    };
+    let outcome = job::run(&mut command, |_| {
+        Recording::find(&logs).is_ok_and(|now| now.unfinished.iter().any(is_overdue))
+    })?;
+    Ok((outcome, Recording::find(&logs)?))
+}
+
+fn sightings(recording: &mut Recording, chosen: &mut Chosen, pass: &str, symbol: &str) -> Vec<Sighting> {
+    let mut sightings = Vec::new();
+    recording.read(&|| {}, |trip| {
+        let log = trip.log;
+        log.passes.iter().for_each(|pass| _ = chosen.passes.choose(pass.name.as_bytes()));
+        for function in log.functions.iter().filter(|function| chosen.symbol(&function.function).is_some()) {
+            let mut hotspots = log.hotspots.iter().filter(|hotspot| hotspot.function == function.function);
+            let hotspot = hotspots.find(|hotspot| pass_is_called(&hotspot.name.to_string(), pass));
+            let is_backend = hotspot.is_some_and(|hotspot| hotspot.stage == Stage::Backend);
+            sightings.push(Sighting {
+                symbol: function.function.to_string(),
+                time_ns: hotspot.map_or(0, |hotspot| hotspot.time_ns),
+                backend_id: is_backend.then(|| log.module.id.to_string()),
+                fate: None,
+            });
+        }
+    });
+    for compile in &recording.unfinished {
+        if compile.pass.as_ref().is_some_and(|running| pass_is_called(running, pass))
+            && let Some(symbol) = compile.symbol.clone().filter(|found| symbols::is_called(found, symbol))
+        {
+            let backend_id =
+                (compile.stage == Stage::Backend).then(|| String::from_utf8_lossy(&compile.id).into_owned());
+            sightings.push(Sighting {
+                symbol,
+                time_ns: compile.pass_time_ns,
+                backend_id,
+                fate: Some(compile.fate),
+            });
+        }
+    }
+    sightings
 }
 
 fn replay(

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::analysis::budget::Check;
 use crate::analysis::difference::{Difference, Item, Side, change};
-use crate::analysis::sameness::Verdict;
+use crate::analysis::sameness::{Fingerprints, Verdict};
 use crate::analysis::{Sum, share, symbols};
 use crate::render::document::{Builder, Document, Table, Unit};
 use crate::render::units::{count, counted, signed, time};
@@ -182,7 +182,7 @@ pub fn add_budgets(checks: &[Check], difference: &Difference, top: usize, docume
     document.csv_table.get_or_insert("budgets");
 }
 
-pub fn add_verdict(verdict: &Verdict, sides: &[Side; 2], top: usize, document: &mut Document) {
+pub fn add_verdict(verdict: &Verdict, sides: &[Fingerprints; 2], top: usize, document: &mut Document) {
     let Verdict { compared, mismatches, undefined } = verdict;
     document.fact("same_code", mismatches.is_empty());
     document.say(match mismatches.len() {
@@ -194,7 +194,7 @@ pub fn add_verdict(verdict: &Verdict, sides: &[Side; 2], top: usize, document: &
             undefined.iter().take(CONTRIBUTORS).map(|symbol| symbols::folded(symbol)).collect();
         document.say(format!("Libraries and assembly files are not compared: the code uses {} that no log defines, such as {}.", counted(undefined.len(), "symbol"), some.join(", ")));
     }
-    if !mismatches.is_empty() && sides[0].fingerprints.llvm_versions != sides[1].fingerprints.llvm_versions {
+    if !mismatches.is_empty() && sides[0].llvm_versions != sides[1].llvm_versions {
         document
             .say("The sides come from different versions of LLVM, which spell the same code differently.");
     }
