@@ -1,9 +1,11 @@
 """What the benchmarks share: paths, and the measurement of one command."""
 
+import functools
 import os
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +13,8 @@ ROOT = Path(__file__).resolve().parent.parent
 INPUTS = ROOT / "target/inputs"
 PASSTAT = str(ROOT / "target/release/passtat")
 CLANG = "clang-22"
+# The default statistics, less those that use timers.
+COUNTING = "passes,opcodes,functions"
 
 
 @dataclass
@@ -19,6 +23,7 @@ class Usage:
     peak_bytes: int
 
 
+@functools.cache
 def plugin_option() -> str:
     return "-fpass-plugin=" + subprocess.check_output([PASSTAT, "plugin", "--cc", CLANG], text=True).strip()
 
@@ -38,11 +43,22 @@ def usage(command: list[str], directory: Path, settings: dict[str, str] | None =
     return Usage(seconds, resources.ru_maxrss * 1024)
 
 
-def cpu_instructions(command: list[str], directory: Path, settings: dict[str, str]) -> int:
+def instructions_by_function(command: list[str], directory: Path, settings: dict[str, str]) -> Counter[str]:
     with tempfile.NamedTemporaryFile("r", errors="replace") as counts:
         valgrind = ["valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts.name}"]
         usage(valgrind + command, directory, settings)
-        return next(int(line.split()[1]) for line in counts if line.startswith("summary:"))
+        functions: Counter[str] = Counter()
+        function = ""
+        for line in counts:
+            if line.startswith("fn="):
+                function = line[3:].strip()
+            elif line[0].isdigit():
+                functions[function] += int(line.split()[1])
+        return functions
+
+
+def cpu_instructions(command: list[str], directory: Path, settings: dict[str, str]) -> int:
+    return instructions_by_function(command, directory, settings).total()
 
 
 def print_row(*cells: object) -> None:

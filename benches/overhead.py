@@ -11,7 +11,18 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from measure import CLANG, INPUTS, ROOT, Usage, cpu_instructions, plugin_option, print_header, print_row, usage
+from measure import (
+    CLANG,
+    INPUTS,
+    ROOT,
+    Usage,
+    cpu_instructions,
+    plugin_option,
+    print_header,
+    print_row,
+    usage,
+)
+from timers import tick_seconds, timers_cost
 
 WORKLOADS = {
     "lparser": ("-O2", "lua/lparser.c"),
@@ -21,6 +32,8 @@ WORKLOADS = {
     "lua-O0": ("-O0", "lua/*.c"),
 }
 COUNTS = ROOT / "target/bench-counts"
+# About 0.3 s. In a shorter compile, what is fixed weighs more.
+LONG_COMPILE_INSTRUCTIONS = 10**9
 # Student's t for a 95% interval, by the number of rounds.
 T_95 = {2: 12.71, 3: 4.30, 4: 3.18, 5: 2.78, 6: 2.57, 7: 2.45, 8: 2.36, 9: 2.31}
 
@@ -108,11 +121,25 @@ def against_plain(rounds: list[list[Result]], plain: list[list[Result]]) -> list
         return statistics.median(max(result.usage.peak_bytes for result in results) for results in all_rounds)
 
     extras = [seconds(ours) / seconds(theirs) - 1 for ours, theirs in zip(rounds, plain, strict=True)]
-    wall = f"{statistics.mean(extras):+.0%}"
+    wall = f"{statistics.mean(extras):+.1%}"
     if len(extras) > 1:
-        wall += f" ± {T_95.get(len(extras), 2.26) * statistics.stdev(extras) / len(extras) ** 0.5:.0%}"
+        wall += f" ± {T_95.get(len(extras), 2.26) * statistics.stdev(extras) / len(extras) ** 0.5:.1%}"
     output = sum(result.output_bytes for result in rounds[0])
     return [wall, f"{peak(rounds) / peak(plain) - 1:+.1%}", f"{output / 1e6:.2f} MB"]
+
+
+def cpu_figures(counts: list[int], plain: list[int], timers: list[tuple[float, float]]) -> list[str]:
+    """`timers` is empty for a mode that has none."""
+    if not counts:
+        return ["", "", ""]
+    extra = sum(counts) / sum(plain) - 1
+    long = [
+        ours / theirs - 1
+        for ours, theirs in zip(counts, plain, strict=True)
+        if theirs >= LONG_COMPILE_INSTRUCTIONS
+    ]
+    timers_share = sum(cost for cost, _ in timers) / sum(whole for _, whole in timers) if timers else 0
+    return [f"{extra:+.2%}", f"{max(long):+.2%}" if long else "", f"{extra + timers_share:+.2%}"]
 
 
 def main() -> None:
@@ -132,13 +159,16 @@ def main() -> None:
             ]
         counts = [[job.result() for job in of_mode] for of_mode in jobs]
         results = interleaved(modes, level, sources, arguments.rounds)
-        print_header(
-            f"{workload} {level}", "CPU instructions", "worst file", "wall time", "peak memory", "output"
-        )
+        timers = [timers_cost(level, source) for source in counted_sources]
+        titles = ["CPU instructions", "worst file", "with timers", "wall time", "peak memory", "output"]
+        print_header(f"{workload} {level}", *titles)
         for mode, count, result in list(zip(modes, counts, results, strict=True))[1:]:
-            extras = [ours / plain - 1 for ours, plain in zip(count, counts[0], strict=True)]
-            cpu = [f"{sum(count) / sum(counts[0]) - 1:+.2%}", f"{max(extras):+.2%}"] if extras else ["", ""]
+            cpu = cpu_figures(count, counts[0], timers if plugin_option() in mode.options else [])
             print_row(mode.name, *cpu, *against_plain(result, results[0]))
+        shares = [cost / whole for cost, whole in timers if whole >= 0.3]
+        if shares:
+            print(f"\nThe timers take up to {max(shares):.2%} of a compile of 0.3 s or more.")
+            print(f"A tick takes {tick_seconds() * 1e6:.1f} µs.")
 
 
 if __name__ == "__main__":

@@ -6,42 +6,88 @@ import re
 import statistics
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from measure import CLANG, INPUTS, PASSTAT, cpu_instructions, plugin_option, print_header, print_row, usage
+from cases import many_functions, many_loops
+from measure import (
+    CLANG,
+    COUNTING,
+    INPUTS,
+    PASSTAT,
+    cpu_instructions,
+    plugin_option,
+    print_header,
+    print_row,
+    usage,
+)
 
-COUNTING = "passes,opcodes,functions"
-
-
-def many_loops(count: int) -> str:
-    loops = (f"for (int i = 0; i < n; i++) sum += a[i] * (k + {j}); sink(sum);\n" for j in range(count))
-    return f"void sink(int);\nvoid sweep(const int *a, int n, int k) {{\nint sum = 0;\n{''.join(loops)}}}\n"
-
-
-def many_functions(count: int) -> str:
-    return "".join(
-        f"int f{i}(int x, int y) {{ return x > {i} ? x * y + {i} : y - x; }}\n" for i in range(count)
-    )
+LINKER = "ld.lld-22"
 
 
 def growth(directory: Path) -> None:
-    print_header("input", "Overhead", "log", "extra memory", "extra CPU instructions")
-    cases: list[tuple[Callable[[int], str], int]] = [(many_loops, 100), (many_functions, 2000)]
+    print_header("input", "`Overhead`", "log", "extra memory", "extra CPU instructions")
     # clang's own back end runs out of stack on a thousand loops.
-    plain = [CLANG, "-O2", "-c", "-emit-llvm", "case.c"]
-    for generate, small in cases:
+    cases: list[tuple[Callable[[int], str], int, list[str]]] = [
+        (many_loops, 100, ["-emit-llvm"]),
+        (many_functions, 2000, []),
+    ]
+    for generate, small, options in cases:
+        plain = [CLANG, "-O2", "-c", "case.c", *options]
+        recorded = [*plain, plugin_option()]
         for count in (small, 10 * small):
             (directory / "case.c").write_text(generate(count))
-            logs = directory / f"{generate.__name__}-{count}"
+            logs = directory / f"{generate.__name__}-{count}".replace("_", "-")
             settings = {"PASSTAT_COLLECT": COUNTING, "PASSTAT_DIR": str(logs)}
-            peak = min(usage([*plain, plugin_option()], directory, settings).peak_bytes for _ in range(3))
+            peak = min(usage(recorded, directory, settings).peak_bytes for _ in range(3))
             texts = [log.read_text() for log in logs.iterdir()]
-            overhead = min(int(re.findall(r"Overhead\[ns\]:(\d+)", text)[0]) for text in texts)
+            overhead = min(nanoseconds("Overhead", text) for text in texts)
             memory = peak - usage(plain, directory).peak_bytes
-            extra = cpu_instructions([*plain, plugin_option()], directory, settings)
-            share = extra / cpu_instructions(plain, directory, {}) - 1
+            with ThreadPoolExecutor(2) as pool:
+                ours, theirs = (
+                    pool.submit(cpu_instructions, command, directory, settings)
+                    for command in (recorded, plain)
+                )
             figures = [f"{overhead / 1e6:.1f} ms", f"{len(texts[0]) / 1e6:.2f} MB", f"{memory / 1e6:.1f} MB"]
-            print_row(logs.name, *figures, f"{share:+.2%}")
+            print_row(logs.name, *figures, f"{ours.result() / theirs.result() - 1:+.2%}")
+
+
+def nanoseconds(timer: str, log: str) -> int:
+    """From the log's first line."""
+    return int(re.findall(rf" {timer}\[ns\]:(\d+)", log.partition("\n")[0])[0])
+
+
+def threads(directory: Path) -> None:
+    """A ThinLTO link of Lua. strace gives the stack of each wait on a lock."""
+    usage([CLANG, "-O2", "-fPIC", "-flto=thin", "-c", *map(str, INPUTS.glob("lua/*.c"))], directory)
+    plugin = plugin_option().removeprefix("-fpass-plugin=")
+    objects = [path.name for path in directory.glob("*.o")]
+    print_header("ThinLTO threads", "`Overhead`, of the optimizer", "waits on a lock", "those in the plugin")
+    for jobs in (1, 2, 8):
+        link = [LINKER, "-shared", *objects, f"--thinlto-jobs={jobs}", f"--load-pass-plugin={plugin}"]
+        usage(link, directory, {"PASSTAT_DIR": f"jobs-{jobs}"})
+        texts = [log.read_text() for log in (directory / f"jobs-{jobs}").iterdir()]
+        ours, whole = (sum(nanoseconds(timer, text) for text in texts) for timer in ("Overhead", "Time"))
+        usage(
+            ["strace", "-ff", "-k", "-e", "trace=futex", "-e", "signal=none", "-o", f"calls-{jobs}", *link],
+            directory,
+            {"PASSTAT_COLLECT": COUNTING},
+        )
+        calls = [
+            call for trace in directory.glob(f"calls-{jobs}.*") for call in trace.read_text().split("futex(")
+        ]
+        waits = [call for call in calls if "FUTEX_WAIT" in call]
+        print_row(jobs, f"{ours / whole:.1%}", len(waits), sum(is_ours(wait, plugin) for wait in waits))
+
+
+def is_ours(stack: str, plugin: str) -> bool:
+    """Whether the innermost frame outside the C and C++ libraries is the plugin's."""
+    frames = [
+        line
+        for line in stack.splitlines()
+        if line.startswith(" > ") and not re.search(r"/lib(c|stdc\+\+)\.", line)
+    ]
+    return bool(frames) and plugin in frames[0]
 
 
 def loading(directory: Path) -> None:
@@ -50,20 +96,6 @@ def loading(directory: Path) -> None:
     loaded = [*plain, plugin_option()]
     extras = [usage(loaded, directory).seconds - usage(plain, directory).seconds for _ in range(400)]
     print(f"\nLoading and an empty log: {statistics.median(extras) * 1e3:+.2f} ms")
-
-
-def timers(directory: Path) -> None:
-    """Prices one tick, from a thread that does nothing else, and counts a real compile's ticks."""
-    source = Path(__file__).with_name("tick.c")
-    usage([CLANG, "-O2", str(source), "-o", "tick"], directory)
-    usage(["./tick"], directory)
-    tick_seconds = float((directory / "stderr").read_text().split()[-1])
-    compile_ = [CLANG, "-O2", "-c", plugin_option(), *map(str, INPUTS.glob("lua/*.c"))]
-    seconds = usage(compile_, directory, {"PASSTAT_DIR": "timers"}).seconds
-    heads = [log.read_text().split("\n")[0] for log in (directory / "timers").iterdir()]
-    ticks = sum(int(re.findall(r"#Samples:(\d+)", head)[0]) for head in heads) + seconds / 0.05
-    share = ticks * tick_seconds / seconds
-    print(f"\nA tick takes {tick_seconds * 1e6:.1f} µs, and Lua's {ticks:.0f} are {share:.2%} of its build")
 
 
 def extras(directory: Path) -> None:
@@ -118,7 +150,7 @@ def names(directory: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (loading, timers, extras, reading, names, growth)}
+    parts = {part.__name__: part for part in (loading, threads, extras, reading, names, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     for name in parser.parse_args().parts:

@@ -7,7 +7,7 @@ packages=(g++ clang-22 llvm-22-dev)
 tools=()
 case $1 in
 demo) ;;
-bench) packages+=(python3 valgrind) ;;
+bench) packages+=(lld-22 python3 strace valgrind) ;;
 test)
     for version in 14 19 22; do
         packages+=("clang-$version" "lld-$version" "llvm-$version"{,-dev,-tools})
