@@ -96,6 +96,10 @@ fn each_pass_is_charged_with_the_difference_of_the_printed_ir() {
     }
 }
 
+fn analysis_runs(log: &Log) -> Counts {
+    log.analyses.iter().map(|line| (line.name.to_string(), line.runs as i64)).collect()
+}
+
 /// Registers one more analysis after passtat has had its turn, and has a pass that asks for it.
 const OTHER_PLUGIN: &str = r#"
     #include "llvm/Passes/PassBuilder.h"
@@ -136,12 +140,42 @@ fn analyses_run_as_often_as_llvm_says_those_of_other_plugins_too() {
                 *printed.entry(name.to_owned()).or_default() += 1;
             }
         }
-        let log = place.log("passtat-out");
-        let recorded: Counts =
-            log.analyses.iter().map(|line| (line.name.to_string(), line.runs as i64)).collect();
+        let recorded = analysis_runs(&place.log("passtat-out"));
         assert!(recorded["Late"] > 1 && recorded.len() > 20);
         assert_eq!(recorded, printed, "LLVM {version}");
     }
+}
+
+/// Loads the plugin before or after it registers its analyses.
+const HOST: &str = r#"
+    #include "llvm/IRReader/IRReader.h"
+    #include "llvm/Passes/PassBuilder.h"
+    #include "llvm/Plugins/PassPlugin.h"
+    #include "llvm/Support/SourceMgr.h"
+    using namespace llvm;
+    int main(int, char **words) {
+        LLVMContext Context; SMDiagnostic Problem; auto M = parseIRFile("a.ll", Problem, Context);
+        PassInstrumentationCallbacks Callbacks; PassBuilder Builder(nullptr, {}, {}, &Callbacks);
+        auto load_if = [&](StringRef When) { if (When == words[2]) cantFail(PassPlugin::Load(words[1])).registerPassBuilderCallbacks(Builder); };
+        LoopAnalysisManager L; FunctionAnalysisManager F; CGSCCAnalysisManager C; ModuleAnalysisManager A;
+        load_if("early");
+        Builder.registerLoopAnalyses(L); Builder.registerFunctionAnalyses(F); Builder.registerCGSCCAnalyses(C); Builder.registerModuleAnalyses(A);
+        Builder.crossRegisterProxies(L, F, C, A);
+        load_if("late");
+        Builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2).run(*M, A);
+    }"#;
+
+#[test]
+fn a_host_that_loads_the_plugin_late_has_its_analyses_recorded() {
+    let place = Place::new();
+    place.write("a.cpp", VARIED).write("host.cpp", HOST).run(
+        "clang++ host.cpp $(llvm-config --cxxflags --ldflags --libs) -o host
+         clang++ -O2 -Xclang -disable-llvm-passes -S -emit-llvm a.cpp
+         for when in early late; do PASSTAT_DIR=$when ./host $PLUGIN $when; done",
+    );
+    let [early, late] = ["early", "late"].map(|directory| analysis_runs(&place.log(directory)));
+    assert!(early.len() > 20);
+    assert_eq!(early, late);
 }
 
 /// With `timeline` no run takes the recorder's short way, and a large module is walked in another order.

@@ -19,8 +19,17 @@ use crate::plugin::pipeline::Pipeline;
 use crate::plugin::settings::SETTINGS;
 use crate::plugin::{fault, process};
 
-static HOOKS: Hooks =
-    Hooks { begin_pass, end_pass, begin_analysis, end_analysis, hinted, snapshot, finish, new_context };
+static HOOKS: Hooks = Hooks {
+    begin_pass,
+    end_pass,
+    begin_analysis,
+    end_analysis,
+    wrapped_analyses,
+    hinted,
+    snapshot,
+    finish,
+    new_context,
+};
 static IS_FIRST_COPY: Lazy<bool> = Lazy::new(|| shim::passtat_claim_process());
 
 thread_local! {
@@ -39,11 +48,11 @@ pub unsafe extern "C" fn register(builder: *mut c_void) {
             return;
         }
         // SAFETY: by this function's contract.
-        let is_instrumented = unsafe { shim::passtat_is_instrumented(builder) };
-        if !is_instrumented {
+        let callbacks = unsafe { shim::passtat_callbacks_of(builder) };
+        if callbacks.is_none() {
             fault::report("this compiler doesn't instrument its passes, so nothing is recorded");
         }
-        let records = is_instrumented && collect.iter().next().is_some();
+        let records = callbacks.is_some() && collect.iter().next().is_some();
         let context = if records { new_context() } else { ptr::null_mut() };
         RECORDED_BUILDER.set(if records { builder.addr() } else { 0 });
         if let Some((times, pipeline)) = &SETTINGS.repeat {
@@ -60,15 +69,13 @@ pub unsafe extern "C" fn register(builder: *mut c_void) {
             };
         }
         let analyses = [Statistic::Passes, Statistic::Functions, Statistic::Progress, Statistic::Timeline];
+        let wants_analyses = analyses.into_iter().any(|statistic| collect.has(statistic));
+        if records && wants_analyses {
+            // SAFETY: the context is new.
+            unsafe { at(context) }.with(|state| state.lacks_analyses = callbacks);
+        }
         // SAFETY: the shim owns the context from here, and hands it back to `finish`.
-        unsafe {
-            shim::passtat_register(
-                builder,
-                &HOOKS,
-                context,
-                analyses.into_iter().any(|statistic| collect.has(statistic)),
-            )
-        };
+        unsafe { shim::passtat_register(builder, &HOOKS, context, wants_analyses) };
     });
 }
 
@@ -110,6 +117,10 @@ unsafe fn turn_to(state: &mut State, unit: RawUnit, context: *mut c_void) {
         earlier.end_optimizer(state.hints);
     }
     drop(AWAITING_BACKEND.take());
+    if let Some(callbacks) = state.lacks_analyses.take() {
+        // SAFETY: they own the context, and are calling us about a pass, so these lists are at rest.
+        unsafe { shim::passtat_call_back_on_analyses(callbacks, &HOOKS, context) };
+    }
     // In rustc this would put LLVM's signal handlers in the place of rustc's own.
     if SETTINGS.collect.has(Statistic::Progress) && process::is_known_host() && *process::HOST != "rustc" {
         static ONCE: Once = Once::new();
@@ -205,6 +216,11 @@ unsafe extern "C" fn end_analysis(context: *mut c_void) {
 unsafe extern "C" fn end_analysis_at_length(context: *mut c_void) {
     // SAFETY: see the top of this file.
     unsafe { at(context) }.with_pipeline(|pipeline| pipeline.recorder.end_analysis());
+}
+
+unsafe extern "C" fn wrapped_analyses(context: *mut c_void) {
+    // SAFETY: see the top of this file.
+    unsafe { at(context) }.with(|state| state.lacks_analyses = None);
 }
 
 unsafe extern "C" fn hinted(context: *mut c_void, hint: Hint) {

@@ -26,6 +26,8 @@ pub struct State {
     pub pipeline: Option<Pipeline>,
     pub hints: Hints,
     pub inspector: Option<Inspector>,
+    /// The host's callbacks, while analyses are wanted and nothing tells us of them.
+    pub lacks_analyses: Option<NonNull<c_void>>,
 }
 
 #[derive(Default)]

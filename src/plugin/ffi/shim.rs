@@ -1,6 +1,7 @@
 //! The C++ shim, as shim.h and its sources declare it.
 
 use std::ffi::{c_char, c_void};
+use std::ptr::NonNull;
 
 use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
 
@@ -52,6 +53,7 @@ pub struct Hooks {
     pub end_pass: unsafe extern "C" fn(*mut c_void, *const c_void, bool),
     pub begin_analysis: unsafe extern "C" fn(*mut c_void, Bytes, RawUnit),
     pub end_analysis: unsafe extern "C" fn(*mut c_void),
+    pub wrapped_analyses: unsafe extern "C" fn(*mut c_void),
     pub hinted: unsafe extern "C" fn(*mut c_void, Hint),
     pub snapshot: unsafe extern "C" fn(*mut c_void, *const c_void, Bytes, RawUnit),
     pub finish: unsafe extern "C" fn(*mut c_void),
@@ -89,7 +91,12 @@ pub type Deleted = unsafe extern "C" fn(context: *mut c_void, token: u32);
 
 unsafe extern "C" {
     pub safe fn passtat_abi_breaking_checks() -> bool;
-    pub fn passtat_is_instrumented(builder: *mut c_void) -> bool;
+    pub fn passtat_callbacks_of(builder: *mut c_void) -> Option<NonNull<c_void>>;
+    pub fn passtat_call_back_on_analyses(
+        callbacks: NonNull<c_void>,
+        hooks: &'static Hooks,
+        context: *mut c_void,
+    );
     pub safe fn passtat_claim_process() -> bool;
     pub fn passtat_offer_repeat(builder: *mut c_void, hooks: &'static Hooks, times: u32, pipeline: Bytes);
     pub fn passtat_register(

@@ -67,7 +67,8 @@ struct Wrappers<Result (Concept::*)(IRUnit &, Manager &, Extra...)> {
   };
 
   // Wraps PassInstrumentationAnalysis, which runs first on each unit and is not timed. So it meets
-  // the analyses that the host or another plugin registers after our turn.
+  // the analyses that the host or another plugin registers after our turn. It misses one run if such
+  // an analysis is the very first that its manager is asked for.
   struct Doorman final : Wrapper {
     using Wrapper::Wrapper;
     DenseSet<AnalysisKey *> Wrapped{PassInstrumentationAnalysis::ID()};
@@ -109,6 +110,7 @@ void passtat::timeAnalyses(Manager &Analyses, PassInstrumentationCallbacks *Call
   New->Inner = std::move(Instrumentation);
   New->wrapTheRest(Analyses);
   Instrumentation = std::move(New);
+  Rust->WrappedAnalyses(Context);
 }
 
 template void passtat::timeAnalyses(ModuleAnalysisManager &, PassInstrumentationCallbacks *, const Hooks *, void *);

@@ -104,7 +104,9 @@ extern "C" {
 
 bool passtat_abi_breaking_checks() { return LLVM_ENABLE_ABI_BREAKING_CHECKS; }
 
-bool passtat_is_instrumented(PassBuilder *Builder) { return Builder->getPassInstrumentationCallbacks(); }
+PassInstrumentationCallbacks *passtat_callbacks_of(PassBuilder *Builder) {
+  return Builder->getPassInstrumentationCallbacks();
+}
 
 // Whether no other copy of the plugin came first. Copies share no memory, so the mark is the host's.
 bool passtat_claim_process() {
@@ -130,6 +132,13 @@ void passtat_register(PassBuilder *Builder, const Hooks *Rust, void *Context, bo
   listenForAnalyses<CGSCCAnalysisManager>(*Builder, Rust, Context);
   listenForAnalyses<FunctionAnalysisManager>(*Builder, Rust, Context);
   listenForAnalyses<LoopAnalysisManager>(*Builder, Rust, Context);
+}
+
+// The dearer way, for a host that registered its analyses before it loaded us, as rustc 1.74 does.
+void passtat_call_back_on_analyses(PassInstrumentationCallbacks *Callbacks, const Hooks *Rust, void *Context) {
+  Callbacks->registerBeforeAnalysisCallback(
+      [=](StringRef Name, const Any &IR) { Rust->BeginAnalysis(Context, bytesOf(Name), unitIn(IR)); });
+  Callbacks->registerAfterAnalysisCallback([=](StringRef, const Any &) { Rust->EndAnalysis(Context); });
 }
 
 // Null for another kind of unit.

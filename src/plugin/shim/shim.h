@@ -89,6 +89,7 @@ struct Hooks {
   void (*EndPass)(void *Context, const llvm::Any *On, bool Changed);
   void (*BeginAnalysis)(void *Context, Bytes Name, Unit On);
   void (*EndAnalysis)(void *Context);
+  void (*WrappedAnalyses)(void *Context);
   void (*Hinted)(void *Context, Hint What);
   void (*Snapshot)(void *Context, const void *Instance, Bytes Label, Unit On);
   void (*Finish)(void *Context);
