@@ -2,6 +2,7 @@
 
 import functools
 import re
+import statistics
 import tempfile
 from pathlib import Path
 
@@ -41,4 +42,6 @@ def timers_cost(level: str, source: Path) -> tuple[float, float]:
         with next((directory / "passtat-out").iterdir()).open() as log:
             samples = int(re.findall(r"#Samples:(\d+)", next(log))[0])
         ticks = samples + seconds / HEARTBEAT_SECONDS
-        return ticks * tick_seconds() + file_seconds(command, directory), seconds
+        # In a long compile the ticks are nearly all, and in a short one a single hiccup would be.
+        files = [file_seconds(command, directory) for _ in range(3 if seconds < 5 else 1)]
+        return ticks * tick_seconds() + statistics.median(files), seconds
