@@ -17,5 +17,6 @@ mod faults;
 mod format;
 mod html;
 mod install;
+mod released;
 mod report;
 mod same_code;
