@@ -2,7 +2,10 @@
 
 mod analysis;
 mod cli;
+mod experiments;
+mod export;
 mod launch;
+mod logs;
 mod render;
 
 fn main() -> std::process::ExitCode {

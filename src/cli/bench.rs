@@ -9,13 +9,13 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result, bail};
 
 use super::output::{progress_bar, tell, warn};
-use crate::analysis::benchmark::logs_of;
-use crate::analysis::names::miss;
-use crate::analysis::suite::{Config, Project, Size, Suite};
+use crate::analysis::time::benchmark::logs_of;
+use crate::experiments::suite::{Config, Project, Size, Suite};
 use crate::launch::compiler::Compiler;
 use crate::launch::inject::Injection;
 use crate::launch::job::{self, Interrupted, Outcome};
-use crate::launch::{quoted, toolkit};
+use crate::launch::{llvm_tools, quoted};
+use crate::logs::names::miss;
 use crate::render::csv;
 use crate::render::units::{bytes, counted, time};
 
@@ -217,7 +217,7 @@ impl<'a> Build<'a> {
             self.step("preparing", Command::new("sh").args(["-c", prepare]))?;
         }
         let mut command = self.injection.command(&self.words);
-        toolkit::record(&mut command, "passes,backend", logs);
+        llvm_tools::record(&mut command, "passes,backend", logs);
         self.step("the build", &mut command)
     }
 

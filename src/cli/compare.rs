@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 
 use super::output::{FormatName, Output, add_to_step_summary, to_file, warn};
-use crate::analysis::benchmark::{Benchmark, Comparison, Verdict};
+use crate::analysis::time::benchmark::{Benchmark, Comparison, Verdict};
 use crate::render::document::Block;
 use crate::render::plot::Plot;
 use crate::render::views::compare;

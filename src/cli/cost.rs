@@ -12,12 +12,12 @@ use passtat::format::names::repeat;
 use tempfile::TempDir;
 
 use super::output::{Output, warn};
-use crate::analysis::copies;
-use crate::analysis::cost::{Costs, Run};
-use crate::analysis::recording::Recording;
+use crate::analysis::time::cost::{Costs, Timing};
+use crate::experiments::clone_ir;
 use crate::launch::compiler::Kind;
 use crate::launch::discover;
-use crate::launch::toolkit::{Toolkit, UNOPTIMIZED_IR, step};
+use crate::launch::llvm_tools::{LlvmTools, UNOPTIMIZED_IR, step};
+use crate::logs::recording::Recording;
 use crate::render::views::cost;
 
 const ROWS: usize = 15;
@@ -74,7 +74,7 @@ enum Mode {
 /// The code, ready to be repeated.
 struct Bench<'a> {
     arguments: &'a Arguments,
-    toolkit: Toolkit,
+    tools: LlvmTools,
     scratch: TempDir,
     text: String,
 }
@@ -125,13 +125,13 @@ impl<'a> Bench<'a> {
         let mut input = std::path::absolute(&arguments.file)?;
         fs::metadata(&input).with_context(|| format!("cannot read {}", arguments.file.display()))?;
         let compiler = discover::chosen_or_default(arguments.cc.as_deref())?;
-        let (toolkit, scratch) = (Toolkit::of(&compiler)?, tempfile::tempdir()?);
+        let (tools, scratch) = (LlvmTools::of(&compiler)?, tempfile::tempdir()?);
         if !input.extension().is_some_and(|ending| ending == "ll" || ending == "bc") {
             let endings = ["c", "i", "C", "cc", "cpp", "cxx", "c++", "ii"];
             if !input.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known)) {
                 bail!("{} is no .ll, .bc, C or C++ file, by its name", arguments.file.display());
             }
-            let clang = if compiler.kind == Kind::Clang { compiler.path } else { toolkit.tool("clang")? };
+            let clang = if compiler.kind == Kind::Clang { compiler.path } else { tools.tool("clang")? };
             let source = std::mem::replace(&mut input, scratch.path().join("input.bc"));
             step(
                 Command::new(clang)
@@ -145,30 +145,30 @@ impl<'a> Bench<'a> {
         }
         let printed = scratch.path().join("printed.ll");
         step(
-            Command::new(toolkit.tool("opt")?)
-                .args(toolkit.options_for(&input))
+            Command::new(tools.tool("opt")?)
+                .args(tools.options_for(&input))
                 .arg("-S")
                 .arg(&input)
                 .arg("-o")
                 .arg(&printed),
             NO_LIMIT,
         )?;
-        let text = copies::kept_alive(&String::from_utf8_lossy(&fs::read(printed)?));
-        Ok(Self { arguments, toolkit, scratch, text })
+        let text = clone_ir::kept_alive(&String::from_utf8_lossy(&fs::read(printed)?));
+        Ok(Self { arguments, tools, scratch, text })
     }
 
     fn options(&self) -> &'static [&'static str] {
-        self.toolkit.options_for(&self.scratch.path().join("printed.ll"))
+        self.tools.options_for(&self.scratch.path().join("printed.ll"))
     }
 
     fn linked(&self, count: u64) -> Result<PathBuf> {
         let names: Vec<String> = (0..count).map(|copy| format!("{copy}.ll")).collect();
         names.iter().zip(0..).try_for_each(|(name, copy)| {
-            fs::write(self.scratch.path().join(name), copies::renamed(&self.text, copy))
+            fs::write(self.scratch.path().join(name), clone_ir::renamed(&self.text, copy))
         })?;
         fs::write(self.scratch.path().join("copies"), names.join("\n"))?;
         let module = self.scratch.path().join("linked.bc");
-        let mut link = Command::new(self.toolkit.tool("llvm-link")?);
+        let mut link = Command::new(self.tools.tool("llvm-link")?);
         step(
             link.args(self.options()).arg("@copies").arg("-o").arg(&module).current_dir(&self.scratch),
             NO_LIMIT,
@@ -176,7 +176,7 @@ impl<'a> Bench<'a> {
         Ok(module)
     }
 
-    fn measure(&self, count: u64, is_loop: bool, single: &Run) -> Result<Run> {
+    fn measure(&self, count: u64, is_loop: bool, single: &Timing) -> Result<Timing> {
         let module = self.linked(if is_loop { 1 } else { count })?;
         let mut fastest = self.once(&module, count, is_loop)?;
         let expected = single.instructions_after * count;
@@ -192,19 +192,19 @@ impl<'a> Bench<'a> {
         Ok(fastest)
     }
 
-    fn once(&self, module: &Path, count: u64, is_loop: bool) -> Result<Run> {
+    fn once(&self, module: &Path, count: u64, is_loop: bool) -> Result<Timing> {
         let logs = tempfile::tempdir()?;
-        let mut opt = self.toolkit.recording_opt("passes", logs.path())?;
+        let mut opt = self.tools.recording_opt("passes", logs.path())?;
         if is_loop {
             opt.env(repeat::TIMES, count.to_string()).env(repeat::PIPELINE, &self.arguments.passes);
         }
         let passes = if is_loop { repeat::PASS } else { &self.arguments.passes };
         step(opt.args(self.options()).arg(format!("-passes={passes}")).arg(module), NO_LIMIT)?;
-        let mut run = Run::of(count);
+        let mut run = Timing::of(count);
         let mut recording = Recording::find(&[logs.path().to_owned()])?;
-        recording.read(&|| {}, |trip| {
-            if !trip.log.passes.iter().any(|pass| pass.name == repeat::PASS) {
-                run.add(trip.log);
+        recording.read(&|| {}, |entry| {
+            if !entry.log.passes.iter().any(|pass| pass.name == repeat::PASS) {
+                run.add(entry.log);
             }
         });
         if recording.modules as u64 != if is_loop { count + 1 } else { 1 } {

@@ -8,11 +8,11 @@ use passtat::format::Statistic;
 
 use super::input::{self, Scope};
 use super::output::{Output, add_to_step_summary, warn};
-use crate::analysis::budget::{Check, Metric, Rule};
-use crate::analysis::difference::{Difference, Side};
-use crate::analysis::recording::Recording;
-use crate::analysis::sameness::{self, Fingerprints};
-use crate::analysis::times::how_to_record;
+use crate::analysis::diff::budget::{Check, Metric, Rule};
+use crate::analysis::diff::difference::{Difference, Side};
+use crate::analysis::diff::sameness::{self, Fingerprints};
+use crate::analysis::time::totals::how_to_record;
+use crate::logs::recording::Recording;
 use crate::render::document::Document;
 use crate::render::units::counted;
 use crate::render::views::diff;
@@ -73,10 +73,10 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     let mut recordings = Vec::new();
     let mut fingerprints: [Fingerprints; 2] = Default::default();
     for (index, place) in [&arguments.old, &arguments.new].into_iter().enumerate() {
-        let recording = input::read(std::slice::from_ref(place), |trip| {
-            sides[index].add(trip);
+        let recording = input::read(std::slice::from_ref(place), |entry| {
+            sides[index].add(entry);
             if arguments.same_code {
-                fingerprints[index].add(trip);
+                fingerprints[index].add(entry);
             }
         })?;
         input::warn_of_unfinished(&recording);

@@ -4,12 +4,12 @@ use anyhow::Result;
 
 use super::input::{self, Places, Scope};
 use super::output::Output;
-use crate::analysis::causes::Evidence;
-use crate::analysis::filter::Filter;
-use crate::analysis::rankings::Rankings;
-use crate::analysis::symbols;
-use crate::analysis::times::Times;
+use crate::analysis::diagnosis::causes::Evidence;
+use crate::analysis::time::rankings::Rankings;
+use crate::analysis::time::totals::Times;
 use crate::launch::quoted;
+use crate::logs::filter::Filter;
+use crate::logs::symbols;
 use crate::render::views::explain::Explanation;
 
 /// Say in sentences why it was slow, and what to try
@@ -29,9 +29,9 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     // One function is judged against the others.
     let mut times = Times::new(&Filter { function: None, ..filter.clone() }, false);
     let mut evidence = Evidence::new(&filter);
-    let mut recording = input::read(&arguments.places.paths(), |trip| {
-        times.add(trip);
-        evidence.add(trip);
+    let mut recording = input::read(&arguments.places.paths(), |entry| {
+        times.add(entry);
+        evidence.add(entry);
     })?;
     if let Some(wanted) = &filter.function {
         recording.unfinished.retain(|compile| {

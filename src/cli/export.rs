@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 
 use super::input::{self, Places};
 use super::output::{tell, warn};
-use crate::analysis::recording::key_of;
-use crate::render::export::Export;
-use crate::render::export::store::Store;
+use crate::export::Export;
+use crate::export::store::Store;
+use crate::logs::recording::key_of;
 use crate::render::units::counted;
 
 /// Write logs as Parquet tables, for DuckDB or Spark
@@ -42,9 +42,9 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let known = store.keys()?;
     let mut export = Export::start(store, arguments.label.clone())?;
     let (mut written, mut new) = (Ok(()), 0);
-    let recording = input::read(&arguments.places.paths(), |trip| {
-        if written.is_ok() && !known.contains(&key_of(trip.log.module.id.to_string().as_bytes())) {
-            written = export.add(trip);
+    let recording = input::read(&arguments.places.paths(), |entry| {
+        if written.is_ok() && !known.contains(&key_of(entry.log.module.id.to_string().as_bytes())) {
+            written = export.add(entry);
             new += 1;
         }
     })?;

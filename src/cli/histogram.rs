@@ -5,10 +5,10 @@ use passtat::format::{At, Statistic};
 
 use super::input::{self, Places, Scope};
 use super::output::{Output, warn};
-use crate::analysis::code::{Code, Detail, check_opcode};
-use crate::analysis::recording::Recording;
-use crate::analysis::snapshots::Snapshots;
-use crate::analysis::times::how_to_record;
+use crate::analysis::opcodes::code::{Code, Detail, check_opcode};
+use crate::analysis::opcodes::snapshots::Snapshots;
+use crate::analysis::time::totals::how_to_record;
+use crate::logs::recording::Recording;
 use crate::render::document::Document;
 use crate::render::views::histogram::{self, Histograms};
 
@@ -93,7 +93,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         origins: wants_origins.then(|| at.unwrap_or(At::After)),
     };
     let mut code = Code::new(&filter, detail);
-    let recording = input::read(&places.paths(), |trip| code.add(trip))?;
+    let recording = input::read(&places.paths(), |entry| code.add(entry))?;
     input::warn_of_unfinished(&recording);
     let needed = [
         (Statistic::Origins, wants_origins),

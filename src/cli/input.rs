@@ -8,8 +8,8 @@ use anyhow::Result;
 use passtat::format::names;
 
 use super::output::{progress_bar, warn};
-use crate::analysis::filter::Filter;
-use crate::analysis::recording::{Recording, Trip};
+use crate::logs::filter::Filter;
+use crate::logs::recording::{ModuleLog, Recording};
 
 #[derive(clap::Args)]
 pub struct Places {
@@ -48,7 +48,7 @@ impl Scope {
 }
 
 /// Visits every good log, and warns of the others. An error if there is nothing to show.
-pub fn read(places: &[PathBuf], visit: impl FnMut(&Trip) + Send) -> Result<Recording> {
+pub fn read(places: &[PathBuf], visit: impl FnMut(&ModuleLog) + Send) -> Result<Recording> {
     let mut recording = Recording::find(places)?;
     let bar = progress_bar(recording.files(), "reading logs");
     recording.read(&|| bar.inc(1), visit);

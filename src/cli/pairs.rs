@@ -10,15 +10,15 @@ use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 
 use super::output::{FormatName, Output, add_to_step_summary, progress_bar, warn};
-use crate::analysis::corpus::{self, Answer, Pair, RESULTS_FILE, Results};
-use crate::analysis::filter::Filter;
-use crate::analysis::names::miss;
-use crate::analysis::recording::Recording;
-use crate::analysis::sameness::{self, Fingerprints};
+use crate::analysis::diff::corpus::{self, Answer, Pair, RESULTS_FILE, Results};
+use crate::analysis::diff::sameness::{self, Fingerprints};
 use crate::launch::compiler::{Compiler, Kind};
 use crate::launch::job::Interrupted;
-use crate::launch::toolkit::{self, Toolkit, UNOPTIMIZED_IR};
+use crate::launch::llvm_tools::{self, LlvmTools, UNOPTIMIZED_IR};
 use crate::launch::{discover, probe};
+use crate::logs::filter::Filter;
+use crate::logs::names::miss;
+use crate::logs::recording::Recording;
 use crate::render::document::Document;
 use crate::render::units::counted;
 use crate::render::views::pairs;
@@ -82,7 +82,7 @@ enum Configuration<'a> {
 
 struct Judge {
     clang: Compiler,
-    toolkit: Toolkit,
+    tools: LlvmTools,
     time_limit: Duration,
 }
 
@@ -149,8 +149,8 @@ fn compile_all(arguments: &Arguments, directory: &Path) -> Result<Results> {
     if clang.kind != Kind::Clang {
         bail!("{} is not a clang, which pairs are compiled with", clang.path.display());
     }
-    let judge = Judge { toolkit: Toolkit::of(&clang)?, clang, time_limit: arguments.time_limit };
-    probe::compile_with(&judge.clang, &judge.toolkit.plugin)?;
+    let judge = Judge { tools: LlvmTools::of(&clang)?, clang, time_limit: arguments.time_limit };
+    probe::compile_with(&judge.clang, &judge.tools.plugin)?;
     let bar = progress_bar(corpus.len() * configurations.len(), "compiling pairs");
     let mut results = Results::new();
     for (name, configuration) in configurations {
@@ -212,21 +212,18 @@ impl Judge {
         clang.arg(source).arg("-o").arg(&bitcode);
         match configuration {
             Configuration::Flags(flags) => {
-                clang
-                    .args(flags)
-                    .args(["-c", "-emit-llvm"])
-                    .arg(self.clang.load_option(&self.toolkit.plugin));
-                toolkit::record(&mut clang, COLLECT, scratch.path());
-                toolkit::step(&mut clang, self.time_limit)?;
+                clang.args(flags).args(["-c", "-emit-llvm"]).arg(self.clang.load_option(&self.tools.plugin));
+                llvm_tools::record(&mut clang, COLLECT, scratch.path());
+                llvm_tools::step(&mut clang, self.time_limit)?;
             }
             Configuration::Passes(passes) => {
-                toolkit::step(clang.args(UNOPTIMIZED_IR), self.time_limit)?;
-                let mut opt = self.toolkit.recording_opt(COLLECT, scratch.path())?;
-                toolkit::step(opt.arg(format!("-passes={passes}")).arg(bitcode), self.time_limit)?;
+                llvm_tools::step(clang.args(UNOPTIMIZED_IR), self.time_limit)?;
+                let mut opt = self.tools.recording_opt(COLLECT, scratch.path())?;
+                llvm_tools::step(opt.arg(format!("-passes={passes}")).arg(bitcode), self.time_limit)?;
             }
         }
         let mut fingerprints = Fingerprints::default();
-        Recording::find(&[scratch.path().to_owned()])?.read(&|| {}, |trip| fingerprints.add(trip));
+        Recording::find(&[scratch.path().to_owned()])?.read(&|| {}, |entry| fingerprints.add(entry));
         Ok(fingerprints)
     }
 }

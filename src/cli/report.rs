@@ -5,9 +5,9 @@ use passtat::format::{At, Statistic};
 
 use super::input::{self, Places, Scope};
 use super::output::{FormatName, Output};
-use crate::analysis::code::{Code, Detail};
-use crate::analysis::rankings::Rankings;
-use crate::analysis::times::Times;
+use crate::analysis::opcodes::code::{Code, Detail};
+use crate::analysis::time::rankings::Rankings;
+use crate::analysis::time::totals::Times;
 use crate::render::document::Document;
 use crate::render::views::charts;
 use crate::render::views::histogram::Histograms;
@@ -63,9 +63,9 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let filter = scope.filter(pass.as_ref());
     let mut times = Times::new(&filter, is_page);
     let mut code = is_page.then(|| Code::new(&filter, Detail { functions: false, origins: Some(At::After) }));
-    let recording = input::read(&places.paths(), |trip| {
-        times.add(trip);
-        code.iter_mut().for_each(|code| code.add(trip));
+    let recording = input::read(&places.paths(), |entry| {
+        times.add(entry);
+        code.iter_mut().for_each(|code| code.add(entry));
     })?;
     if recording.modules > 0 {
         times.chosen.check()?;

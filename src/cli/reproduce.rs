@@ -12,15 +12,15 @@ use passtat::format::names::capture;
 use tempfile::TempDir;
 
 use super::output::{tell, to_stdout};
-use crate::analysis::filter::{Chosen, Filter, pass_is_called};
-use crate::analysis::recording::Recording;
-use crate::analysis::symbols;
-use crate::analysis::times::self_times;
-use crate::analysis::unfinished::{Fate, Unfinished};
+use crate::analysis::time::totals::self_times;
 use crate::launch::inject::Injection;
+use crate::launch::llvm_tools::{self, LlvmTools};
 use crate::launch::replay::{self, Saved};
-use crate::launch::toolkit::{self, Toolkit};
 use crate::launch::{cache, job, quoted};
+use crate::logs::filter::{ActiveFilter, Filter, pass_is_called};
+use crate::logs::recording::Recording;
+use crate::logs::symbols;
+use crate::logs::unfinished::{Fate, Unfinished};
 use crate::render::units::time;
 use crate::render::visible;
 
@@ -78,17 +78,17 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
         .clone()
         .with_context(|| injection.no_clang.clone().unwrap_or("name the compiler with --cc".into()))?;
     injection.ask_for_pass_names();
-    let toolkit = Toolkit::of(&compiler)?;
+    let tools = LlvmTools::of(&compiler)?;
     let original = compile(arguments, &injection, &arguments.function, true)?;
 
-    let words = original.saved.command(&toolkit, &arguments.command)?;
+    let words = original.saved.command(&tools, &arguments.command)?;
     let line = words.iter().map(quoted).chain([IR_FILE.to_owned()]).collect::<Vec<_>>().join(" ");
     let text = format!("#!/bin/sh\ncd \"$(dirname \"$0\")\" || exit\nexec {line} \"$@\"\n");
     let saving = cache::install(text.as_bytes(), &script).and_then(|()| fs::copy(&original.saved.ir, &ir));
     saving.with_context(|| format!("cannot write to {}", arguments.output.display()))?;
 
     tell("replaying");
-    let (has_reproduced, verdict) = replay(arguments, &toolkit, &words, &ir, &original)?;
+    let (has_reproduced, verdict) = replay(arguments, &tools, &words, &ir, &original)?;
     let run = match original.fate {
         None => format!("took {}", time(original.time_ns)),
         Some(Fate::Crashed) => "crashed".to_owned(),
@@ -120,7 +120,7 @@ fn compile(arguments: &Arguments, injection: &Injection, symbol: &str, may_repea
     let scratch = tempfile::tempdir()?;
     let (outcome, mut recording) = record(arguments, injection, symbol, scratch.path())?;
     let filter = Filter { pass: Some(arguments.pass.clone()), function: Some(symbol.to_owned()), file: None };
-    let mut chosen = Chosen::new(&filter);
+    let mut chosen = ActiveFilter::new(&filter);
     let slowest = sightings(&mut recording, &mut chosen, &arguments.pass, symbol)
         .into_iter()
         .max_by_key(|sighting| (sighting.fate.is_some(), sighting.time_ns))
@@ -162,7 +162,7 @@ fn record(
     let logs = [scratch.join("logs")];
     fs::create_dir(&logs[0])?;
     let mut command = injection.command(&arguments.command);
-    toolkit::record(&mut command, "passes,functions,backend,progress", &logs[0]);
+    llvm_tools::record(&mut command, "passes,functions,backend,progress", &logs[0]);
     command.env(capture::DIR, scratch).env(capture::PASS, &arguments.pass).env(capture::SYMBOL, symbol);
     let limit_ns = arguments.time_limit.as_nanos() as u64;
     let is_overdue = |compile: &Unfinished| {
@@ -174,10 +174,15 @@ fn record(
     Ok((outcome, Recording::find(&logs)?))
 }
 
-fn sightings(recording: &mut Recording, chosen: &mut Chosen, pass: &str, symbol: &str) -> Vec<Sighting> {
+fn sightings(
+    recording: &mut Recording,
+    chosen: &mut ActiveFilter,
+    pass: &str,
+    symbol: &str,
+) -> Vec<Sighting> {
     let mut sightings = Vec::new();
-    recording.read(&|| {}, |trip| {
-        let log = trip.log;
+    recording.read(&|| {}, |entry| {
+        let log = entry.log;
         log.passes.iter().for_each(|pass| _ = chosen.passes.choose(pass.name.as_bytes()));
         for function in log.functions.iter().filter(|function| chosen.symbol(&function.function).is_some()) {
             let mut hotspots = log.hotspots.iter().filter(|hotspot| hotspot.function == function.function);
@@ -210,7 +215,7 @@ fn sightings(recording: &mut Recording, chosen: &mut Chosen, pass: &str, symbol:
 
 fn replay(
     arguments: &Arguments,
-    toolkit: &Toolkit,
+    tools: &LlvmTools,
     words: &[OsString],
     ir: &Path,
     original: &Original,
@@ -222,7 +227,7 @@ fn replay(
     if original.saved.is_of_the_backend() {
         command.args(["-time-passes", "-info-output-file"]).arg(&timers);
     } else {
-        toolkit::record(command.arg("-load-pass-plugin").arg(&toolkit.plugin), "passes", scratch.path());
+        llvm_tools::record(command.arg("-load-pass-plugin").arg(&tools.plugin), "passes", scratch.path());
     }
     let outcome = job::run(&mut command, |elapsed| elapsed > arguments.time_limit)?;
     let has_crashed = original.fate == Some(Fate::Crashed);
@@ -244,8 +249,8 @@ fn replay(
     }
     let mut time_ns = replay::timed_by_llc(&fs::read_to_string(timers).unwrap_or_default(), &arguments.pass);
     // The original's time includes the analyses that the pass asked for.
-    Recording::find(&[scratch.path().to_owned()])?.read(&|| {}, |trip| {
-        let replayed = self_times(trip.log).filter(|(name, _)| !name.as_bytes().starts_with(b"Verifier"));
+    Recording::find(&[scratch.path().to_owned()])?.read(&|| {}, |entry| {
+        let replayed = self_times(entry.log).filter(|(name, _)| !name.as_bytes().starts_with(b"Verifier"));
         time_ns += replayed.map(|(_, time_ns)| time_ns).sum::<u64>();
     });
     let has_reproduced = !has_crashed && time_ns >= original.time_ns / 3;

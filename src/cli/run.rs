@@ -13,14 +13,14 @@ use rustc_hash::FxHashSet;
 
 use super::output::{progress_bar, tell, terminal, warn};
 use super::{input, report};
-use crate::analysis::filter::Filter;
-use crate::analysis::rankings::Rankings;
-use crate::analysis::recording::{EARLIER_RUN, Recording};
-use crate::analysis::times::Times;
-use crate::analysis::unfinished::Fate;
-use crate::launch::earlier::Claim;
+use crate::analysis::time::rankings::Rankings;
+use crate::analysis::time::totals::Times;
 use crate::launch::inject::Injection;
+use crate::launch::output_dir::Claim;
 use crate::launch::{child, quoted};
+use crate::logs::filter::Filter;
+use crate::logs::recording::{EARLIER_RUN, Recording};
+use crate::logs::unfinished::Fate;
 use crate::render::units::counted;
 use crate::render::views::report::{Report, Section};
 use crate::render::{self, Format};
@@ -110,9 +110,9 @@ fn summarize(
     let (mut compiles, mut links, mut others) = (FxHashSet::default(), 0usize, 0usize);
     let mut awaits_a_link = false;
     let bar = progress_bar(recording.files(), "reading logs");
-    recording.read(&|| bar.inc(1), |trip| {
-        times.add(trip);
-        let module = &trip.log.module;
+    recording.read(&|| bar.inc(1), |entry| {
+        times.add(entry);
+        let module = &entry.log.module;
         awaits_a_link |= module.phase == Phase::Prelink && module.host == "clang";
         match module.phase {
             _ if module.run.as_ref().is_none_or(|own| *own != run) => others += 1,

@@ -9,9 +9,9 @@ use passtat::format::Statistic;
 
 use super::input::{self, Places};
 use super::output::{tell, warn};
-use crate::analysis::filter::{Chosen, Filter};
-use crate::analysis::recording::Recording;
-use crate::analysis::times::how_to_record;
+use crate::analysis::time::totals::how_to_record;
+use crate::logs::filter::{ActiveFilter, Filter};
+use crate::logs::recording::Recording;
 use crate::render::trace::Trace;
 use crate::render::units::counted;
 
@@ -37,11 +37,11 @@ pub struct Arguments {
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
     let places = arguments.places.paths();
-    let mut chosen = Chosen::new(&Filter { file: arguments.file.clone(), ..Filter::default() });
+    let mut chosen = ActiveFilter::new(&Filter { file: arguments.file.clone(), ..Filter::default() });
     let mut origin = u64::MAX;
-    let recording = input::read(&places, |trip| {
-        if chosen.files.choose(trip.file.as_bytes()).is_some() {
-            origin = origin.min(trip.log.module.start);
+    let recording = input::read(&places, |entry| {
+        if chosen.files.choose(entry.file.as_bytes()).is_some() {
+            origin = origin.min(entry.log.module.start);
         }
     })?;
     input::warn_of_unfinished(&recording);
@@ -59,9 +59,9 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let file = BufWriter::new(File::create(&arguments.output).with_context(cannot_write)?);
     let mut trace = Trace::start(file, origin, u64::from(arguments.granularity) * 1000)?;
     let (root, mut written) = (chosen.root(), Ok(()));
-    Recording::find(&places)?.read(&|| {}, |trip| {
-        if written.is_ok() && chosen.files.choose(trip.file.as_bytes()).is_some() {
-            written = trace.add(trip, &root.shorten(trip.file));
+    Recording::find(&places)?.read(&|| {}, |entry| {
+        if written.is_ok() && chosen.files.choose(entry.file.as_bytes()).is_some() {
+            written = trace.add(entry, &root.shorten(entry.file));
         }
     });
     let summary = format!("{} and {}", counted(trace.tracks, "track"), counted(trace.events, "event"));

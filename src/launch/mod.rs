@@ -4,16 +4,16 @@ pub mod cache;
 pub mod child;
 pub mod compiler;
 pub mod discover;
-pub mod earlier;
 pub mod inject;
 pub mod job;
 #[allow(dead_code, reason = "build.rs uses the rest")]
 mod llvm;
+pub mod llvm_tools;
 pub mod notes;
+pub mod output_dir;
 pub mod probe;
 pub mod replay;
 pub mod rustc;
-pub mod toolkit;
 
 use std::path::Path;
 

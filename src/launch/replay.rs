@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::toolkit::Toolkit;
+use super::llvm_tools::LlvmTools;
 
 pub struct Saved {
     pub ir: PathBuf,
@@ -43,7 +43,7 @@ impl Saved {
     }
 
     /// The program and its options, without the input. `build` is the command that was recorded.
-    pub fn command(&self, toolkit: &Toolkit, build: &[OsString]) -> Result<Vec<OsString>> {
+    pub fn command(&self, tools: &LlvmTools, build: &[OsString]) -> Result<Vec<OsString>> {
         let mut words: Vec<OsString> = match self.name.as_deref() {
             Some(name) => {
                 let name = Some(name)
@@ -51,12 +51,12 @@ impl Saved {
                     .context("opt has no name for this pass, so it can't run it alone")?;
                 // The name comes without the parameters that the usual pipelines give it.
                 let parameters = match name {
-                    "instcombine" if toolkit.major >= 18 => "<no-verify-fixpoint>",
+                    "instcombine" if tools.major >= 18 => "<no-verify-fixpoint>",
                     "simple-loop-unswitch" => "<nontrivial>",
                     _ => "",
                 };
                 vec![
-                    toolkit.tool("opt")?.into(),
+                    tools.tool("opt")?.into(),
                     format!("-passes={name}{parameters}").into(),
                     "-disable-output".into(),
                 ]
@@ -64,14 +64,14 @@ impl Saved {
             None => {
                 let level =
                     build.iter().rfind(|word| ["-O0", "-O1", "-O2", "-O3"].iter().any(|level| word == level));
-                let mut words = vec![toolkit.tool("llc")?.into(), level.cloned().unwrap_or("-O2".into())];
+                let mut words = vec![tools.tool("llc")?.into(), level.cloned().unwrap_or("-O2".into())];
                 let is_pic = memchr::memmem::find(&fs::read(&self.ir)?, b"!\"PIC Level\"").is_some();
                 words.extend(is_pic.then(|| "-relocation-model=pic".into()));
                 words.extend(["-filetype=obj", "-o", "/dev/null"].map(Into::into));
                 words
             }
         };
-        words.extend(toolkit.options_for(&self.ir).iter().map(Into::into));
+        words.extend(tools.options_for(&self.ir).iter().map(Into::into));
         Ok(words)
     }
 }

@@ -2,7 +2,6 @@
 
 pub mod csv;
 pub mod document;
-pub mod export;
 mod html;
 mod json;
 mod markdown;

@@ -6,8 +6,8 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::visible;
-use crate::analysis::benchmark::Row;
 use crate::analysis::statistics::{quantile, sorted};
+use crate::analysis::time::benchmark::Measure;
 
 const FONT: &str = "sans-serif";
 const COLOURS: [RGBColor; 2] = [RGBColor(0x6f, 0xa9, 0xe6), RGBColor(0xee, 0x8f, 0x66)];
@@ -23,7 +23,7 @@ const LETTER_WIDTH: i32 = 8;
 type Drawn<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
 
 pub struct Plot<'a> {
-    rows: &'a [Row],
+    rows: &'a [Measure],
     names: [String; 2],
     labels: Vec<String>,
     /// The width for one project.
@@ -38,7 +38,7 @@ fn label(text: &str) -> String {
 
 impl<'a> Plot<'a> {
     /// `rows` has time, then memory, for each project.
-    pub fn new(rows: &'a [Row], names: [&str; 2]) -> Result<Self> {
+    pub fn new(rows: &'a [Measure], names: [&str; 2]) -> Result<Self> {
         // The font is built in, so a machine with none still gets labels.
         plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular())
             .map_err(|_| anyhow!("the font is damaged"))?;
@@ -99,9 +99,9 @@ impl<'a> Plot<'a> {
         &self,
         area: &DrawingArea<B, Shift>,
         top: i32,
-        rows: Vec<&Row>,
+        rows: Vec<&Measure>,
     ) -> Drawn<B> {
-        let relative = |row: &&Row| {
+        let relative = |row: &&Measure| {
             let mean = row.samples[0].iter().sum::<f64>() / row.samples[0].len() as f64;
             row.samples.each_ref().map(|side| {
                 sorted(

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use passtat::format::Span;
 use serde_json::{Value as Json, json};
 
-use crate::analysis::recording::Trip;
-use crate::analysis::symbols;
+use crate::logs::recording::ModuleLog;
+use crate::logs::symbols;
 
 pub struct Trace<W> {
     out: W,
@@ -23,8 +23,8 @@ impl<W: Write> Trace<W> {
         Ok(Self { out, origin, shortest_ns, tracks: 0, events: 0 })
     }
 
-    pub fn add(&mut self, trip: &Trip, name: &str) -> io::Result<()> {
-        let module = &trip.log.module;
+    pub fn add(&mut self, entry: &ModuleLog, name: &str) -> io::Result<()> {
+        let module = &entry.log.module;
         let start = module.start.saturating_sub(self.origin);
         self.tracks += 1;
         let title = format!("{name} ({})", module.phase.as_str());
@@ -38,7 +38,7 @@ impl<W: Write> Trace<W> {
 
         let mut sizes = Vec::new();
         let mut last_function = (None, None);
-        for Span { name, function, instructions, start_ns, time_ns, .. } in &trip.log.spans {
+        for Span { name, function, instructions, start_ns, time_ns, .. } in &entry.log.spans {
             let start = start.saturating_add(*start_ns);
             sizes.extend(instructions.map(|size| (start.saturating_add(*time_ns), size)));
             if *time_ns >= self.shortest_ns {

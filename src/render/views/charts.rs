@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value as Json, json};
 
 use crate::analysis::Sum;
-use crate::analysis::rankings::Rankings;
-use crate::analysis::times::Place;
+use crate::analysis::time::rankings::Rankings;
+use crate::analysis::time::totals::Place;
 use crate::render::units::{counted, time};
 use crate::render::visible;
 
@@ -78,11 +78,14 @@ pub fn treemap(rankings: &Rankings, outside_ns: Sum) -> Json {
         ]
     };
     let by_file = rankings.files.iter().map(|row| {
-        group(&row.name, stages(row.total.cost.optimizer_ns, row.total.cost.backend_ns, row.total.outside_ns))
+        group(
+            &row.name,
+            stages(row.total.totals.optimizer_ns, row.total.totals.backend_ns, row.total.outside_ns),
+        )
     });
     let by_function = (rankings.functions.iter()).map(|row| Node {
         is_function: true,
-        ..group(&row.name, stages(row.cost.optimizer_ns, row.cost.backend_ns, 0))
+        ..group(&row.name, stages(row.totals.optimizer_ns, row.totals.backend_ns, 0))
     });
     json!([
         {"name": "by pass", "nodes": encoded(by_pass)},

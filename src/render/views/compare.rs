@@ -1,12 +1,12 @@
 //! `passtat compare`.
 
-use crate::analysis::benchmark::{Comparison, Row, Verdict};
+use crate::analysis::time::benchmark::{Comparison, Measure, Verdict};
 use crate::render::document::{Builder, Document, Table, Unit};
 use crate::render::units::{bytes, fine_time};
 
 const NAMED_PASSES: usize = 3;
 
-fn amount(row: &Row, figure: f64) -> String {
+fn amount(row: &Measure, figure: f64) -> String {
     if row.measure == "memory" { bytes(figure) } else { fine_time(figure * 1e9) }
 }
 
@@ -14,7 +14,7 @@ fn shown(change: Option<f64>) -> String {
     change.map_or("undefined".to_owned(), |change| Unit::Change.show(&change.into()))
 }
 
-fn with_figures<'a>(table: Builder<'a, &'a Row>) -> Builder<'a, &'a Row> {
+fn with_figures<'a>(table: Builder<'a, &'a Measure>) -> Builder<'a, &'a Measure> {
     table
         .column("", "old", Unit::Number, |row| amount(row, row.medians[0]))
         .column("", "new", Unit::Number, |row| amount(row, row.medians[1]))
@@ -54,7 +54,7 @@ pub fn document(
     fail_above: Option<f64>,
 ) -> Document {
     let mut document = Document::new(title);
-    let rows: Vec<&Row> = comparison.rows.iter().collect();
+    let rows: Vec<&Measure> = comparison.rows.iter().collect();
     let [time, memory] = ["time", "memory"].map(|measure| comparison.overall(measure));
     document.fact("time_geomean_change", time);
     document.fact("memory_geomean_change", memory);
@@ -91,9 +91,9 @@ pub fn document(
 }
 
 fn add_passes(comparison: &Comparison, top: Option<usize>, document: &mut Document) {
-    let difference = |row: &Row| row.medians[1] - row.medians[0];
+    let difference = |row: &Measure| row.medians[1] - row.medians[0];
     let changed = || comparison.passes.iter().filter(|row| row.verdict == Verdict::Changed);
-    let rows: Vec<&Row> =
+    let rows: Vec<&Measure> =
         if top.is_some() { changed().collect() } else { comparison.passes.iter().collect() };
     let table = Table::of("passes", "Which passes changed significantly?", &rows, top.unwrap_or(usize::MAX))
         .text("project", "project", |row| &row.project)

@@ -1,10 +1,10 @@
 //! `passtat cost`.
 
-use crate::analysis::cost::{Costs, Run};
+use crate::analysis::time::cost::{Costs, Timing};
 use crate::render::document::{Document, Table, Unit};
 use crate::render::units::{count, counted, fine_time};
 
-pub fn document(pipeline: &str, mode: &str, run: &Run, costs: &Costs, top: usize) -> Document {
+pub fn document(pipeline: &str, mode: &str, run: &Timing, costs: &Costs, top: usize) -> Document {
     let mut document = Document::new("passtat cost");
     let whole = costs.pipeline;
     document.fact("pipeline", pipeline);

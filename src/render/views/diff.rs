@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use crate::analysis::budget::Check;
-use crate::analysis::difference::{Difference, Item, Side, change};
-use crate::analysis::sameness::{Fingerprints, Verdict};
-use crate::analysis::{Sum, share, symbols};
+use crate::analysis::diff::budget::Check;
+use crate::analysis::diff::difference::{Difference, Item, Side, change};
+use crate::analysis::diff::sameness::{Fingerprints, Sameness};
+use crate::analysis::{Sum, share};
+use crate::logs::symbols;
 use crate::render::document::{Builder, Document, Table, Unit};
 use crate::render::units::{count, counted, signed, time};
 use crate::render::visible;
@@ -182,8 +183,8 @@ pub fn add_budgets(checks: &[Check], difference: &Difference, top: usize, docume
     document.csv_table.get_or_insert("budgets");
 }
 
-pub fn add_verdict(verdict: &Verdict, sides: &[Fingerprints; 2], top: usize, document: &mut Document) {
-    let Verdict { compared, mismatches, undefined } = verdict;
+pub fn add_verdict(verdict: &Sameness, sides: &[Fingerprints; 2], top: usize, document: &mut Document) {
+    let Sameness { compared, mismatches, undefined } = verdict;
     document.fact("same_code", mismatches.is_empty());
     document.say(match mismatches.len() {
         0 => format!("The code is the same: all {} match.", counted(*compared, "fingerprint")),

@@ -3,12 +3,13 @@
 use passtat::format::{Stage, Statistic};
 
 use super::{FEW_SAMPLES, unfinished};
-use crate::analysis::causes::{Cause, Finding, Step, Suspect};
-use crate::analysis::rankings::Rankings;
-use crate::analysis::recording::Recording;
-use crate::analysis::times::{Times, how_to_record};
-use crate::analysis::unfinished::{Fate, Pattern};
-use crate::analysis::{Sum, symbols};
+use crate::analysis::Sum;
+use crate::analysis::diagnosis::causes::{Cause, Finding, PassOnFunction, Suspect};
+use crate::analysis::time::rankings::Rankings;
+use crate::analysis::time::totals::{Times, how_to_record};
+use crate::logs::recording::Recording;
+use crate::logs::symbols;
+use crate::logs::unfinished::{Fate, Pattern};
 use crate::render::document::{Block, Document, Table};
 use crate::render::units::{changes, count, counted, fine_time, number, percent_of, time};
 
@@ -128,7 +129,7 @@ impl Explanation<'_> {
         }
     }
 
-    fn of_function(&self, suspect: &Suspect, slowest: Option<&Step>, cause: &Cause) -> Vec<String> {
+    fn of_function(&self, suspect: &Suspect, slowest: Option<&PassOnFunction>, cause: &Cause) -> Vec<String> {
         let function = symbols::demangled(&suspect.symbol);
         let mut first =
             format!("{function} in {} took {}.", self.file_of(suspect), self.with_share(suspect.time_ns));
@@ -214,7 +215,7 @@ impl Explanation<'_> {
             text += &format!(
                 " The slowest function, {}, took {}.",
                 function.name,
-                self.with_share(function.cost.time_ns())
+                self.with_share(function.totals.time_ns())
             );
         }
         text
@@ -258,7 +259,9 @@ fn advice(grower: &str, is_rust: bool) -> String {
 }
 
 fn table(rows: &[(&Finding, Vec<String>)]) -> Table {
-    fn parts<'a>(finding: &'a Finding) -> Option<(&'a Suspect, Option<&'a Step>, Option<&'a Step>)> {
+    fn parts<'a>(
+        finding: &'a Finding,
+    ) -> Option<(&'a Suspect, Option<&'a PassOnFunction>, Option<&'a PassOnFunction>)> {
         let Finding::Function { suspect, slowest, cause } = finding else { return None };
         Some((suspect, *slowest, if let Cause::Growth(grower) = cause { Some(grower) } else { None }))
     }

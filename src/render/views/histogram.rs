@@ -3,14 +3,15 @@
 use passtat::format::{At, Statistic};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::code::{Code, Ends, Mix, OriginTotal, SCOPES, Source};
-use crate::analysis::names::Id;
-use crate::analysis::paths::Root;
-use crate::analysis::recording::Recording;
-use crate::analysis::snapshots::Snapshots;
-use crate::analysis::tally::Tally;
-use crate::analysis::times::how_to_record;
-use crate::analysis::{Sum, share, symbols};
+use crate::analysis::opcodes::by_opcode::ByOpcode;
+use crate::analysis::opcodes::code::{BeforeAfter, Code, OpcodeCounts, OriginTotal, SCOPES, Source};
+use crate::analysis::opcodes::snapshots::Snapshots;
+use crate::analysis::time::totals::how_to_record;
+use crate::analysis::{Sum, share};
+use crate::logs::names::Id;
+use crate::logs::paths::Root;
+use crate::logs::recording::Recording;
+use crate::logs::symbols;
 use crate::render::document::{Builder, Table, Unit};
 use crate::render::units::{changes, count, counted};
 
@@ -33,7 +34,7 @@ struct Row<'a> {
     label: [Option<String>; 2],
     name: String,
     opcode: Id,
-    ends: &'a Ends,
+    ends: &'a BeforeAfter,
 }
 
 impl<'a> Histograms<'a> {
@@ -45,8 +46,8 @@ impl<'a> Histograms<'a> {
         self.opcode.is_none_or(|wanted| self.code.opcodes.get(opcode) == wanted)
     }
 
-    fn wanted(&self, tally: &Tally) -> Vec<(String, Sum)> {
-        let mut ranked = tally.ranked(&self.code.opcodes);
+    fn wanted(&self, figures: &ByOpcode) -> Vec<(String, Sum)> {
+        let mut ranked = figures.ranked(&self.code.opcodes);
         ranked.retain(|(name, _)| self.opcode.is_none_or(|wanted| name == wanted));
         ranked
     }
@@ -62,7 +63,7 @@ impl<'a> Histograms<'a> {
         table.when(lacking > 0, |table| table.note(note))
     }
 
-    fn rows_of(&self, ends: &'a Ends, label: [Option<String>; 2]) -> Vec<Row<'a>> {
+    fn rows_of(&self, ends: &'a BeforeAfter, label: [Option<String>; 2]) -> Vec<Row<'a>> {
         let sides = [At::Before, At::After].into_iter().filter(|&side| self.at.is_none_or(|at| at == side));
         let mut opcodes: Vec<Id> =
             sides.flat_map(|side| ends.at(side).counts.iter()).map(|entry| entry.0).collect();
@@ -91,7 +92,7 @@ impl<'a> Histograms<'a> {
         let chosen = &self.code.chosen;
         let root = chosen.root();
         let file = |id: Id| Some(root.shorten(&chosen.files.names.get(id)));
-        let mut parts: Vec<([Option<String>; 2], &Ends)> = if function {
+        let mut parts: Vec<([Option<String>; 2], &BeforeAfter)> = if function {
             let name = |id: Id| Some(symbols::demangled(&chosen.symbols.names.get(id)));
             self.code
                 .functions
@@ -101,8 +102,9 @@ impl<'a> Histograms<'a> {
         } else {
             self.code.files.iter().map(|(&path, ends)| ([file(path), None], ends)).collect()
         };
-        let size =
-            |ends: &Ends| self.wanted(&ends.at(self.end()).counts).iter().map(|entry| entry.1).sum::<Sum>();
+        let size = |ends: &BeforeAfter| {
+            self.wanted(&ends.at(self.end()).counts).iter().map(|entry| entry.1).sum::<Sum>()
+        };
         parts.sort_by_cached_key(|(label, ends)| (-size(ends), label.clone()));
         let rows: Vec<Row> = parts.into_iter().flat_map(|(label, ends)| self.rows_of(ends, label)).collect();
         let title = format!("What is each {} made of?", if function { "function" } else { "file" });
@@ -114,7 +116,7 @@ impl<'a> Histograms<'a> {
     }
 
     fn with_figures<'b>(&self, table: Builder<'b, Row<'b>>, rows: &[Row]) -> Table {
-        let mix = |row: &Row<'b>| -> &'b Mix { row.ends.at(self.end()) };
+        let mix = |row: &Row<'b>| -> &'b OpcodeCounts { row.ends.at(self.end()) };
         let counted_at = |at| move |row: &Row| row.ends.at(at).counts.get(row.opcode);
         let sized_at = |at| move |row: &Row| row.ends.at(at).sizes.get(row.opcode);
         let has_sizes = self.recording.has(Statistic::Sizes);
@@ -165,8 +167,8 @@ impl<'a> Histograms<'a> {
 
     /// The changes of the passes that the filter chose, by opcode.
     pub fn changes(&self, pass: &str) -> Table {
-        let mut all = Tally::default();
-        self.code.passes.values().for_each(|tally| all.merge(tally));
+        let mut all = ByOpcode::default();
+        self.code.passes.values().for_each(|figures| all.merge(figures));
         let rows = self.wanted(&all);
         let table = Table::of("changes", format!("What did {pass} change?"), &rows, self.top)
             .text("opcode", "opcode", |row| &row.0)
@@ -177,8 +179,8 @@ impl<'a> Histograms<'a> {
 
     /// The passes that changed the number of the chosen opcode.
     pub fn changers(&self, opcode: &str) -> Table {
-        let named = |(&pass, tally): (&Id, &Tally)| {
-            Some((self.code.chosen.passes.names.get(pass), self.wanted(tally).pop()?.1))
+        let named = |(&pass, figures): (&Id, &ByOpcode)| {
+            Some((self.code.chosen.passes.names.get(pass), self.wanted(figures).pop()?.1))
         };
         let mut rows: Vec<(String, Sum)> = self.code.passes.iter().filter_map(named).collect();
         rows.sort_by(|a, b| (b.1.abs(), &a.0).cmp(&(a.1.abs(), &b.0)));
@@ -268,19 +270,19 @@ impl<'a> Histograms<'a> {
     /// By pass, function and opcode for programs. People get the totals of each pass first.
     pub fn hoisting(&self) -> [Table; 3] {
         let chosen = &self.code.chosen;
-        let mut passes: FxHashMap<Id, Tally> = FxHashMap::default();
+        let mut passes: FxHashMap<Id, ByOpcode> = FxHashMap::default();
         let mut rows = Vec::new();
-        for (&(pass, symbol), tally) in &self.code.hoists {
-            passes.entry(pass).or_default().merge(tally);
+        for (&(pass, symbol), figures) in &self.code.hoists {
+            passes.entry(pass).or_default().merge(figures);
             let function = symbol.map(|symbol| symbols::demangled(&chosen.symbols.names.get(symbol)));
             let row = |(opcode, count): (String, Sum)| {
                 (-count, chosen.passes.names.get(pass), function.clone(), opcode)
             };
-            rows.extend(self.wanted(tally).into_iter().map(row));
+            rows.extend(self.wanted(figures).into_iter().map(row));
         }
         rows.sort();
         let mut passes: Vec<_> = (passes.iter())
-            .map(|(&pass, tally)| (self.wanted(tally), chosen.passes.names.get(pass)))
+            .map(|(&pass, figures)| (self.wanted(figures), chosen.passes.names.get(pass)))
             .filter(|(opcodes, _)| !opcodes.is_empty())
             .map(|(opcodes, name)| (-opcodes.iter().map(|entry| entry.1).sum::<Sum>(), name, opcodes))
             .collect();
@@ -308,7 +310,7 @@ impl<'a> Histograms<'a> {
 /// A row for each opcode of each snapshot, with its change since the file's snapshot before.
 pub fn snapshots(snapshots: &Snapshots, opcode: Option<&str>, top: usize) -> Table {
     let mut rows = Vec::new();
-    let none = Tally::default();
+    let none = ByOpcode::default();
     for (index, taken) in snapshots.taken.iter().enumerate() {
         let before = snapshots.taken[..index].last().filter(|before| before.series == taken.series);
         let mut present = taken.mix.counts.clone();

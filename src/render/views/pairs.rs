@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use crate::analysis::corpus::{Answer, Label, RESULT_COLUMNS, Results};
+use crate::analysis::diff::corpus::{Answer, Label, RESULT_COLUMNS, Results};
 use crate::render::csv::inert;
 use crate::render::document::{Builder, Table, Unit};
 

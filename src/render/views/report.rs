@@ -3,10 +3,10 @@
 use passtat::format::Statistic;
 
 use super::{ROUGH_NOTE, marked, unfinished};
-use crate::analysis::rankings::{HotspotRow, Rankings};
-use crate::analysis::recording::Recording;
-use crate::analysis::times::{Place, Times, Work, how_to_record};
+use crate::analysis::time::rankings::{HotspotRow, Rankings};
+use crate::analysis::time::totals::{Place, Times, Work, how_to_record};
 use crate::analysis::{Sum, share};
+use crate::logs::recording::Recording;
 use crate::render::document::{Document, Table, Unit, Value};
 use crate::render::units::{count, counted, percent_of, time};
 
@@ -141,16 +141,16 @@ impl Report<'_> {
             .text("function", "function", |row| &row.name)
             .data("symbol", |row| &row.symbol)
             .column("time_ns", "time", Unit::Time, |row| {
-                marked(row.cost.time_ns(), row.cost.backend_ns, row.cost.samples)
+                marked(row.totals.time_ns(), row.totals.backend_ns, row.totals.samples)
             })
-            .column("share", "share", Unit::Share, |row| self.share_of_passes(row.cost.time_ns()))
-            .column("copies", "copies", Unit::Count, |row| row.cost.count.max(1))
-            .shown_if(rows.iter().take(top).any(|row| row.cost.count > 1))
-            .data("optimizer_time_ns", |row| row.cost.optimizer_ns)
-            .data("backend_time_ns", |row| row.cost.backend_ns)
-            .data("samples", |row| row.cost.samples)
-            .column("instructions_before", "IR before", Unit::Count, |row| row.cost.before)
-            .column("instructions_after", "IR after", Unit::Count, |row| row.cost.after)
+            .column("share", "share", Unit::Share, |row| self.share_of_passes(row.totals.time_ns()))
+            .column("copies", "copies", Unit::Count, |row| row.totals.count.max(1))
+            .shown_if(rows.iter().take(top).any(|row| row.totals.count > 1))
+            .data("optimizer_time_ns", |row| row.totals.optimizer_ns)
+            .data("backend_time_ns", |row| row.totals.backend_ns)
+            .data("samples", |row| row.totals.samples)
+            .column("instructions_before", "IR before", Unit::Count, |row| row.totals.before)
+            .column("instructions_after", "IR after", Unit::Count, |row| row.totals.after)
             .done()
     }
 
@@ -160,17 +160,17 @@ impl Report<'_> {
             .text("file", "file", |row| &row.name)
             .data("path", |row| &row.path)
             .column("time_ns", "time", Unit::Time, |row| row.time_ns())
-            .column("optimizer_time_ns", "optimizer", Unit::Time, |row| row.total.cost.optimizer_ns)
-            .column("backend_time_ns", "back end", Unit::Time, |row| row.total.cost.backend_ns)
+            .column("optimizer_time_ns", "optimizer", Unit::Time, |row| row.total.totals.optimizer_ns)
+            .column("backend_time_ns", "back end", Unit::Time, |row| row.total.totals.backend_ns)
             .shown_if(self.times.total.backend_ns > 0)
             .column("outside_time_ns", "outside", Unit::Time, |row| row.total.outside_ns)
             .shown_if(!self.times.is_partial())
-            .column("instructions_before", "IR before", Unit::Count, |row| row.total.cost.before)
+            .column("instructions_before", "IR before", Unit::Count, |row| row.total.totals.before)
             .column("instructions_after", "IR after", Unit::Count, |row| {
-                row.total.has_after.then_some(row.total.cost.after)
+                row.total.has_after.then_some(row.total.totals.after)
             })
-            .column("modules", "modules", Unit::Count, |row| row.total.cost.count)
-            .shown_if(rows.iter().take(top).any(|row| row.total.cost.count > 1))
+            .column("modules", "modules", Unit::Count, |row| row.total.totals.count)
+            .shown_if(rows.iter().take(top).any(|row| row.total.totals.count > 1))
             .done()
     }
 

@@ -2,7 +2,7 @@
 
 use passtat::format::Stage;
 
-use crate::analysis::unfinished::{Fate, Pattern, Unfinished};
+use crate::logs::unfinished::{Fate, Pattern, Unfinished};
 use crate::render::document::{Document, Table};
 use crate::render::units::{count, counted, time};
 

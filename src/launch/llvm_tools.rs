@@ -10,13 +10,13 @@ use passtat::format::names;
 use super::compiler::Compiler;
 use super::{cache, job};
 
-pub struct Toolkit {
+pub struct LlvmTools {
     pub major: u32,
     pub plugin: PathBuf,
     directory: PathBuf,
 }
 
-impl Toolkit {
+impl LlvmTools {
     pub fn of(compiler: &Compiler) -> Result<Self> {
         let directory = compiler.llvm()?.query("--bindir").map_err(|problem| anyhow!(problem))?.into();
         Ok(Self { major: compiler.major, plugin: cache::plugin_for(compiler)?, directory })

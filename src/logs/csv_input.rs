@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail};
 /// How far down the header may be, below a title.
 const MOST_TITLE_ROWS: usize = 20;
 
-pub struct Sheet {
+pub struct CsvFile {
     path: PathBuf,
     delimiter: u8,
     header: Vec<String>,
@@ -17,13 +17,13 @@ pub struct Sheet {
 }
 
 #[derive(Clone, Copy)]
-pub struct Row<'a> {
-    sheet: &'a Sheet,
+pub struct CsvRow<'a> {
+    csv: &'a CsvFile,
     pub line: u64,
     cells: &'a [String],
 }
 
-impl Sheet {
+impl CsvFile {
     /// The header is the first row that has all `required` columns, in any order and case.
     pub fn read(path: &Path, required: &[&str]) -> Result<Self> {
         let shown = path.display();
@@ -80,16 +80,16 @@ impl Sheet {
         Ok(self)
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
-        self.rows.iter().map(|(line, cells)| Row { sheet: self, line: *line, cells })
+    pub fn rows(&self) -> impl Iterator<Item = CsvRow<'_>> {
+        self.rows.iter().map(|(line, cells)| CsvRow { csv: self, line: *line, cells })
     }
 }
 
-impl<'a> Row<'a> {
+impl<'a> CsvRow<'a> {
     /// Empty if there is no such column.
     pub fn optional(&self, column: &str) -> &'a str {
         let cell =
-            self.sheet.header.iter().position(|name| name == column).and_then(|index| self.cells.get(index));
+            self.csv.header.iter().position(|name| name == column).and_then(|index| self.cells.get(index));
         let cell = cell.map_or("", String::as_str);
         // We write a quote before what would look like a formula.
         cell.strip_prefix('\'').filter(|rest| rest.starts_with(['=', '+', '-', '@'])).unwrap_or(cell)
@@ -105,15 +105,14 @@ impl<'a> Row<'a> {
     pub fn number(&self, column: &str) -> Result<f64> {
         let cell = self.text(column)?;
         let plain: String = cell.chars().filter(|character| !character.is_whitespace()).collect();
-        let number =
-            without_grouping(&plain, self.sheet.delimiter).and_then(|plain| plain.parse::<f64>().ok());
+        let number = without_grouping(&plain, self.csv.delimiter).and_then(|plain| plain.parse::<f64>().ok());
         number
             .filter(|number| number.is_finite() && *number >= 0.0)
             .ok_or_else(|| self.error(column, &format!("expected a number from 0 up, found \"{cell}\"")))
     }
 
     pub fn error(&self, column: &str, problem: &str) -> anyhow::Error {
-        anyhow!("{}, line {}, column {column}: {problem}", self.sheet.path.display(), self.line)
+        anyhow!("{}, line {}, column {column}: {problem}", self.csv.path.display(), self.line)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::names::Id;
-use super::paths::Root;
+use crate::logs::names::Id;
+use crate::logs::paths::Root;
 
 /// Indexes into the old and the new paths.
 pub type Pair = [Option<usize>; 2];

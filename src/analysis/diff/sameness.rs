@@ -6,11 +6,11 @@ use anyhow::{Result, bail};
 use passtat::format::{Phase, SymbolKind};
 use rustc_hash::FxHashMap;
 
-use super::filter::Filter;
 use super::matching::{self, Pair};
-use super::names::{self, Id, Names};
-use super::recording::Trip;
-use super::{paths, symbols};
+use crate::logs::filter::Filter;
+use crate::logs::names::{self, Id, Names};
+use crate::logs::recording::ModuleLog;
+use crate::logs::{paths, symbols};
 
 /// The functions that it lists run before `main`, and can set any variable.
 const CONSTRUCTORS: &[u8] = b"llvm.global_ctors";
@@ -39,16 +39,16 @@ pub struct Fingerprints {
 }
 
 impl Fingerprints {
-    pub fn add(&mut self, trip: &Trip) {
-        self.lacking += usize::from(trip.log.fingerprints.is_empty());
-        self.llvm_versions.insert(trip.log.module.llvm.to_string());
-        let file = self.files.id(trip.file.as_bytes());
-        for fingerprint in &trip.log.fingerprints {
+    pub fn add(&mut self, entry: &ModuleLog) {
+        self.lacking += usize::from(entry.log.fingerprints.is_empty());
+        self.llvm_versions.insert(entry.log.module.llvm.to_string());
+        let file = self.files.id(entry.file.as_bytes());
+        for fingerprint in &entry.log.fingerprints {
             let definition =
                 self.definitions.entry((file, self.symbols.id(fingerprint.symbol.as_bytes()))).or_default();
             definition.kind = fingerprint.kind;
             definition.is_shared |= !fingerprint.local && fingerprint.kind != SymbolKind::Module;
-            definition.hashes.insert((trip.log.module.phase, fingerprint.hash.as_bytes().to_vec()));
+            definition.hashes.insert((entry.log.module.phase, fingerprint.hash.as_bytes().to_vec()));
             definition.uses.extend(fingerprint.uses.iter().map(|symbol| self.symbols.id(symbol.as_bytes())));
         }
     }
@@ -132,7 +132,7 @@ pub struct Mismatch {
     pub exists: [bool; 2],
 }
 
-pub struct Verdict {
+pub struct Sameness {
     pub compared: usize,
     pub mismatches: Vec<Mismatch>,
     /// What the code uses and no log defines: libraries, assembly, and files that were not recorded.
@@ -158,7 +158,7 @@ fn with_renamed(mut pairs: Vec<Pair>, sides: [&Fingerprints; 2]) -> Vec<Pair> {
     pairs
 }
 
-pub fn compare(sides: [&Fingerprints; 2], filter: &Filter) -> Result<Verdict> {
+pub fn compare(sides: [&Fingerprints; 2], filter: &Filter) -> Result<Sameness> {
     for (side, name) in sides.iter().zip(["old", "new"]) {
         if side.lacking > 0 || side.definitions.is_empty() {
             bail!(
@@ -214,5 +214,5 @@ pub fn compare(sides: [&Fingerprints; 2], filter: &Filter) -> Result<Verdict> {
                 exists: definitions.map(|definition| definition.is_some()),
             }
         });
-    Ok(Verdict { compared: all.len(), mismatches: mismatches.collect(), undefined })
+    Ok(Sameness { compared: all.len(), mismatches: mismatches.collect(), undefined })
 }

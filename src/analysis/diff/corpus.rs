@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::sheet::{Row, Sheet};
+use crate::logs::csv_input::{CsvFile, CsvRow};
 
 pub const RESULTS_FILE: &str = "results.csv";
 pub const RESULT_COLUMNS: [&str; 6] = ["type", "benchmark", "program", "expected", "result", "correct"];
@@ -23,7 +23,7 @@ impl Answer {
         ["Eq", "Neq", "Error"][self as usize]
     }
 
-    fn read(row: &Row, column: &str, choices: &[Self]) -> Result<Self> {
+    fn read(row: &CsvRow, column: &str, choices: &[Self]) -> Result<Self> {
         let cell = row.text(column)?;
         let found = choices.iter().copied().find(|answer| answer.as_str().eq_ignore_ascii_case(cell));
         found.ok_or_else(|| row.error(column, &format!("expected Eq or Neq, found \"{cell}\"")))
@@ -39,7 +39,7 @@ pub struct Label {
 }
 
 impl Label {
-    fn read(row: &Row) -> Result<Self> {
+    fn read(row: &CsvRow) -> Result<Self> {
         Ok(Self {
             kind: row.optional("type").to_owned(),
             benchmark: row.text("benchmark")?.to_owned(),
@@ -56,9 +56,9 @@ pub struct Pair {
 }
 
 pub fn read_pairs(path: &Path) -> Result<Vec<Pair>> {
-    let sheet = Sheet::read(path, &["benchmark", "program", "expected", "old", "new"])?;
+    let csv = CsvFile::read(path, &["benchmark", "program", "expected", "old", "new"])?;
     let directory = std::path::absolute(path)?.with_file_name("");
-    let pair = |row: Row| {
+    let pair = |row: CsvRow| {
         let source = |column| {
             let cell = row.text(column)?;
             let found = [cell.to_owned(), cell.replace('\\', "/")]
@@ -71,7 +71,7 @@ pub fn read_pairs(path: &Path) -> Result<Vec<Pair>> {
         let function = Some(row.optional("function").to_owned()).filter(|name| !name.is_empty());
         Ok(Pair { label: Label::read(&row)?, sources: [source("old")?, source("new")?], function })
     };
-    let pairs: Vec<Pair> = sheet.rows().map(pair).collect::<Result<_>>()?;
+    let pairs: Vec<Pair> = csv.rows().map(pair).collect::<Result<_>>()?;
     if pairs.is_empty() {
         bail!("{} has a header and no pairs", path.display());
     }
@@ -87,14 +87,14 @@ pub fn read_results(directory: &Path) -> Result<Results> {
         let entry = entry?;
         let file = entry.path().join(RESULTS_FILE);
         if file.exists() {
-            let verdict = |row: Row| {
+            let verdict = |row: CsvRow| {
                 Ok((
                     Label::read(&row)?,
                     Answer::read(&row, "result", &[Answer::Eq, Answer::Neq, Answer::Error])?,
                 ))
             };
             let verdicts =
-                Sheet::read(&file, &RESULT_COLUMNS[1..5])?.rows().map(verdict).collect::<Result<_>>()?;
+                CsvFile::read(&file, &RESULT_COLUMNS[1..5])?.rows().map(verdict).collect::<Result<_>>()?;
             results.insert(entry.file_name().to_string_lossy().into_owned(), verdicts);
         }
     }

@@ -15,14 +15,14 @@ use rustc_hash::FxHashSet;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use super::lto::{self, Half, Role};
+use super::lto::{self, LtoSummary, Role};
 use super::unfinished::Unfinished;
 
 /// `passtat run` moves an earlier run's files to a directory of this name and a number.
 pub const EARLIER_RUN: &str = "earlier-";
 
 /// One log, and what it counts for.
-pub struct Trip<'a> {
+pub struct ModuleLog<'a> {
     pub log: &'a Log<'a>,
     pub file: &'a str,
     /// Under LTO, only one of a source's logs speaks for each end.
@@ -51,7 +51,7 @@ struct Shared<'a, V> {
     visit: V,
     seen: FxHashSet<u128>,
     runs: BTreeMap<&'a Path, BTreeSet<Vec<u8>>>,
-    halves: Vec<(&'a PathBuf, Half)>,
+    summaries: Vec<(&'a PathBuf, LtoSummary)>,
 }
 
 impl Recording {
@@ -121,11 +121,11 @@ impl Recording {
 
     /// Parses on all processors, and calls `visit` with one log at a time, in no fixed order.
     /// `tick` is called once for each file.
-    pub fn read(&mut self, tick: &(dyn Fn() + Sync), visit: impl FnMut(&Trip) + Send) {
+    pub fn read(&mut self, tick: &(dyn Fn() + Sync), visit: impl FnMut(&ModuleLog) + Send) {
         let paths = std::mem::take(&mut self.logs);
         let seen = self.unfinished.iter().map(|unfinished| key_of(&unfinished.id)).collect();
         let shared =
-            Mutex::new(Shared { recording: self, visit, seen, runs: BTreeMap::new(), halves: Vec::new() });
+            Mutex::new(Shared { recording: self, visit, seen, runs: BTreeMap::new(), summaries: Vec::new() });
         let lock = || shared.lock().expect("no reader has panicked");
 
         paths.par_iter().for_each_init(Vec::new, |buffer, path| match parse(path, buffer) {
@@ -138,20 +138,20 @@ impl Recording {
                 tick();
             }
             Ok(log) => {
-                let half = Half::of(&log);
+                let summary = LtoSummary::of(&log);
                 let mut shared = lock();
                 if shared.admit(path, &log) {
-                    shared.halves.push((path, half));
+                    shared.summaries.push((path, summary));
                 }
             }
             Err(error) => lock().recording.leave_out(path, &error),
         });
 
         // The logs of LTO are read again, now that each one's other half is known.
-        let mut halves = std::mem::take(&mut lock().halves);
-        halves.sort_by_key(|(path, _)| *path);
-        let (again, halves): (Vec<_>, Vec<_>) = halves.into_iter().unzip();
-        again.par_iter().zip(lto::roles(&halves)).for_each_init(Vec::new, |buffer, (path, role)| {
+        let mut summaries = std::mem::take(&mut lock().summaries);
+        summaries.sort_by_key(|(path, _)| *path);
+        let (again, summaries): (Vec<_>, Vec<_>) = summaries.into_iter().unzip();
+        again.par_iter().zip(lto::roles(&summaries)).for_each_init(Vec::new, |buffer, (path, role)| {
             match parse(path, buffer) {
                 Ok(log) => lock().visit(&log, &role),
                 Err(error) => lock().recording.leave_out(path, &error),
@@ -186,7 +186,7 @@ impl Recording {
 
 const HOW_TO_RECORD: &str = "record a build with `passtat run -- COMMAND`";
 
-impl<'a, V: FnMut(&Trip)> Shared<'a, V> {
+impl<'a, V: FnMut(&ModuleLog)> Shared<'a, V> {
     /// False for a copy, and for the log of an unfinished compile.
     fn admit(&mut self, path: &'a Path, log: &Log) -> bool {
         let run = log.module.run.as_ref().map_or(Vec::new(), |run| run.as_bytes().to_vec());
@@ -200,7 +200,7 @@ impl<'a, V: FnMut(&Trip)> Shared<'a, V> {
             *self.recording.collected.entry(statistic).or_default() += 1;
         }
         let Role { file, counts_before, counts_after } = role;
-        (self.visit)(&Trip { log, file, counts_before: *counts_before, counts_after: *counts_after });
+        (self.visit)(&ModuleLog { log, file, counts_before: *counts_before, counts_after: *counts_after });
     }
 }
 

@@ -4,9 +4,9 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
 
-use super::Sum;
-use super::code::check_opcode;
 use super::difference::{Amount, Item, change};
+use crate::analysis::Sum;
+use crate::analysis::opcodes::code::check_opcode;
 
 /// Percentages are kept in millionths, so that a limit that is just met is met.
 const MILLION: Sum = 1_000_000;

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use passtat::format::Log;
 
-use super::times::self_times;
+use super::totals::self_times;
 
 /// Twice the code should take twice the time, give or take these.
 const LINEAR: std::ops::RangeInclusive<f64> = 1.3..=2.8;
 
 /// The pipeline on some copies of the code.
 #[derive(Clone, Default)]
-pub struct Run {
+pub struct Timing {
     pub copies: u64,
     pub instructions_before: u64,
     pub instructions_after: u64,
@@ -19,7 +19,7 @@ pub struct Run {
     passes: BTreeMap<String, u64>,
 }
 
-impl Run {
+impl Timing {
     pub fn of(copies: u64) -> Self {
         Self { copies, ..Self::default() }
     }
@@ -64,8 +64,8 @@ pub struct Costs {
 
 impl Costs {
     /// Of `run`, or with a `baseline` of what `run` took beyond it.
-    pub fn of(run: &Run, baseline: Option<&Run>) -> Self {
-        let nothing = Run::default();
+    pub fn of(run: &Timing, baseline: Option<&Timing>) -> Self {
+        let nothing = Timing::default();
         let base = baseline.unwrap_or(&nothing);
         let cost = |time_ns: u64, base_ns: u64| {
             let more_ns = time_ns.checked_sub(base_ns).map(|more_ns| more_ns as f64);
@@ -78,7 +78,7 @@ impl Costs {
             Cost { ns_per_instruction, ns_per_copy, fixed_ns: fixed_ns.filter(|&fixed_ns| fixed_ns >= 0.0) }
         };
         let names: BTreeSet<&String> = run.passes.keys().chain(base.passes.keys()).collect();
-        let time_of = |run: &Run, name| run.passes.get(name).copied().unwrap_or(0);
+        let time_of = |run: &Timing, name| run.passes.get(name).copied().unwrap_or(0);
         let mut passes: Vec<_> = names
             .into_iter()
             .map(|name| (name.clone(), cost(time_of(run, name), time_of(base, name))))
@@ -94,8 +94,8 @@ impl Costs {
 mod tests {
     use super::*;
 
-    fn run(copies: u64, instructions_before: u64, time_ns: u64, noisy_ns: u64) -> Run {
-        Run {
+    fn run(copies: u64, instructions_before: u64, time_ns: u64, noisy_ns: u64) -> Timing {
+        Timing {
             copies,
             instructions_before,
             instructions_after: 0,

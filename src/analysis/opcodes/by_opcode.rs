@@ -2,14 +2,14 @@
 
 use passtat::format::Opcodes;
 
-use super::Sum;
-use super::names::{Id, Names};
+use crate::analysis::Sum;
+use crate::logs::names::{Id, Names};
 
 /// Sparse, since a function has few of the opcodes, and a build has many functions.
 #[derive(Clone, Default)]
-pub struct Tally(Vec<(Id, Sum)>);
+pub struct ByOpcode(Vec<(Id, Sum)>);
 
-impl Tally {
+impl ByOpcode {
     pub fn add(&mut self, opcode: Id, figure: Sum) {
         match self.0.binary_search_by_key(&opcode, |entry| entry.0) {
             Ok(index) => self.0[index].1 += figure,

@@ -3,11 +3,12 @@
 use passtat::format::{Function, Hotspot, Log, Stage};
 use rustc_hash::FxHashMap;
 
-use super::filter::{Chosen, Filter};
-use super::rankings::Rankings;
-use super::recording::Trip;
-use super::times::{Place, Times};
-use super::{Sum, symbols};
+use crate::analysis::Sum;
+use crate::analysis::time::rankings::Rankings;
+use crate::analysis::time::totals::{Place, Times};
+use crate::logs::filter::{ActiveFilter, Filter};
+use crate::logs::recording::ModuleLog;
+use crate::logs::symbols;
 
 /// The slowest functions that are looked at.
 const SUSPECTS: usize = 8;
@@ -18,7 +19,7 @@ const LEAST_INSTRUCTIONS_ELSEWHERE: Sum = 500;
 
 /// One pass on one function.
 #[derive(Clone)]
-pub struct Step {
+pub struct PassOnFunction {
     pub name: String,
     pub stage: Stage,
     pub time_ns: Sum,
@@ -31,7 +32,7 @@ pub struct Step {
     order: u64,
 }
 
-impl Step {
+impl PassOnFunction {
     fn of(hotspot: &Hotspot) -> Self {
         let mut opcodes: Vec<(String, Sum)> =
             hotspot.opcodes.iter().map(|(name, change)| (name.to_string(), change.into())).collect();
@@ -61,12 +62,12 @@ pub struct Suspect {
     pub is_rust: bool,
     size: Sum,
     module_time_ns: Sum,
-    steps: Vec<Step>,
+    passes: Vec<PassOnFunction>,
 }
 
 pub enum Cause {
     /// An earlier pass, or the slow one itself, grew the function.
-    Growth(Step),
+    Growth(PassOnFunction),
     /// With its speed here and, where there is enough other code, elsewhere, in ns an instruction.
     SlowPass { here: f64, elsewhere: Option<f64> },
     /// It is no slower than its size suggests.
@@ -76,7 +77,7 @@ pub enum Cause {
 pub enum Finding<'a> {
     Function {
         suspect: &'a Suspect,
-        slowest: Option<&'a Step>,
+        slowest: Option<&'a PassOnFunction>,
         cause: Cause,
     },
     /// One pass is slow across many functions.
@@ -103,7 +104,7 @@ impl Finding<'_> {
 }
 
 pub struct Evidence {
-    pub chosen: Chosen,
+    pub chosen: ActiveFilter,
     /// The slowest first.
     pub suspects: Vec<Suspect>,
     /// The sizes of all functions, as `size_of` takes them.
@@ -118,24 +119,24 @@ fn size_of(function: &Function) -> Sum {
 impl Evidence {
     pub fn new(filter: &Filter) -> Self {
         Self {
-            chosen: Chosen::new(filter),
+            chosen: ActiveFilter::new(filter),
             suspects: Vec::new(),
             instructions: 0,
             hosts: FxHashMap::default(),
         }
     }
 
-    pub fn add(&mut self, trip: &Trip) {
-        if self.chosen.files.choose(trip.file.as_bytes()).is_none() {
+    pub fn add(&mut self, entry: &ModuleLog) {
+        if self.chosen.files.choose(entry.file.as_bytes()).is_none() {
             return;
         }
-        self.hosts.entry(trip.file.to_owned()).or_insert_with(|| trip.log.module.host.to_string());
-        for function in &trip.log.functions {
+        self.hosts.entry(entry.file.to_owned()).or_insert_with(|| entry.log.module.host.to_string());
+        for function in &entry.log.functions {
             self.instructions += size_of(function);
             let time_ns = Sum::from(function.time_ns) + Sum::from(function.backend_time_ns.unwrap_or(0));
             let place = self.suspects.partition_point(|suspect| suspect.time_ns >= time_ns);
             if self.chosen.symbol(&function.function).is_some() && place < SUSPECTS {
-                self.suspects.insert(place, suspect(trip.log, trip.file, function, time_ns));
+                self.suspects.insert(place, suspect(entry.log, entry.file, function, time_ns));
                 self.suspects.truncate(SUSPECTS);
             }
         }
@@ -188,14 +189,14 @@ impl Evidence {
     }
 
     fn examine<'a>(&self, suspect: &'a Suspect, rankings: &Rankings) -> Finding<'a> {
-        let slowest = suspect.steps.iter().max_by_key(|step| step.time_ns);
+        let slowest = suspect.passes.iter().max_by_key(|pass| pass.time_ns);
         let cause = slowest.and_then(|slowest| {
             growth(suspect, slowest).or_else(|| self.slowness(suspect, slowest, rankings))
         });
         Finding::Function { suspect, slowest, cause: cause.unwrap_or(Cause::Size) }
     }
 
-    fn slowness(&self, suspect: &Suspect, slowest: &Step, rankings: &Rankings) -> Option<Cause> {
+    fn slowness(&self, suspect: &Suspect, slowest: &PassOnFunction, rankings: &Rankings) -> Option<Cause> {
         let here = slowest.time_ns as f64 / suspect.size.max(slowest.before).max(1) as f64;
         let total = rankings
             .passes
@@ -223,19 +224,19 @@ fn suspect(log: &Log, file: &str, function: &Function, time_ns: Sum) -> Suspect 
         is_rust: log.module.host == "rustc",
         size: size_of(function),
         module_time_ns: Sum::from(log.module.time_ns) + Sum::from(log.module.backend_time_ns.unwrap_or(0)),
-        steps: log
+        passes: log
             .hotspots
             .iter()
             .filter(|hotspot| hotspot.function == function.function)
-            .map(Step::of)
+            .map(PassOnFunction::of)
             .collect(),
     }
 }
 
 /// The earlier pass that at least tripled the function, if that growth was still there for `slowest`.
-fn growth(suspect: &Suspect, slowest: &Step) -> Option<Cause> {
+fn growth(suspect: &Suspect, slowest: &PassOnFunction) -> Option<Cause> {
     let grower =
-        suspect.steps.iter().filter(|step| step.order <= slowest.order).max_by_key(|step| step.delta)?;
+        suspect.passes.iter().filter(|pass| pass.order <= slowest.order).max_by_key(|pass| pass.delta)?;
     let from = if suspect.initial > 0 { suspect.initial.min(grower.before) } else { grower.before };
     let size = slowest.before.max(slowest.after);
     (grower.delta >= (2 * from).max(200) && size >= 3 * from).then(|| Cause::Growth(grower.clone()))

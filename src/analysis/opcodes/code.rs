@@ -3,13 +3,14 @@
 use passtat::format::{At, Histogram, Origin, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::filter::{Chosen, Filter};
-use super::names::{Id, Names};
-use super::recording::Trip;
-use super::tally::Tally;
-use super::{Sum, paths, symbols};
+use super::by_opcode::ByOpcode;
+use crate::analysis::Sum;
+use crate::logs::filter::{ActiveFilter, Filter};
+use crate::logs::names::{Id, Names};
+use crate::logs::recording::ModuleLog;
+use crate::logs::{paths, symbols};
 
-/// What lives at the top of a scope, in the order of `Mix::scopes`.
+/// What lives at the top of a scope, in the order of `OpcodeCounts::scopes`.
 pub const SCOPES: [&str; 5] = [
     "global variables",
     "entry-block allocas",
@@ -20,15 +21,15 @@ pub const SCOPES: [&str; 5] = [
 
 /// Some instructions, by opcode.
 #[derive(Clone, Default)]
-pub struct Mix {
-    pub counts: Tally,
-    pub sizes: Tally,
-    pub saved: Tally,
-    pub uncosted: Tally,
+pub struct OpcodeCounts {
+    pub counts: ByOpcode,
+    pub sizes: ByOpcode,
+    pub saved: ByOpcode,
+    pub uncosted: ByOpcode,
     pub scopes: [i64; SCOPES.len()],
 }
 
-impl Mix {
+impl OpcodeCounts {
     pub fn add_record(&mut self, histogram: &Histogram, sign: Sum, opcodes: &mut Names) {
         self.counts.add_record(&histogram.opcodes, sign, opcodes);
         self.sizes.add_record(&histogram.sizes, sign, opcodes);
@@ -50,17 +51,17 @@ impl Mix {
 }
 
 #[derive(Clone, Default)]
-pub struct Ends {
-    pub before: Mix,
-    pub after: Mix,
+pub struct BeforeAfter {
+    pub before: OpcodeCounts,
+    pub after: OpcodeCounts,
 }
 
-impl Ends {
-    pub fn at(&self, at: At) -> &Mix {
+impl BeforeAfter {
+    pub fn at(&self, at: At) -> &OpcodeCounts {
         if at == At::Before { &self.before } else { &self.after }
     }
 
-    fn at_mut(&mut self, at: At) -> &mut Mix {
+    fn at_mut(&mut self, at: At) -> &mut OpcodeCounts {
         if at == At::Before { &mut self.before } else { &mut self.after }
     }
 }
@@ -70,7 +71,7 @@ pub type Source = Option<(String, String, u64)>;
 
 #[derive(Default)]
 pub struct OriginTotal {
-    pub opcodes: Tally,
+    pub opcodes: ByOpcode,
     pub inlined: Sum,
     pub sites: Sum,
     /// Distinct symbols: the instances of a template.
@@ -85,17 +86,17 @@ pub struct Detail {
 }
 
 pub struct Code {
-    pub chosen: Chosen,
+    pub chosen: ActiveFilter,
     pub opcodes: Names,
-    pub total: Ends,
-    pub files: FxHashMap<Id, Ends>,
+    pub total: BeforeAfter,
+    pub files: FxHashMap<Id, BeforeAfter>,
     /// By file and symbol.
-    pub functions: FxHashMap<(Id, Id), Ends>,
+    pub functions: FxHashMap<(Id, Id), BeforeAfter>,
     /// Each pass's changes.
-    pub passes: FxHashMap<Id, Tally>,
+    pub passes: FxHashMap<Id, ByOpcode>,
     pub origins: FxHashMap<Source, OriginTotal>,
     /// By pass, and by symbol where functions were recorded.
-    pub hoists: FxHashMap<(Id, Option<Id>), Tally>,
+    pub hoists: FxHashMap<(Id, Option<Id>), ByOpcode>,
     detail: Detail,
     origin_symbols: Names,
     folded_origins: Vec<String>,
@@ -104,9 +105,9 @@ pub struct Code {
 impl Code {
     pub fn new(filter: &Filter, detail: Detail) -> Self {
         Self {
-            chosen: Chosen::new(filter),
+            chosen: ActiveFilter::new(filter),
             opcodes: Names::default(),
-            total: Ends::default(),
+            total: BeforeAfter::default(),
             files: FxHashMap::default(),
             functions: FxHashMap::default(),
             passes: FxHashMap::default(),
@@ -118,9 +119,9 @@ impl Code {
         }
     }
 
-    pub fn add(&mut self, trip: &Trip) {
-        let Some(file) = self.chosen.files.choose(trip.file.as_bytes()) else { return };
-        let log = trip.log;
+    pub fn add(&mut self, entry: &ModuleLog) {
+        let Some(file) = self.chosen.files.choose(entry.file.as_bytes()) else { return };
+        let log = entry.log;
         let is_narrowed = self.chosen.symbols.is_narrowed();
         let imported = log.functions.iter().filter(|function| function.body.is_some());
         let imported: FxHashSet<&Text> =
@@ -130,9 +131,9 @@ impl Code {
             .iter()
             .filter_map(|function| Some((function.was.as_ref()?, &function.function)))
             .collect();
-        let counts = |at| if at == At::Before { trip.counts_before } else { trip.counts_after };
+        let counts = |at| if at == At::Before { entry.counts_before } else { entry.counts_after };
         // The sign with which a line goes into the totals, and its symbol if it is a chosen one.
-        let weigh = |chosen: &mut Chosen, at, function: &Option<Text>| match function {
+        let weigh = |chosen: &mut ActiveFilter, at, function: &Option<Text>| match function {
             None => (Sum::from(!is_narrowed), None),
             Some(name) if imported.contains(name) => (-Sum::from(!is_narrowed), None),
             Some(name) => {
@@ -161,8 +162,8 @@ impl Code {
                 self.add_origin(origin, sign, &log.module.directory);
             }
         }
-        self.add_changes(trip);
-        self.add_hoists(trip);
+        self.add_changes(entry);
+        self.add_hoists(entry);
     }
 
     fn add_origin(&mut self, origin: &Origin, sign: Sum, directory: &Text) {
@@ -181,14 +182,14 @@ impl Code {
         total.instances.extend(instance);
     }
 
-    fn add_changes(&mut self, trip: &Trip) {
+    fn add_changes(&mut self, entry: &ModuleLog) {
         let is_narrowed = self.chosen.symbols.is_narrowed();
-        for pass in &trip.log.passes {
+        for pass in &entry.log.passes {
             if let Some(name) = self.chosen.passes.choose(pass.name.as_bytes()).filter(|_| !is_narrowed) {
                 self.passes.entry(name).or_default().add_record(&pass.opcodes, 1, &mut self.opcodes);
             }
         }
-        for hotspot in trip.log.hotspots.iter().filter(|_| is_narrowed) {
+        for hotspot in entry.log.hotspots.iter().filter(|_| is_narrowed) {
             let name = self.chosen.passes.choose(hotspot.name.as_bytes());
             if let Some((name, _)) = name.zip(self.chosen.symbol(&hotspot.function)) {
                 self.passes.entry(name).or_default().add_record(&hotspot.opcodes, 1, &mut self.opcodes);
@@ -196,9 +197,9 @@ impl Code {
         }
     }
 
-    fn add_hoists(&mut self, trip: &Trip) {
-        let by_function = trip.log.hoists.iter().any(|hoist| hoist.function.is_some());
-        for hoist in trip.log.hoists.iter().filter(|hoist| hoist.function.is_some() == by_function) {
+    fn add_hoists(&mut self, entry: &ModuleLog) {
+        let by_function = entry.log.hoists.iter().any(|hoist| hoist.function.is_some());
+        for hoist in entry.log.hoists.iter().filter(|hoist| hoist.function.is_some() == by_function) {
             let Some(name) = self.chosen.passes.choose(hoist.name.as_bytes()) else { continue };
             let symbol = hoist.function.as_ref().and_then(|symbol| self.chosen.symbol(symbol));
             if symbol.is_some() || !self.chosen.symbols.is_narrowed() {
@@ -223,5 +224,5 @@ pub fn check_opcode(opcode: &str) -> anyhow::Result<()> {
     if OPCODES.split_whitespace().any(|known| known == opcode) {
         return Ok(());
     }
-    Err(super::names::miss("opcode", opcode, OPCODES.split_whitespace().map(str::to_owned)))
+    Err(crate::logs::names::miss("opcode", opcode, OPCODES.split_whitespace().map(str::to_owned)))
 }

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use passtat::format::Snapshot;
 
-use super::code::Mix;
-use super::filter::{Chosen, Filter};
-use super::names::Names;
-use super::recording::{Recording, read_lines};
+use super::code::OpcodeCounts;
+use crate::logs::filter::{ActiveFilter, Filter};
+use crate::logs::names::Names;
+use crate::logs::recording::{Recording, read_lines};
 
 pub struct Taken {
     /// The path up to the count, which the snapshots of one compile share.
@@ -16,7 +16,7 @@ pub struct Taken {
     pub index: u64,
     pub source: String,
     pub label: String,
-    pub mix: Mix,
+    pub mix: OpcodeCounts,
 }
 
 #[derive(Default)]
@@ -31,7 +31,7 @@ impl Snapshots {
             bail!("no snapshots: put passtat-snapshot<label> into opt's -passes, where you want one");
         }
         let (mut snapshots, mut chosen) =
-            (Self::default(), Chosen::new(&Filter { pass: None, ..filter.clone() }));
+            (Self::default(), ActiveFilter::new(&Filter { pass: None, ..filter.clone() }));
         for path in recording.snapshots.clone() {
             if let Err(error) = snapshots.add(&path, &mut chosen) {
                 recording.leave_out(&path, &error);
@@ -42,14 +42,14 @@ impl Snapshots {
         Ok(snapshots)
     }
 
-    fn add(&mut self, path: &Path, chosen: &mut Chosen) -> Result<()> {
+    fn add(&mut self, path: &Path, chosen: &mut ActiveFilter) -> Result<()> {
         let mut bytes = Vec::new();
         read_lines(path, &mut bytes)?;
         let snapshot = Snapshot::parse(&bytes)?;
         if chosen.files.choose(snapshot.source.as_bytes()).is_none() {
             return Ok(());
         }
-        let mut mix = Mix::default();
+        let mut mix = OpcodeCounts::default();
         for histogram in &snapshot.histograms {
             let is_wanted = match &histogram.function {
                 Some(symbol) => chosen.symbols.is_narrowed() && chosen.symbol(symbol).is_some(),

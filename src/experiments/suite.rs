@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 
-use super::sheet::decoded;
+use crate::logs::csv_input::decoded;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::recording::Recording;
-use super::sheet::Sheet;
-use super::statistics::{self, SIGNIFICANCE, holm, least_p, mann_whitney, median};
-use super::times::self_times;
+use super::totals::self_times;
+use crate::analysis::statistics::{self, SIGNIFICANCE, holm, least_p, mann_whitney, median};
+use crate::logs::csv_input::CsvFile;
+use crate::logs::recording::Recording;
 
 /// Passes with less of the time go into one row: each test makes the others harder to pass.
 const LEAST_SHARE_OF_A_PASS: f64 = 0.01;
@@ -36,7 +36,7 @@ pub fn logs_of(results: &Path, project: &str, iteration: &str) -> PathBuf {
 impl Benchmark {
     pub fn read(path: &Path) -> Result<Self> {
         let mut benchmark = Self { projects: BTreeMap::new(), warnings: Vec::new() };
-        for row in Sheet::read(path, &["time", "memory", "project"])?.rows() {
+        for row in CsvFile::read(path, &["time", "memory", "project"])?.rows() {
             let project = row.text("project")?;
             let samples = benchmark.projects.entry(project.to_owned()).or_default();
             samples.seconds.push(row.number("time")?);
@@ -48,8 +48,8 @@ impl Benchmark {
                 && fs::metadata(&logs).is_ok()
             {
                 let (mut recording, mut passes) = (Recording::find(&[logs])?, BTreeMap::<String, f64>::new());
-                recording.read(&|| {}, |trip| {
-                    for (name, time_ns) in self_times(trip.log) {
+                recording.read(&|| {}, |entry| {
+                    for (name, time_ns) in self_times(entry.log) {
                         *passes.entry(name.to_string()).or_default() += time_ns as f64 / 1e9;
                     }
                 });
@@ -73,7 +73,7 @@ pub enum Verdict {
 }
 
 /// One measure of one project, old and new.
-pub struct Row {
+pub struct Measure {
     pub project: String,
     /// `time`, `memory`, or a pass.
     pub measure: String,
@@ -84,7 +84,7 @@ pub struct Row {
     pub verdict: Verdict,
 }
 
-impl Row {
+impl Measure {
     fn new(project: &str, measure: &str, samples: [Vec<f64>; 2]) -> Self {
         let (medians, p) =
             (samples.each_ref().map(|side| median(side)), mann_whitney(&samples[0], &samples[1]));
@@ -117,7 +117,7 @@ impl Row {
 }
 
 /// Corrects for the number of tests, and gives each its verdict.
-fn judged(mut rows: Vec<Row>) -> Vec<Row> {
+fn judged(mut rows: Vec<Measure>) -> Vec<Measure> {
     let (corrected, tests) = (holm(&rows.iter().map(|row| row.p).collect::<Vec<_>>()), rows.len() as f64);
     for (row, corrected_p) in rows.iter_mut().zip(corrected) {
         let least = least_p(row.samples[0].len(), row.samples[1].len());
@@ -135,9 +135,9 @@ fn judged(mut rows: Vec<Row>) -> Vec<Row> {
 
 pub struct Comparison {
     /// Time, then memory, for each project.
-    pub rows: Vec<Row>,
+    pub rows: Vec<Measure>,
     /// The largest difference first.
-    pub passes: Vec<Row>,
+    pub passes: Vec<Measure>,
     pub only: [Vec<String>; 2],
 }
 
@@ -146,8 +146,8 @@ impl Comparison {
         let (mut rows, mut passes) = (Vec::new(), Vec::new());
         for (project, before) in &old.projects {
             let Some(after) = new.projects.get(project) else { continue };
-            rows.push(Row::new(project, "time", [before.seconds.clone(), after.seconds.clone()]));
-            rows.push(Row::new(project, "memory", [before.bytes.clone(), after.bytes.clone()]));
+            rows.push(Measure::new(project, "time", [before.seconds.clone(), after.seconds.clone()]));
+            rows.push(Measure::new(project, "memory", [before.bytes.clone(), after.bytes.clone()]));
             if !before.passes.is_empty() && !after.passes.is_empty() {
                 passes.extend(pass_rows(project, [&before.passes, &after.passes]));
             }
@@ -172,13 +172,16 @@ impl Comparison {
     /// The geometric mean's change.
     pub fn overall(&self, measure: &str) -> Option<f64> {
         let rows = self.rows.iter().filter(|row| row.measure == measure);
-        let logarithms: Vec<f64> =
-            rows.filter_map(Row::change).map(f64::ln_1p).filter(|logarithm| logarithm.is_finite()).collect();
+        let logarithms: Vec<f64> = rows
+            .filter_map(Measure::change)
+            .map(f64::ln_1p)
+            .filter(|logarithm| logarithm.is_finite())
+            .collect();
         (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp_m1())
     }
 }
 
-fn pass_rows(project: &str, sides: [&Vec<BTreeMap<String, f64>>; 2]) -> Vec<Row> {
+fn pass_rows(project: &str, sides: [&Vec<BTreeMap<String, f64>>; 2]) -> Vec<Measure> {
     let summed = |is_in: &dyn Fn(&String) -> bool| {
         let sum = |build: &BTreeMap<String, f64>| {
             build.iter().filter(|(name, _)| is_in(name)).map(|(_, seconds)| seconds).sum()
@@ -187,10 +190,11 @@ fn pass_rows(project: &str, sides: [&Vec<BTreeMap<String, f64>>; 2]) -> Vec<Row>
     };
     let wholes = summed(&|_| true).map(|side| median(&side));
     let names: BTreeSet<&String> = sides.into_iter().flatten().flat_map(BTreeMap::keys).collect();
-    let mut rows: Vec<Row> =
-        names.into_iter().map(|pass| Row::new(project, pass, summed(&|name| name == pass))).collect();
+    let mut rows: Vec<Measure> =
+        names.into_iter().map(|pass| Measure::new(project, pass, summed(&|name| name == pass))).collect();
     rows.retain(|row| (0..2).any(|side| row.medians[side] >= LEAST_SHARE_OF_A_PASS * wholes[side]));
-    let others = Row::new(project, OTHER_PASSES, summed(&|name| rows.iter().all(|row| row.measure != *name)));
+    let others =
+        Measure::new(project, OTHER_PASSES, summed(&|name| rows.iter().all(|row| row.measure != *name)));
     rows.push(others);
     rows
 }

@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
-use super::names::{Id, row};
-use super::times::{Cost, FileTotal, PackedWork, Place, Times, Work};
-use super::{Sum, symbols};
+use super::totals::{FileTotal, PackedWork, Place, Times, Totals, Work};
+use crate::analysis::Sum;
+use crate::logs::names::{Id, row};
+use crate::logs::symbols;
 
 pub struct PassRow {
     pub name: String,
@@ -20,7 +21,7 @@ pub struct FunctionRow {
     pub name: String,
     /// The first in the alphabet, where several were folded.
     pub symbol: String,
-    pub cost: Cost,
+    pub totals: Totals,
 }
 
 pub struct FileRow {
@@ -31,7 +32,7 @@ pub struct FileRow {
 
 impl FileRow {
     pub fn time_ns(&self) -> Sum {
-        self.total.cost.time_ns() + self.total.outside_ns
+        self.total.totals.time_ns() + self.total.outside_ns
     }
 }
 
@@ -93,7 +94,7 @@ impl Rankings {
 fn files(times: &Times) -> Vec<FileRow> {
     let root = times.chosen.root();
     let mut files: Vec<FileRow> = (times.files.iter().zip(times.chosen.files.names.all()))
-        .filter(|(total, _)| total.cost.count > 0)
+        .filter(|(total, _)| total.totals.count > 0)
         .map(|(total, path)| FileRow {
             name: root.shorten(&path),
             path,
@@ -106,28 +107,29 @@ fn files(times: &Times) -> Vec<FileRow> {
 
 /// Also returns each symbol's place in the list. The hotspots still name symbols.
 fn functions(times: &mut Times, hotspots: &[HotspotRow]) -> (Vec<FunctionRow>, Vec<Id>) {
-    let costs = std::mem::take(&mut times.functions);
+    let by_symbol = std::mem::take(&mut times.functions);
     let symbols = &times.chosen.symbols.names;
-    let matters = |cost: &Cost| cost.time_ns() > 0 || cost.count > 0 && !times.chosen.passes.is_narrowed();
-    let mut is_listed: Vec<bool> = costs.iter().map(matters).collect();
+    let matters =
+        |totals: &Totals| totals.time_ns() > 0 || totals.count > 0 && !times.chosen.passes.is_narrowed();
+    let mut is_listed: Vec<bool> = by_symbol.iter().map(matters).collect();
     hotspots.iter().for_each(|hotspot| *row(&mut is_listed, hotspot.function) = true);
     let listed: Vec<Id> = (0..is_listed.len() as Id).filter(|&symbol| is_listed[symbol as usize]).collect();
     let mut named: Vec<(Box<str>, Id)> =
         listed.par_iter().map(|&id| (symbols::folded(&symbols.get(id)).into(), id)).collect();
     named.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| symbols.bytes(a.1).cmp(symbols.bytes(b.1))));
 
-    let cost_of = |copies: &[(Box<str>, Id)]| {
-        let mut sum = Cost::default();
-        copies.iter().filter_map(|(_, id)| costs.get(*id as usize)).for_each(|cost| sum.add(cost));
+    let totals_of = |copies: &[(Box<str>, Id)]| {
+        let mut sum = Totals::default();
+        copies.iter().filter_map(|(_, id)| by_symbol.get(*id as usize)).for_each(|totals| sum.add(totals));
         sum
     };
     let mut groups: Vec<_> = named.chunk_by_mut(|a, b| a.0 == b.0).collect();
-    groups.sort_by_cached_key(|copies| Reverse(cost_of(copies).time_ns()));
+    groups.sort_by_cached_key(|copies| Reverse(totals_of(copies).time_ns()));
     let mut places = vec![0; is_listed.len()];
     let rows = groups.into_iter().enumerate().map(|(place, copies)| {
         copies.iter().for_each(|(_, id)| places[*id as usize] = place as Id);
         FunctionRow {
-            cost: cost_of(copies),
+            totals: totals_of(copies),
             symbol: symbols.get(copies[0].1),
             name: std::mem::take(&mut copies[0].0).into(),
         }

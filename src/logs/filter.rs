@@ -61,13 +61,13 @@ impl Selection {
 }
 
 /// A filter at work.
-pub struct Chosen {
+pub struct ActiveFilter {
     pub passes: Selection,
     pub symbols: Selection,
     pub files: Selection,
 }
 
-impl Chosen {
+impl ActiveFilter {
     pub fn new(filter: &Filter) -> Self {
         Self {
             passes: Selection::new(&filter.pass, pass_is_called),

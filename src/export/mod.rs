@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail};
 use passtat::format::*;
 
-use crate::analysis::recording::Trip;
+use crate::logs::recording::ModuleLog;
 use store::Store;
 use table::{Limits, Table};
 
@@ -41,7 +41,7 @@ macro_rules! columns {
 impl Export {
     pub fn start(store: Store, labels: Vec<(String, String)>) -> Result<Self> {
         let mut export = Self { store, limits: Limits::default(), tables: BTreeMap::new(), labels };
-        export.add_rows(&Trip {
+        export.add_rows(&ModuleLog {
             log: &one_of_everything(),
             file: "",
             counts_before: true,
@@ -54,8 +54,8 @@ impl Export {
         Ok(export)
     }
 
-    pub fn add(&mut self, trip: &Trip) -> Result<()> {
-        self.add_rows(trip);
+    pub fn add(&mut self, entry: &ModuleLog) -> Result<()> {
+        self.add_rows(entry);
         self.tables
             .iter_mut()
             .try_for_each(|(name, table)| table.write_if_full(name, self.limits, &self.store))
@@ -74,18 +74,18 @@ impl Export {
         self.labels.iter().fold(row, |row, (name, value)| row.text(name, Some(value)))
     }
 
-    fn add_rows(&mut self, trip: &Trip) {
-        let (log, module) = (trip.log, &trip.log.module);
+    fn add_rows(&mut self, entry: &ModuleLog) {
+        let (log, module) = (entry.log, &entry.log.module);
         let id = &*decoded(&module.id);
         let collect: Vec<&str> = module.collect.iter().map(Statistic::as_str).collect();
         let row =
-            self.row("module", id).text("source", Some(&decoded(&log.source))).text("path", Some(trip.file));
+            self.row("module", id).text("source", Some(&decoded(&log.source))).text("path", Some(entry.file));
         columns!(row, module; text directory llvm host, word phase, maybe_text process run crate_name,
             whole format pid start instructions_before instructions_after overhead_ns time_ns,
             maybe_whole imported_before imported_after samples backend_time_ns process_time_ns)
         .text("collect", Some(&collect.join(",")))
-        .flag("counts_before", trip.counts_before)
-        .flag("counts_after", trip.counts_after);
+        .flag("counts_before", entry.counts_before)
+        .flag("counts_after", entry.counts_after);
 
         for pass in &log.passes {
             columns!(self.row("pass", id), pass; text name, word stage, maybe_whole runs changed delta samples, whole time_ns);
@@ -190,7 +190,9 @@ mod tests {
         let mut log = Log::parse(LOG).unwrap();
         for id in ["1", "2", "3", "4", "5"] {
             log.module.id = id.into();
-            export.add(&Trip { log: &log, file: "a.c", counts_before: true, counts_after: true }).unwrap();
+            export
+                .add(&ModuleLog { log: &log, file: "a.c", counts_before: true, counts_after: true })
+                .unwrap();
         }
         export
     }

@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use passtat::format::Stage;
 use rustc_hash::FxHashMap;
 
-use super::code::{Code, Detail, Ends};
-use super::filter::Filter;
-use super::names::Id;
-use super::recording::Trip;
-use super::times::{Place, Times};
-use super::{Sum, matching, symbols};
+use super::matching;
+use crate::analysis::Sum;
+use crate::analysis::opcodes::code::{BeforeAfter, Code, Detail};
+use crate::analysis::time::totals::{Place, Times};
+use crate::logs::filter::Filter;
+use crate::logs::names::Id;
+use crate::logs::recording::ModuleLog;
+use crate::logs::symbols;
 
 /// Stands among the passes for the IR that came in.
 pub const FRONT_END: &str = "(front end)";
@@ -32,12 +34,12 @@ impl Side {
         }
     }
 
-    pub fn add(&mut self, trip: &Trip) {
-        self.code.add(trip);
-        self.times.add(trip);
+    pub fn add(&mut self, entry: &ModuleLog) {
+        self.code.add(entry);
+        self.times.add(entry);
         let chosen = &mut self.code.chosen;
-        let Some(file) = chosen.files.choose(trip.file.as_bytes()) else { return };
-        for hotspot in trip
+        let Some(file) = chosen.files.choose(entry.file.as_bytes()) else { return };
+        for hotspot in entry
             .log
             .hotspots
             .iter()
@@ -64,7 +66,7 @@ pub struct Amount {
 }
 
 impl Amount {
-    fn add(&mut self, ends: &Ends, code: &Code) {
+    fn add(&mut self, ends: &BeforeAfter, code: &Code) {
         self.before += ends.before.counts.total();
         self.instructions += ends.after.counts.total();
         self.size += ends.after.sizes.total();

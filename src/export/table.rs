@@ -107,7 +107,7 @@ impl Table {
         names().find(|name| names().filter(|other| other == name).count() > 1)
     }
 
-    /// Ends the declaration, and begins a file.
+    /// BeforeAfter the declaration, and begins a file.
     pub fn start(&mut self, store: &Store) -> Result<()> {
         let field = |column: &Column| {
             let (physical, logical) = match column.values {

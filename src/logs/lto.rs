@@ -27,7 +27,7 @@ impl Role {
 }
 
 /// What is kept of a log until all others have been seen.
-pub struct Half {
+pub struct LtoSummary {
     phase: Phase,
     source: Vec<u8>,
     instructions_after: u64,
@@ -37,7 +37,7 @@ pub struct Half {
     symbols: Vec<u64>,
 }
 
-impl Half {
+impl LtoSummary {
     pub fn of(log: &Log) -> Self {
         let phase = log.module.phase;
         let mut symbols: Vec<u64> = (log.functions.iter())
@@ -61,22 +61,22 @@ impl Half {
     }
 }
 
-pub fn roles(halves: &[Half]) -> Vec<Role> {
-    let mut roles: Vec<Role> = halves.iter().map(|half| half.role.clone()).collect();
-    let in_phase = |phase| (0..halves.len()).filter(move |&index| halves[index].phase == phase);
+pub fn roles(summaries: &[LtoSummary]) -> Vec<Role> {
+    let mut roles: Vec<Role> = summaries.iter().map(|summary| summary.role.clone()).collect();
+    let in_phase = |phase| (0..summaries.len()).filter(move |&index| summaries[index].phase == phase);
     let mut compiles: FxHashMap<&[u8], Vec<usize>> = FxHashMap::default();
     for compile in in_phase(Phase::Prelink) {
-        compiles.entry(&halves[compile].source).or_default().push(compile);
+        compiles.entry(&summaries[compile].source).or_default().push(compile);
     }
 
     // A module that is linked into several programs counts once, at its largest.
     let mut links: Vec<usize> = in_phase(Phase::ThinLto).collect();
-    links.sort_by_key(|&link| Reverse(halves[link].instructions_after));
+    links.sort_by_key(|&link| Reverse(summaries[link].instructions_after));
     for link in links {
-        let candidates = compiles.get(&*halves[link].source).into_iter().flatten().copied();
+        let candidates = compiles.get(&*summaries[link].source).into_iter().flatten().copied();
         let likeness = |&compile: &usize| {
-            let same_file = halves[compile].role.file == halves[link].role.file;
-            (halves[compile].overlap(&halves[link]), roles[compile].counts_after, same_file)
+            let same_file = summaries[compile].role.file == summaries[link].role.file;
+            (summaries[compile].overlap(&summaries[link]), roles[compile].counts_after, same_file)
         };
         if let Some(compile) = candidates.max_by_key(likeness) {
             roles[link] = Role { counts_before: false, ..roles[compile].clone() };
@@ -89,7 +89,7 @@ pub fn roles(halves: &[Half]) -> Vec<Role> {
     for link in in_phase(Phase::Lto) {
         for compile in in_phase(Phase::Prelink).filter(|compile| !thinly_linked.contains(compile)) {
             // With no symbols to go by, a compile that no thin link took is taken to be in this one.
-            if halves[compile].symbols.is_empty() || halves[compile].overlap(&halves[link]) > 0 {
+            if summaries[compile].symbols.is_empty() || summaries[compile].overlap(&summaries[link]) > 0 {
                 roles[compile].counts_after = false;
                 roles[link].counts_before = false;
             }

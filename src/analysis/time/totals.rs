@@ -3,11 +3,11 @@
 use passtat::format::{Hotspot, Log, Module, Stage, Statistic, Text};
 use rustc_hash::FxHashMap;
 
-use super::Sum;
-use super::filter::{Chosen, Filter};
-use super::names::{Id, Names, row};
-use super::recording::{Trip, key_of};
-use super::tally::Tally;
+use crate::analysis::Sum;
+use crate::analysis::opcodes::by_opcode::ByOpcode;
+use crate::logs::filter::{ActiveFilter, Filter};
+use crate::logs::names::{Id, Names, row};
+use crate::logs::recording::{ModuleLog, key_of};
 
 /// Where a pass runs. An analysis is the optimizer's.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -83,12 +83,12 @@ impl PackedWork {
 pub struct PassTotal {
     pub work: Work,
     pub changed: Sum,
-    pub opcodes: Tally,
+    pub opcodes: ByOpcode,
 }
 
 /// What a function, a file or the build cost.
 #[derive(Clone, Copy, Default)]
-pub struct Cost {
+pub struct Totals {
     /// Modules, or copies of a function.
     pub count: Sum,
     pub optimizer_ns: Sum,
@@ -98,7 +98,7 @@ pub struct Cost {
     pub after: Sum,
 }
 
-impl Cost {
+impl Totals {
     pub fn add(&mut self, other: &Self) {
         self.count += other.count;
         self.optimizer_ns += other.optimizer_ns;
@@ -120,7 +120,7 @@ impl Cost {
 
 #[derive(Clone, Copy, Default)]
 pub struct FileTotal {
-    pub cost: Cost,
+    pub totals: Totals,
     /// Whether a log speaks for the size after optimization. Full LTO merges files.
     pub has_after: bool,
     pub outside_ns: Sum,
@@ -135,14 +135,14 @@ struct Process {
 }
 
 pub struct Times {
-    pub chosen: Chosen,
+    pub chosen: ActiveFilter,
     pub opcodes: Names,
     /// Of the chosen files, whatever the pass or function.
-    pub total: Cost,
+    pub total: Totals,
     pub overhead_ns: Sum,
     pub outside_ns: Sum,
     pub passes: FxHashMap<(Id, Place), PassTotal>,
-    pub functions: Vec<Cost>,
+    pub functions: Vec<Totals>,
     pub files: Vec<FileTotal>,
     /// By pass and symbol.
     pub hotspots: FxHashMap<(Id, Place, Id), PackedWork>,
@@ -157,9 +157,9 @@ fn known(figure: Option<impl Into<Sum>>) -> Sum {
 impl Times {
     pub fn new(filter: &Filter, keeps_opcodes: bool) -> Self {
         Self {
-            chosen: Chosen::new(filter),
+            chosen: ActiveFilter::new(filter),
             opcodes: Names::default(),
-            total: Cost::default(),
+            total: Totals::default(),
             overhead_ns: 0,
             outside_ns: 0,
             passes: FxHashMap::default(),
@@ -171,42 +171,42 @@ impl Times {
         }
     }
 
-    pub fn add(&mut self, trip: &Trip) {
-        let Some(file) = self.chosen.files.choose(trip.file.as_bytes()) else { return };
-        let module = &trip.log.module;
+    pub fn add(&mut self, entry: &ModuleLog) {
+        let Some(file) = self.chosen.files.choose(entry.file.as_bytes()) else { return };
+        let module = &entry.log.module;
         let own = |all: u64, imported: Option<u64>| Sum::from(all) - known(imported);
-        let whole = Cost {
+        let whole = Totals {
             count: 1,
             optimizer_ns: module.time_ns.into(),
             backend_ns: known(module.backend_time_ns),
             samples: known(module.samples),
-            before: if trip.counts_before {
+            before: if entry.counts_before {
                 own(module.instructions_before, module.imported_before)
             } else {
                 0
             },
-            after: if trip.counts_after { own(module.instructions_after, module.imported_after) } else { 0 },
+            after: if entry.counts_after { own(module.instructions_after, module.imported_after) } else { 0 },
         };
         self.total.add(&whole);
         self.overhead_ns += Sum::from(module.overhead_ns);
         self.add_process(module, file);
 
         let (of_passes, of_functions, of_hotspots) =
-            (self.add_passes(trip), self.add_functions(trip), self.add_hotspots(trip));
-        let sized = |times: Cost, sizes: Cost| Cost {
+            (self.add_passes(entry), self.add_functions(entry), self.add_hotspots(entry));
+        let sized = |times: Totals, sizes: Totals| Totals {
             count: times.count.min(1),
             before: sizes.before,
             after: sizes.after,
             ..times
         };
         let total = row(&mut self.files, file);
-        total.cost.add(&match (self.chosen.passes.is_narrowed(), self.chosen.symbols.is_narrowed()) {
+        total.totals.add(&match (self.chosen.passes.is_narrowed(), self.chosen.symbols.is_narrowed()) {
             (false, false) => whole,
             (true, false) => sized(of_passes, whole),
             (false, true) => sized(of_functions, of_functions),
             (true, true) => sized(of_hotspots, of_functions),
         });
-        total.has_after |= trip.counts_after;
+        total.has_after |= entry.counts_after;
     }
 
     fn add_process(&mut self, module: &Module, file: Id) {
@@ -225,11 +225,11 @@ impl Times {
         ));
     }
 
-    /// This and the next two return the cost of what the filter chose.
-    fn add_passes(&mut self, trip: &Trip) -> Cost {
-        let mut cost = Cost::default();
+    /// This and the next two return the totals of what the filter chose.
+    fn add_passes(&mut self, entry: &ModuleLog) -> Totals {
+        let mut totals = Totals::default();
         let is_whole = !self.chosen.symbols.is_narrowed();
-        for pass in &trip.log.passes {
+        for pass in &entry.log.passes {
             let Some(name) = self.chosen.passes.choose(pass.name.as_bytes()).filter(|_| is_whole) else {
                 continue;
             };
@@ -241,47 +241,47 @@ impl Times {
             if self.keeps_opcodes {
                 total.opcodes.add_record(&pass.opcodes, 1, &mut self.opcodes);
             }
-            cost.add_work(pass.stage.into(), &work);
-            cost.count += 1;
+            totals.add_work(pass.stage.into(), &work);
+            totals.count += 1;
         }
-        for analysis in &trip.log.analyses {
+        for analysis in &entry.log.analyses {
             let Some(name) = self.chosen.passes.choose(analysis.name.as_bytes()).filter(|_| is_whole) else {
                 continue;
             };
             let work =
                 Work { time_ns: analysis.time_ns.into(), runs: analysis.runs.into(), ..Work::default() };
             self.passes.entry((name, Place::Analysis)).or_default().work.add(&work);
-            cost.add_work(Place::Analysis, &work);
-            cost.count += 1;
+            totals.add_work(Place::Analysis, &work);
+            totals.count += 1;
         }
-        cost
+        totals
     }
 
-    fn add_functions(&mut self, trip: &Trip) -> Cost {
-        let mut sum = Cost::default();
-        for function in &trip.log.functions {
+    fn add_functions(&mut self, entry: &ModuleLog) -> Totals {
+        let mut sum = Totals::default();
+        for function in &entry.log.functions {
             let Some(symbol) = self.chosen.symbol(&function.function) else { continue };
             let is_own = function.body.is_none();
-            let mut cost = Cost {
-                count: Sum::from(is_own && trip.counts_before),
-                before: if is_own && trip.counts_before { function.instructions_before.into() } else { 0 },
-                after: if is_own && trip.counts_after { function.instructions_after.into() } else { 0 },
-                ..Cost::default()
+            let mut totals = Totals {
+                count: Sum::from(is_own && entry.counts_before),
+                before: if is_own && entry.counts_before { function.instructions_before.into() } else { 0 },
+                after: if is_own && entry.counts_after { function.instructions_after.into() } else { 0 },
+                ..Totals::default()
             };
             if !self.chosen.passes.is_narrowed() {
-                cost.optimizer_ns = function.time_ns.into();
-                cost.backend_ns = known(function.backend_time_ns);
-                cost.samples = known(function.samples);
+                totals.optimizer_ns = function.time_ns.into();
+                totals.backend_ns = known(function.backend_time_ns);
+                totals.samples = known(function.samples);
             }
-            row(&mut self.functions, symbol).add(&cost);
-            sum.add(&Cost { count: 1, ..cost });
+            row(&mut self.functions, symbol).add(&totals);
+            sum.add(&Totals { count: 1, ..totals });
         }
         sum
     }
 
-    fn add_hotspots(&mut self, trip: &Trip) -> Cost {
-        let mut cost = Cost::default();
-        for hotspot in &trip.log.hotspots {
+    fn add_hotspots(&mut self, entry: &ModuleLog) -> Totals {
+        let mut totals = Totals::default();
+        for hotspot in &entry.log.hotspots {
             let Some(name) = self.chosen.passes.choose(hotspot.name.as_bytes()) else { continue };
             let Some(symbol) = self.chosen.symbol(&hotspot.function) else { continue };
             let (place, packed) = (hotspot.stage.into(), PackedWork::of(hotspot));
@@ -296,10 +296,10 @@ impl Times {
             if self.chosen.passes.is_narrowed() {
                 row(&mut self.functions, symbol).add_work(place, &work);
             }
-            cost.add_work(place, &work);
-            cost.count += 1;
+            totals.add_work(place, &work);
+            totals.count += 1;
         }
-        cost
+        totals
     }
 
     /// Works out the time outside LLVM's passes, once every log has been added.

@@ -1,0 +1,3 @@
+//! Why a build was slow.
+
+pub mod causes;

@@ -1,0 +1,5 @@
+//! What the IR is made of.
+
+pub mod by_opcode;
+pub mod code;
+pub mod snapshots;

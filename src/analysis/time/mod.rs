@@ -1,0 +1,6 @@
+//! Where the time went.
+
+pub mod benchmark;
+pub mod cost;
+pub mod rankings;
+pub mod totals;

@@ -1,0 +1,10 @@
+//! Finds and reads recordings, and knows what their files, functions and passes are called.
+
+pub mod csv_input;
+pub mod filter;
+mod lto;
+pub mod names;
+pub mod paths;
+pub mod recording;
+pub mod symbols;
+pub mod unfinished;
