@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
+use passtat::format::hosts::HostKind;
 use passtat::format::names::repeat;
 use tempfile::TempDir;
 
 use super::output::{Output, warn};
 use crate::analysis::time::cost::{Costs, Timing};
 use crate::experiments::clone_ir;
-use crate::launch::compiler::Kind;
 use crate::launch::discover;
 use crate::launch::llvm_tools::{LlvmTools, UNOPTIMIZED_IR, step};
 use crate::logs::recording::Recording;
@@ -131,7 +131,8 @@ impl<'a> Bench<'a> {
             if !input.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known)) {
                 bail!("{} is no .ll, .bc, C or C++ file, by its name", arguments.file.display());
             }
-            let clang = if compiler.kind == Kind::Clang { compiler.path } else { tools.tool("clang")? };
+            let clang =
+                if compiler.host.kind == HostKind::Driver { compiler.path } else { tools.tool("clang")? };
             let source = std::mem::replace(&mut input, scratch.path().join("input.bc"));
             step(
                 Command::new(clang)

@@ -81,7 +81,7 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
         })?;
         input::warn_of_unfinished(&recording);
         if (arguments.same_code || !arguments.budget.is_empty())
-            && recording.damaged + recording.unfinished.len() > 0
+            && recording.damaged + recording.unfinished.len() + recording.unknown_lines as usize > 0
         {
             bail!(
                 "{} holds damaged or unfinished logs, and a check can't pass on a part: record it again",

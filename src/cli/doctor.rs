@@ -4,10 +4,10 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use passtat::format::hosts::HostKind;
 use passtat::format::{Collect, names};
 
 use super::output::to_stdout;
-use crate::launch::compiler::Kind;
 use crate::launch::discover::{self, Clues};
 use crate::launch::{cache, inject, probe};
 use crate::render::units::counted;
@@ -45,7 +45,7 @@ fn examine(arguments: &Arguments) -> Result<()> {
     let passes = probe::compile_with(&compiler, &inject::without_spaces(plugin, scratch.path())?)?;
     say("ok", &format!("a tiny compile left a log of {}", counted(passes, "pass")))?;
 
-    if compiler.kind == Kind::Clang {
+    if compiler.host.kind == HostKind::Driver {
         match compiler.lld().map(|lld| (probe::lld_problem(&lld, &compiler), lld)) {
             Some((None, lld)) => {
                 say("ok", &format!("link-time optimization is recorded under {}", lld.path.display()))?

@@ -7,12 +7,13 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use passtat::format::hosts::HostKind;
 use rayon::prelude::*;
 
 use super::output::{FormatName, Output, add_to_step_summary, progress_bar, warn};
 use crate::analysis::diff::corpus::{self, Answer, Pair, RESULTS_FILE, Results};
 use crate::analysis::diff::sameness::{self, Fingerprints};
-use crate::launch::compiler::{Compiler, Kind};
+use crate::launch::compiler::Compiler;
 use crate::launch::job::Interrupted;
 use crate::launch::llvm_tools::{self, LlvmTools, UNOPTIMIZED_IR};
 use crate::launch::{discover, probe};
@@ -146,7 +147,7 @@ fn configurations(arguments: &Arguments) -> Result<Vec<(String, Configuration<'_
 fn compile_all(arguments: &Arguments, directory: &Path) -> Result<Results> {
     let (corpus, configurations) = (corpus::read_pairs(&arguments.input)?, configurations(arguments)?);
     let clang = discover::chosen_or_default(arguments.cc.as_deref())?;
-    if clang.kind != Kind::Clang {
+    if clang.host.kind != HostKind::Driver {
         bail!("{} is not a clang, which pairs are compiled with", clang.path.display());
     }
     let judge = Judge { tools: LlvmTools::of(&clang)?, clang, time_limit: arguments.time_limit };

@@ -8,6 +8,7 @@ use std::process::{ExitCode, ExitStatus};
 use std::time::Duration;
 
 use anyhow::Result;
+use passtat::format::hosts::HostKind;
 use passtat::format::{Collect, Phase, names};
 use rustc_hash::FxHashSet;
 
@@ -113,7 +114,7 @@ fn summarize(
     recording.read(&|| bar.inc(1), |entry| {
         times.add(entry);
         let module = &entry.log.module;
-        awaits_a_link |= module.phase == Phase::Prelink && module.host == "clang";
+        awaits_a_link |= module.phase == Phase::Prelink && module.host_kind() == Some(HostKind::Driver);
         match module.phase {
             _ if module.run.as_ref().is_none_or(|own| *own != run) => others += 1,
             Phase::ThinLto | Phase::Lto => links += 1,

@@ -36,12 +36,12 @@ impl Log<'_> {
             }
             let mut is_replaced = false;
             if kind == b"Module" {
-                let lines = Module::read(pairs).map_err(io::Error::other)?.lines
+                let lines = Module::read(pairs).map_err(io::Error::other)?.0.lines
                     + (self.passes.len() + self.hotspots.len()) as u64;
                 Module { format: VERSION.into(), lines, ..self.module.clone() }.write(&source, &mut new);
                 is_replaced = true;
             } else if kind == b"Function" {
-                let mut function = Function::read(pairs).map_err(io::Error::other)?;
+                let mut function = Function::read(pairs).map_err(io::Error::other)?.0;
                 is_replaced = complete(functions.next().unwrap_or_default(), &mut function);
                 if is_replaced {
                     function.write(&source, &mut new);

@@ -8,6 +8,8 @@ use super::Text;
 pub(super) trait Value<'a>: Sized {
     /// For error messages.
     const EXPECTED: &'static str;
+    /// Whether it is one of a list of words, to which a later release may add.
+    const IS_WORD: bool = false;
     fn write(&self, out: &mut Vec<u8>);
     fn read(bytes: &'a [u8]) -> Option<Self>;
 }
@@ -105,6 +107,7 @@ impl<'a> Value<'a> for Vec<Text<'a>> {
 
 /// A member of a record, which takes none, one or many `key:value` pairs.
 pub(super) trait Field<'a> {
+    const IS_WORD: bool = false;
     fn write_pairs(&self, key: &str, out: &mut Vec<u8>);
     /// The error is what was expected.
     fn read_pair(&mut self, key_suffix: &'a [u8], value: &'a [u8]) -> Result<(), &'static str>;
@@ -120,6 +123,8 @@ fn write_pair<'a>(key: &str, value: &impl Value<'a>, out: &mut Vec<u8>) {
 }
 
 impl<'a, T: Value<'a>> Field<'a> for T {
+    const IS_WORD: bool = T::IS_WORD;
+
     #[inline(always)]
     fn write_pairs(&self, key: &str, out: &mut Vec<u8>) {
         write_pair(key, self, out);
@@ -133,6 +138,8 @@ impl<'a, T: Value<'a>> Field<'a> for T {
 }
 
 impl<'a, T: Value<'a>> Field<'a> for Option<T> {
+    const IS_WORD: bool = T::IS_WORD;
+
     #[inline(always)]
     fn write_pairs(&self, key: &str, out: &mut Vec<u8>) {
         if let Some(value) = self {
@@ -232,7 +239,8 @@ pub(crate) trait Record<'a>: Sized {
     const KIND: &'static str;
     /// `more_opcodes` is called where the `#op.` keys go.
     fn write_with(&self, encoded_source: &[u8], out: &mut Vec<u8>, more_opcodes: impl FnMut(&mut Vec<u8>));
-    fn read(pairs: &'a [u8]) -> Result<Self, String>;
+    /// Also says whether every word was known. One that wasn't leaves its field's default.
+    fn read(pairs: &'a [u8]) -> Result<(Self, bool), String>;
 
     fn write(&self, encoded_source: &[u8], out: &mut Vec<u8>) {
         self.write_with(encoded_source, out, |_| {});
@@ -270,21 +278,36 @@ macro_rules! record {
                 out.push(b'\n');
             }
 
-            fn read(pairs: &'a [u8]) -> Result<Self, String> {
+            fn read(pairs: &'a [u8]) -> Result<(Self, bool), String> {
                 use $crate::format::field::{Field, each_pair, match_key};
                 let mut record = Self::default();
-                let mut complete = false;
+                let (mut complete, mut is_known) = (false, true);
                 each_pair(pairs, |key, value| {
                     $(if let Some(suffix) = match_key(key, $key) {
                         complete |= $key == $needed;
-                        return record.$field.read_pair(suffix, value);
+                        let outcome = record.$field.read_pair(suffix, value);
+                        if <$type as Field>::IS_WORD {
+                            is_known &= outcome.is_ok();
+                            return Ok(());
+                        }
+                        return outcome;
                     })*
                     Ok(())
                 })?;
                 if !complete {
                     return Err(format!("a {} line needs `{}`", Self::KIND, $needed));
                 }
-                Ok(record)
+                Ok((record, is_known))
+            }
+        }
+
+        impl $crate::format::cells::Cells for $kind<'_> {
+            fn kind(&self) -> &'static str {
+                stringify!($kind)
+            }
+
+            fn each_cell<'a>(&'a self, visit: &mut dyn FnMut(&'static str, $crate::format::cells::Cell<'a>)) {
+                $(visit(stringify!($field), $crate::format::cells::AsCell::as_cell(&self.$field));)*
             }
         }
     };
@@ -317,8 +340,15 @@ macro_rules! words {
             }
         }
 
+        impl $crate::format::cells::Scalar for $name {
+            fn cell(word: Option<&Self>) -> $crate::format::cells::Cell<'_> {
+                $crate::format::cells::Cell::Word(word.map(|word| word.as_str()))
+            }
+        }
+
         impl $crate::format::field::Value<'_> for $name {
             const EXPECTED: &'static str = concat!("one of ", $first_word, $(", ", $word,)*);
+            const IS_WORD: bool = true;
 
             fn write(&self, out: &mut Vec<u8>) {
                 out.extend_from_slice(self.as_str().as_bytes());

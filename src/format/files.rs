@@ -14,8 +14,16 @@ pub(super) struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    pub fn record<R: Record<'a>>(&self) -> Result<R, Error> {
+    /// Also says whether every word was known.
+    pub fn record<R: Record<'a>>(&self) -> Result<(R, bool), Error> {
         R::read(self.pairs).map_err(|problem| self.error(problem))
+    }
+
+    /// Adds the record to `list`, unless it has an unknown word. Returns how many lines that cost.
+    pub fn add_to<R: Record<'a>>(&self, list: &mut Vec<R>) -> Result<u64, Error> {
+        let (record, is_known) = self.record()?;
+        list.extend(is_known.then_some(record));
+        Ok(u64::from(!is_known))
     }
 
     pub fn source(&self) -> Result<Text<'a>, Error> {

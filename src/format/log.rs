@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::cells::Cells;
 use super::field::Record;
 use super::files::{Lines, encoded};
 use super::records::*;
@@ -20,6 +21,10 @@ macro_rules! log {
             /// The `Module` line.
             pub module: Module<'a>,
             $(#[doc = concat!("The `", stringify!($kind), "` lines.")] pub $list: Vec<$kind<'a>>,)*
+            /// How many lines had a word that this release doesn't know, such as a new `stage`. They
+            /// are left out, except that the `Module` line stays, with a default for that word.
+            #[serde(skip)]
+            pub unknown_lines: u64,
         }
 
         impl<'a> Log<'a> {
@@ -28,13 +33,15 @@ macro_rules! log {
             pub fn parse(file: &'a [u8]) -> Result<Self, Error> {
                 let (first, lines) = Lines::starting_with(Module::KIND, file)?;
                 first.check_version()?;
-                let mut log = Self { source: first.source()?, module: first.record()?, ..Self::default() };
+                let (module, is_known) = first.record()?;
+                let unknown_lines = u64::from(!is_known);
+                let mut log = Self { source: first.source()?, module, unknown_lines, ..Self::default() };
                 let mut found = 1;
                 for line in lines {
                     let line = line?;
                     found += 1;
                     $(if line.kind == $kind::KIND.as_bytes() {
-                        log.$list.push(line.record()?);
+                        log.unknown_lines += line.add_to(&mut log.$list)?;
                     })*
                 }
                 match log.module.lines {
@@ -49,6 +56,18 @@ macro_rules! log {
                 let lines = 1 $(+ self.$list.len() as u64)*;
                 Module { format: VERSION.into(), lines, ..self.module.clone() }.write(&source, out);
                 $(self.$list.iter().for_each(|record| record.write(&source, out));)*
+            }
+
+            /// Calls `visit` with each record after the `Module` line.
+            #[doc(hidden)]
+            pub fn each_record(&self, visit: &mut dyn FnMut(&dyn Cells)) {
+                $(self.$list.iter().for_each(|record| visit(record));)*
+            }
+
+            /// A log with one blank record of each kind.
+            #[doc(hidden)]
+            pub fn of_each_kind() -> Self {
+                Self { $($list: vec![$kind::default()],)* ..Self::default() }
             }
         }
     };
@@ -81,11 +100,11 @@ impl<'a> Snapshot<'a> {
     /// Reads a whole snapshot, as [`Log::parse`] reads a log.
     pub fn parse(file: &'a [u8]) -> Result<Self, Error> {
         let (first, lines) = Lines::starting_with(Histogram::KIND, file)?;
-        let mut snapshot = Self { source: first.source()?, histograms: vec![first.record()?] };
+        let mut snapshot = Self { source: first.source()?, histograms: vec![first.record()?.0] };
         for line in lines {
             let line = line?;
             if line.kind == Histogram::KIND.as_bytes() {
-                snapshot.histograms.push(line.record()?);
+                line.add_to(&mut snapshot.histograms)?;
             }
         }
         Ok(snapshot)
@@ -104,7 +123,7 @@ impl<'a> Progress<'a> {
     pub fn parse(file: &'a [u8]) -> Result<(Text<'a>, Self), Error> {
         let (first, _) = Lines::starting_with(Self::KIND, file)?;
         first.check_version()?;
-        Ok((first.source()?, first.record()?))
+        Ok((first.source()?, first.record()?.0))
     }
 
     /// Appends the line to `out`. Where `out` has room and no text is owned, nothing is allocated.

@@ -15,10 +15,14 @@
 
 #[cfg(feature = "plugin")]
 mod amend;
+#[doc(hidden)]
+pub mod cells;
 mod collect;
 mod error;
 mod field;
 mod files;
+#[doc(hidden)]
+pub mod hosts;
 mod log;
 pub mod names;
 mod records;

@@ -19,6 +19,8 @@ pub const PASS_MANAGER: &str = "(pass-manager)";
 /// The name of the back end's `Pass` line that takes its time outside the pass manager's run:
 /// building the passes, and writing the object and its debug information.
 pub const EMISSION: &str = "(set-up and emission)";
+/// The name of the back end's `Pass` line that takes the time for which there are no samples.
+pub const UNDIVIDED: &str = "(undivided)";
 /// The symbol of the `Fingerprint` of what belongs to no function or variable.
 pub const MODULE_SYMBOL: &str = "(module)";
 

@@ -1,10 +1,11 @@
 //! The kinds of line. A field that is `None` was not recorded, which is not the same as 0.
+//! Only a wait is left out where it is 0. A time less its wait is processor time.
 
 use super::field::{record, words};
 use super::{Collect, Opcodes, Text};
 
 words! {
-    /// Which of a source's trips through the optimizer a log describes.
+    /// Which of a source's runs through the optimizer a log describes.
     Phase {
         /// The only one: there is no link-time optimization.
         "compile" => Compile,
@@ -70,7 +71,7 @@ words! {
 }
 
 record! {
-    /// One module's trip through a pipeline: the first line of a log.
+    /// One module's way through a pipeline: the first line of a log.
     Module needs "id" {
         /// The format's version. [`Log::write`](super::Log::write) fills it in.
         "format" => format: u64,
@@ -96,6 +97,8 @@ record! {
         "run" => run: Option<Text<'a>>,
         /// The crate that rustc was compiling. Its modules' names don't always say.
         "crate" => crate_name: Option<Text<'a>>,
+        /// Set if another process ran the optimizer, as with `-fembed-bitcode`. Nothing is counted.
+        "only" => only: Option<Stage>,
         /// The log's length. [`Log::write`](super::Log::write) fills it in.
         "#Lines" => lines: u64,
         /// Instructions before the first pass.
@@ -116,6 +119,14 @@ record! {
         "BackendTime[ns]" => backend_time_ns: Option<u64>,
         /// The age of the process when the log was written.
         "ProcessTime[ns]" => process_time_ns: Option<u64>,
+        /// The part of `time_ns` that was spent waiting for a processor, or asleep.
+        "Wait[ns]" => wait_ns: Option<u64>,
+        /// The same for `overhead_ns`.
+        "OverheadWait[ns]" => overhead_wait_ns: Option<u64>,
+        /// The same for `backend_time_ns`.
+        "BackendWait[ns]" => backend_wait_ns: Option<u64>,
+        /// The processor time of all of the process's threads when the log was written.
+        "ProcessCpuTime[ns]" => process_cpu_time_ns: Option<u64>,
     }
 }
 
@@ -138,6 +149,8 @@ record! {
         "#op." => opcodes: Opcodes<'a, i64>,
         /// Self time.
         "Time[ns]" => time_ns: u64,
+        /// The part of `time_ns` that was spent waiting for a processor, or asleep.
+        "Wait[ns]" => wait_ns: Option<u64>,
     }
 }
 
@@ -150,6 +163,8 @@ record! {
         "#Runs" => runs: u64,
         /// Self time.
         "Time[ns]" => time_ns: u64,
+        /// The part of `time_ns` that was spent waiting for a processor, or asleep.
+        "Wait[ns]" => wait_ns: Option<u64>,
     }
 }
 
@@ -240,6 +255,10 @@ record! {
         "Time[ns]" => time_ns: u64,
         /// The back end's time on it.
         "BackendTime[ns]" => backend_time_ns: Option<u64>,
+        /// The part of `time_ns` that was spent waiting for a processor, or asleep.
+        "Wait[ns]" => wait_ns: Option<u64>,
+        /// The same for `backend_time_ns`.
+        "BackendWait[ns]" => backend_wait_ns: Option<u64>,
     }
 }
 
@@ -268,6 +287,8 @@ record! {
         "#op." => opcodes: Opcodes<'a, i64>,
         /// Self time over all runs.
         "Time[ns]" => time_ns: u64,
+        /// The part of `time_ns` that was spent waiting for a processor, or asleep.
+        "Wait[ns]" => wait_ns: Option<u64>,
     }
 }
 
@@ -346,5 +367,7 @@ record! {
         "FunctionTime[ns]" => function_time_ns: Option<u64>,
         /// How long ago the optimizer started.
         "Time[ns]" => time_ns: u64,
+        /// The part of `time_ns` that was spent waiting for a processor, or asleep.
+        "Wait[ns]" => wait_ns: Option<u64>,
     }
 }

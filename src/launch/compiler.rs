@@ -5,35 +5,19 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail};
+use passtat::format::hosts::{HOSTS, Host, HostKind};
 
 use super::llvm::{Llvm, major_of, version_after};
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    Clang,
-    Opt,
-    Lld,
-    Rustc,
-}
-
-impl Kind {
-    /// By the name alone: `clang++-19`, `x86_64-linux-gnu-clang`, but not `clang-tidy`.
-    pub fn by_name(program: impl AsRef<Path>) -> Option<Self> {
-        let name = program.as_ref().file_name()?.to_str()?;
-        let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-');
-        match name {
-            "opt" => Some(Self::Opt),
-            "ld.lld" => Some(Self::Lld),
-            "rustc" => Some(Self::Rustc),
-            _ => matches!(name.rsplit('-').next()?, "clang" | "clang++").then_some(Self::Clang),
-        }
-    }
+/// By the program's name alone.
+pub fn kind_of(program: impl AsRef<Path>) -> Option<HostKind> {
+    Host::of_program(program.as_ref().file_name()?.to_str()?).map(|host| host.kind)
 }
 
 #[derive(Clone)]
 pub struct Compiler {
     pub path: PathBuf,
-    pub kind: Kind,
+    pub host: &'static Host,
     pub llvm_version: String,
     pub major: u32,
     /// What `--version` printed.
@@ -54,16 +38,9 @@ impl Compiler {
                 "{shown} is Apple's clang, which can't load plugins: use a clang from LLVM or a distribution"
             );
         }
-        let markers = [
-            ("clang version ", Kind::Clang),
-            ("LLVM version: ", Kind::Rustc),
-            ("LLVM version ", Kind::Opt),
-            ("LLD ", Kind::Lld),
-        ];
-        let found = markers
-            .into_iter()
-            .find_map(|(marker, kind)| Some((version_after(&banner, marker)?.to_owned(), kind)));
-        let Some((llvm_version, kind)) = found else {
+        let found = (HOSTS.iter())
+            .find_map(|host| Some((version_after(&banner, host.version_marker)?.to_owned(), host)));
+        let Some((llvm_version, host)) = found else {
             if banner.contains("Free Software Foundation") {
                 bail!("{shown} is gcc, which has no LLVM passes to record: build with clang, as in CC=clang");
             }
@@ -73,7 +50,7 @@ impl Compiler {
             );
         };
         let major = major_of(&llvm_version).with_context(|| format!("{shown} gives no LLVM version"))?;
-        Ok(Self { path, kind, llvm_version, major, banner })
+        Ok(Self { path, host, llvm_version, major, banner })
     }
 
     pub fn llvm(&self) -> Result<Llvm> {
@@ -88,19 +65,14 @@ impl Compiler {
 
     /// The linker that `-fuse-ld=lld` runs, if this is a clang and has one.
     pub fn lld(&self) -> Option<Self> {
-        let name = (self.kind == Kind::Clang)
+        let name = (self.host.kind == HostKind::Driver)
             .then(|| output(Command::new(&self.path).arg("-print-prog-name=ld.lld")))?;
         Self::identify(name.ok()?.trim()).ok()
     }
 
     /// The option that loads a plugin.
     pub fn load_option(&self, plugin: &Path) -> std::ffi::OsString {
-        let mut option = std::ffi::OsString::from(match self.kind {
-            Kind::Clang => "-fpass-plugin=",
-            Kind::Opt => "-load-pass-plugin=",
-            Kind::Lld => "--load-pass-plugin=",
-            Kind::Rustc => "-Zllvm-plugins=",
-        });
+        let mut option = std::ffi::OsString::from(self.host.load_option);
         option.push(plugin);
         option
     }
@@ -115,19 +87,4 @@ pub fn output(command: &mut Command) -> Result<String> {
         bail!("{shown} failed ({}): {}", output.status, said.trim());
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Kind;
-
-    #[test]
-    fn clang_is_known_under_its_many_names() {
-        for name in ["clang", "/usr/bin/clang++-19", "x86_64-linux-gnu-clang-22.1"] {
-            assert!(Kind::by_name(name) == Some(Kind::Clang), "{name}");
-        }
-        for name in ["clang-tidy-19", "clang.c", "wasm-opt", "gcc"] {
-            assert!(Kind::by_name(name).is_none(), "{name}");
-        }
-    }
 }

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::{env, fs};
 
 use anyhow::{Result, anyhow};
+use passtat::format::hosts::HostKind;
 
-use super::compiler::{Compiler, Kind};
+use super::compiler::{Compiler, kind_of};
 use super::llvm::SUPPORTED;
 
 const COMPILER_VARIABLES: [&str; 4] = ["CC", "CXX", "CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER"];
@@ -53,8 +54,7 @@ impl Clues {
 
     /// The clang that the command or its settings name. An error if they name another compiler.
     pub fn named_clang(&self) -> Option<Result<Compiler>> {
-        let is_clang =
-            |word: &&String| Kind::by_name(word) == Some(Kind::Clang) && which::which(word).is_ok();
+        let is_clang = |word: &&String| kind_of(word) == Some(HostKind::Driver) && which::which(word).is_ok();
         if let Some(word) = self.words.iter().filter(|word| !word.contains('=')).find(is_clang) {
             return Some(Compiler::identify(word));
         }
@@ -100,7 +100,7 @@ impl Clues {
 pub fn program_index(command: &[OsString]) -> usize {
     let launchers = ["env", "nice", "nohup", "prlimit", "taskset", "time", "timeout"];
     let is_launched = launchers.contains(&file_name(&command[0].to_string_lossy()));
-    command.iter().position(|word| Kind::by_name(word).is_some()).filter(|_| is_launched).unwrap_or(0)
+    command.iter().position(|word| kind_of(word).is_some()).filter(|_| is_launched).unwrap_or(0)
 }
 
 fn file_name(word: &str) -> &str {
@@ -112,7 +112,9 @@ pub fn clang_on_path() -> Option<Compiler> {
     let names = ["clang".to_owned(), "cc".to_owned()]
         .into_iter()
         .chain(SUPPORTED.rev().map(|major| format!("clang-{major}")));
-    names.filter_map(|name| Compiler::identify(name).ok()).find(|compiler| compiler.kind == Kind::Clang)
+    names
+        .filter_map(|name| Compiler::identify(name).ok())
+        .find(|compiler| compiler.host.kind == HostKind::Driver)
 }
 
 /// The compiler of `--cc`, else of `CC`, else from PATH.

@@ -7,9 +7,10 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use passtat::format::hosts::HostKind;
 use tempfile::TempDir;
 
-use super::compiler::{Compiler, Kind};
+use super::compiler::{Compiler, kind_of};
 use super::discover::{self, Clues};
 use super::rustc::{self, Loading};
 use super::{cache, notes, probe, quoted};
@@ -58,25 +59,27 @@ impl Injection {
         let chosen = chosen.map(Compiler::identify).transpose()?;
         let clues = Clues::of(command);
         let program = &command[discover::program_index(command)];
-        match Kind::by_name(program) {
-            Some(Kind::Opt | Kind::Lld) => {
+        match kind_of(program) {
+            Some(HostKind::Tool | HostKind::Linker) => {
                 let tool = Compiler::identify(program)?;
-                if let Some(problem) = probe::lld_problem(&tool, &tool).filter(|_| tool.kind == Kind::Lld) {
+                if let Some(problem) =
+                    probe::lld_problem(&tool, &tool).filter(|_| tool.host.kind == HostKind::Linker)
+                {
                     anyhow::bail!(problem);
                 }
                 injection.options.push(tool.load_option(&cache::plugin_for(&tool)?));
                 injection.compiler = Some(tool);
             }
-            Some(Kind::Rustc) => {
+            Some(HostKind::Rust) => {
                 injection.loading = Some(Loading::shared(program, injection.scratch.path())?);
                 injection.compiler = Some(Compiler::identify(program)?);
             }
             _ => {
                 let is_rust = clues.runs_cargo()
-                    || chosen.as_ref().is_some_and(|compiler| compiler.kind == Kind::Rustc);
+                    || chosen.as_ref().is_some_and(|compiler| compiler.host.kind == HostKind::Rust);
                 injection.add_cargo(command, &clues)?;
                 match chosen
-                    .filter(|compiler| compiler.kind == Kind::Clang)
+                    .filter(|compiler| compiler.host.kind == HostKind::Driver)
                     .map(Ok)
                     .or_else(|| clues.named_clang())
                 {
@@ -178,9 +181,10 @@ impl Injection {
     /// Before LLVM 19, a compiler knows what `opt` calls its passes only if it is to print one.
     pub fn ask_for_pass_names(&mut self) {
         const OPTION: &str = "-print-before=no-op-module";
-        match self.compiler.as_ref().filter(|compiler| compiler.major < 19).map(|compiler| compiler.kind) {
-            Some(Kind::Opt) => self.options.push(OPTION.into()),
-            Some(Kind::Clang) => {
+        match self.compiler.as_ref().filter(|compiler| compiler.major < 19).map(|compiler| compiler.host.kind)
+        {
+            Some(HostKind::Tool) => self.options.push(OPTION.into()),
+            Some(HostKind::Driver) => {
                 let edits = self.environment.iter_mut().filter(|(name, _)| *name == "CCC_OVERRIDE_OPTIONS");
                 edits.for_each(|(_, edits)| {
                     edits.push(format!(

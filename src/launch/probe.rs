@@ -6,21 +6,22 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
+use passtat::format::hosts::HostKind;
 use passtat::format::{Log, names};
 
-use super::compiler::{Compiler, Kind};
+use super::compiler::Compiler;
 
 /// Returns the number of passes that the log holds.
 pub fn compile_with(compiler: &Compiler, plugin: &Path) -> Result<usize> {
     let scratch = tempfile::tempdir()?;
     let mut command = Command::new(&compiler.path);
-    let (file, source, options): (_, _, &[&str]) = match compiler.kind {
-        Kind::Clang => ("probe.c", "int probe(int x) { return x + 1; }\n", &["-O1", "-c"]),
-        Kind::Opt => {
+    let (file, source, options): (_, _, &[&str]) = match compiler.host.kind {
+        HostKind::Driver => ("probe.c", "int probe(int x) { return x + 1; }\n", &["-O1", "-c"]),
+        HostKind::Tool => {
             ("probe.ll", "define void @probe() {\n  ret void\n}\n", &["-passes=dce", "-disable-output"])
         }
-        Kind::Rustc => ("probe.rs", "pub fn probe() {}\n", &["--crate-type=lib", "--emit=obj"]),
-        Kind::Lld => bail!("{} is a linker: name its clang", compiler.path.display()),
+        HostKind::Rust => ("probe.rs", "pub fn probe() {}\n", &["--crate-type=lib", "--emit=obj"]),
+        HostKind::Linker => bail!("{} is a linker: name its clang", compiler.path.display()),
     };
     fs::write(scratch.path().join(file), source)?;
     command.arg(compiler.load_option(plugin)).args(options).arg(scratch.path().join(file));

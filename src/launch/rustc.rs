@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use passtat::format::hosts::HostKind;
 use serde::{Deserialize, Serialize};
 
-use super::compiler::{Compiler, Kind, output};
+use super::compiler::{Compiler, kind_of, output};
 use super::{cache, inject, notes, probe};
 
 pub const WRAPPER_NAME: &str = "passtat-rustc";
@@ -101,7 +102,7 @@ pub fn wrap(words: &[OsString]) -> anyhow::Error {
     // Cargo's queries and build scripts' probes have no crate name. To them, stable must stay stable.
     if let (Some(scratch), Some(_)) = (notes::scratch(), env::var_os("CARGO_CRATE_NAME")) {
         let rustc =
-            words.iter().take(2).find(|word| Kind::by_name(word) == Some(Kind::Rustc)).unwrap_or(&words[0]);
+            words.iter().take(2).find(|word| kind_of(word) == Some(HostKind::Rust)).unwrap_or(&words[0]);
         match Loading::shared(rustc, &scratch) {
             Ok(loading) => loading.apply(&mut command, &scratch),
             Err(error) => notes::leave(&scratch, &format!("Rust code was not recorded: {error:#}")),

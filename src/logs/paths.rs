@@ -1,10 +1,11 @@
 //! What a module is called in reports: its source's path, or in Rust its crate.
 
+use passtat::format::hosts::HostKind;
 use passtat::format::{Log, Text};
 
 /// Absolute, so that two `util.c` stay apart.
 pub fn file_of(log: &Log) -> String {
-    if log.module.host != "rustc" {
+    if log.module.host_kind() != Some(HostKind::Rust) {
         return absolute(&log.module.directory, &log.source);
     }
     let source = log.source.to_string();

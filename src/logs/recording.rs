@@ -39,6 +39,8 @@ pub struct Recording {
     pub warnings: Vec<String>,
     /// Files with names of ours that could not be read. A check must not pass without them.
     pub damaged: usize,
+    /// Lines with a word of a later release, which were left out.
+    pub unknown_lines: u64,
     /// The logs that were read.
     pub modules: usize,
     /// For each statistic, the logs that have it.
@@ -167,6 +169,12 @@ impl Recording {
             .collect();
         self.warnings.sort();
         self.warnings.extend(mixed);
+        if self.unknown_lines > 0 {
+            self.warnings.push(format!(
+                "left out {} of the lines in {}, for a word that this passtat doesn't know: upgrade passtat",
+                self.unknown_lines, self.places
+            ));
+        }
         self.logs = paths;
     }
 
@@ -196,6 +204,7 @@ impl<'a, V: FnMut(&ModuleLog)> Shared<'a, V> {
 
     fn visit(&mut self, log: &Log, role: &Role) {
         self.recording.modules += 1;
+        self.recording.unknown_lines += log.unknown_lines;
         for statistic in log.module.collect.iter() {
             *self.recording.collected.entry(statistic).or_default() += 1;
         }

@@ -72,6 +72,18 @@ fn unknown_kinds_and_keys_are_skipped() {
 }
 
 #[test]
+fn an_unknown_word_costs_its_line_and_a_bad_number_the_log() {
+    let file = "Module a.c format:1 id:1 phase:later #Lines:4\nPass a.c name:New stage:later\nPass a.c name:Old\n\
+                Function a.c function:f body:later\n";
+    let log = Log::parse(file.as_bytes()).unwrap();
+    assert_eq!((log.unknown_lines, log.passes.len(), log.functions.len()), (3, 1, 0));
+    assert!(Log::parse(file.replace("stage:", "#Runs:").as_bytes()).is_err());
+    let ran = Place::new().write("statistics.log", file).run("passtat report . --by pass");
+    assert_has(&ran.out, &["Old"]);
+    assert_has(&ran.err, &["left out 3 of the lines", "upgrade"]);
+}
+
+#[test]
 fn files_of_format_1_open_whole() {
     let fixtures = format!("{ROOT}/tests/fixtures/format-1");
     let read = |name: &str| fs::read(format!("{fixtures}/{name}")).unwrap();

@@ -1,5 +1,6 @@
 //! Why a build was slow. Every judgement is a ratio within the build, so it holds on any machine.
 
+use passtat::format::hosts::{Host, HostKind};
 use passtat::format::{Function, Hotspot, Log, Stage};
 use rustc_hash::FxHashMap;
 
@@ -88,7 +89,7 @@ pub enum Finding<'a> {
     /// With the file that has most of that time, and its host.
     Outside {
         file: &'a str,
-        host: &'a str,
+        host: Option<&'static Host>,
         time_ns: Sum,
         file_time_ns: Sum,
     },
@@ -109,7 +110,7 @@ pub struct Evidence {
     pub suspects: Vec<Suspect>,
     /// The sizes of all functions, as `size_of` takes them.
     instructions: Sum,
-    hosts: FxHashMap<String, String>,
+    hosts: FxHashMap<String, Option<&'static Host>>,
 }
 
 fn size_of(function: &Function) -> Sum {
@@ -130,7 +131,9 @@ impl Evidence {
         if self.chosen.files.choose(entry.file.as_bytes()).is_none() {
             return;
         }
-        self.hosts.entry(entry.file.to_owned()).or_insert_with(|| entry.log.module.host.to_string());
+        self.hosts
+            .entry(entry.file.to_owned())
+            .or_insert_with(|| Host::named(entry.log.module.host.as_bytes()));
         for function in &entry.log.functions {
             self.instructions += size_of(function);
             let time_ns = Sum::from(function.time_ns) + Sum::from(function.backend_time_ns.unwrap_or(0));
@@ -178,7 +181,7 @@ impl Evidence {
             if is_of_note && file_time_ns >= 5 * NOTICEABLE_NS {
                 findings.push(Finding::Outside {
                     file: &file.name,
-                    host: &self.hosts[&file.path],
+                    host: self.hosts[&file.path],
                     time_ns,
                     file_time_ns,
                 });
@@ -221,7 +224,7 @@ fn suspect(log: &Log, file: &str, function: &Function, time_ns: Sum) -> Suspect 
             .into_owned(),
         time_ns,
         initial: function.instructions_before.into(),
-        is_rust: log.module.host == "rustc",
+        is_rust: log.module.host_kind() == Some(HostKind::Rust),
         size: size_of(function),
         module_time_ns: Sum::from(log.module.time_ns) + Sum::from(log.module.backend_time_ns.unwrap_or(0)),
         passes: log

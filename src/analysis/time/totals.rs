@@ -1,5 +1,6 @@
 //! Adds up a build's logs by pass, function, file and hotspot.
 
+use passtat::format::hosts::HostKind;
 use passtat::format::{Hotspot, Log, Module, Stage, Statistic, Text};
 use rustc_hash::FxHashMap;
 
@@ -216,7 +217,7 @@ impl Times {
         };
         let process = self.processes.entry(key).or_default();
         process.age_ns = process.age_ns.max(module.process_time_ns.unwrap_or(0));
-        process.is_a_linker = module.host == "lld";
+        process.is_a_linker = module.host_kind() == Some(HostKind::Linker);
         process.stretches.reserve_exact(1);
         process.stretches.push((
             module.start,

@@ -130,7 +130,7 @@ impl<'a, I: Ir, T: Ticker> Records<'a, I, T> {
     fn add_pass(&self, row: &PassRow, stream: &mut Stream) {
         let (name, time_ns) = ((*row.name).into(), self.nanoseconds(row.ticks));
         if row.kind == Kind::Analysis {
-            return stream.add(&Analysis { name, runs: row.runs, time_ns });
+            return stream.add(&Analysis { name, runs: row.runs, time_ns, wait_ns: None });
         }
         let (deltas, is_pass) = (row.opcodes.as_deref(), row.kind == Kind::Pass);
         let pass = Pass {

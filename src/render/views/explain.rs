@@ -99,18 +99,8 @@ impl Explanation<'_> {
                 } else {
                     format!(", most of all in {file} ({})", time(*file_time_ns))
                 };
-                let (work, tool) = match *host {
-                    "rustc" => (
-                        "rustc's own work, such as type checking and macros, and in linking",
-                        "Try `cargo build --timings`, then rustc's -Zself-profile.",
-                    ),
-                    "opt" => ("reading and writing the IR", "Try -disable-output, and bitcode for text."),
-                    "lld" => ("the linker's own work", "Try lld's --time-trace."),
-                    _ => (
-                        "the front end: headers, templates and constant evaluation",
-                        "Compile that file with -ftime-trace, which sees into the front end.",
-                    ),
-                };
+                let work = host.map_or("the program's own work", |host| host.other_work);
+                let tool = host.map_or("Try a profiler, such as perf.", |host| host.other_work_advice);
                 let doubt = match self.recording.has(Statistic::Backend) {
                     true => String::new(),
                     false => format!(
