@@ -1,6 +1,10 @@
 //! Compiles the plugin's C++ shim against the headers of one LLVM, and lists the plugin's sources
 //! for the command, which carries them.
 
+#[cfg(feature = "plugin")]
+#[path = "src/plugin/llvm/abi.rs"]
+#[allow(dead_code, reason = "the plugin uses the rest")]
+mod abi;
 #[cfg(feature = "cli")]
 #[path = "build/embed.rs"]
 mod embed;

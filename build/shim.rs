@@ -1,8 +1,9 @@
 //! Compiles `src/plugin/shim`.
 
-use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
+use crate::abi::LAYOUT;
 use crate::llvm::{Llvm, major_of};
 
 const SOURCES: [&str; 6] =
@@ -36,12 +37,27 @@ pub fn compile() -> Result<(), String> {
     // rustc's LLVM has no type information for ours to refer to.
     build.flag("-fno-rtti").flag("-fno-exceptions").flag("-fvisibility-inlines-hidden");
     build.define("NDEBUG", None);
-    // Its check is a missing symbol, which fails the compile. `host.rs` checks with a message.
+    // Its check is a missing symbol, which fails the compile. `version.rs` checks with a message.
     build.define("LLVM_DISABLE_ABI_BREAKING_CHECKS_ENFORCING", "1");
     build.warnings(true).extra_warnings(true);
     build.warnings_into_errors(env::var_os("PASSTAT_WERROR").is_some());
+    build.include(write_layout_checks()?);
     build.files(SOURCES.map(|file| Path::new("src/plugin/shim").join(file)));
     build
         .try_compile("passtat_shim")
         .map_err(|error| format!("the C++ shim did not compile (is g++ installed?): {error}"))
+}
+
+/// Writes assertions that the shim lays out the shared types as Rust does, and returns their directory.
+fn write_layout_checks() -> Result<PathBuf, String> {
+    let capitalized = |word: &str| word.get(..1).map(|first| first.to_uppercase() + &word[1..]);
+    let check = |&(expression, member, value): &(&str, &str, usize)| {
+        let expression =
+            expression.replace("{}", &member.split('_').filter_map(capitalized).collect::<String>());
+        format!("static_assert({expression} == {value}, \"shim.h and abi.rs disagree\");\n")
+    };
+    let directory = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    fs::write(directory.join("layout.inc"), LAYOUT.iter().map(check).collect::<String>())
+        .map_err(|error| format!("cannot write to {}: {error}", directory.display()))?;
+    Ok(directory)
 }

@@ -80,6 +80,11 @@ impl Collect {
         (set, complaint)
     }
 
+    #[cfg(feature = "plugin")]
+    pub(crate) fn remove(&mut self, statistic: Statistic) {
+        self.0 &= !Self::bit(statistic);
+    }
+
     fn bit(statistic: Statistic) -> u32 {
         1 << statistic as u32
     }

@@ -1,19 +1,20 @@
-//! Runs inside the compiler. ARCHITECTURE.md has the map.
+//! Runs inside the compiler. Each part imports only those below it. ARCHITECTURE.md has the map.
 
 #![deny(unsafe_code)]
 
-mod backend;
-mod capture;
-mod fault;
 #[allow(unsafe_code)]
-mod ffi;
-mod fingerprint;
-mod monitor;
-mod output;
-mod phase;
-mod pipeline;
+mod entry;
+
 mod process;
-mod progress;
-mod recorder;
-mod settings;
-mod snapshot;
+
+mod optimizer;
+
+mod backend;
+
+mod collectors;
+
+#[allow(unsafe_code)]
+mod llvm;
+
+#[allow(unsafe_code)]
+mod sys;

@@ -3,6 +3,7 @@
 // LLVM's callbacks for that allocate twice for each run, which comes to 0.3% of a C++ compile. So
 // each analysis gets a wrapper instead, which passes everything on.
 
+#include "reveal.h"
 #include "units.h"
 
 #include "llvm/Passes/PassBuilder.h"
@@ -10,7 +11,6 @@
 using namespace llvm;
 using namespace passtat;
 
-// An explicit instantiation may name a private member, and its friend hands that out.
 namespace passtat {
 
 auto &hidden(ModuleAnalysisManager &);
@@ -18,10 +18,6 @@ auto &hidden(CGSCCAnalysisManager &);
 auto &hidden(FunctionAnalysisManager &);
 auto &hidden(LoopAnalysisManager &);
 auto &hidden(PassInstrumentationAnalysis &);
-
-template <typename Owner, auto Member> struct Reveal {
-  friend auto &hidden(Owner &Of) { return Of.*Member; }
-};
 
 template struct Reveal<ModuleAnalysisManager, &ModuleAnalysisManager::AnalysisPasses>;
 template struct Reveal<CGSCCAnalysisManager, &CGSCCAnalysisManager::AnalysisPasses>;
@@ -69,7 +65,7 @@ struct Wrappers<Result (Concept::*)(IRUnit &, Manager &, Extra...)> {
   // Wraps PassInstrumentationAnalysis, which runs first on each unit and is not timed. So it meets
   // the analyses that the host or another plugin registers after our turn. It misses one run if such
   // an analysis is the very first that its manager is asked for.
-  struct Doorman final : Wrapper {
+  struct LateAnalysisWrapper final : Wrapper {
     using Wrapper::Wrapper;
     DenseSet<AnalysisKey *> Wrapped{PassInstrumentationAnalysis::ID()};
 
@@ -99,8 +95,8 @@ void passtat::timeAnalyses(Manager &Analyses, PassInstrumentationCallbacks *Call
     return;
   auto &Instrumentation = Entry->second;
   using Concept = std::remove_reference_t<decltype(*Instrumentation)>;
-  using Doorman = typename Wrappers<decltype(&Concept::run)>::Doorman;
-  auto New = std::make_unique<Doorman>(nullptr, Rust, Context);
+  using LateAnalysisWrapper = typename Wrappers<decltype(&Concept::run)>::LateAnalysisWrapper;
+  auto New = std::make_unique<LateAnalysisWrapper>(nullptr, Rust, Context);
   // A host may register its analyses twice. With no RTTI, a class is known by its vtable.
   if (!std::memcmp(static_cast<void *>(&*Instrumentation), static_cast<void *>(&*New), sizeof(void *)))
     return;

@@ -19,7 +19,7 @@ extern template struct Any::TypeId<const LazyCallGraph::SCC *>;
 
 namespace {
 
-inline Unit unitIn(const Any &IR) {
+inline RawUnit unitIn(const Any &IR) {
   if (auto *F = any_cast<const Function *>(&IR))
     return unitOf(**F);
   if (auto *L = any_cast<const Loop *>(&IR))

@@ -76,8 +76,9 @@ void *passtat_inspector_new(PassBuilder *Builder, bool Costs) {
 
 void passtat_inspector_free(Inspector *Old) { delete Old; }
 
-void passtat_describe(Inspector *From, Function *F, void (*Take)(void *, const Description *), void *Context) {
-  auto *Target = From->Analyses ? &From->Analyses->getResult<TargetIRAnalysis>(*F) : nullptr;
+void passtat_describe(Inspector *From, Function *F, bool Costs, void (*Take)(void *, const Description *),
+                      void *Context) {
+  auto *Target = Costs && From->Analyses ? &From->Analyses->getResult<TargetIRAnalysis>(*F) : nullptr;
   for (const BasicBlock &Block : *F)
     for (const Instruction &I : Block) {
       if (isa<DbgInfoIntrinsic>(I))
@@ -98,9 +99,9 @@ void passtat_describe(Inspector *From, Function *F, void (*Take)(void *, const D
     From->Analyses->clear();
 }
 
-void passtat_subprogram(const DISubprogram *Of, Subprogram *Out) {
+Subprogram passtat_subprogram(const DISubprogram *Of) {
   StringRef Name = Of->getLinkageName().empty() ? Of->getName() : Of->getLinkageName();
-  *Out = {bytesOf(Name), bytesOf(Of->getDirectory()), bytesOf(Of->getFilename()), Of->getLine()};
+  return {bytesOf(Name), bytesOf(Of->getDirectory()), bytesOf(Of->getFilename()), Of->getLine()};
 }
 
 void passtat_lay_out(Inspector *From, const Function *F, void (*Take)(void *, Part, uint32_t, uint32_t),

@@ -1,11 +1,14 @@
 // Reads the IR where the C API can't, or takes three times as long.
 
+#include "reveal.h"
 #include "shim.h"
 
 #include "llvm/Analysis/LazyCallGraph.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
 #include "llvm/IR/ValueHandle.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 #include <array>
 #include <deque>
@@ -14,6 +17,16 @@ using namespace llvm;
 using namespace passtat;
 
 static_assert(Instruction::OtherOpsEnd <= OpcodeSlots, "this LLVM has more opcodes than fit");
+
+namespace passtat {
+
+// The build writes this from llvm/abi.rs.
+#include "layout.inc"
+
+auto &hidden(Module &);
+template struct Reveal<Module, &Module::OwnedMemoryBuffer>;
+
+} // namespace passtat
 
 namespace {
 
@@ -52,8 +65,6 @@ struct Counter {
   }
 };
 
-using Deleted = void (*)(void *Context, uint32_t Token);
-
 // Tells Rust when a value is deleted, which is before its address can be reused.
 class Watch final : public CallbackVH {
   Deleted Tell;
@@ -75,6 +86,21 @@ struct Watcher {
   void *Context;
   // A handle is linked to its value by address, and a deque never moves it.
   std::deque<Watch> Watches;
+  // A deque works its size out each time.
+  uint32_t Count = 0;
+};
+
+// A module is no value, so no handle can watch it. But it can own a buffer, which it never reads, and
+// destroys with itself.
+struct ModuleWatch final : MemoryBuffer {
+  std::unique_ptr<MemoryBuffer> Displaced;
+  Deleted Tell;
+  void *Context;
+
+  ModuleWatch(std::unique_ptr<MemoryBuffer> Displaced, Deleted Tell, void *Context)
+      : Displaced(std::move(Displaced)), Tell(Tell), Context(Context) {}
+  ~ModuleWatch() override { Tell(Context, 0); }
+  BufferKind getBufferKind() const override { return MemoryBuffer_Malloc; }
 };
 
 } // namespace
@@ -159,9 +185,19 @@ void passtat_watcher_free(void *Opaque) { delete static_cast<Watcher *>(Opaque);
 // Tokens are small numbers. Each watches one value, or none.
 void passtat_watch(void *Opaque, uint32_t Token, Value *Watched) {
   Watcher &W = *static_cast<Watcher *>(Opaque);
-  while (W.Watches.size() <= Token)
-    W.Watches.emplace_back(W.Tell, W.Context, W.Watches.size());
+  while (W.Count <= Token)
+    W.Watches.emplace_back(W.Tell, W.Context, W.Count++);
   W.Watches[Token].setValPtr(Watched);
+}
+
+// Null once the value is deleted.
+Value *passtat_watched(void *Opaque, uint32_t Token) {
+  Watcher &W = *static_cast<Watcher *>(Opaque);
+  return Token < W.Count ? static_cast<Value *>(W.Watches[Token]) : nullptr;
+}
+
+void passtat_watch_module(Module *M, Deleted Tell, void *Context) {
+  hidden(*M) = std::make_unique<ModuleWatch>(std::move(hidden(*M)), Tell, Context);
 }
 
 } // extern "C"

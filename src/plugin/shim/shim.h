@@ -1,4 +1,5 @@
-// The boundary between the shim and Rust. ffi/shim.rs declares the same things.
+// The boundary between the shim and Rust. llvm/abi.rs declares the same types, and the build
+// checks that the two agree.
 //
 // The shim holds no policy: it turns LLVM's C++ callbacks into C calls, and offers what the C API
 // lacks or does too slowly.
@@ -15,6 +16,7 @@
 
 namespace llvm {
 class Any;
+class LLVMContext;
 class PassInstrumentationCallbacks;
 } // namespace llvm
 
@@ -34,7 +36,7 @@ using TakeText = void (*)(void *Context, Bytes Text);
 enum class UnitKind : uint32_t { Other, Module, Scc, Function, Loop };
 
 // What a pass runs on.
-struct Unit {
+struct RawUnit {
   UnitKind Kind;
   const void *Pointer;
 };
@@ -48,7 +50,7 @@ struct Counts {
   uint32_t DebugIntrinsics;
 };
 
-// One instruction. Rust calls it `Instruction`.
+// One instruction.
 struct Description {
   const void *Instruction;
   const void *Subprogram;
@@ -70,28 +72,35 @@ struct Subprogram {
 // A function's layout is a block, then that block's other parts, and so on.
 enum class Part : uint32_t { Block, Instruction, Terminator, Successor, Condition };
 
-// What it takes to recognize one module's back end.
-struct Lookout {
+using Deleted = void (*)(void *Context, uint32_t Token);
+using Yielded = void (*)(llvm::LLVMContext *, void *);
+
+// What it takes to read one thread's crash-report stack.
+struct StackReader {
   const void *VTable;
+  // Where the thread keeps its innermost entry. Null if this LLVM keeps none.
+  const void *const volatile *Head;
+  Yielded Tell;
+  // The module that is being compiled, and the manager that runs on it, as far as they are known.
   const void *Module;
   void *Manager;
 };
 
-struct Sighting {
+struct StackTop {
   bool InManager;
-  const void *Pass;
+  Bytes Pass;
   const void *Function;
 };
 
 // Rust's side. A table, and not symbols, so that two copies of the plugin never call each other.
 struct Hooks {
-  void (*BeginPass)(void *Context, Bytes Name, Unit On);
+  void (*BeginPass)(void *Context, Bytes Name, RawUnit On);
   void (*EndPass)(void *Context, const llvm::Any *On, bool Changed);
-  void (*BeginAnalysis)(void *Context, Bytes Name, Unit On);
+  void (*BeginAnalysis)(void *Context, Bytes Name, RawUnit On);
   void (*EndAnalysis)(void *Context);
   void (*WrappedAnalyses)(void *Context);
   void (*Hinted)(void *Context, Hint What);
-  void (*Snapshot)(void *Context, const void *Instance, Bytes Label, Unit On);
+  void (*Snapshot)(void *Context, const void *Instance, Bytes Label, RawUnit On);
   void (*Finish)(void *Context);
   void *(*NewContext)();
 };

@@ -10,9 +10,9 @@
 
 namespace passtat {
 
-inline Unit unitOf(const llvm::Module &M) { return {UnitKind::Module, &M}; }
-inline Unit unitOf(const llvm::LazyCallGraph::SCC &C) { return {UnitKind::Scc, &C}; }
-inline Unit unitOf(const llvm::Function &F) { return {UnitKind::Function, &F}; }
-inline Unit unitOf(const llvm::Loop &L) { return {UnitKind::Loop, &L}; }
+inline RawUnit unitOf(const llvm::Module &M) { return {UnitKind::Module, &M}; }
+inline RawUnit unitOf(const llvm::LazyCallGraph::SCC &C) { return {UnitKind::Scc, &C}; }
+inline RawUnit unitOf(const llvm::Function &F) { return {UnitKind::Function, &F}; }
+inline RawUnit unitOf(const llvm::Loop &L) { return {UnitKind::Loop, &L}; }
 
 } // namespace passtat

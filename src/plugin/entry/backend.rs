@@ -1,0 +1,47 @@
+//! Waits for the back end that is to run on this thread. If none does, the next pipeline ends the wait.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+
+use super::guarded::{Interruptible, Owned};
+use crate::plugin::llvm::{LegacyStackReader, Module};
+use crate::plugin::process::CodeGeneration;
+use crate::plugin::sys::fault;
+use crate::plugin::sys::signals::Signal;
+
+thread_local! {
+    static AWAITED: Cell<Option<Owned<CodeGeneration>>> = const { Cell::new(None) };
+}
+
+impl Interruptible for CodeGeneration {
+    fn on_signal(&mut self, signal: Signal) {
+        CodeGeneration::on_signal(self, signal);
+    }
+}
+
+pub fn reader(module: Option<Module>) -> LegacyStackReader {
+    // SAFETY: `yielded` ends the run for the only reader that is in use on its thread.
+    unsafe { LegacyStackReader::new(module, yielded) }
+}
+
+pub fn wait_for(backend: Option<CodeGeneration>) {
+    let backend = backend.map(Owned::new);
+    // SAFETY: it is on the heap, and only this thread can reach it.
+    backend.iter().for_each(|backend| unsafe { backend.listen() });
+    AWAITED.set(backend);
+}
+
+extern "C" fn yielded(_: *mut c_void, _: *mut c_void) {
+    fault::contain(|| {
+        let Some(awaited) = AWAITED.take() else { return };
+        let mut goes_on = false;
+        awaited.with(|backend| {
+            goes_on = !backend.sampler.reader.end_run();
+            if !goes_on {
+                // SAFETY: this is the callback, and it won't come again for this reader.
+                backend.finish(unsafe { backend.sampler.reader.compiled_module() });
+            }
+        });
+        AWAITED.set(goes_on.then_some(awaited));
+    });
+}

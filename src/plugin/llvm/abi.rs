@@ -1,0 +1,155 @@
+//! The types that shim.h declares too. The build includes this file, and has the C++ compiler check
+//! every size, offset and number against it, so it uses `std` alone.
+
+use std::ffi::c_void;
+
+/// Declares the types, and `LAYOUT`.
+macro_rules! shared {
+    (
+        $($(#[$enum_doc:meta])* enum $enum:ident { $($(#[$variant_doc:meta])* $variant:ident,)* })*
+        ;
+        $($(#[$doc:meta])* struct $struct:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*
+    ) => {
+        $(
+            $(#[$enum_doc])*
+            #[repr(u32)]
+            #[derive(Clone, Copy, PartialEq)]
+            pub enum $enum { $($(#[$variant_doc])* $variant,)* }
+        )*
+        $($(#[$doc])* #[repr(C)] pub struct $struct { $($(#[$field_doc])* pub $field: $type,)* })*
+
+        /// C++ expressions, with `{}` for a member's name, then that name, and what they must come to.
+        #[allow(dead_code, reason = "the build reads it")]
+        pub const LAYOUT: &[(&str, &str, usize)] = &[
+            $(
+                (concat!("sizeof(", stringify!($enum), ")"), "", size_of::<$enum>()),
+                $((concat!("size_t(", stringify!($enum), "::{})"), stringify!($variant), $enum::$variant as usize),)*
+            )*
+            $(
+                (concat!("sizeof(", stringify!($struct), ")"), "", size_of::<$struct>()),
+                $(
+                    (concat!("offsetof(", stringify!($struct), ", {})"), stringify!($field), std::mem::offset_of!($struct, $field)),
+                    (concat!("sizeof(", stringify!($struct), "::{})"), stringify!($field), size_of::<$type>()),
+                )*
+            )*
+        ];
+    };
+}
+
+/// More than any supported LLVM has opcodes.
+pub const OPCODE_SLOTS: usize = 72;
+
+pub type Deleted = unsafe extern "C" fn(context: *mut c_void, token: u32);
+pub type Yielded = extern "C" fn(llvm_context: *mut c_void, unused: *mut c_void);
+
+shared! {
+    enum UnitKind {
+        Other,
+        Module,
+        Scc,
+        Function,
+        Loop,
+    }
+
+    /// What the pipeline's builder reveals of the LTO phase.
+    enum Hint {
+        PipelineStart,
+        /// Given only by LLVMs that don't name the phase.
+        EarlySimplification,
+        Prelink,
+        ThinLto,
+        FullLto,
+    }
+
+    enum Part {
+        Block,
+        Instruction,
+        Terminator,
+        Successor,
+        Condition,
+    }
+    ;
+
+    #[derive(Clone, Copy)]
+    struct Bytes {
+        data: *const u8,
+        size: usize,
+    }
+
+    /// What a pass runs on.
+    #[derive(Clone, Copy)]
+    struct RawUnit {
+        kind: UnitKind,
+        pointer: *mut c_void,
+    }
+
+    #[derive(Clone, PartialEq)]
+    struct Counts {
+        opcodes: [u32; OPCODE_SLOTS],
+        blocks: u32,
+        debug_intrinsics: u32,
+    }
+
+    /// One instruction.
+    #[derive(Clone, Copy)]
+    struct Description {
+        instruction: *mut c_void,
+        subprogram: *mut c_void,
+        inlined_at: *mut c_void,
+        cost: i64,
+        opcode: u32,
+        has_cost: bool,
+        has_effect: bool,
+        is_entry_alloca: bool,
+    }
+
+    struct Subprogram {
+        name: Bytes,
+        directory: Bytes,
+        file: Bytes,
+        line: u32,
+    }
+
+    struct StackReader {
+        v_table: *const c_void,
+        head: *const c_void,
+        tell: Yielded,
+        module: *mut c_void,
+        manager: *mut c_void,
+    }
+
+    struct StackTop {
+        in_manager: bool,
+        pass: Bytes,
+        function: *mut c_void,
+    }
+
+    struct Hooks {
+        begin_pass: unsafe extern "C" fn(*mut c_void, Bytes, RawUnit),
+        end_pass: unsafe extern "C" fn(*mut c_void, *const c_void, bool),
+        begin_analysis: unsafe extern "C" fn(*mut c_void, Bytes, RawUnit),
+        end_analysis: unsafe extern "C" fn(*mut c_void),
+        wrapped_analyses: unsafe extern "C" fn(*mut c_void),
+        hinted: unsafe extern "C" fn(*mut c_void, Hint),
+        snapshot: unsafe extern "C" fn(*mut c_void, *const c_void, Bytes, RawUnit),
+        finish: unsafe extern "C" fn(*mut c_void),
+        new_context: extern "C" fn() -> *mut c_void,
+    }
+}
+
+impl Bytes {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self { data: bytes.as_ptr(), size: bytes.len() }
+    }
+
+    /// # Safety
+    /// The bytes must live, unchanged, for `'a`.
+    #[inline]
+    pub unsafe fn get<'a>(self) -> &'a [u8] {
+        if self.size == 0 {
+            return &[];
+        }
+        // SAFETY: text that isn't empty has an address, and the caller vouches for its life.
+        unsafe { std::slice::from_raw_parts(self.data, self.size) }
+    }
+}

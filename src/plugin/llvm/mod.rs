@@ -1,0 +1,23 @@
+//! Safe views of the host's LLVM, through inkwell and the C++ in `shim/`.
+//!
+//! A handle to IR can't be made outside this folder, and lives no longer than the callback that got
+//! it. What must be remembered is an `Address`, which is only compared.
+
+pub mod abi;
+mod counts;
+mod handles;
+mod inspect;
+mod ir;
+mod legacy_stack;
+mod live_counts;
+mod module;
+pub mod shim;
+pub mod version;
+
+pub use abi::{Counts, Hint, OPCODE_SLOTS};
+pub use counts::{OpcodeNames, each_difference};
+pub use handles::{Address, Function};
+pub use inspect::{Inspector, Instruction, Layout, Scopes, SourceFunction, sha256};
+pub use ir::{Deletion, Ir, Unit};
+pub use legacy_stack::{Activity, CompiledModule, LegacyStackReader};
+pub use module::{Module, OPCODE_NAMES, WatchedModule, meaning_of, module_of};

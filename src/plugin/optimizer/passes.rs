@@ -1,0 +1,202 @@
+//! The table of passes and analyses, and what is known of them by name.
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::history::Cell;
+use crate::format::names::PASS_MANAGER;
+use crate::plugin::collectors::{FunctionId, PassId};
+use crate::plugin::llvm::OPCODE_SLOTS;
+
+/// The row that takes what pass managers do, and whatever happens between passes.
+pub const MANAGER: PassId = 0;
+
+const RECENT_BITS: u32 = 11;
+
+/// How many instructions may be recounted to check one pass's word that it changed nothing.
+const CHECK_ALLOWANCE: u32 = 350;
+/// A recount has a fixed cost, however small the function.
+const LEAST_CHECK: u32 = 50;
+const UNLIMITED: u32 = u32::MAX;
+
+/// CGSCC passes whose changes stay near their SCC: see `Ledger::recount_around`. Any other may
+/// have changed the whole module.
+const KNOWN_LOCAL: [&str; 4] =
+    ["InlinerPass", "PostOrderFunctionAttrsPass", "ArgumentPromotionPass", "CoroSplitPass"];
+
+/// Passes whose changes call for no recount: they are to attributes, globals or the cache of
+/// analyses, or delete whole functions, of which we hear anyway.
+const KNOWN_TO_KEEP_INSTRUCTIONS: [&str; 6] = [
+    "ConstantMergePass",
+    "GlobalDCEPass",
+    "InferFunctionAttrsPass",
+    "InvalidateAnalysisPass",
+    "PostOrderFunctionAttrsPass",
+    "ReversePostOrderFunctionAttrsPass",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Pass,
+    Analysis,
+    /// A pass manager, adaptor or wrapper.
+    Manager,
+    /// `passtat-snapshot`, whose time is our overhead.
+    Ours,
+}
+
+pub struct PassEntry {
+    pub name: Box<str>,
+    pub kind: Kind,
+    pub runs: u64,
+    pub changed: u64,
+    /// Processor time, and the waiting beside it.
+    pub ticks: u64,
+    pub wait: u64,
+    pub opcodes: Option<Box<[i64; OPCODE_SLOTS]>>,
+    pub stays_near_scc: bool,
+    pub keeps_instructions: bool,
+    /// Whether it puts new functions anywhere in the module.
+    pub splits: bool,
+    /// By function. It is empty until the pass has run on one, or changed one.
+    pub cells: Vec<Cell>,
+    check_allowance: u32,
+}
+
+impl PassEntry {
+    fn new(name: &str, kind: Kind) -> Self {
+        Self {
+            name: name.into(),
+            kind,
+            runs: 0,
+            changed: 0,
+            ticks: 0,
+            wait: 0,
+            opcodes: None,
+            stays_near_scc: KNOWN_LOCAL.contains(&name),
+            keeps_instructions: KNOWN_TO_KEEP_INSTRUCTIONS.contains(&class_of(name)),
+            splits: name == "CoroSplitPass",
+            cells: Vec::new(),
+            check_allowance: if kind == Kind::Pass { CHECK_ALLOWANCE } else { 0 },
+        }
+    }
+
+    #[inline(always)]
+    pub fn add_run(&mut self, ticks: u64) {
+        self.runs += 1;
+        self.ticks += ticks;
+    }
+
+    /// `room` is for how many functions to make room, if there is none for this one.
+    #[inline]
+    pub fn cell(&mut self, function: FunctionId, room: usize) -> &mut Cell {
+        if function as usize >= self.cells.len() {
+            self.cells.reserve_exact(room - self.cells.len());
+            self.cells.resize(room, Cell::EMPTY);
+        }
+        &mut self.cells[function as usize]
+    }
+
+    /// Whether to recount `size` instructions although the pass reports no change. A pass under
+    /// development often gets that wrong, so each is checked at first, and for good once caught.
+    /// The allowance is in instructions, not time, so that counts never depend on the machine.
+    #[inline]
+    pub fn must_verify(&self, size: u32) -> bool {
+        size < self.check_allowance
+    }
+
+    /// As `must_verify`, and pays for the recount.
+    pub fn verify_unchanged(&mut self, size: u32) -> bool {
+        let must_verify = self.must_verify(size);
+        if must_verify && self.check_allowance != UNLIMITED {
+            self.check_allowance = self.check_allowance.saturating_sub(size + LEAST_CHECK);
+        }
+        must_verify
+    }
+
+    pub fn caught_understating(&mut self) {
+        self.check_allowance = UNLIMITED;
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Recent {
+    address: usize,
+    length: u32,
+    id: PassId,
+    kind: Kind,
+}
+
+pub struct Passes {
+    pub rows: Vec<PassEntry>,
+    /// Names are static strings, so their addresses spare us hashing them.
+    recent: Box<[Recent; 1 << RECENT_BITS]>,
+    by_name: FxHashMap<&'static [u8], PassId>,
+}
+
+impl Passes {
+    pub fn new() -> Self {
+        let mut rows = Vec::with_capacity(192);
+        rows.push(PassEntry::new(PASS_MANAGER, Kind::Manager));
+        Self {
+            rows,
+            recent: Box::new(
+                [Recent { address: 0, length: 0, id: MANAGER, kind: Kind::Manager }; 1 << RECENT_BITS],
+            ),
+            by_name: FxHashMap::with_capacity_and_hasher(192, FxBuildHasher),
+        }
+    }
+
+    #[inline]
+    pub fn id(&mut self, name: &'static [u8], is_analysis: bool) -> (PassId, Kind) {
+        self.recent(name).unwrap_or_else(|| self.find(name, is_analysis))
+    }
+
+    #[inline(always)]
+    pub fn recent(&self, name: &[u8]) -> Option<(PassId, Kind)> {
+        let recent = &self.recent[slot_of(name)];
+        (recent.address == name.as_ptr().addr() && recent.length == name.len() as u32)
+            .then_some((recent.id, recent.kind))
+    }
+
+    #[cold]
+    fn find(&mut self, name: &'static [u8], is_analysis: bool) -> (PassId, Kind) {
+        let id = *self.by_name.entry(name).or_insert_with(|| {
+            let name = String::from_utf8_lossy(name);
+            self.rows
+                .push(PassEntry::new(&name, if is_analysis { Kind::Analysis } else { kind_of_pass(&name) }));
+            PassId::try_from(self.rows.len() - 1).expect("fewer than 65,536 passes")
+        });
+        let kind = self.row(id).kind;
+        self.recent[slot_of(name)] =
+            Recent { address: name.as_ptr().addr(), length: name.len() as u32, id, kind };
+        (id, kind)
+    }
+
+    #[inline]
+    pub fn row(&mut self, id: PassId) -> &mut PassEntry {
+        &mut self.rows[usize::from(id)]
+    }
+}
+
+#[inline(always)]
+fn slot_of(name: &[u8]) -> usize {
+    ((name.as_ptr().addr() as u32).wrapping_mul(0x9E37_79B9) >> (u32::BITS - RECENT_BITS)) as usize
+}
+
+/// Without its template arguments.
+fn class_of(name: &str) -> &str {
+    name.split('<').next().unwrap_or(name)
+}
+
+fn kind_of_pass(name: &str) -> Kind {
+    const MANAGER_ENDINGS: [&str; 5] =
+        ["PassManager", "PassAdaptor", "RepeatedPass", "ModuleInlinerWrapperPass", "CoroConditionalWrapper"];
+    let class = class_of(name);
+    if MANAGER_ENDINGS.iter().any(|ending| class.ends_with(ending)) {
+        Kind::Manager
+    } else if name == "passtat-snapshot" {
+        Kind::Ours
+    } else {
+        Kind::Pass
+    }
+}

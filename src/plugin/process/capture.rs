@@ -1,0 +1,82 @@
+//! For `passtat reproduce`: saves the module as it was before one pass's slowest run on one function.
+//!
+//! It leaves `<id>.running.ll` during a run, `<id>.<nanoseconds>.ll` for the slowest that ended,
+//! `<id>.name` with the pass's name for `opt`, and `<id>.backend.ll` if the optimizer had no such pass.
+
+use std::fs;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::settings::Wanted;
+use crate::plugin::llvm::{Ir, Module, Unit};
+use crate::plugin::sys::fault;
+
+pub struct Capture {
+    wanted: &'static Wanted,
+    id: String,
+    /// The depth of the run that is being timed, and its start.
+    running: Option<(usize, Instant)>,
+    slowest: Option<Duration>,
+}
+
+impl Capture {
+    pub fn new(wanted: &'static Wanted, id: &str) -> Self {
+        Self { wanted, id: id.to_owned(), running: None, slowest: None }
+    }
+
+    #[cold]
+    pub fn begin_pass<'a>(&mut self, name: &[u8], unit: Unit<Module<'a>>, depth: usize, ir: Module<'a>) {
+        let plain = |name: &[u8]| {
+            name.to_ascii_lowercase().strip_suffix(b"pass").map_or(name.to_ascii_lowercase(), <[u8]>::to_vec)
+        };
+        if self.running.is_none()
+            && plain(name) == plain(&self.wanted.pass)
+            && self.covers_the_function(unit, ir)
+        {
+            self.save("name", ir.pipeline_name(name));
+            self.save("running.ll", &ir.text());
+            self.running = Some((depth, Instant::now()));
+        }
+    }
+
+    #[cold]
+    pub fn end_pass(&mut self, depth: usize) {
+        let Some((_, started)) = self.running.take_if(|running| running.0 == depth) else { return };
+        let took = started.elapsed();
+        let finished = |took: Duration| self.path(&format!("{}.ll", took.as_nanos()));
+        // What fails to move is still there, and whole, under its old name.
+        let _ = fs::rename(self.path("running.ll"), finished(took));
+        if let Some(other) = self.slowest.filter(|&other| other != took) {
+            let _ = fs::remove_file(finished(other.min(took)));
+        }
+        self.slowest = self.slowest.max(Some(took));
+    }
+
+    pub fn end_optimizer(&self, ir: Module) {
+        if self.slowest.is_none() && self.covers_the_function(Unit::Module, ir) {
+            self.save("backend.ll", &ir.text());
+        }
+    }
+
+    fn covers_the_function<'a>(&self, unit: Unit<Module<'a>>, ir: Module<'a>) -> bool {
+        // ThinLTO may have added a suffix.
+        let is_it = |name: &[u8]| {
+            name.strip_prefix(&*self.wanted.symbol)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(b".llvm."))
+        };
+        ir.functions_of(unit).into_iter().any(|function| is_it(ir.name(function)))
+    }
+
+    fn path(&self, ending: &str) -> PathBuf {
+        self.wanted.directory.join(format!("{}.{ending}", self.id))
+    }
+
+    /// Whole or not at all, since the compile may be killed at any time.
+    fn save(&self, ending: &str, bytes: &[u8]) {
+        let partial = self.path("partial");
+        if let Err(error) = fs::write(&partial, bytes).and_then(|()| fs::rename(&partial, self.path(ending)))
+        {
+            fault::report(&format!("cannot write to {}: {error}", self.wanted.directory.display()));
+        }
+    }
+}

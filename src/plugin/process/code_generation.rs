@@ -1,0 +1,130 @@
+//! One module in the back end, from the end of the optimizer until its time is in a log.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use rustc_hash::FxHashMap;
+
+use super::identity::Process;
+use super::module_files::ModuleFiles;
+use super::progress::{HEARTBEAT, ProgressFile};
+use crate::format::{Function, Log, Module, Progress, Stage, State, Statistic};
+use crate::plugin::backend::{Sampler, Weight};
+use crate::plugin::llvm::{CompiledModule, LegacyStackReader};
+use crate::plugin::optimizer::Recorder;
+use crate::plugin::sys::signals::Signal;
+
+/// What the optimizer leaves.
+pub(super) struct Optimized {
+    pub recorder: Recorder,
+    pub source: Vec<u8>,
+    pub progress: Option<ProgressFile>,
+    /// The log, and its first line.
+    pub path: PathBuf,
+    pub module: Module<'static>,
+}
+
+pub struct CodeGeneration {
+    pub sampler: Sampler,
+    process: &'static Process,
+    optimized: Option<Optimized>,
+    /// When the progress file was last written.
+    written: Option<Instant>,
+}
+
+fn complete(function: &mut Function, weight: &Weight) {
+    (function.samples, function.backend_time_ns) = (Some(weight.samples), Some(weight.time_ns));
+    function.backend_wait_ns = weight.wait_ns();
+}
+
+impl CodeGeneration {
+    pub(super) fn after(optimized: Optimized, process: &'static Process, reader: LegacyStackReader) -> Self {
+        let (size, is_fine) =
+            (optimized.module.instructions_after as usize, process.collects(Statistic::Backend));
+        let sampler = Sampler::start(reader, size, is_fine, HEARTBEAT);
+        Self { sampler, process, optimized: Some(optimized), written: None }
+    }
+
+    /// For a pipeline with no passes, as in the second of the two jobs of `-fembed-bitcode`.
+    pub fn without_optimizer(
+        process: &'static Process,
+        reader: impl FnOnce() -> Option<LegacyStackReader>,
+    ) -> Option<Self> {
+        let reader = (process.runs_backend() && process.collects(Statistic::Backend)).then(reader)??;
+        let sampler = Sampler::start(reader.without_module(), usize::MAX, true, HEARTBEAT);
+        Some(Self { sampler, process, optimized: None, written: None })
+    }
+
+    /// Runs in a signal handler. After a crash the host may live on, to write its report.
+    pub fn on_signal(&mut self, signal: Signal) {
+        self.sampler.sample(|position| {
+            let Some(Optimized { recorder, progress: Some(file), .. }) = &mut self.optimized else { return };
+            let now = Instant::now();
+            let is_due =
+                position.is_in_passes && self.written.is_none_or(|written| now - written >= HEARTBEAT);
+            if is_due || signal == Signal::Crash {
+                let function = position.function.and_then(|address| recorder.function_at(address));
+                let progress = Progress {
+                    stage: Stage::Backend,
+                    name: position.pass.map(Into::into),
+                    pass_time_ns: position.pass_time.as_nanos() as u64,
+                    function_time_ns: function.map(|_| position.function_time.as_nanos() as u64),
+                    ..recorder.history_of(function.map(|(id, ..)| id))
+                };
+                file.write(if signal == Signal::Crash { State::Crashed } else { State::Running }, &progress);
+                (file.stays, self.written) = (true, Some(now));
+            }
+        });
+        if signal == Signal::Crash {
+            self.sampler.stop();
+        }
+    }
+
+    /// `compiled` is the module, if the optimizer never saw it.
+    pub fn finish(&mut self, compiled: Option<CompiledModule>) {
+        self.sampler.stop();
+        self.sampler.samples.end();
+        if self.process.collects(Statistic::Backend) {
+            self.optimized.iter().for_each(|optimized| self.amend_log(optimized));
+            compiled.into_iter().for_each(|compiled| self.write_log(compiled));
+        }
+        self.optimized
+            .iter_mut()
+            .flat_map(|optimized| &mut optimized.progress)
+            .for_each(ProgressFile::remove);
+    }
+
+    fn amend_log(&self, Optimized { recorder, source, path, module, .. }: &Optimized) {
+        let module = self.process.stamp(module.clone());
+        let mut log = Log { source: source.as_slice().into(), module, ..Log::default() };
+        let weights = self.sampler.samples.add_to(&mut log, |address| {
+            let (id, name, size) =
+                recorder.function_at(address).filter(|_| self.process.collects(Statistic::Functions))?;
+            Some((id as usize, name, size))
+        });
+        self.process.output.amend_log(path, &log, |index, function| {
+            weights.get(&index).map(|weight| complete(function, weight)).is_some()
+        });
+    }
+
+    fn write_log(&self, CompiledModule { source, functions }: CompiledModule) {
+        let files = ModuleFiles::new(self.process, source);
+        let module = Module { only: Some(Stage::Backend), ..files.identity() };
+        let mut log = Log { source: files.source.as_slice().into(), module, ..Log::default() };
+        let indexes: FxHashMap<_, usize> = functions.iter().map(|(address, _)| *address).zip(0..).collect();
+        let weights = self.sampler.samples.add_to(&mut log, |address| {
+            let &index = indexes.get(&address).filter(|_| self.process.collects(Statistic::Functions))?;
+            Some((index, &functions[index].1, 0))
+        });
+        for (index, weight) in weights {
+            let mut function =
+                Function { function: functions[index].1.as_slice().into(), ..Function::default() };
+            complete(&mut function, &weight);
+            log.functions.push(function);
+        }
+        log.module.start = log.module.start.saturating_sub(log.module.backend_time_ns.unwrap_or(0));
+        let mut text = Vec::new();
+        log.write(&mut text);
+        files.write_log(|out| out.write_all(&text));
+    }
+}

@@ -1,0 +1,119 @@
+//! One module in the optimizer, from its first pass to its log.
+
+use super::capture::Capture;
+use super::code_generation::{CodeGeneration, Optimized};
+use super::identity::Process;
+use super::module_files::ModuleFiles;
+use super::phase::Hints;
+use super::progress::{HEARTBEAT, ProgressFile};
+use crate::format::{Phase, State, Statistic};
+use crate::plugin::collectors::Snapshots;
+use crate::plugin::llvm::{Ir, LegacyStackReader, Module, Unit};
+use crate::plugin::optimizer::Optimizer;
+use crate::plugin::sys::signals::{Signal, SignalTimer};
+
+pub struct Compilation {
+    pub optimizer: Optimizer,
+    process: &'static Process,
+    files: ModuleFiles,
+    progress: Option<ProgressFile>,
+    heartbeat: Option<SignalTimer>,
+    capture: Option<Capture>,
+    snapshots: Snapshots,
+}
+
+impl Compilation {
+    pub fn start(process: &'static Process, ir: Module) -> Self {
+        let files = ModuleFiles::new(process, ir.source());
+        let progress = process.shows_progress().then(|| files.progress_file()).flatten();
+        let heartbeat = progress.as_ref().and_then(|_| SignalTimer::on_thread_time(HEARTBEAT));
+        let capture = process.settings.capture.as_ref().map(|wanted| Capture::new(wanted, &files.id));
+        let mut optimizer = Optimizer::start(ir, process.settings.collect, !process.is_the_host_itself);
+        if capture.is_some() {
+            optimizer.recorder.close_fast_path();
+        }
+        Self { optimizer, process, files, progress, heartbeat, capture, snapshots: Snapshots::default() }
+    }
+
+    #[inline]
+    pub fn begin_pass<'a>(&mut self, ir: Module<'a>, name: &'static [u8], unit: Unit<Module<'a>>) {
+        if let Some(capture) = &mut self.capture {
+            capture.begin_pass(name, unit, self.optimizer.recorder.depth(), ir);
+        }
+        self.optimizer.begin_pass(ir, name, unit);
+    }
+
+    #[inline]
+    pub fn end_pass<'a>(
+        &mut self,
+        ir: Module<'a>,
+        scc: impl FnOnce() -> Option<<Module<'a> as Ir>::Scc>,
+        reports_change: bool,
+    ) {
+        self.optimizer.end_pass(ir, scc, reports_change);
+        if let Some(capture) = &mut self.capture {
+            capture.end_pass(self.optimizer.recorder.depth());
+        }
+    }
+
+    pub fn snapshot<'a>(&mut self, ir: Module<'a>, instance: usize, label: &[u8], unit: Unit<Module<'a>>) {
+        self.snapshots.take(instance, label, unit, ir, self.process.settings.collect);
+        if matches!(unit, Unit::Module) {
+            self.write_snapshots();
+        }
+    }
+
+    fn write_snapshots(&mut self) {
+        self.snapshots
+            .write(&self.files.source, self.process.settings.collect, |text| self.files.write_snapshot(text));
+    }
+
+    /// Runs in a signal handler. After a crash the host may live on, to write its report.
+    pub fn on_signal(&mut self, signal: Signal) {
+        if let Some(file) = self.progress.as_mut().filter(|file| !file.stays) {
+            let state = if signal == Signal::Crash { State::Crashed } else { State::Running };
+            file.write(state, &self.optimizer.recorder.position());
+        }
+    }
+
+    /// Writes the log. `ir` is `None` if the host has freed the module. Where a back end may follow
+    /// and there is a `reader` for it, returns what waits for that.
+    pub fn finish(
+        mut self,
+        ir: Option<Module>,
+        hints: Hints,
+        reader: impl FnOnce() -> Option<LegacyStackReader>,
+    ) -> Option<CodeGeneration> {
+        let process = self.process;
+        self.heartbeat = None;
+        self.write_snapshots();
+        self.optimizer.finish(ir);
+        let passes = || self.optimizer.recorder.pass_names();
+        let storing_passes = process.host.map_or(&[][..], |host| host.storing_passes);
+        let stores_ir = passes().any(|name| storing_passes.contains(&name));
+        // The first step of `-save-temps` only stores the front end's IR, and is no module's optimizer.
+        if !storing_passes.is_empty()
+            && passes().all(|name| storing_passes.contains(&name) || name == "VerifierPass")
+        {
+            return if stores_ir { None } else { CodeGeneration::without_optimizer(process, reader) };
+        }
+        let ir = ir.filter(|_| process.runs_backend() && !stores_ir);
+        if let Some((capture, ir)) = self.capture.as_ref().zip(ir) {
+            capture.end_optimizer(ir);
+        }
+        let source = self.files.source.as_slice();
+        let phase = hints.phase(process.host_kind(), source, |pass| passes().any(|name| name == pass));
+        let records = self.optimizer.records(phase == Phase::ThinLto);
+        let module = crate::format::Module { phase, ..records.module(self.files.identity()) };
+        let path = self.files.write_log(|out| records.write(out, &source.into(), &module))?;
+        ir.filter(|_| process.collects(Statistic::Backend) || process.collects(Statistic::Progress))?;
+
+        // The log is whole for now. The back end, if one comes, marks it unfinished at its first pass.
+        self.progress.iter_mut().for_each(ProgressFile::remove);
+        self.optimizer.release();
+        let Self { optimizer, files, progress, .. } = self;
+        let optimized =
+            Optimized { recorder: optimizer.recorder, source: files.source, progress, path, module };
+        Some(CodeGeneration::after(optimized, process, reader()?))
+    }
+}

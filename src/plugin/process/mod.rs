@@ -1,0 +1,16 @@
+//! One compiler process: who it is, its modules, and every file that is written.
+
+mod capture;
+mod code_generation;
+mod compilation;
+mod identity;
+mod module_files;
+mod output;
+mod phase;
+mod progress;
+mod settings;
+
+pub use code_generation::CodeGeneration;
+pub use compilation::Compilation;
+pub use identity::PROCESS;
+pub use phase::Hints;

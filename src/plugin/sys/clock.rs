@@ -1,0 +1,117 @@
+//! Wall time and processor time.
+
+use std::time::{Duration, Instant};
+
+/// What a pipeline is timed with. It is read four times for each pass run.
+pub trait Clock {
+    /// The wall time, in ticks.
+    fn now(&self) -> u64;
+    /// Whether `counter` is the same as `now`.
+    fn is_counter(&self) -> bool;
+    /// The processor's own clock, which is read with no call.
+    fn counter() -> u64;
+    /// The ticks that this thread has spent on a processor since the clock started. It takes a
+    /// system call.
+    fn processor_time(&self) -> u64;
+    fn nanoseconds_per_tick(&self) -> f64;
+}
+
+/// The processor's counter where it runs at one rate, measured against the system's clock since
+/// the start. Else the system's clock.
+pub struct SystemClock {
+    started: Instant,
+    pub(super) counter_at_start: Option<u64>,
+    thread_time_at_start: Duration,
+}
+
+impl SystemClock {
+    pub fn start() -> Self {
+        let (is_steady, thread_time_at_start) = (counter::is_steady(), thread_time());
+        let started = Instant::now();
+        Self { started, counter_at_start: is_steady.then(counter::read), thread_time_at_start }
+    }
+
+    #[cold]
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    /// How much of `elapsed` this thread has spent off the processor.
+    pub fn waited(&self) -> Duration {
+        self.elapsed().saturating_sub(thread_time().saturating_sub(self.thread_time_at_start))
+    }
+}
+
+impl Clock for SystemClock {
+    #[inline]
+    fn now(&self) -> u64 {
+        match self.counter_at_start {
+            Some(_) => counter::read(),
+            None => self.elapsed().as_nanos() as u64,
+        }
+    }
+
+    fn is_counter(&self) -> bool {
+        self.counter_at_start.is_some()
+    }
+
+    #[inline(always)]
+    fn counter() -> u64 {
+        counter::read()
+    }
+
+    fn processor_time(&self) -> u64 {
+        let scale = self.nanoseconds_per_tick();
+        (thread_time().saturating_sub(self.thread_time_at_start).as_nanos() as f64 / scale) as u64
+    }
+
+    fn nanoseconds_per_tick(&self) -> f64 {
+        self.counter_at_start.map_or(1.0, |start| {
+            self.elapsed().as_nanos() as f64 / counter::read().saturating_sub(start).max(1) as f64
+        })
+    }
+}
+
+/// The processor time of this thread.
+pub fn thread_time() -> Duration {
+    read(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+pub(super) fn read(clock: libc::clockid_t) -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call only fills in `time`.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+#[cfg(target_arch = "x86_64")]
+mod counter {
+    use once_cell::sync::Lazy;
+
+    /// The kernel has tested it, across processors and sleep states, if it offers it. A virtual
+    /// machine often does that, and keeps time by another.
+    pub fn is_steady() -> bool {
+        static STEADY: Lazy<bool> = Lazy::new(|| {
+            let sources = std::fs::read("/sys/devices/system/clocksource/clocksource0/available_clocksource");
+            sources.is_ok_and(|names| names.split(u8::is_ascii_whitespace).any(|name| name == b"tsc"))
+        });
+        *STEADY
+    }
+
+    #[inline]
+    pub fn read() -> u64 {
+        // SAFETY: every x86-64 processor has the instruction, and it has no effect.
+        unsafe { std::arch::x86_64::_rdtsc() }
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+mod counter {
+    pub fn is_steady() -> bool {
+        false
+    }
+
+    pub fn read() -> u64 {
+        0
+    }
+}

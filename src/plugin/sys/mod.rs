@@ -1,0 +1,7 @@
+//! Safe views of the system: clocks, signals and files.
+
+pub mod clock;
+pub mod fault;
+pub mod files;
+pub mod process_clock;
+pub mod signals;
