@@ -9,7 +9,7 @@ use passtat::format::{Collect, names};
 
 use super::output::to_stdout;
 use crate::launch::discover::{self, Clues};
-use crate::launch::{cache, inject, probe};
+use crate::launch::{cache, notes, probe};
 use crate::render::units::counted;
 use crate::render::visible;
 
@@ -42,7 +42,7 @@ fn examine(arguments: &Arguments) -> Result<()> {
     let plugin = cache::plugin_for(&compiler)?;
     say("ok", &format!("the plugin is {}", plugin.display()))?;
     let scratch = tempfile::tempdir()?;
-    let passes = probe::compile_with(&compiler, &inject::without_spaces(plugin, scratch.path())?)?;
+    let passes = probe::compile_with(&compiler, &cache::without_spaces(plugin, scratch.path())?)?;
     say("ok", &format!("a tiny compile left a log of {}", counted(passes, "pass")))?;
 
     if compiler.host.kind == HostKind::Driver {
@@ -59,7 +59,7 @@ fn examine(arguments: &Arguments) -> Result<()> {
         }
     }
     if let Some(cache) = Clues::of(&[compiler.path.into()]).compiler_cache() {
-        say("note", &inject::cache_note(cache))?;
+        say("note", &notes::cache_note(cache))?;
     }
     match Collect::from_setting(&std::env::var(names::COLLECT).unwrap_or_default()) {
         (_, Some(complaint)) => anyhow::bail!(complaint),

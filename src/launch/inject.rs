@@ -94,7 +94,7 @@ impl Injection {
             }
         }
         if let Some(cache) = clues.compiler_cache() {
-            notes::leave(injection.scratch.path(), &cache_note(cache));
+            notes::leave(injection.scratch.path(), &notes::cache_note(cache));
         }
         Ok(injection)
     }
@@ -115,7 +115,7 @@ impl Injection {
         // user's edits come first, so that they see the command that they were written for.
         let theirs = env::var_os("CCC_OVERRIDE_OPTIONS").unwrap_or_default();
         let mut edits = OsString::from(if theirs.as_encoded_bytes().starts_with(b"#") { "" } else { "#" });
-        let option = clang.load_option(&without_spaces(plugin.clone(), self.scratch.path())?);
+        let option = clang.load_option(&cache::without_spaces(plugin.clone(), self.scratch.path())?);
         // Older clangs warn that assembling doesn't use the option, which -Werror makes fatal.
         edits.extend([
             theirs,
@@ -212,26 +212,9 @@ impl Injection {
         let ccache_log = fs::read_to_string(self.scratch.path().join(CCACHE_LOG)).unwrap_or_default();
         let hits = ccache_log.lines().filter(|line| line.ends_with("_cache_hit")).count();
         if hits > 0 {
-            notes.remove(&cache_note("ccache"));
+            notes.remove(&notes::cache_note("ccache"));
             notes.insert(format!("ccache answered {hits} of the compiles from its cache, and those left no log: set CCACHE_DISABLE=1"));
         }
         notes.into_iter().collect()
     }
-}
-
-pub fn cache_note(cache: &str) -> String {
-    format!("the build goes through {cache}, and a compile that hits its cache leaves no log")
-}
-
-/// clang's and rustc's settings split on spaces, so such a path gets another name.
-pub fn without_spaces(plugin: PathBuf, scratch: &Path) -> Result<PathBuf> {
-    if plugin.to_str().is_some_and(|path| !path.contains(char::is_whitespace)) {
-        return Ok(plugin);
-    }
-    let link =
-        scratch.join(format!("libpasstat-{}.so", cache::digest([plugin.as_os_str().as_encoded_bytes()])));
-    if !link.exists() {
-        symlink(plugin, &link)?;
-    }
-    Ok(link)
 }

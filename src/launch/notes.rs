@@ -25,3 +25,7 @@ pub fn leave(scratch: &Path, note: &str) {
 pub fn gather(scratch: &Path) -> BTreeSet<String> {
     fs::read_to_string(scratch.join(FILE)).unwrap_or_default().lines().map(str::to_owned).collect()
 }
+
+pub fn cache_note(cache: &str) -> String {
+    format!("the build goes through {cache}, and a compile that hits its cache leaves no log")
+}

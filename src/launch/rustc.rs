@@ -12,7 +12,7 @@ use passtat::format::hosts::HostKind;
 use serde::{Deserialize, Serialize};
 
 use super::compiler::{Compiler, kind_of, output};
-use super::{cache, inject, notes, probe};
+use super::{cache, notes, probe};
 
 pub const WRAPPER_NAME: &str = "passtat-rustc";
 /// Holds the user's own wrapper, which ours displaces and then runs.
@@ -29,7 +29,7 @@ pub struct Loading {
 
 impl Loading {
     pub fn prepare(rustc: &Compiler, scratch: &Path) -> Result<Self> {
-        let plugin = inject::without_spaces(cache::plugin_for(rustc)?, scratch)?;
+        let plugin = cache::without_spaces(cache::plugin_for(rustc)?, scratch)?;
         probe::compile_with(rustc, &plugin)?;
         let is_nightly = rustc.banner.contains("-nightly") || rustc.banner.contains("-dev");
         let needs_bootstrap = !is_nightly && env::var_os("RUSTC_BOOTSTRAP").is_none_or(|value| value != "1");
@@ -108,7 +108,7 @@ pub fn wrap(words: &[OsString]) -> anyhow::Error {
             Err(error) => notes::leave(&scratch, &format!("Rust code was not recorded: {error:#}")),
         }
         if inner.as_ref().is_some_and(|inner| Path::new(inner).ends_with("sccache")) {
-            notes::leave(&scratch, &inject::cache_note("sccache"));
+            notes::leave(&scratch, &notes::cache_note("sccache"));
         }
     }
     anyhow::Error::from(command.exec()).context(format!("cannot run {}", program.display()))
