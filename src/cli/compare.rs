@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 
 use super::output::{FormatName, Output, add_to_step_summary, to_file, warn};
-use crate::analysis::time::benchmark::{Benchmark, Comparison, Verdict};
+use crate::analysis::time::benchmark::{Comparison, Verdict};
+use crate::experiments::bench::results;
 use crate::render::document::Block;
 use crate::render::plot::Plot;
 use crate::render::views::compare;
@@ -54,7 +55,7 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 
 pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     let Arguments { old, new, fail_above, output, .. } = arguments;
-    let sides = [Benchmark::read(old)?, Benchmark::read(new)?];
+    let sides = [results::read(old)?, results::read(new)?];
     sides.iter().flat_map(|side| &side.warnings).for_each(|warning| warn(warning));
     let comparison = Comparison::of(&sides[0], &sides[1])?;
     if output.format() == FormatName::Csv {

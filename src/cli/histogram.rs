@@ -8,6 +8,7 @@ use super::output::{Output, warn};
 use crate::analysis::opcodes::code::{Code, Detail, check_opcode};
 use crate::analysis::opcodes::snapshots::Snapshots;
 use crate::analysis::time::totals::how_to_record;
+use crate::logs;
 use crate::logs::recording::Recording;
 use crate::render::document::Document;
 use crate::render::views::histogram::{self, Histograms};
@@ -80,7 +81,9 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let mut document = Document::new("passtat histogram");
     if arguments.snapshots {
         let mut recording = Recording::find(&places.paths())?;
-        let snapshots = Snapshots::read(&mut recording, &filter)?;
+        let mut snapshots = Snapshots::new(&filter);
+        logs::snapshots::read(&mut recording, |file| snapshots.add(file))?;
+        snapshots.chosen.check()?;
         recording.warnings.iter().for_each(|warning| warn(warning));
         document.add(histogram::snapshots(&snapshots, opcode, output.top(*top, usize::MAX)));
         return output.print(&document);

@@ -1,4 +1,4 @@
-//! The commands: each reads its arguments, asks `analysis` or `launch`, and prints through `render`.
+//! The commands: each reads its arguments, asks a lower layer, and prints through `render`.
 
 mod bench;
 mod compare;

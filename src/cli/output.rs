@@ -105,14 +105,6 @@ pub fn to_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>
     attempt().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Writes a file of results whole or not at all.
-pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
-    let partial = path.with_extension("partial");
-    std::fs::write(&partial, bytes)
-        .and_then(|()| std::fs::rename(partial, path))
-        .with_context(|| format!("cannot write {}", path.display()))
-}
-
 /// GitHub shows this file on a job's page. A failure doesn't change the job's verdict.
 pub fn add_to_step_summary(document: impl FnOnce() -> Document) {
     let Some(path) = env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else { return };

@@ -1,4 +1,6 @@
-//! The commands that both launch programs and analyse what those leave.
+//! The commands that both launch programs and analyse what those leave. They print nothing.
 
-pub mod clone_ir;
-pub mod suite;
+pub mod bench;
+pub mod cost;
+pub mod pairs;
+pub mod reproduce;

@@ -1,10 +1,13 @@
 //! Finds and reads recordings, and knows what their files, functions and passes are called.
 
 pub mod csv_input;
+pub mod csv_output;
 pub mod filter;
 mod lto;
 pub mod names;
 pub mod paths;
 pub mod recording;
+pub mod snapshots;
 pub mod symbols;
 pub mod unfinished;
+pub mod visible;

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::document::{Document, Value};
-use super::visible;
+use crate::logs::csv_output::inert;
 
 pub fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
     let is_main = |key| document.csv_table.is_none_or(|main| main == key);
@@ -25,16 +25,4 @@ fn cell(value: &Value) -> String {
         Value::Real(figure) => figure.to_string(),
         Value::Flag(flag) => flag.to_string(),
     }
-}
-
-/// A spreadsheet would run text that starts like a formula.
-pub fn inert(text: &str) -> String {
-    let quote = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    format!("{quote}{}", visible(text))
-}
-
-pub fn line<'a>(cells: impl IntoIterator<Item = &'a str>) -> io::Result<Vec<u8>> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(cells.into_iter().map(inert))?;
-    writer.into_inner().map_err(|error| error.into_error())
 }

@@ -1,6 +1,6 @@
 //! Turns figures into text. A view lays out a `Document`, and each format writes any document.
 
-pub mod csv;
+mod csv;
 pub mod document;
 mod html;
 mod json;
@@ -13,6 +13,7 @@ pub mod views;
 
 use std::io::{self, Write};
 
+pub use crate::logs::visible::visible;
 use document::Document;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,18 +33,4 @@ pub fn write(document: &Document, format: Format, out: &mut dyn Write) -> io::Re
         Format::Json => json::write(document, out),
         Format::Html => html::write(document, out),
     }
-}
-
-/// Spells out what would steer a terminal or reorder a line, so that a name stays text.
-pub fn visible(text: &str) -> String {
-    let steers = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        if steers(character) {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
 }

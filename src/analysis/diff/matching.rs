@@ -6,10 +6,10 @@ use crate::logs::names::Id;
 use crate::logs::paths::Root;
 
 /// Indexes into the old and the new paths.
-pub type Pair = [Option<usize>; 2];
+pub type FilePair = [Option<usize>; 2];
 
 /// Every path is in one pair. Those that share the longest ending go together.
-pub fn pairs(paths: [&[String]; 2]) -> Vec<Pair> {
+pub fn pairs(paths: [&[String]; 2]) -> Vec<FilePair> {
     if paths.iter().all(|side| side.len() == 1) {
         return vec![[Some(0), Some(0)]];
     }
@@ -48,14 +48,14 @@ pub fn pairs(paths: [&[String]; 2]) -> Vec<Pair> {
 }
 
 /// What each pair is called: its new path, else its old one, less that side's root.
-pub fn names(pairs: &[Pair], paths: &[Vec<String>; 2]) -> Vec<String> {
+pub fn names(pairs: &[FilePair], paths: &[Vec<String>; 2]) -> Vec<String> {
     let roots = paths.each_ref().map(Root::of);
-    let on_side = |pair: &Pair, side: usize| Some(roots[side].shorten(&paths[side][pair[side]?]));
+    let on_side = |pair: &FilePair, side: usize| Some(roots[side].shorten(&paths[side][pair[side]?]));
     pairs.iter().map(|pair| on_side(pair, 1).or_else(|| on_side(pair, 0)).unwrap_or_default()).collect()
 }
 
 /// For each file of one side, the place of its pair.
-pub fn places(pairs: &[Pair], side: usize) -> FxHashMap<Id, usize> {
+pub fn places(pairs: &[FilePair], side: usize) -> FxHashMap<Id, usize> {
     pairs.iter().zip(0..).filter_map(|(pair, place)| Some((pair[side]? as Id, place))).collect()
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use passtat::format::{Phase, SymbolKind};
 use rustc_hash::FxHashMap;
 
-use super::matching::{self, Pair};
+use super::matching::{self, FilePair};
 use crate::logs::filter::Filter;
 use crate::logs::names::{self, Id, Names};
 use crate::logs::recording::ModuleLog;
@@ -140,7 +140,7 @@ pub struct Sameness {
 }
 
 /// A file on one side alone may be one of the other side's, under a new name.
-fn with_renamed(mut pairs: Vec<Pair>, sides: [&Fingerprints; 2]) -> Vec<Pair> {
+fn with_renamed(mut pairs: Vec<FilePair>, sides: [&Fingerprints; 2]) -> Vec<FilePair> {
     let mut gone = BTreeMap::new();
     for pair in &pairs {
         if let [Some(old), None] = *pair {

@@ -1,15 +1,10 @@
-//! Reads a benchmark's results, and compares two.
+//! Compares two benchmarks.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::totals::self_times;
 use crate::analysis::statistics::{self, SIGNIFICANCE, holm, least_p, mann_whitney, median};
-use crate::logs::csv_input::CsvFile;
-use crate::logs::recording::Recording;
 
 /// Passes with less of the time go into one row: each test makes the others harder to pass.
 const LEAST_SHARE_OF_A_PASS: f64 = 0.01;
@@ -20,48 +15,12 @@ pub struct Samples {
     pub seconds: Vec<f64>,
     pub bytes: Vec<f64>,
     /// For each iteration that left logs, each pass's seconds.
-    passes: Vec<BTreeMap<String, f64>>,
+    pub passes: Vec<BTreeMap<String, f64>>,
 }
 
 pub struct Benchmark {
     pub projects: BTreeMap<String, Samples>,
     pub warnings: Vec<String>,
-}
-
-/// Where the logs of one build lie, beside `results`.
-pub fn logs_of(results: &Path, project: &str, iteration: &str) -> PathBuf {
-    results.with_extension("").join(project).join(iteration)
-}
-
-impl Benchmark {
-    pub fn read(path: &Path) -> Result<Self> {
-        let mut benchmark = Self { projects: BTreeMap::new(), warnings: Vec::new() };
-        for row in CsvFile::read(path, &["time", "memory", "project"])?.rows() {
-            let project = row.text("project")?;
-            let samples = benchmark.projects.entry(project.to_owned()).or_default();
-            samples.seconds.push(row.number("time")?);
-            samples.bytes.push(row.number("memory")?);
-            let iteration = row.optional("iteration");
-            let logs = logs_of(path, project, iteration);
-            if iteration.parse::<u64>().is_ok()
-                && !project.starts_with(['/', '.'])
-                && fs::metadata(&logs).is_ok()
-            {
-                let (mut recording, mut passes) = (Recording::find(&[logs])?, BTreeMap::<String, f64>::new());
-                recording.read(&|| {}, |entry| {
-                    for (name, time_ns) in self_times(entry.log) {
-                        *passes.entry(name.to_string()).or_default() += time_ns as f64 / 1e9;
-                    }
-                });
-                samples.passes.extend((recording.modules > 0 && recording.damaged == 0).then_some(passes));
-                benchmark.warnings.append(&mut recording.warnings);
-            }
-        }
-        if benchmark.projects.is_empty() {
-            bail!("{} has a header and no measurements", path.display());
-        }
-        Ok(benchmark)
-    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

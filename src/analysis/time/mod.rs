@@ -3,4 +3,5 @@
 pub mod benchmark;
 pub mod cost;
 pub mod rankings;
+pub mod reproduction;
 pub mod totals;

@@ -46,3 +46,13 @@ pub fn document(pipeline: &str, mode: &str, run: &Timing, costs: &Costs, top: us
     document.add(table.done());
     document
 }
+
+/// `ratio` is how many times as long twice the code took.
+pub fn nonlinearity_warning(ratio: f64) -> String {
+    let cause = if ratio < 2.0 {
+        "a fixed cost or noise dominates, so raise --min-instructions"
+    } else {
+        "these figures hold for this size alone"
+    };
+    format!("the cost is far from linear: twice the code took {ratio:.1} times as long; {cause}")
+}

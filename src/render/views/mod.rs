@@ -8,6 +8,7 @@ pub mod explain;
 pub mod histogram;
 pub mod pairs;
 pub mod report;
+pub mod reproduce;
 pub mod unfinished;
 
 use super::document::Value;

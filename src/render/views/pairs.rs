@@ -1,25 +1,11 @@
 //! `passtat pairs`: verdicts against expectations.
 
 use std::collections::BTreeMap;
-use std::io;
 
-use crate::analysis::diff::corpus::{Answer, Label, RESULT_COLUMNS, Results};
-use crate::render::csv::inert;
+use crate::analysis::diff::corpus::{Answer, Answers, Label};
 use crate::render::document::{Builder, Table, Unit};
 
-pub fn results_file(verdicts: &[(Label, Answer)]) -> io::Result<Vec<u8>> {
-    let mut writer = csv::WriterBuilder::new().delimiter(b';').from_writer(Vec::new());
-    writer.write_record(RESULT_COLUMNS)?;
-    for (Label { kind, benchmark, program, expected }, result) in verdicts {
-        let correct = if expected == result { "True" } else { "False" };
-        writer.write_record(
-            [kind, benchmark, program, expected.as_str(), result.as_str(), correct].map(inert),
-        )?;
-    }
-    writer.into_inner().map_err(|error| error.into_error())
-}
-
-pub fn totals(results: &Results, by_benchmark: bool) -> Table {
+pub fn totals(results: &Answers, by_benchmark: bool) -> Table {
     let mut groups: BTreeMap<(&str, &str, &str), Vec<_>> = BTreeMap::new();
     for (configuration, verdicts) in results {
         for (label, result) in verdicts {
@@ -68,18 +54,18 @@ fn listing<'a>(key: &'static str, title: &str, rows: &'a [Listed]) -> Builder<'a
         .text("result", "result", |row| row.2.as_str())
 }
 
-fn all(results: &Results) -> impl Iterator<Item = Listed<'_>> {
+fn all(results: &Answers) -> impl Iterator<Item = Listed<'_>> {
     results.iter().flat_map(|(configuration, verdicts)| {
         verdicts.iter().map(move |(label, result)| (configuration, label, *result, None))
     })
 }
 
-pub fn wrong(results: &Results) -> Table {
+pub fn wrong(results: &Answers) -> Table {
     let rows: Vec<_> = all(results).filter(|row| row.2 != row.1.expected && row.2 != Answer::Error).collect();
     listing("wrong", "Which verdicts are wrong?", &rows).done()
 }
 
-pub fn changed(results: &Results, old: &Results) -> Table {
+pub fn changed(results: &Answers, old: &Answers) -> Table {
     // Rows with one label are matched in their order.
     let mut earlier: BTreeMap<_, std::collections::VecDeque<Answer>> = BTreeMap::new();
     all(old).for_each(|row| earlier.entry((row.0, row.1)).or_default().push_back(row.2));

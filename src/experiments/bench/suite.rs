@@ -9,16 +9,16 @@ use serde::Deserialize;
 
 use crate::logs::csv_input::decoded;
 
-#[derive(Clone, Copy, PartialEq, PartialOrd, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, PartialOrd, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Size {
+pub enum ProjectSize {
     Tiny,
     Small,
     Big,
     Huge,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Project {
     pub name: String,
@@ -26,11 +26,11 @@ pub struct Project {
     pub dir: PathBuf,
     pub prepare: Option<String>,
     pub build: String,
-    pub size: Option<Size>,
+    pub size: Option<ProjectSize>,
     pub enabled: Option<bool>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Config {
     pub name: String,

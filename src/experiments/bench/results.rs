@@ -1,0 +1,85 @@
+//! A benchmark on disk: a CSV file for each configuration, and beside it the logs of its builds.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use crate::analysis::time::benchmark::Benchmark;
+use crate::analysis::time::totals::self_times;
+use crate::launch::job::Outcome;
+use crate::logs::csv_input::CsvFile;
+use crate::logs::csv_output;
+use crate::logs::recording::Recording;
+
+const COLUMNS: [&str; 5] = ["index", "time", "memory", "iteration", "project"];
+
+/// A configuration's CSV file, which grows by whole lines.
+pub struct ResultsFile {
+    pub path: PathBuf,
+    pub rows: usize,
+}
+
+impl ResultsFile {
+    pub fn of(config: &str, directory: &Path) -> Self {
+        Self { path: directory.join(format!("{config}.csv")), rows: 0 }
+    }
+
+    /// Adds one build's row, and moves its `logs` to their place.
+    pub fn add(&mut self, project: &str, iteration: u32, outcome: &Outcome, logs: &Path) -> Result<()> {
+        let kept = logs_of(&self.path, project, &iteration.to_string());
+        let figures = [
+            self.rows.to_string(),
+            outcome.wall_time.as_secs_f64().to_string(),
+            outcome.peak_bytes.to_string(),
+            iteration.to_string(),
+        ];
+        let header = if self.rows == 0 { csv_output::line(COLUMNS, b',')? } else { Vec::new() };
+        let text =
+            [header, csv_output::line(figures.iter().map(String::as_str).chain([project]), b',')?].concat();
+        let save = || {
+            if fs::read_dir(logs)?.next().is_some() {
+                fs::create_dir_all(kept.parent().unwrap_or(&kept))?;
+                fs::rename(logs, &kept)?;
+            }
+            File::options().create(true).append(true).open(&self.path)?.write_all(&text)
+        };
+        save().with_context(|| format!("cannot save {} and {}", self.path.display(), kept.display()))?;
+        self.rows += 1;
+        Ok(())
+    }
+}
+
+/// Where the logs of one build lie, beside `results`.
+fn logs_of(results: &Path, project: &str, iteration: &str) -> PathBuf {
+    results.with_extension("").join(project).join(iteration)
+}
+
+pub fn read(path: &Path) -> Result<Benchmark> {
+    let mut benchmark = Benchmark { projects: BTreeMap::new(), warnings: Vec::new() };
+    for row in CsvFile::read(path, &["time", "memory", "project"])?.rows() {
+        let project = row.text("project")?;
+        let samples = benchmark.projects.entry(project.to_owned()).or_default();
+        samples.seconds.push(row.number("time")?);
+        samples.bytes.push(row.number("memory")?);
+        let iteration = row.optional("iteration");
+        let logs = logs_of(path, project, iteration);
+        if iteration.parse::<u64>().is_ok() && !project.starts_with(['/', '.']) && fs::metadata(&logs).is_ok()
+        {
+            let (mut recording, mut passes) = (Recording::find(&[logs])?, BTreeMap::<String, f64>::new());
+            recording.read(&|| {}, |entry| {
+                for (name, time_ns) in self_times(entry.log) {
+                    *passes.entry(name.to_string()).or_default() += time_ns as f64 / 1e9;
+                }
+            });
+            samples.passes.extend((recording.modules > 0 && recording.damaged == 0).then_some(passes));
+            benchmark.warnings.append(&mut recording.warnings);
+        }
+    }
+    if benchmark.projects.is_empty() {
+        bail!("{} has a header and no measurements", path.display());
+    }
+    Ok(benchmark)
+}

@@ -1,0 +1,76 @@
+//! Compiles both programs of a pair, and says whether their code is the same.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use passtat::format::hosts::HostKind;
+
+use super::files::ProgramPair;
+use crate::analysis::diff::corpus::Answer;
+use crate::analysis::diff::sameness::{self, Fingerprints};
+use crate::launch::compiler::Compiler;
+use crate::launch::llvm_tools::{self, LlvmTools, UNOPTIMIZED_IR};
+use crate::launch::{discover, probe};
+use crate::logs::filter::Filter;
+use crate::logs::recording::Recording;
+
+pub enum Configuration<'a> {
+    Flags(Vec<String>),
+    Passes(&'a str),
+}
+
+pub struct Judge {
+    clang: Compiler,
+    tools: LlvmTools,
+    time_limit: Duration,
+}
+
+impl Judge {
+    pub fn prepare(cc: Option<&OsStr>, time_limit: Duration) -> Result<Self> {
+        let clang = discover::chosen_or_default(cc)?;
+        if clang.host.kind != HostKind::Driver {
+            bail!("{} is not a clang, which pairs are compiled with", clang.path.display());
+        }
+        let tools = LlvmTools::of(&clang)?;
+        probe::compile_with(&clang, &tools.plugin)?;
+        Ok(Self { clang, tools, time_limit })
+    }
+
+    pub fn answer(&self, pair: &ProgramPair, configuration: &Configuration) -> Result<Answer> {
+        let (old, new) = (
+            self.fingerprints(&pair.sources[0], configuration)?,
+            self.fingerprints(&pair.sources[1], configuration)?,
+        );
+        let verdict = sameness::compare(
+            [&old, &new],
+            &Filter { function: pair.function.clone(), ..Filter::default() },
+        )?;
+        Ok(if verdict.mismatches.is_empty() { Answer::Eq } else { Answer::Neq })
+    }
+
+    fn fingerprints(&self, source: &Path, configuration: &Configuration) -> Result<Fingerprints> {
+        const COLLECT: &str = "fingerprints";
+        let scratch = tempfile::tempdir()?;
+        let bitcode = scratch.path().join("module.bc");
+        let mut clang = Command::new(&self.clang.path);
+        clang.arg(source).arg("-o").arg(&bitcode);
+        match configuration {
+            Configuration::Flags(flags) => {
+                clang.args(flags).args(["-c", "-emit-llvm"]).arg(self.clang.load_option(&self.tools.plugin));
+                llvm_tools::record(&mut clang, COLLECT, scratch.path());
+                llvm_tools::step(&mut clang, self.time_limit)?;
+            }
+            Configuration::Passes(passes) => {
+                llvm_tools::step(clang.args(UNOPTIMIZED_IR), self.time_limit)?;
+                let mut opt = self.tools.recording_opt(COLLECT, scratch.path())?;
+                llvm_tools::step(opt.arg(format!("-passes={passes}")).arg(bitcode), self.time_limit)?;
+            }
+        }
+        let mut fingerprints = Fingerprints::default();
+        Recording::find(&[scratch.path().to_owned()])?.read(&|| {}, |entry| fingerprints.add(entry));
+        Ok(fingerprints)
+    }
+}
