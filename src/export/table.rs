@@ -1,5 +1,6 @@
 //! One Parquet table, written a row group at a time.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::sync::Arc;
 
@@ -34,7 +35,7 @@ enum Values {
     Flags(Vec<bool>),
 }
 
-struct Column {
+struct ParquetColumn {
     name: String,
     values: Values,
     /// 1 for each row with a value, and 0 for each null.
@@ -43,8 +44,9 @@ struct Column {
 
 /// Its first row only declares the columns. Every later row gives the same ones in the same order.
 #[derive(Default)]
-pub struct Table {
-    columns: Vec<Column>,
+pub struct ParquetTable {
+    name: String,
+    columns: Vec<ParquetColumn>,
     next: usize,
     bytes: usize,
     writer: Option<SerializedFileWriter<File>>,
@@ -53,16 +55,20 @@ pub struct Table {
     pub overflows: u64,
 }
 
-impl Table {
+impl ParquetTable {
+    pub fn new(name: String) -> Self {
+        Self { name, ..Self::default() }
+    }
+
     pub fn row(&mut self) -> &mut Self {
         self.next = 0;
         self
     }
 
     /// `None` while the columns are being declared, and for a null.
-    fn values(&mut self, name: &str, empty: Values, is_present: bool) -> Option<&mut Values> {
+    fn values(&mut self, name: impl Display, empty: Values, is_present: bool) -> Option<&mut Values> {
         if self.writer.is_none() {
-            self.columns.push(Column { name: name.to_owned(), values: empty, presence: Vec::new() });
+            self.columns.push(ParquetColumn { name: name.to_string(), values: empty, presence: Vec::new() });
             return None;
         }
         let column = &mut self.columns[self.next];
@@ -83,7 +89,7 @@ impl Table {
         self
     }
 
-    pub fn whole(&mut self, name: &str, figure: Option<impl TryInto<i64>>) -> &mut Self {
+    pub fn whole(&mut self, name: impl Display, figure: Option<impl TryInto<i64>>) -> &mut Self {
         let fitted = figure.map(|figure| figure.try_into().ok());
         self.overflows += u64::from(fitted == Some(None));
         if let Some(Values::Wholes(figures)) =
@@ -94,9 +100,9 @@ impl Table {
         self
     }
 
-    pub fn flag(&mut self, name: &str, flag: bool) -> &mut Self {
-        if let Some(Values::Flags(flags)) = self.values(name, Values::Flags(Vec::new()), true) {
-            flags.push(flag);
+    pub fn flag(&mut self, name: &str, flag: Option<bool>) -> &mut Self {
+        if let Some(Values::Flags(flags)) = self.values(name, Values::Flags(Vec::new()), flag.is_some()) {
+            flags.extend(flag);
         }
         self
     }
@@ -107,9 +113,9 @@ impl Table {
         names().find(|name| names().filter(|other| other == name).count() > 1)
     }
 
-    /// BeforeAfter the declaration, and begins a file.
+    /// Ends the declaration, and begins a file.
     pub fn start(&mut self, store: &Store) -> Result<()> {
-        let field = |column: &Column| {
+        let field = |column: &ParquetColumn| {
             let (physical, logical) = match column.values {
                 Values::Texts(..) => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
                 Values::Wholes(_) => (Physical::INT64, None),
@@ -130,13 +136,13 @@ impl Table {
         Ok(())
     }
 
-    pub fn write_if_full(&mut self, name: &str, limits: Limits, store: &Store) -> Result<()> {
+    pub fn write_if_full(&mut self, limits: Limits, store: &Store) -> Result<()> {
         if self.bytes < limits.group_bytes {
             return Ok(());
         }
         let groups = self.writer.as_ref().map_or(0, |writer| writer.flushed_row_groups().len());
         if groups >= limits.groups_in_a_file {
-            self.end_file(name, store)?;
+            self.end_file(store)?;
             self.start(store)?;
         }
         self.write()
@@ -175,14 +181,14 @@ impl Table {
         Ok(())
     }
 
-    pub fn finish(mut self, name: &str, store: &Store) -> Result<()> {
+    pub fn finish(mut self, store: &Store) -> Result<()> {
         self.write()?;
-        self.end_file(name, store)
+        self.end_file(store)
     }
 
-    fn end_file(&mut self, name: &str, store: &Store) -> Result<()> {
+    fn end_file(&mut self, store: &Store) -> Result<()> {
         if let Some(writer) = self.writer.take() {
-            store.stage(name, self.files, writer.into_inner()?)?;
+            store.stage(&self.name, self.files, writer.into_inner()?)?;
             self.files += 1;
         }
         Ok(())

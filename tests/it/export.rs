@@ -1,5 +1,9 @@
 //! `export`, read back by DuckDB.
 
+use std::fs::{self, File};
+use std::path::Path;
+
+use parquet::file::reader::{FileReader, SerializedFileReader};
 use serde_json::{Value as Json, json};
 
 use crate::support::*;
@@ -29,7 +33,7 @@ fn totals_equal_the_reports_and_no_log_is_exported_twice() {
         &["exported 0 logs", "3 were already there"],
     );
     let example = |name: &str| {
-        query(&place, "fleet", &std::fs::read_to_string(format!("{ROOT}/examples/sql/{name}.sql")).unwrap())
+        query(&place, "fleet", &fs::read_to_string(format!("{ROOT}/examples/sql/{name}.sql")).unwrap())
     };
     let report = place.json("passtat report a b");
     let slowest = example("slowest-passes");
@@ -65,4 +69,44 @@ fn an_interrupted_export_is_finished_or_dropped() {
     );
     assert_has(&ran.err, &["exported 0 logs"]);
     assert_eq!(query(&place, "fleet", "SELECT count(*) AS rows FROM module"), json!([{"rows": 1}]));
+}
+
+/// Each column's name and type, from a table's first file.
+fn columns(table: &Path) -> Vec<String> {
+    let file = fs::read_dir(table).unwrap().next().unwrap().unwrap().path();
+    let reader = SerializedFileReader::new(File::open(file).unwrap()).unwrap();
+    let columns = reader.metadata().file_metadata().schema_descr().columns().iter();
+    columns
+        .map(|column| format!("{} {} {}", column.name(), column.physical_type(), column.converted_type()))
+        .collect()
+}
+
+#[test]
+fn every_released_column_exists_with_its_type() {
+    let place = Place::new();
+    place.run("passtat export $ROOT/tests/fixtures/format-1 -o fleet --label commit=a --label lines=b --label label=c --label body=d");
+    for table in fs::read_dir(format!("{ROOT}/tests/fixtures/results-1/export")).unwrap() {
+        let table = table.unwrap();
+        let now = columns(&place.path("fleet").join(table.file_name()));
+        for column in columns(&table.path()) {
+            assert!(now.contains(&column), "{} has lost {column}", table.file_name().display());
+        }
+    }
+}
+
+#[test]
+fn processor_time_is_time_less_waiting() {
+    let place = Place::new();
+    place.write(
+        "logs/statistics.log",
+        "Module a format:1 id:1 #Lines:3 Overhead[ns]:20 Time[ns]:100 BackendTime[ns]:50 Wait[ns]:30 OverheadWait[ns]:5 BackendWait[ns]:60\n\
+         Pass a name:A Time[ns]:7\nFunction a function:f Time[ns]:9 Wait[ns]:4\n",
+    );
+    place.run("passtat export logs -o fleet");
+    let sql = "SELECT m.cpu_time_ns AS module, overhead_cpu_time_ns AS overhead, m.backend_cpu_time_ns AS backend,
+               p.cpu_time_ns AS pass, f.cpu_time_ns AS function, f.backend_cpu_time_ns AS unrecorded FROM module m, pass p, function f";
+    assert_eq!(
+        query(&place, "fleet", sql),
+        json!([{"module": 70, "overhead": 15, "backend": 0, "pass": 7, "function": 5, "unrecorded": null}])
+    );
 }
