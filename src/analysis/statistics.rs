@@ -8,14 +8,14 @@ const Z_95: f64 = 1.959_963_984_540_054;
 /// Up to this many samples on the smaller side, and with no ties, the test is exact.
 const MOST_FOR_EXACT: usize = 8;
 
-pub fn sorted(samples: &[f64]) -> Vec<f64> {
+fn sorted(samples: &[f64]) -> Vec<f64> {
     let mut sorted = samples.to_vec();
     sorted.sort_by(f64::total_cmp);
     sorted
 }
 
 /// Interpolates between samples, which are sorted.
-pub fn quantile(sorted: &[f64], share: f64) -> f64 {
+fn quantile(sorted: &[f64], share: f64) -> f64 {
     let place = share * (sorted.len() - 1) as f64;
     let (below, above) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
     below + (above - below) * place.fract()
@@ -23,6 +23,30 @@ pub fn quantile(sorted: &[f64], share: f64) -> f64 {
 
 pub fn median(samples: &[f64]) -> f64 {
     quantile(&sorted(samples), 0.5)
+}
+
+/// Tukey's: the whiskers end at the last samples within 1.5 heights of the box.
+pub struct BoxPlot {
+    pub quartiles: [f64; 3],
+    pub whiskers: [f64; 2],
+    pub outliers: Vec<f64>,
+}
+
+impl BoxPlot {
+    pub fn of(samples: &[f64]) -> Option<Self> {
+        let samples = Some(sorted(samples)).filter(|samples| !samples.is_empty())?;
+        let quartiles @ [first, _, third] = [0.25, 0.5, 0.75].map(|share| quantile(&samples, share));
+        let reach = 1.5 * (third - first);
+        let (usual, outliers): (Vec<f64>, Vec<f64>) =
+            samples.iter().partition(|&sample| (first - reach..=third + reach).contains(sample));
+        let whiskers = [*usual.first().unwrap_or(&first), *usual.last().unwrap_or(&third)];
+        Some(Self { quartiles, whiskers, outliers })
+    }
+
+    /// The points that reach furthest.
+    pub fn extremes(&self) -> impl Iterator<Item = f64> {
+        self.whiskers.iter().chain(&self.outliers).copied()
+    }
 }
 
 /// The two-sided p-value of the Mann-Whitney U test, by the methods that SciPy chooses.

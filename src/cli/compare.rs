@@ -100,7 +100,5 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     if fail_above.is_some() && comparison.rows.iter().any(|row| row.verdict == Verdict::TooFewSamples) {
         warn("too few samples: for some rows --fail-above could not have failed");
     }
-    Ok(super::verdict(
-        !fail_above.is_some_and(|percent| comparison.rows.iter().any(|row| row.is_worse_than(percent))),
-    ))
+    Ok(super::verdict(fail_above.is_none_or(|percent| comparison.worse_than(percent).next().is_none())))
 }

@@ -8,7 +8,7 @@ use passtat::format::Statistic;
 
 use super::input::{self, Scope};
 use super::output::{Output, add_to_step_summary, warn};
-use crate::analysis::diff::budget::{Check, Metric, Rule};
+use crate::analysis::diff::budget::{self, Check, Metric, Rule};
 use crate::analysis::diff::difference::{Difference, Side};
 use crate::analysis::diff::sameness::{self, Fingerprints};
 use crate::analysis::time::totals::how_to_record;
@@ -111,12 +111,15 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     let verdict =
         arguments.same_code.then(|| sameness::compare(fingerprints.each_ref(), &filter)).transpose()?;
     let difference = shows_counts.then(|| Difference::of(&sides));
-    let checks = difference.as_ref().map_or(Vec::new(), |difference| checks(arguments, difference));
-    let missing = difference
-        .iter()
-        .flat_map(|difference| &difference.files)
-        .filter(|file| file.amounts[1].is_none())
-        .count();
+    let checks = difference.as_ref().map_or(Vec::new(), |difference| {
+        let items = match arguments.each {
+            Some(Each::Function) => &difference.functions[..],
+            Some(Each::File) => &difference.files,
+            None => std::slice::from_ref(&difference.total),
+        };
+        budget::checks(&arguments.budget, items)
+    });
+    let missing = difference.as_ref().map_or(0, Difference::missing_files);
     if missing > 0 && !checks.is_empty() {
         warn(&format!(
             "the new side lacks {} of the old: if its build was partial, the budgets prove nothing",
@@ -146,22 +149,4 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     Ok(super::verdict(
         !checks.iter().any(Check::is_broken) && verdict.iter().all(|verdict| verdict.mismatches.is_empty()),
     ))
-}
-
-/// Those that are broken, the worst first, then the closest call of each rule that holds.
-fn checks<'a>(arguments: &'a Arguments, difference: &'a Difference) -> Vec<Check<'a>> {
-    let items = match arguments.each {
-        Some(Each::Function) => &difference.functions[..],
-        Some(Each::File) => &difference.files,
-        None => std::slice::from_ref(&difference.total),
-    };
-    let mut all = Vec::new();
-    for rule in &arguments.budget {
-        let mut checks: Vec<Check> = items.iter().map(|item| rule.check(item)).collect();
-        checks.sort_by_key(|check| check.allowed - check.figures[1]);
-        checks.truncate(checks.partition_point(Check::is_broken).max(1));
-        all.extend(checks);
-    }
-    all.sort_by_key(|check| !check.is_broken());
-    all
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::output::{FormatName, Output, add_to_step_summary, progress_bar, warn};
-use crate::analysis::diff::corpus::Answers;
+use crate::analysis::diff::corpus::{self, Answers};
 use crate::experiments::pairs::{CorpusRun, PairsEvent, PairsSettings, files};
 use crate::logs::names::miss;
 use crate::render::document::Document;
@@ -83,12 +83,13 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         }
         old.iter_mut().chain([&mut results]).for_each(|results| results.retain(|name, _| name == wanted));
     }
+    let by_benchmark = arguments.by.is_some();
     let document = || {
         let mut document = Document::new("passtat pairs");
         document.add(match &old {
-            Some(old) => pairs::changed(&results, old),
-            None if arguments.wrong => pairs::wrong(&results),
-            None => pairs::totals(&results, arguments.by.is_some()),
+            Some(old) => pairs::changed(&corpus::changed(&results, old)),
+            None if arguments.wrong => pairs::wrong(&corpus::wrong(&results)),
+            None => pairs::totals(&corpus::scores(&results, by_benchmark), by_benchmark),
         });
         document
     };

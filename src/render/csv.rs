@@ -22,7 +22,7 @@ fn cell(value: &Value) -> String {
         Value::Empty => String::new(),
         Value::Text(text) => inert(text),
         Value::Whole(figure) | Value::Rough(figure) => figure.to_string(),
-        Value::Real(figure) => figure.to_string(),
+        Value::Real(figure) | Value::Formatted(_, figure) => figure.to_string(),
         Value::Flag(flag) => flag.to_string(),
     }
 }

@@ -14,6 +14,8 @@ pub enum Value {
     Rough(Sum),
     Real(f64),
     Flag(bool),
+    /// For a column of mixed units: the text that people see, and the figure that it sorts by.
+    Formatted(String, f64),
 }
 
 macro_rules! value_from {
@@ -48,7 +50,7 @@ impl Value {
     pub fn figure(&self) -> Option<f64> {
         match *self {
             Self::Whole(figure) | Self::Rough(figure) => Some(figure as f64),
-            Self::Real(figure) => Some(figure),
+            Self::Real(figure) | Self::Formatted(_, figure) => Some(figure),
             _ => None,
         }
     }
@@ -58,7 +60,7 @@ impl Value {
             Self::Empty => Json::Null,
             Self::Text(text) => text.as_str().into(),
             Self::Whole(figure) | Self::Rough(figure) => serde_json::Number::from_i128(*figure).into(),
-            Self::Real(figure) => (*figure).into(),
+            Self::Real(figure) | Self::Formatted(_, figure) => (*figure).into(),
             Self::Flag(flag) => (*flag).into(),
         }
     }
@@ -85,7 +87,7 @@ impl Unit {
     pub fn show(self, value: &Value) -> String {
         let whole = match value {
             Value::Empty => return String::new(),
-            Value::Text(text) => return super::visible(text),
+            Value::Text(text) | Value::Formatted(text, _) => return super::visible(text),
             Value::Flag(flag) => return if *flag { "yes" } else { "no" }.to_owned(),
             Value::Rough(figure) => return format!("~{}", self.show(&Value::Whole(*figure))),
             Value::Whole(figure) => *figure,

@@ -6,13 +6,14 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::visible;
-use crate::analysis::statistics::{quantile, sorted};
+use crate::analysis::statistics::BoxPlot;
 use crate::analysis::time::benchmark::Measure;
 
 const FONT: &str = "sans-serif";
 const COLOURS: [RGBColor; 2] = [RGBColor(0x6f, 0xa9, 0xe6), RGBColor(0xee, 0x8f, 0x66)];
 const INK: RGBColor = RGBColor(0x1b, 0x1f, 0x24);
 const GRID: RGBColor = RGBColor(0xdf, 0xe3, 0xe8);
+const BASELINE: RGBColor = RGBColor(0x9a, 0xa4, 0xb0);
 const LEFT: i32 = 70;
 const RIGHT: i32 = 20;
 const PANEL_HEIGHT: i32 = 230;
@@ -69,95 +70,88 @@ impl<'a> Plot<'a> {
 
     fn draw<B: DrawingBackend>(&self, area: &DrawingArea<B, Shift>) -> Drawn<B> {
         area.fill(&WHITE)?;
-        for (index, title) in ["Time ÷ old mean", "Memory ÷ old mean"].into_iter().enumerate() {
-            let top = TITLE_HEIGHT + index as i32 * (TITLE_HEIGHT + PANEL_HEIGHT);
-            area.draw_text(title, &style(18, HPos::Left), (LEFT, top - 16))?;
-            self.draw_panel(area, top, self.rows.iter().skip(index).step_by(2).collect())?;
-        }
+        let (time, memory) = area.split_vertically(TITLE_HEIGHT + PANEL_HEIGHT);
+        self.draw_panel(&time, "Time ÷ old mean", self.rows.iter().step_by(2))?;
+        self.draw_panel(&memory, "Memory ÷ old mean", self.rows.iter().skip(1).step_by(2))?;
         let mut x = self.size.0 as i32 - RIGHT;
         for side in [1, 0] {
             x -= self.names[side].chars().count() as i32 * LETTER_WIDTH + 28;
             area.draw(&Rectangle::new([(x, 18), (x + 12, 30)], COLOURS[side].filled()))?;
             area.draw_text(&self.names[side], &style(15, HPos::Left), (x + 17, 24))?;
         }
-        let bottom = 2 * (TITLE_HEIGHT + PANEL_HEIGHT);
-        for (index, label) in self.labels.iter().enumerate() {
-            let (style, gap) = match self.has_upright_labels {
-                true => (style(15, HPos::Left).transform(FontTransform::Rotate90), 8),
-                false => (style(15, HPos::Center), 16),
-            };
-            area.draw_text(label, &style, (self.middle(index), bottom + gap))?;
+        // plotters centres an axis's labels on their ticks, which would put upright ones over the boxes.
+        for (project, label) in self.labels.iter().enumerate().filter(|_| self.has_upright_labels) {
+            let upright = style(15, HPos::Left).transform(FontTransform::Rotate90);
+            memory.draw_text(
+                label,
+                &upright,
+                (LEFT + self.middle(project), TITLE_HEIGHT + PANEL_HEIGHT + 10),
+            )?;
         }
         area.present()
     }
 
+    /// The x axis is in pixels, so that boxes keep their width.
     fn middle(&self, project: usize) -> i32 {
-        LEFT + self.slot * project as i32 + self.slot / 2
+        self.slot * project as i32 + self.slot / 2
     }
 
+    /// The projects' names go into whatever room `area` has below the panel.
     fn draw_panel<B: DrawingBackend>(
         &self,
         area: &DrawingArea<B, Shift>,
-        top: i32,
-        rows: Vec<&Measure>,
+        title: &str,
+        rows: impl Iterator<Item = &'a Measure>,
     ) -> Drawn<B> {
-        let relative = |row: &&Measure| {
-            let mean = row.samples[0].iter().sum::<f64>() / row.samples[0].len() as f64;
-            row.samples.each_ref().map(|side| {
-                sorted(
-                    &side
-                        .iter()
-                        .map(|sample| sample / mean)
-                        .filter(|ratio| ratio.is_finite())
-                        .collect::<Vec<_>>(),
-                )
-            })
-        };
-        let boxes: Vec<[Vec<f64>; 2]> = rows.iter().map(relative).collect();
-        let (low, high) = boxes
-            .iter()
-            .flatten()
-            .flatten()
-            .fold((0.99f64, 1.01f64), |(low, high), &ratio| (low.min(ratio), high.max(ratio)));
-        let (low, high) = (low - (high - low) * 0.06, high + (high - low) * 0.06);
-        let y = |ratio: f64| top + ((high - ratio) / (high - low) * f64::from(PANEL_HEIGHT)) as i32;
-        let right = self.size.0 as i32 - RIGHT;
-        let line = |from, to, colour: RGBColor| area.draw(&PathElement::new([from, to], colour));
+        let boxes: Vec<[Option<BoxPlot>; 2]> = rows.map(Measure::relative_boxes).collect();
+        let extremes = boxes.iter().flatten().flatten().flat_map(BoxPlot::extremes);
+        let (low, high) =
+            extremes.fold((0.99f64, 1.01f64), |(low, high), ratio| (low.min(ratio), high.max(ratio)));
+        // plotters never finds ticks for a range whose length overflows.
+        let high = high.min(f64::MAX / 1e3);
+        let (padding, width) = ((high - low) * 0.06, self.slot * boxes.len() as i32);
+        let middles = (0..boxes.len()).map(|project| self.middle(project)).collect();
 
-        let magnitude = 10f64.powf(((high - low) / 6.0).log10().floor());
-        let step = [1.0, 2.0, 5.0]
-            .map(|factor| factor * magnitude)
-            .into_iter()
-            .find(|step| (high - low) / step <= 7.0)
-            .unwrap_or(10.0 * magnitude);
-        for tick in
-            ((low / step).ceil() as i64..=(high / step).floor() as i64).map(|count| count as f64 * step)
-        {
-            line((LEFT, y(tick)), (right, y(tick)), GRID)?;
-            let decimals = (-step.log10()).ceil().max(0.0) as usize;
-            area.draw_text(&format!("{tick:.decimals$}"), &style(14, HPos::Right), (LEFT - 8, y(tick)))?;
-        }
-        line((LEFT, y(1.0)), (right, y(1.0)), RGBColor(0x9a, 0xa4, 0xb0))?;
-        area.draw(&Rectangle::new([(LEFT, top), (right, top + PANEL_HEIGHT)], GRID))?;
+        area.draw_text(title, &style(18, HPos::Left), (LEFT, TITLE_HEIGHT - 16))?;
+        let mut chart = ChartBuilder::on(area)
+            .margin_top(TITLE_HEIGHT)
+            .margin_right(RIGHT)
+            .y_label_area_size(LEFT)
+            .x_label_area_size(area.dim_in_pixel().1 as i32 - TITLE_HEIGHT - PANEL_HEIGHT)
+            .build_cartesian_2d((0..width).with_key_points(middles), low - padding..high + padding)?;
+        let name = |x: &i32| match self.has_upright_labels {
+            true => String::new(),
+            false => self.labels[(x / self.slot) as usize].clone(),
+        };
+        chart
+            .configure_mesh()
+            .disable_x_mesh()
+            .max_light_lines(0)
+            .bold_line_style(GRID)
+            .axis_style(BASELINE)
+            .label_style(style(15, HPos::Center))
+            .x_label_formatter(&name)
+            .y_labels(8)
+            .draw()?;
+        chart.draw_series([PathElement::new([(0, 1.0), (width, 1.0)], BASELINE)])?;
 
         let half = (self.slot / 6).min(36);
         for (project, sides) in boxes.iter().enumerate() {
-            for (side, ratios) in sides.iter().enumerate().filter(|(_, ratios)| !ratios.is_empty()) {
+            for (side, plot) in sides.iter().enumerate() {
+                let Some(BoxPlot { quartiles: [first, median, third], whiskers, outliers }) = plot else {
+                    continue;
+                };
                 let x = self.middle(project) + (2 * side as i32 - 1) * (half + half / 4 + 1);
-                let [first, median, third] = [0.25, 0.5, 0.75].map(|share| quantile(ratios, share));
-                let (usual, outliers): (Vec<f64>, Vec<f64>) = ratios.iter().partition(|&&ratio| {
-                    (first - 1.5 * (third - first)..=third + 1.5 * (third - first)).contains(&ratio)
-                });
-                line((x, y(*usual.first().unwrap_or(&first))), (x, y(*usual.last().unwrap_or(&third))), INK)?;
                 // Even samples that are all alike show their colour.
-                area.draw(&Rectangle::new(
-                    [(x - half, y(third) - 2), (x + half, y(first) + 2)],
-                    COLOURS[side].filled(),
-                ))?;
-                line((x - half, y(median)), (x + half, y(median)), INK)?;
-                outliers.into_iter().try_for_each(|ratio| {
-                    area.draw(&Circle::new((x, y(ratio)), 2, COLOURS[side].filled()))
-                })?;
+                let least = 2.0 * (high - low) / f64::from(PANEL_HEIGHT);
+                let colour = COLOURS[side].filled();
+                chart.draw_series([PathElement::new(whiskers.map(|ratio| (x, ratio)), INK)])?;
+                chart.draw_series([Rectangle::new(
+                    [(x - half, third + least), (x + half, first - least)],
+                    colour,
+                )])?;
+                chart.draw_series([PathElement::new([(x - half, *median), (x + half, *median)], INK)])?;
+                chart.draw_series(outliers.iter().map(|&ratio| Circle::new((x, ratio), 2, colour)))?;
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
 
-use super::difference::{Amount, Item, change};
+use super::difference::{Amount, Difference, Item, change};
 use crate::analysis::Sum;
 use crate::analysis::opcodes::code::check_opcode;
 
@@ -72,6 +72,20 @@ impl Check<'_> {
     pub fn is_broken(&self) -> bool {
         self.figures[1] > self.allowed
     }
+
+    /// The parts that weigh most against the rule: the largest for a ceiling, else those that grew most.
+    pub fn contributors<'a>(&self, difference: &'a Difference) -> Vec<(&'a Item, Sum)> {
+        let weight = |part: &Item| {
+            let figures = part.figures(|amount| self.rule.measure(amount));
+            if self.rule.is_a_ceiling() { figures[1] } else { change(figures) }
+        };
+        let parts = if difference.functions.is_empty() { &difference.files } else { &difference.functions };
+        let parts = parts.iter().filter(|part| self.item.file.is_empty() || part.file == self.item.file);
+        let mut parts: Vec<_> = parts.map(|part| (part, weight(part))).collect();
+        parts.retain(|(_, weight)| *weight > 0);
+        parts.sort_by_key(|(_, weight)| -weight);
+        parts
+    }
 }
 
 impl Rule {
@@ -83,7 +97,7 @@ impl Rule {
         }
     }
 
-    pub fn check<'a>(&'a self, item: &'a Item) -> Check<'a> {
+    fn check<'a>(&'a self, item: &'a Item) -> Check<'a> {
         let figures @ [old, _] = item.figures(|amount| self.measure(amount));
         let allowed = match self.limit {
             Limit::Ceiling(ceiling) => ceiling,
@@ -96,16 +110,19 @@ impl Rule {
     pub fn is_a_ceiling(&self) -> bool {
         matches!(self.limit, Limit::Ceiling(_))
     }
+}
 
-    /// The parts that weigh most against the rule: the largest for a ceiling, else those that grew most.
-    pub fn contributors<'a>(&self, parts: impl Iterator<Item = &'a Item>) -> Vec<(&'a Item, Sum)> {
-        let weight = |figures: [Sum; 2]| if self.is_a_ceiling() { figures[1] } else { change(figures) };
-        let mut parts: Vec<_> =
-            parts.map(|part| (part, weight(part.figures(|amount| self.measure(amount))))).collect();
-        parts.retain(|(_, weight)| *weight > 0);
-        parts.sort_by_key(|(_, weight)| -weight);
-        parts
+/// Those that are broken, the worst first, then the closest call of each rule that holds.
+pub fn checks<'a>(rules: &'a [Rule], items: &'a [Item]) -> Vec<Check<'a>> {
+    let mut all = Vec::new();
+    for rule in rules {
+        let mut checks: Vec<Check> = items.iter().map(|item| rule.check(item)).collect();
+        checks.sort_by_key(|check| check.allowed - check.figures[1]);
+        checks.truncate(checks.partition_point(Check::is_broken).max(1));
+        all.extend(checks);
     }
+    all.sort_by_key(|check| !check.is_broken());
+    all
 }
 
 #[cfg(test)]

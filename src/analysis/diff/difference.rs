@@ -1,6 +1,6 @@
 //! What changed between two recordings. Everything comes in pairs: old, then new.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use passtat::format::Stage;
 use rustc_hash::FxHashMap;
@@ -92,6 +92,11 @@ impl Item {
         self.amounts.each_ref().map(|amount| amount.as_ref().map_or(0, &measure))
     }
 
+    /// Whether the old side has it, and the new.
+    pub fn exists(&self) -> [bool; 2] {
+        self.amounts.each_ref().map(Option::is_some)
+    }
+
     pub fn delta(&self) -> Sum {
         change(self.figures(|amount| amount.instructions))
     }
@@ -129,7 +134,10 @@ pub struct Difference {
     pub total: Item,
     pub files: Vec<Item>,
     pub functions: Vec<Item>,
-    /// With the front end's, their changes add up to the total's.
+    /// Those whose count changed.
+    pub opcodes: Vec<(String, [Sum; 2])>,
+    /// Those that added or removed more than before. With the front end's, their changes add up
+    /// to the total's.
     pub passes: Vec<(String, PassChange)>,
 }
 
@@ -183,8 +191,40 @@ impl Difference {
         for items in [&mut files, &mut functions] {
             items.sort_by_key(|item| -item.delta().abs());
         }
-        let mut passes: Vec<_> = passes.into_iter().collect();
+        let mut passes: Vec<_> = passes.into_iter().filter(|(_, pass)| change(pass.deltas) != 0).collect();
         passes.sort_by_key(|(_, pass)| -change(pass.deltas).abs());
-        Self { total, files, functions, passes }
+        Self { opcodes: changed_opcodes(&total), total, files, functions, passes }
     }
+
+    pub fn is_empty(&self) -> bool {
+        self.opcodes.is_empty()
+            && self.passes.is_empty()
+            && !self.functions.iter().chain(&self.files).any(Item::differs)
+    }
+
+    /// The pass that did most in the direction of the total's change.
+    pub fn main_pass(&self) -> Option<&(String, PassChange)> {
+        self.passes.iter().find(|(_, pass)| change(pass.deltas).signum() == self.total.delta().signum())
+    }
+
+    /// How many files, and how many functions, have code on this side and are not on the other.
+    pub fn only_on(&self, side: usize) -> [usize; 2] {
+        let is_alone = |item: &&Item| item.differs() && !item.exists()[1 - side];
+        [&self.files, &self.functions].map(|items| items.iter().filter(is_alone).count())
+    }
+
+    /// The files that the new side lacks, with code or without.
+    pub fn missing_files(&self) -> usize {
+        self.files.iter().filter(|file| !file.exists()[1]).count()
+    }
+}
+
+fn changed_opcodes(total: &Item) -> Vec<(String, [Sum; 2])> {
+    let names: BTreeSet<&String> =
+        total.amounts.iter().flatten().flat_map(|amount| amount.opcodes.keys()).collect();
+    let counts = |name: &String| total.figures(|amount| amount.opcodes.get(name).copied().unwrap_or(0));
+    let mut opcodes: Vec<_> =
+        names.into_iter().map(|name| (name.clone(), counts(name))).filter(|row| change(row.1) != 0).collect();
+    opcodes.sort_by_key(|row| -change(row.1).abs());
+    opcodes
 }

@@ -2,4 +2,5 @@
 
 pub mod by_opcode;
 pub mod code;
+pub mod rankings;
 pub mod snapshots;

@@ -3,22 +3,33 @@
 use std::path::PathBuf;
 
 use super::code::OpcodeCounts;
+use crate::analysis::Sum;
 use crate::logs::filter::{ActiveFilter, Filter};
 use crate::logs::names::Names;
 use crate::logs::snapshots::SnapshotFile;
 
 pub struct Taken {
-    pub series: PathBuf,
+    series: PathBuf,
     pub index: u64,
     pub source: String,
     pub label: String,
     pub mix: OpcodeCounts,
 }
 
+/// One opcode in one snapshot.
+pub struct SnapshotRow<'a> {
+    pub snapshot: &'a Taken,
+    pub opcode: String,
+    pub count: Sum,
+    /// Since the compile's snapshot before.
+    pub delta: Option<Sum>,
+    pub size: Sum,
+}
+
 pub struct Snapshots {
     pub chosen: ActiveFilter,
     pub taken: Vec<Taken>,
-    pub opcodes: Names,
+    opcodes: Names,
 }
 
 impl Snapshots {
@@ -45,5 +56,31 @@ impl Snapshots {
         let label = snapshot.histograms[0].label.as_ref().map(ToString::to_string).unwrap_or_default();
         let place = self.taken.partition_point(|other| (&other.series, other.index) <= (&series, index));
         self.taken.insert(place, Taken { series, index, source: snapshot.source.to_string(), label, mix });
+    }
+
+    /// Within a snapshot the largest come first. An opcode that has just gone still has a row.
+    pub fn rows(&self, opcode: Option<&str>) -> Vec<SnapshotRow<'_>> {
+        let mut rows = Vec::new();
+        for (index, snapshot) in self.taken.iter().enumerate() {
+            let before = self.taken[..index].last().filter(|before| before.series == snapshot.series);
+            let mut present = snapshot.mix.counts.clone();
+            before.iter().for_each(|before| present.merge(&before.mix.counts));
+            let row = |(id, _)| {
+                let count = snapshot.mix.counts.get(id);
+                let delta = before.map(|before| count - before.mix.counts.get(id));
+                SnapshotRow {
+                    snapshot,
+                    opcode: self.opcodes.get(id),
+                    count,
+                    delta,
+                    size: snapshot.mix.sizes.get(id),
+                }
+            };
+            let mut own: Vec<_> = present.iter().map(row).collect();
+            own.retain(|row| opcode.is_none_or(|wanted| wanted == row.opcode));
+            own.sort_by(|a, b| (b.count, &a.opcode).cmp(&(a.count, &b.opcode)));
+            rows.extend(own);
+        }
+        rows
     }
 }

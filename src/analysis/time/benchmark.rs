@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
-use crate::analysis::statistics::{self, SIGNIFICANCE, holm, least_p, mann_whitney, median};
+use crate::analysis::statistics::{self, BoxPlot, SIGNIFICANCE, holm, least_p, mann_whitney, median};
 
 /// Passes with less of the time go into one row: each test makes the others harder to pass.
 const LEAST_SHARE_OF_A_PASS: f64 = 0.01;
@@ -58,6 +58,11 @@ impl Measure {
         }
     }
 
+    /// Of the medians: new less old.
+    pub fn difference(&self) -> f64 {
+        self.medians[1] - self.medians[0]
+    }
+
     /// Of the medians: 0.1 is 10% more.
     pub fn change(&self) -> Option<f64> {
         (self.medians[0] > 0.0).then(|| self.medians[1] / self.medians[0] - 1.0)
@@ -69,7 +74,16 @@ impl Measure {
         Some([change.min(low - 1.0), change.max(high - 1.0)])
     }
 
-    pub fn is_worse_than(&self, percent: f64) -> bool {
+    /// Of each side's samples, divided by the old mean. `None` where that leaves no finite one.
+    pub fn relative_boxes(&self) -> [Option<BoxPlot>; 2] {
+        let mean = self.samples[0].iter().sum::<f64>() / self.samples[0].len() as f64;
+        self.samples.each_ref().map(|side| {
+            let ratios = side.iter().map(|sample| sample / mean).filter(|ratio| ratio.is_finite());
+            BoxPlot::of(&ratios.collect::<Vec<_>>())
+        })
+    }
+
+    fn is_worse_than(&self, percent: f64) -> bool {
         self.verdict == Verdict::Changed
             && self.change().map_or(self.medians[1] > 0.0, |change| change * 100.0 > percent)
     }
@@ -122,10 +136,26 @@ impl Comparison {
                 only[1].join(", ")
             );
         }
-        passes.sort_by(|a, b| {
-            (b.medians[1] - b.medians[0]).abs().total_cmp(&(a.medians[1] - a.medians[0]).abs())
-        });
+        passes.sort_by(|a, b| b.difference().abs().total_cmp(&a.difference().abs()));
         Ok(Self { rows: judged(rows), passes: judged(passes), only })
+    }
+
+    pub fn worse_than(&self, percent: f64) -> impl Iterator<Item = &Measure> {
+        self.rows.iter().filter(move |row| row.is_worse_than(percent))
+    }
+
+    pub fn changed_times(&self) -> impl Iterator<Item = &Measure> {
+        self.rows.iter().filter(|row| row.measure == "time" && row.verdict == Verdict::Changed)
+    }
+
+    pub fn changed_passes(&self) -> impl Iterator<Item = &Measure> {
+        self.passes.iter().filter(|row| row.verdict == Verdict::Changed)
+    }
+
+    /// The passes of a project that changed in the same direction as its `time`.
+    pub fn passes_behind(&self, time: &Measure) -> impl Iterator<Item = &Measure> {
+        self.changed_passes()
+            .filter(|row| row.project == time.project && row.difference() * time.difference() > 0.0)
     }
 
     /// The geometric mean's change.

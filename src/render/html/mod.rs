@@ -38,9 +38,8 @@ fn block(block: &Block) -> Json {
 }
 
 fn column(column: &Column) -> Json {
-    let figures: Vec<Option<f64>> = column.values.iter().map(figure).collect();
+    let figures: Vec<Option<f64>> = column.values.iter().map(Value::figure).collect();
     let mut json = json!({"key": column.key, "title": column.title});
-    // Figures that come as text are aligned like numbers, and sorted by the number that they start with.
     if column.unit != Unit::Text {
         json["figures"] = figures.into();
     }
@@ -48,20 +47,4 @@ fn column(column: &Column) -> Json {
         json["cells"] = column.cells(0).into();
     }
     json
-}
-
-fn figure(value: &Value) -> Option<f64> {
-    let Value::Text(text) = value else { return value.figure() };
-    let mut words = text.split([' ', '%']);
-    let number: f64 = words.next()?.trim_start_matches('<').replace(',', "").parse().ok()?;
-    let units = [
-        ("ns", 1e-9),
-        ("µs", 1e-6),
-        ("ms", 1e-3),
-        ("KiB", 1024.0),
-        ("MiB", 1024.0 * 1024.0),
-        ("GiB", 1024.0 * 1024.0 * 1024.0),
-    ];
-    let unit = words.next();
-    Some(number * units.into_iter().find(|(name, _)| Some(*name) == unit).map_or(1.0, |(_, scale)| scale))
 }

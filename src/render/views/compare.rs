@@ -1,7 +1,7 @@
 //! `passtat compare`.
 
 use crate::analysis::time::benchmark::{Comparison, Measure, Verdict};
-use crate::render::document::{Builder, Document, Table, Unit};
+use crate::render::document::{Builder, Document, Table, Unit, Value};
 use crate::render::units::{bytes, fine_time};
 
 const NAMED_PASSES: usize = 3;
@@ -15,19 +15,24 @@ fn shown(change: Option<f64>) -> String {
 }
 
 fn with_figures<'a>(table: Builder<'a, &'a Measure>) -> Builder<'a, &'a Measure> {
+    let median =
+        |row: &Measure, side: usize| Value::Formatted(amount(row, row.medians[side]), row.medians[side]);
     table
-        .column("", "old", Unit::Number, |row| amount(row, row.medians[0]))
-        .column("", "new", Unit::Number, |row| amount(row, row.medians[1]))
-        .column("", "change", Unit::Number, |row| match row.verdict {
-            Verdict::Changed => row.change().map_or("new".to_owned(), |change| shown(Some(change))),
-            Verdict::Unchanged => "~".to_owned(),
-            Verdict::TooFewSamples => "too few samples".to_owned(),
+        .column("", "old", Unit::Number, |row| median(row, 0))
+        .column("", "new", Unit::Number, |row| median(row, 1))
+        .column("", "change", Unit::Number, |row| match (row.verdict, row.change()) {
+            (Verdict::Changed, Some(change)) => Value::Formatted(shown(Some(change)), change),
+            (Verdict::Changed, None) => "new".into(),
+            (Verdict::Unchanged, _) => "~".into(),
+            (Verdict::TooFewSamples, _) => "too few samples".into(),
         })
         .column("", "95% interval", Unit::Number, |row| {
-            row.interval().map(|[low, high]| format!("{} to {}", shown(Some(low)), shown(Some(high))))
+            let [low, high] = row.interval()?;
+            Some(Value::Formatted(format!("{} to {}", shown(Some(low)), shown(Some(high))), low))
         })
         .column("", "p", Unit::Number, |row| {
-            if row.corrected_p < 0.001 { "<0.001".to_owned() } else { format!("{:.3}", row.corrected_p) }
+            let p = row.corrected_p;
+            Value::Formatted(if p < 0.001 { "<0.001".to_owned() } else { format!("{p:.3}") }, p)
         })
         .column("", "n", Unit::Number, |row| format!("{}+{}", row.samples[0].len(), row.samples[1].len()))
         .data("old_median", |row| row.medians[0])
@@ -78,7 +83,7 @@ pub fn document(
         add_passes(comparison, top, &mut document);
     }
     if let Some(percent) = fail_above {
-        let worse = rows.iter().filter(|row| row.is_worse_than(percent));
+        let worse = comparison.worse_than(percent);
         let worse: Vec<String> =
             worse.map(|row| format!("{} {} {}", row.project, row.measure, shown(row.change()))).collect();
         document.fact("passed", worse.is_empty());
@@ -91,24 +96,23 @@ pub fn document(
 }
 
 fn add_passes(comparison: &Comparison, top: Option<usize>, document: &mut Document) {
-    let difference = |row: &Measure| row.medians[1] - row.medians[0];
-    let changed = || comparison.passes.iter().filter(|row| row.verdict == Verdict::Changed);
-    let rows: Vec<&Measure> =
-        if top.is_some() { changed().collect() } else { comparison.passes.iter().collect() };
+    let rows: Vec<&Measure> = if top.is_some() {
+        comparison.changed_passes().collect()
+    } else {
+        comparison.passes.iter().collect()
+    };
     let table = Table::of("passes", "Which passes changed significantly?", &rows, top.unwrap_or(usize::MAX))
         .text("project", "project", |row| &row.project)
         .text("name", "pass", |row| &row.measure);
     let mut table = with_figures(table);
-    for whole in comparison.rows.iter().filter(|row| row.measure == "time" && row.verdict == Verdict::Changed)
-    {
-        let alike =
-            changed().filter(|row| row.project == whole.project && difference(row) * difference(whole) > 0.0);
-        let named: Vec<String> = alike
+    for whole in comparison.changed_times() {
+        let named: Vec<String> = comparison
+            .passes_behind(whole)
             .take(NAMED_PASSES)
-            .map(|row| format!("{} {}", row.measure, amount(row, difference(row).abs())))
+            .map(|row| format!("{} {}", row.measure, amount(row, row.difference().abs())))
             .collect();
         let (amount, way) =
-            (amount(whole, difference(whole).abs()), if difference(whole) > 0.0 { "more" } else { "less" });
+            (amount(whole, whole.difference().abs()), if whole.difference() > 0.0 { "more" } else { "less" });
         table = table.note(match named.is_empty() {
             true => {
                 format!("{} took {amount} {way}, and no pass was shown to account for it.", whole.project)

@@ -37,7 +37,7 @@ fn items(key: &'static str, title: &str, items: &[Item], has_functions: bool, to
         .when(has_functions, |table| table.text("function", "function", |row| row.function.as_ref()))
         .text("file", "file", |row| &row.file);
     with_counts(table, |row| row.figures(|amount| amount.instructions))
-        .text("status", "status", |row| status(row.amounts.each_ref().map(Option::is_some)))
+        .text("status", "status", |row| status(row.exists()))
         .shown_if(rows.iter().take(top).any(|row| row.amounts.iter().any(Option::is_none)))
         .when(has_functions, |table| table.text("cause", "grown by", |row| row.grower()))
         .done()
@@ -50,7 +50,7 @@ pub fn add_changes(
     top: usize,
     document: &mut Document,
 ) {
-    let Difference { total, files, functions, passes } = difference;
+    let Difference { total, files, functions, opcodes, passes } = difference;
     let instructions @ [old, new] = total.figures(|amount| amount.instructions);
     let times_ns = sides.each_ref().map(|side| side.times.total.time_ns());
     let sizes = total.figures(|amount| amount.size);
@@ -62,18 +62,8 @@ pub fn add_changes(
         document.fact(&format!("old_{name}"), figures.map(|figures| figures[0]));
         document.fact(&format!("new_{name}"), figures.map(|figures| figures[1]));
     }
-    let names: BTreeSet<&String> =
-        total.amounts.iter().flatten().flat_map(|amount| amount.opcodes.keys()).collect();
-    let counts = |name: &String| total.figures(|amount| amount.opcodes.get(name).copied().unwrap_or(0));
-    let mut opcodes: Vec<_> =
-        names.into_iter().map(|name| (name, counts(name))).filter(|row| change(row.1) != 0).collect();
-    opcodes.sort_by_key(|row| -change(row.1).abs());
-    let passes: Vec<_> = passes.iter().filter(|(_, pass)| change(pass.deltas) != 0).collect();
-
-    let is_same =
-        opcodes.is_empty() && passes.is_empty() && !functions.iter().chain(files).any(Item::differs);
     let mut text = match share(new - old, old).map(|part| Unit::Change.show(&part.into())) {
-        _ if is_same => {
+        _ if difference.is_empty() => {
             format!("No count differs: both have {} after optimization.", counted(new, "instruction"))
         }
         part => format!(
@@ -86,24 +76,17 @@ pub fn add_changes(
     if has_sizes && change(sizes) != 0 {
         text += &format!(" Its size went from {} to {} cost units.", count(sizes[0]), count(sizes[1]));
     }
-    if let Some((name, pass)) =
-        passes.iter().find(|(_, pass)| change(pass.deltas).signum() == (new - old).signum())
-    {
+    if let Some((name, pass)) = difference.main_pass() {
         text +=
             &format!(" The largest contribution comes from {name}, with {}.", signed(change(pass.deltas)));
     }
-    for (exists, name) in [([true, false], "old"), ([false, true], "new")] {
-        let only = |items: &[Item]| {
-            items
-                .iter()
-                .filter(|item| item.differs() && item.amounts.each_ref().map(Option::is_some) == exists)
-                .count()
-        };
-        if only(files) + only(functions) > 0 {
+    for (side, name) in ["old", "new"].into_iter().enumerate() {
+        let [files, functions] = difference.only_on(side);
+        if files + functions > 0 {
             text += &format!(
                 " Only in the {name}: {} and {}.",
-                counted(only(files), "file"),
-                counted(only(functions), "function")
+                counted(files, "file"),
+                counted(functions, "function")
             );
         }
     }
@@ -122,8 +105,8 @@ pub fn add_changes(
         );
     }
     let by_opcode =
-        Table::of("opcodes", "Which opcodes?", &opcodes, top).text("opcode", "opcode", |row| row.0);
-    let by_pass = Table::of("passes", "Which passes added or removed more than before?", &passes, top)
+        Table::of("opcodes", "Which opcodes?", opcodes, top).text("opcode", "opcode", |row| &row.0);
+    let by_pass = Table::of("passes", "Which passes added or removed more than before?", passes, top)
         .text("name", "pass", |row| &row.0)
         .column("old", "old", Unit::Signed, |row| row.1.deltas[0])
         .column("new", "new", Unit::Signed, |row| row.1.deltas[1])
@@ -146,9 +129,7 @@ pub fn add_changes(
 /// `checks` has the broken ones, and one for each rule that held.
 pub fn add_budgets(checks: &[Check], difference: &Difference, top: usize, document: &mut Document) {
     let blame = |check: &Check| {
-        let is_part = |part: &&Item| check.item.file.is_empty() || part.file == check.item.file;
-        let parts = if difference.functions.is_empty() { &difference.files } else { &difference.functions };
-        let parts = check.rule.contributors(parts.iter().filter(is_part));
+        let parts = check.contributors(difference);
         let shown = parts.iter().take(CONTRIBUTORS).map(|(part, weight)| {
             format!(
                 "{} {}",

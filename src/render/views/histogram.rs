@@ -1,17 +1,13 @@
 //! `passtat histogram`: what the IR is made of, and who made it so.
 
 use passtat::format::{At, Statistic};
-use rustc_hash::FxHashMap;
 
-use crate::analysis::opcodes::by_opcode::ByOpcode;
-use crate::analysis::opcodes::code::{BeforeAfter, Code, OpcodeCounts, OriginTotal, SCOPES, Source};
+use crate::analysis::opcodes::code::{Code, SCOPES, Source};
+use crate::analysis::opcodes::rankings::{OpcodeQuery, OpcodeRow};
 use crate::analysis::opcodes::snapshots::Snapshots;
 use crate::analysis::time::totals::how_to_record;
-use crate::analysis::{Sum, share};
-use crate::logs::names::Id;
 use crate::logs::paths::Root;
 use crate::logs::recording::Recording;
-use crate::logs::symbols;
 use crate::render::document::{Builder, Table, Unit};
 use crate::render::units::{changes, count, counted};
 
@@ -29,27 +25,9 @@ pub struct Histograms<'a> {
     pub top: usize,
 }
 
-/// One opcode in some part of the build, which `label` names.
-struct Row<'a> {
-    label: [Option<String>; 2],
-    name: String,
-    opcode: Id,
-    ends: &'a BeforeAfter,
-}
-
 impl<'a> Histograms<'a> {
-    fn end(&self) -> At {
-        self.at.unwrap_or(At::After)
-    }
-
-    fn is_wanted(&self, opcode: Id) -> bool {
-        self.opcode.is_none_or(|wanted| self.code.opcodes.get(opcode) == wanted)
-    }
-
-    fn wanted(&self, figures: &ByOpcode) -> Vec<(String, Sum)> {
-        let mut ranked = figures.ranked(&self.code.opcodes);
-        ranked.retain(|(name, _)| self.opcode.is_none_or(|wanted| name == wanted));
-        ranked
+    fn query(&self) -> OpcodeQuery<'a> {
+        OpcodeQuery { code: self.code, at: self.at, opcode: self.opcode }
     }
 
     fn noting_gaps<'b, R>(&self, table: Builder<'b, R>, statistic: Statistic) -> Builder<'b, R> {
@@ -63,23 +41,8 @@ impl<'a> Histograms<'a> {
         table.when(lacking > 0, |table| table.note(note))
     }
 
-    fn rows_of(&self, ends: &'a BeforeAfter, label: [Option<String>; 2]) -> Vec<Row<'a>> {
-        let sides = [At::Before, At::After].into_iter().filter(|&side| self.at.is_none_or(|at| at == side));
-        let mut opcodes: Vec<Id> =
-            sides.flat_map(|side| ends.at(side).counts.iter()).map(|entry| entry.0).collect();
-        opcodes.sort_unstable();
-        opcodes.dedup();
-        let row = |opcode| Row { label: label.clone(), name: self.code.opcodes.get(opcode), opcode, ends };
-        let mut rows: Vec<Row> =
-            opcodes.into_iter().filter(|&opcode| self.is_wanted(opcode)).map(row).collect();
-        let order =
-            |row: &Row| (-ends.at(self.end()).counts.get(row.opcode), -ends.before.counts.get(row.opcode));
-        rows.sort_by(|a, b| order(a).cmp(&order(b)).then_with(|| a.name.cmp(&b.name)));
-        rows
-    }
-
     pub fn opcodes(&self) -> Table {
-        let rows = self.rows_of(&self.code.total, [None, None]);
+        let rows = self.query().opcodes();
         let title = match self.at {
             Some(at) => format!("What is the IR made of {} optimization?", at.as_str()),
             None => "What is the IR made of, before and after optimization?".to_owned(),
@@ -89,87 +52,56 @@ impl<'a> Histograms<'a> {
 
     /// A histogram for every file, or every function, the largest first.
     pub fn each(&self, function: bool) -> Table {
-        let chosen = &self.code.chosen;
-        let root = chosen.root();
-        let file = |id: Id| Some(root.shorten(&chosen.files.names.get(id)));
-        let mut parts: Vec<([Option<String>; 2], &BeforeAfter)> = if function {
-            let name = |id: Id| Some(symbols::demangled(&chosen.symbols.names.get(id)));
-            self.code
-                .functions
-                .iter()
-                .map(|(&(path, symbol), ends)| ([file(path), name(symbol)], ends))
-                .collect()
-        } else {
-            self.code.files.iter().map(|(&path, ends)| ([file(path), None], ends)).collect()
-        };
-        let size = |ends: &BeforeAfter| {
-            self.wanted(&ends.at(self.end()).counts).iter().map(|entry| entry.1).sum::<Sum>()
-        };
-        parts.sort_by_cached_key(|(label, ends)| (-size(ends), label.clone()));
-        let rows: Vec<Row> = parts.into_iter().flat_map(|(label, ends)| self.rows_of(ends, label)).collect();
+        let rows = self.query().opcodes_of_each(function);
         let title = format!("What is each {} made of?", if function { "function" } else { "file" });
         let table = Table::of("opcodes", title, &rows, self.top)
-            .when(function, |table| table.text("function", "function", |row| row.label[1].as_ref()))
-            .text("file", "file", |row| row.label[0].as_ref())
+            .when(function, |table| table.text("function", "function", |row| row.function.as_ref()))
+            .text("file", "file", |row| row.file.as_ref())
             .when(function, |table| self.noting_gaps(table, Statistic::Functions));
         self.with_figures(table, &rows)
     }
 
-    fn with_figures<'b>(&self, table: Builder<'b, Row<'b>>, rows: &[Row]) -> Table {
-        let mix = |row: &Row<'b>| -> &'b OpcodeCounts { row.ends.at(self.end()) };
-        let counted_at = |at| move |row: &Row| row.ends.at(at).counts.get(row.opcode);
-        let sized_at = |at| move |row: &Row| row.ends.at(at).sizes.get(row.opcode);
+    fn with_figures<'b>(&self, table: Builder<'b, OpcodeRow<'b>>, rows: &[OpcodeRow]) -> Table {
         let has_sizes = self.recording.has(Statistic::Sizes);
-        let share_of_count = |row: &Row<'b>| share(mix(row).counts.get(row.opcode), mix(row).counts.total());
         let table = table.text("opcode", "opcode", |row| &row.name);
         let table = match self.at {
             None => table
-                .summed("count_before", "before", Unit::Count, counted_at(At::Before))
-                .summed("count_after", "after", Unit::Count, counted_at(At::After))
-                .summed("delta", "change", Unit::Signed, |row| {
-                    counted_at(At::After)(row) - counted_at(At::Before)(row)
-                })
-                .column("share", "share", Unit::Share, share_of_count)
+                .summed("count_before", "before", Unit::Count, |row| row.count(At::Before))
+                .summed("count_after", "after", Unit::Count, |row| row.count(At::After))
+                .summed("delta", "change", Unit::Signed, OpcodeRow::delta)
+                .column("share", "share", Unit::Share, OpcodeRow::share)
                 .when(has_sizes, |table| {
-                    table.summed("size_before", "size before", Unit::Count, sized_at(At::Before)).summed(
-                        "size_after",
-                        "size after",
-                        Unit::Count,
-                        sized_at(At::After),
-                    )
+                    table
+                        .summed("size_before", "size before", Unit::Count, |row| row.size(At::Before))
+                        .summed("size_after", "size after", Unit::Count, |row| row.size(At::After))
                 }),
             Some(at) => table
-                .summed("count", "count", Unit::Count, counted_at(at))
-                .column("share", "share", Unit::Share, share_of_count)
+                .summed("count", "count", Unit::Count, |row| row.count(at))
+                .column("share", "share", Unit::Share, OpcodeRow::share)
                 .when(has_sizes, |table| {
-                    let costed = |row: &Row<'b>| counted_at(at)(row) - mix(row).uncosted.get(row.opcode);
-                    table
-                        .column("mean_size", "mean size", Unit::Number, |row| {
-                            share(sized_at(at)(row), costed(row))
-                        })
-                        .summed("size", "size", Unit::Count, sized_at(at))
+                    table.column("mean_size", "mean size", Unit::Number, OpcodeRow::mean_size).summed(
+                        "size",
+                        "size",
+                        Unit::Count,
+                        |row| row.size(at),
+                    )
                 }),
         };
         let table = table.when(has_sizes, |table| {
-            let saved = |row: &Row<'b>| mix(row).saved.get(row.opcode);
             table
-                .column("saved_size", "saved", Unit::Count, saved)
-                .column("saved_share", "saved share", Unit::Share, |row| {
-                    share(saved(row), mix(row).sizes.total())
-                })
-                .summed("uncosted", "no cost", Unit::Count, |row| mix(row).uncosted.get(row.opcode))
-                .shown_if(rows.iter().any(|row| row.ends.at(self.end()).uncosted.get(row.opcode) > 0))
+                .column("saved_size", "saved", Unit::Count, OpcodeRow::saved)
+                .column("saved_share", "saved share", Unit::Share, OpcodeRow::saved_share)
+                .summed("uncosted", "no cost", Unit::Count, OpcodeRow::uncosted)
+                .shown_if(rows.iter().any(|row| row.uncosted() > 0))
                 .note(format!("{SIZE_NOTE} {SAVED_NOTE}"))
         });
-        let table = self.noting_gaps(table.bar(counted_at(self.end())), Statistic::Opcodes);
+        let table = self.noting_gaps(table.bar(|row| row.count(self.query().end())), Statistic::Opcodes);
         self.noting_gaps(table, Statistic::Sizes).done()
     }
 
     /// The changes of the passes that the filter chose, by opcode.
     pub fn changes(&self, pass: &str) -> Table {
-        let mut all = ByOpcode::default();
-        self.code.passes.values().for_each(|figures| all.merge(figures));
-        let rows = self.wanted(&all);
+        let rows = self.query().changes_by_opcode();
         let table = Table::of("changes", format!("What did {pass} change?"), &rows, self.top)
             .text("opcode", "opcode", |row| &row.0)
             .summed("delta", "change", Unit::Signed, |row| row.1)
@@ -179,11 +111,7 @@ impl<'a> Histograms<'a> {
 
     /// The passes that changed the number of the chosen opcode.
     pub fn changers(&self, opcode: &str) -> Table {
-        let named = |(&pass, figures): (&Id, &ByOpcode)| {
-            Some((self.code.chosen.passes.names.get(pass), self.wanted(figures).pop()?.1))
-        };
-        let mut rows: Vec<(String, Sum)> = self.code.passes.iter().filter_map(named).collect();
-        rows.sort_by(|a, b| (b.1.abs(), &a.0).cmp(&(a.1.abs(), &b.0)));
+        let rows = self.query().changes_by_pass();
         let table = Table::of("passes", format!("Which passes added or removed {opcode}?"), &rows, self.top)
             .text("name", "pass", |row| &row.0)
             .summed("delta", "change", Unit::Signed, |row| row.1)
@@ -224,78 +152,42 @@ impl<'a> Histograms<'a> {
 
     /// For each opcode, the `most` source functions that it came from most.
     pub fn origins(&self, most: usize) -> Table {
-        let mut by_opcode: FxHashMap<Id, Vec<(Sum, &Source)>> = FxHashMap::default();
-        for (source, total) in &self.code.origins {
-            for (opcode, count) in total.opcodes.iter().filter(|entry| self.is_wanted(entry.0)) {
-                by_opcode.entry(opcode).or_default().push((-count, source));
-            }
-        }
-        let mut rows: Vec<(Sum, String, Sum, &Source)> = Vec::new();
-        for (opcode, mut sources) in by_opcode {
-            let total: Sum = sources.iter().map(|entry| -entry.0).sum();
-            sources.sort();
-            rows.extend(
-                sources
-                    .into_iter()
-                    .take(most)
-                    .map(|(count, source)| (total, self.code.opcodes.get(opcode), -count, source)),
-            );
-        }
-        rows.sort_by(|a, b| (b.0, &a.1).cmp(&(a.0, &b.1)));
-        let title = format!("Where did the instructions come from, {} optimization?", self.end().as_str());
-        let table = Table::of("origins", title, &rows, usize::MAX).text("opcode", "opcode", |row| &row.1);
-        self.with_source(table, |row| row.3)
-            .column("count", "count", Unit::Count, |row| row.2)
-            .column("share", "share", Unit::Share, |row| share(row.2, row.0))
+        let rows = self.query().origins(most);
+        let title =
+            format!("Where did the instructions come from, {} optimization?", self.query().end().as_str());
+        let table =
+            Table::of("origins", title, &rows, usize::MAX).text("opcode", "opcode", |row| &row.opcode);
+        self.with_source(table, |row| row.source)
+            .column("count", "count", Unit::Count, |row| row.count)
+            .column("share", "share", Unit::Share, |row| row.share)
             .done()
     }
 
     pub fn inlined(&self) -> Table {
-        let origins = &self.code.origins;
-        let whole: Sum = origins.values().map(|total| total.opcodes.total()).sum();
-        let mut rows: Vec<(&Source, &OriginTotal)> =
-            origins.iter().filter(|(_, total)| total.inlined > 0).collect();
-        rows.sort_by_key(|&(source, total)| (-total.inlined, source));
+        let rows = self.query().inlined();
         let table = Table::of("inlined", "Which inlined functions cost the most?", &rows, self.top);
-        self.with_source(table, |row| row.0)
-            .summed("inlined", "inlined", Unit::Count, |row| row.1.inlined)
-            .column("share", "of all IR", Unit::Share, |row| share(row.1.inlined, whole))
-            .column("sites", "sites", Unit::Count, |row| row.1.sites)
-            .column("instances", "instances", Unit::Count, |row| row.1.instances.len())
-            .shown_if(rows.iter().take(self.top).any(|row| row.1.instances.len() > 1))
-            .data("count", |row| row.1.opcodes.total())
+        self.with_source(table, |row| row.source)
+            .summed("inlined", "inlined", Unit::Count, |row| row.total.inlined)
+            .column("share", "of all IR", Unit::Share, |row| row.share)
+            .column("sites", "sites", Unit::Count, |row| row.total.sites)
+            .column("instances", "instances", Unit::Count, |row| row.total.instances.len())
+            .shown_if(rows.iter().take(self.top).any(|row| row.total.instances.len() > 1))
+            .data("count", |row| row.total.opcodes.total())
             .done()
     }
 
     /// By pass, function and opcode for programs. People get the totals of each pass first.
     pub fn hoisting(&self) -> [Table; 3] {
-        let chosen = &self.code.chosen;
-        let mut passes: FxHashMap<Id, ByOpcode> = FxHashMap::default();
-        let mut rows = Vec::new();
-        for (&(pass, symbol), figures) in &self.code.hoists {
-            passes.entry(pass).or_default().merge(figures);
-            let function = symbol.map(|symbol| symbols::demangled(&chosen.symbols.names.get(symbol)));
-            let row = |(opcode, count): (String, Sum)| {
-                (-count, chosen.passes.names.get(pass), function.clone(), opcode)
-            };
-            rows.extend(self.wanted(figures).into_iter().map(row));
-        }
-        rows.sort();
-        let mut passes: Vec<_> = (passes.iter())
-            .map(|(&pass, figures)| (self.wanted(figures), chosen.passes.names.get(pass)))
-            .filter(|(opcodes, _)| !opcodes.is_empty())
-            .map(|(opcodes, name)| (-opcodes.iter().map(|entry| entry.1).sum::<Sum>(), name, opcodes))
-            .collect();
-        passes.sort();
+        let (passes, rows) = (self.query().hoists_by_pass(), self.query().hoists());
         let by_pass = Table::of("hoisting_passes", "Which passes hoisted instructions?", &passes, self.top)
-            .text("name", "pass", |row| &row.1)
-            .summed("count", "hoisted", Unit::Count, |row| -row.0)
-            .text("", "mostly", |row| changes(&row.2, 3).replace('+', ""));
+            .text("name", "pass", |row| &row.pass)
+            .summed("count", "hoisted", Unit::Count, |row| row.count)
+            .text("", "mostly", |row| changes(&row.opcodes, 3).replace('+', ""));
         let by_function = Table::of("hoisting", "What was hoisted where?", &rows, self.top)
-            .text("name", "pass", |row| &row.1)
-            .text("function", "function", |row| row.2.as_ref())
-            .text("opcode", "opcode", |row| &row.3)
-            .column("count", "hoisted", Unit::Count, |row| -row.0);
+            .text("name", "pass", |row| &row.pass)
+            .text("function", "function", |row| row.function.as_ref())
+            .text("opcode", "opcode", |row| &row.opcode)
+            .column("count", "hoisted", Unit::Count, |row| row.count);
         let scopes: Vec<usize> =
             (0..SCOPES.len()).filter(|_| self.recording.has(Statistic::Hoisting)).collect();
         let total = &self.code.total;
@@ -309,21 +201,7 @@ impl<'a> Histograms<'a> {
 
 /// A row for each opcode of each snapshot, with its change since the file's snapshot before.
 pub fn snapshots(snapshots: &Snapshots, opcode: Option<&str>, top: usize) -> Table {
-    let mut rows = Vec::new();
-    let none = ByOpcode::default();
-    for (index, taken) in snapshots.taken.iter().enumerate() {
-        let before = snapshots.taken[..index].last().filter(|before| before.series == taken.series);
-        let mut present = taken.mix.counts.clone();
-        present.merge(before.map_or(&none, |before| &before.mix.counts));
-        let mut own: Vec<_> = (present.iter().map(|(id, _)| (id, snapshots.opcodes.get(id))))
-            .filter(|(_, name)| opcode.is_none_or(|wanted| wanted == name))
-            .map(|(id, name)| {
-                (taken, name, taken.mix.counts.get(id), before.map(|before| before.mix.counts.get(id)), id)
-            })
-            .collect();
-        own.sort_by(|a, b| (b.2, &a.1).cmp(&(a.2, &b.1)));
-        rows.extend(own);
-    }
+    let rows = snapshots.rows(opcode);
     let totals: Vec<String> = snapshots
         .taken
         .iter()
@@ -331,16 +209,16 @@ pub fn snapshots(snapshots: &Snapshots, opcode: Option<&str>, top: usize) -> Tab
         .map(|taken| format!("{} {}", taken.label, count(taken.mix.counts.total())))
         .collect();
     Table::of("snapshots", "What did each snapshot hold?", &rows, top)
-        .text("file", "file", |row| &row.0.source)
-        .column("index", "#", Unit::Count, |row| row.0.index)
-        .text("label", "label", |row| &row.0.label)
-        .text("opcode", "opcode", |row| &row.1)
-        .column("count", "count", Unit::Count, |row| row.2)
-        .column("delta", "change", Unit::Signed, |row| row.3.map(|before| row.2 - before))
-        .when(rows.iter().any(|row| row.0.mix.sizes.total() > 0), |table| {
-            table.column("size", "size", Unit::Count, |row| row.0.mix.sizes.get(row.4)).note(SIZE_NOTE)
+        .text("file", "file", |row| &row.snapshot.source)
+        .column("index", "#", Unit::Count, |row| row.snapshot.index)
+        .text("label", "label", |row| &row.snapshot.label)
+        .text("opcode", "opcode", |row| &row.opcode)
+        .column("count", "count", Unit::Count, |row| row.count)
+        .column("delta", "change", Unit::Signed, |row| row.delta)
+        .when(rows.iter().any(|row| row.snapshot.mix.sizes.total() > 0), |table| {
+            table.column("size", "size", Unit::Count, |row| row.size).note(SIZE_NOTE)
         })
-        .bar(|row| row.2)
+        .bar(|row| row.count)
         .note(format!("Instructions in all: {}.", totals.join(", ")))
         .done()
 }
