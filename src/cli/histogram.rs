@@ -6,7 +6,7 @@ use passtat::format::{At, Statistic};
 use super::input::{self, Places, Scope};
 use super::output::{Output, warn};
 use crate::analysis::opcodes::code::{Code, Detail, check_opcode};
-use crate::analysis::opcodes::snapshots::Snapshots;
+use crate::analysis::opcodes::snapshots::SnapshotHistory;
 use crate::analysis::time::totals::how_to_record;
 use crate::logs;
 use crate::logs::recording::Recording;
@@ -30,7 +30,7 @@ pub struct Arguments {
     places: Places,
     /// One end of the pipeline, in more detail [default: both, side by side]
     #[arg(long, value_enum)]
-    at: Option<End>,
+    at: Option<PipelineEnd>,
     /// The changes that this pass made
     #[arg(long, value_name = "P", conflicts_with_all = ["at", "by", "origins", "inlined", "snapshots"])]
     pass: Option<String>,
@@ -62,7 +62,7 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum End {
+enum PipelineEnd {
     Before,
     After,
 }
@@ -81,7 +81,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let mut document = Document::new("passtat histogram");
     if arguments.snapshots {
         let mut recording = Recording::find(&places.paths())?;
-        let mut snapshots = Snapshots::new(&filter);
+        let mut snapshots = SnapshotHistory::new(&filter);
         logs::snapshots::read(&mut recording, |file| snapshots.add(file))?;
         snapshots.chosen.check()?;
         recording.warnings.iter().for_each(|warning| warn(warning));
@@ -89,7 +89,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         return output.print(&document);
     }
 
-    let at = arguments.at.map(|end| if let End::Before = end { At::Before } else { At::After });
+    let at = arguments.at.map(|end| if let PipelineEnd::Before = end { At::Before } else { At::After });
     let wants_origins = arguments.origins || arguments.inlined;
     let detail = Detail {
         functions: *by == Some(By::Function),

@@ -48,7 +48,7 @@ pub enum Attempt {
     NotReached(Unfinished),
 }
 
-enum Capture {
+enum CompileEnd {
     Saved(CapturedRun),
     NotReached(Unfinished),
 }
@@ -76,8 +76,8 @@ pub fn run(settings: &ReproduceSettings, report: &dyn Fn(ReproduceEvent)) -> Res
     injection.ask_for_pass_names();
     let tools = LlvmTools::of(&compiler)?;
     let original = match compile(settings, &injection, settings.function, true, report)? {
-        Capture::Saved(original) => original,
-        Capture::NotReached(compile) => return Ok(Attempt::NotReached(compile)),
+        CompileEnd::Saved(original) => original,
+        CompileEnd::NotReached(compile) => return Ok(Attempt::NotReached(compile)),
     };
 
     let words = original.saved.command(&tools, settings.command)?;
@@ -119,7 +119,7 @@ fn compile(
     symbol: &str,
     may_repeat: bool,
     report: &dyn Fn(ReproduceEvent),
-) -> Result<Capture> {
+) -> Result<CompileEnd> {
     report(ReproduceEvent::Compiling);
     let scratch = tempfile::tempdir()?;
     let (outcome, mut recording) = record(settings, injection, symbol, scratch.path())?;
@@ -135,7 +135,7 @@ fn compile(
         None => Saved::of_the_optimizer(scratch.path())?,
     };
     match (saved, recording.unfinished.into_iter().next()) {
-        (Some(saved), _) => Ok(Capture::Saved(CapturedRun {
+        (Some(saved), _) => Ok(CompileEnd::Saved(CapturedRun {
             time_ns: saved.time_ns.unwrap_or(slowest.time_ns),
             saved,
             symbol: slowest.symbol,
@@ -145,7 +145,7 @@ fn compile(
         _ if may_repeat && slowest.symbol != symbol => {
             compile(settings, injection, &slowest.symbol, false, report)
         }
-        (_, Some(compile)) => Ok(Capture::NotReached(compile)),
+        (_, Some(compile)) => Ok(CompileEnd::NotReached(compile)),
         _ if !outcome.status.success() => bail!("the command failed: {}", outcome.complaint()),
         _ if recording.modules == 0 => {
             bail!("the command compiled nothing: give the compiler's own command, or clean the build first")

@@ -7,14 +7,14 @@ use passtat::format::{Statistic, Text};
 
 use super::table::ParquetTable;
 
-pub struct Field<'a> {
+pub struct NamedCell<'a> {
     pub name: &'static str,
     pub cell: Cell<'a>,
 }
 
-pub fn of(record: &dyn Cells) -> Vec<Field<'_>> {
+pub fn of(record: &dyn Cells) -> Vec<NamedCell<'_>> {
     let mut fields = Vec::with_capacity(16);
-    record.each_cell(&mut |name, cell| fields.push(Field { name, cell }));
+    record.each_cell(&mut |name, cell| fields.push(NamedCell { name, cell }));
     fields
 }
 
@@ -22,7 +22,7 @@ pub fn decoded<'a>(text: &'a Text) -> Cow<'a, str> {
     std::str::from_utf8(text.as_bytes()).map_or_else(|_| text.to_string().into(), Cow::Borrowed)
 }
 
-impl Field<'_> {
+impl NamedCell<'_> {
     /// Adds nothing for a list, which has a table of its own.
     pub fn add_to(&self, row: &mut ParquetTable) {
         match self.cell {
@@ -40,7 +40,7 @@ impl Field<'_> {
 }
 
 /// `<prefix>wait_ns` is a part of `<prefix>time_ns` or `<prefix>ns`. The rest is `<prefix>cpu_time_ns`.
-pub fn add_cpu_times(fields: &[Field], row: &mut ParquetTable) {
+pub fn add_cpu_times(fields: &[NamedCell], row: &mut ParquetTable) {
     for wait in fields {
         let Some(prefix) = wait.name.strip_suffix("wait_ns") else { continue };
         let time =

@@ -12,7 +12,7 @@ use passtat::format::cells::{Cell, Cells};
 use passtat::format::{Log, Text};
 
 use crate::logs::recording::ModuleLog;
-use fields::{Field, decoded};
+use fields::{NamedCell, decoded};
 use store::Store;
 use table::{Limits, ParquetTable};
 
@@ -72,9 +72,9 @@ impl Export {
         fields::add_cpu_times(&fields, row);
         special::add_columns(kind, &fields, entry, row);
 
-        let keys: Vec<&Field> = exported().filter(|field| special::is_key(kind, field)).collect();
+        let keys: Vec<&NamedCell> = exported().filter(|field| special::is_key(kind, field)).collect();
         let blank = Text::default();
-        for &Field { name, ref cell } in exported() {
+        for &NamedCell { name, ref cell } in exported() {
             let (items, figure_column): (Vec<(&Text, i128)>, _) = match cell {
                 Cell::Counts(counts) => {
                     (counts.iter().map(|(opcode, n)| (opcode, n.into())).collect(), Some("count"))

@@ -3,7 +3,7 @@
 use passtat::format::Statistic;
 use passtat::format::cells::Cell;
 
-use super::fields::{Field, decoded};
+use super::fields::{NamedCell, decoded};
 use super::table::ParquetTable;
 use crate::logs::recording::ModuleLog;
 
@@ -23,7 +23,7 @@ pub fn is_left_out(kind: &str, field: &str) -> bool {
 }
 
 /// Whether the tables of a record's lists repeat the field, to say which record a row is of.
-pub fn is_key(kind: &str, field: &Field) -> bool {
+pub fn is_key(kind: &str, field: &NamedCell) -> bool {
     match (kind, field.name) {
         ("Origin", "line") => true,
         ("Pass" | "Hotspot", "stage") | ("Fingerprint", "kind" | "hash") => false,
@@ -31,11 +31,11 @@ pub fn is_key(kind: &str, field: &Field) -> bool {
     }
 }
 
-fn cell<'a>(fields: &'a [Field], name: &str) -> &'a Cell<'a> {
+fn cell<'a>(fields: &'a [NamedCell], name: &str) -> &'a Cell<'a> {
     &fields.iter().find(|field| field.name == name).expect("a released field stays").cell
 }
 
-pub fn add_columns(kind: &str, fields: &[Field], entry: &ModuleLog, row: &mut ParquetTable) {
+pub fn add_columns(kind: &str, fields: &[NamedCell], entry: &ModuleLog, row: &mut ParquetTable) {
     if kind == "Module" {
         row.text("source", Some(&decoded(&entry.log.source)))
             .text("path", Some(entry.file))
@@ -52,7 +52,7 @@ pub fn add_columns(kind: &str, fields: &[Field], entry: &ModuleLog, row: &mut Pa
 
 pub fn add_opcode_columns(
     kind: &str,
-    fields: &[Field],
+    fields: &[NamedCell],
     opcode: &str,
     entry: &ModuleLog,
     row: &mut ParquetTable,

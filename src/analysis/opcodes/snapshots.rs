@@ -26,13 +26,13 @@ pub struct SnapshotRow<'a> {
     pub size: Sum,
 }
 
-pub struct Snapshots {
+pub struct SnapshotHistory {
     pub chosen: ActiveFilter,
     pub taken: Vec<Taken>,
     opcodes: Names,
 }
 
-impl Snapshots {
+impl SnapshotHistory {
     pub fn new(filter: &Filter) -> Self {
         let chosen = ActiveFilter::new(&Filter { pass: None, ..filter.clone() });
         Self { chosen, taken: Vec::new(), opcodes: Names::default() }

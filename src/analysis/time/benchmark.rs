@@ -11,7 +11,7 @@ const LEAST_SHARE_OF_A_PASS: f64 = 0.01;
 const OTHER_PASSES: &str = "(other passes)";
 
 #[derive(Default)]
-pub struct Samples {
+pub struct ProjectSamples {
     pub seconds: Vec<f64>,
     pub bytes: Vec<f64>,
     /// For each iteration that left logs, each pass's seconds.
@@ -19,7 +19,7 @@ pub struct Samples {
 }
 
 pub struct Benchmark {
-    pub projects: BTreeMap<String, Samples>,
+    pub projects: BTreeMap<String, ProjectSamples>,
     pub warnings: Vec<String>,
 }
 
@@ -201,7 +201,7 @@ mod tests {
         let mut normal = || (-2.0 * uniform().ln()).sqrt() * (std::f64::consts::TAU * uniform()).cos();
         let mut draw = |mean: f64| (0..20).map(|_| mean * (1.0 + 0.03 * normal())).collect::<Vec<_>>();
         let project = |index: usize| {
-            let samples = Samples {
+            let samples = ProjectSamples {
                 seconds: draw(if index == 0 { slowdown } else { 1.0 }),
                 bytes: draw(1e8),
                 passes: Vec::new(),

@@ -4,7 +4,7 @@ use passtat::format::{At, Statistic};
 
 use crate::analysis::opcodes::code::{Code, SCOPES, Source};
 use crate::analysis::opcodes::rankings::{OpcodeQuery, OpcodeRow};
-use crate::analysis::opcodes::snapshots::Snapshots;
+use crate::analysis::opcodes::snapshots::SnapshotHistory;
 use crate::analysis::time::totals::how_to_record;
 use crate::logs::paths::Root;
 use crate::logs::recording::Recording;
@@ -200,7 +200,7 @@ impl<'a> Histograms<'a> {
 }
 
 /// A row for each opcode of each snapshot, with its change since the file's snapshot before.
-pub fn snapshots(snapshots: &Snapshots, opcode: Option<&str>, top: usize) -> Table {
+pub fn snapshots(snapshots: &SnapshotHistory, opcode: Option<&str>, top: usize) -> Table {
     let rows = snapshots.rows(opcode);
     let totals: Vec<String> = snapshots
         .taken
