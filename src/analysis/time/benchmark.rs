@@ -1,67 +1,26 @@
-//! Reads a benchmark's results, and compares two.
+//! Compares two benchmarks.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::totals::self_times;
-use crate::analysis::statistics::{self, SIGNIFICANCE, holm, least_p, mann_whitney, median};
-use crate::logs::csv_input::CsvFile;
-use crate::logs::recording::Recording;
+use crate::analysis::statistics::{self, BoxPlot, SIGNIFICANCE, holm, least_p, mann_whitney, median};
 
 /// Passes with less of the time go into one row: each test makes the others harder to pass.
 const LEAST_SHARE_OF_A_PASS: f64 = 0.01;
 const OTHER_PASSES: &str = "(other passes)";
 
 #[derive(Default)]
-pub struct Samples {
+pub struct ProjectSamples {
     pub seconds: Vec<f64>,
     pub bytes: Vec<f64>,
     /// For each iteration that left logs, each pass's seconds.
-    passes: Vec<BTreeMap<String, f64>>,
+    pub passes: Vec<BTreeMap<String, f64>>,
 }
 
 pub struct Benchmark {
-    pub projects: BTreeMap<String, Samples>,
+    pub projects: BTreeMap<String, ProjectSamples>,
     pub warnings: Vec<String>,
-}
-
-/// Where the logs of one build lie, beside `results`.
-pub fn logs_of(results: &Path, project: &str, iteration: &str) -> PathBuf {
-    results.with_extension("").join(project).join(iteration)
-}
-
-impl Benchmark {
-    pub fn read(path: &Path) -> Result<Self> {
-        let mut benchmark = Self { projects: BTreeMap::new(), warnings: Vec::new() };
-        for row in CsvFile::read(path, &["time", "memory", "project"])?.rows() {
-            let project = row.text("project")?;
-            let samples = benchmark.projects.entry(project.to_owned()).or_default();
-            samples.seconds.push(row.number("time")?);
-            samples.bytes.push(row.number("memory")?);
-            let iteration = row.optional("iteration");
-            let logs = logs_of(path, project, iteration);
-            if iteration.parse::<u64>().is_ok()
-                && !project.starts_with(['/', '.'])
-                && fs::metadata(&logs).is_ok()
-            {
-                let (mut recording, mut passes) = (Recording::find(&[logs])?, BTreeMap::<String, f64>::new());
-                recording.read(&|| {}, |entry| {
-                    for (name, time_ns) in self_times(entry.log) {
-                        *passes.entry(name.to_string()).or_default() += time_ns as f64 / 1e9;
-                    }
-                });
-                samples.passes.extend((recording.modules > 0 && recording.damaged == 0).then_some(passes));
-                benchmark.warnings.append(&mut recording.warnings);
-            }
-        }
-        if benchmark.projects.is_empty() {
-            bail!("{} has a header and no measurements", path.display());
-        }
-        Ok(benchmark)
-    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -99,6 +58,11 @@ impl Measure {
         }
     }
 
+    /// Of the medians: new less old.
+    pub fn difference(&self) -> f64 {
+        self.medians[1] - self.medians[0]
+    }
+
     /// Of the medians: 0.1 is 10% more.
     pub fn change(&self) -> Option<f64> {
         (self.medians[0] > 0.0).then(|| self.medians[1] / self.medians[0] - 1.0)
@@ -110,7 +74,16 @@ impl Measure {
         Some([change.min(low - 1.0), change.max(high - 1.0)])
     }
 
-    pub fn is_worse_than(&self, percent: f64) -> bool {
+    /// Of each side's samples, divided by the old mean. `None` where that leaves no finite one.
+    pub fn relative_boxes(&self) -> [Option<BoxPlot>; 2] {
+        let mean = self.samples[0].iter().sum::<f64>() / self.samples[0].len() as f64;
+        self.samples.each_ref().map(|side| {
+            let ratios = side.iter().map(|sample| sample / mean).filter(|ratio| ratio.is_finite());
+            BoxPlot::of(&ratios.collect::<Vec<_>>())
+        })
+    }
+
+    fn is_worse_than(&self, percent: f64) -> bool {
         self.verdict == Verdict::Changed
             && self.change().map_or(self.medians[1] > 0.0, |change| change * 100.0 > percent)
     }
@@ -163,10 +136,26 @@ impl Comparison {
                 only[1].join(", ")
             );
         }
-        passes.sort_by(|a, b| {
-            (b.medians[1] - b.medians[0]).abs().total_cmp(&(a.medians[1] - a.medians[0]).abs())
-        });
+        passes.sort_by(|a, b| b.difference().abs().total_cmp(&a.difference().abs()));
         Ok(Self { rows: judged(rows), passes: judged(passes), only })
+    }
+
+    pub fn worse_than(&self, percent: f64) -> impl Iterator<Item = &Measure> {
+        self.rows.iter().filter(move |row| row.is_worse_than(percent))
+    }
+
+    pub fn changed_times(&self) -> impl Iterator<Item = &Measure> {
+        self.rows.iter().filter(|row| row.measure == "time" && row.verdict == Verdict::Changed)
+    }
+
+    pub fn changed_passes(&self) -> impl Iterator<Item = &Measure> {
+        self.passes.iter().filter(|row| row.verdict == Verdict::Changed)
+    }
+
+    /// The passes of a project that changed in the same direction as its `time`.
+    pub fn passes_behind(&self, time: &Measure) -> impl Iterator<Item = &Measure> {
+        self.changed_passes()
+            .filter(|row| row.project == time.project && row.difference() * time.difference() > 0.0)
     }
 
     /// The geometric mean's change.
@@ -212,7 +201,7 @@ mod tests {
         let mut normal = || (-2.0 * uniform().ln()).sqrt() * (std::f64::consts::TAU * uniform()).cos();
         let mut draw = |mean: f64| (0..20).map(|_| mean * (1.0 + 0.03 * normal())).collect::<Vec<_>>();
         let project = |index: usize| {
-            let samples = Samples {
+            let samples = ProjectSamples {
                 seconds: draw(if index == 0 { slowdown } else { 1.0 }),
                 bytes: draw(1e8),
                 passes: Vec::new(),
