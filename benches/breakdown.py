@@ -12,7 +12,7 @@ from measure import CLANG, COUNTING, INPUTS, instructions_by_function, plugin_op
 
 # A function belongs to the first part that matches its name.
 PARTS = {
-    "writing the log": r"passtat::format|records::|hotspots::|end_optimizer|itoa|core::slice::|memcpy",
+    "writing the log": r"passtat::format|records::|hotspots::|Compilation::finish|itoa|core::slice::|memcpy",
     "counting, and booking changes": r"passtat_|ledger::|recount::|functions::|ValueHandle|getName|memcmp",
     "the clock, and each run's books": r"passtat|Wrappers<",
     "LLVM's cost of calling back, and the rest": r"",

@@ -6,6 +6,7 @@ use passtat::format::{At, Statistic};
 use super::input::{self, Places, Scope};
 use super::output::{FormatName, Output};
 use crate::analysis::opcodes::code::{Code, Detail};
+use crate::analysis::time::charts::{heat, treemaps};
 use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::totals::Times;
 use crate::render::document::Document;
@@ -89,9 +90,8 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         input::warn_of_unfinished(&recording);
     }
     if let Some(code) = code.filter(|_| by.is_none() && recording.modules > 0) {
-        let outside_ns = if times.is_partial() { 0 } else { times.outside_ns };
-        document.charts.insert("treemap".to_owned(), charts::treemap(&rankings, outside_ns));
-        document.charts.extend(charts::heat(&rankings).map(|heat| ("heat".to_owned(), heat)));
+        document.charts.insert("treemap".to_owned(), charts::treemap(&treemaps(&times, &rankings)));
+        document.charts.extend(heat(&rankings).map(|heat| ("heat".to_owned(), charts::heat(&heat))));
         let top = rows(Section::Files);
         add_histograms(
             &Histograms { recording: &recording, code: &code, at: None, opcode: None, top },

@@ -12,7 +12,7 @@ use passtat::format::names::capture;
 use tempfile::TempDir;
 
 use crate::analysis::time::reproduction::{ReplayEnd, Reproduction};
-use crate::analysis::time::totals::self_times;
+use crate::analysis::time::{Time, self_times};
 use crate::launch::inject::Injection;
 use crate::launch::llvm_tools::{self, LlvmTools};
 use crate::launch::replay::{self, Saved};
@@ -194,7 +194,7 @@ fn candidates(
             let is_backend = hotspot.is_some_and(|hotspot| hotspot.stage == Stage::Backend);
             candidates.push(Candidate {
                 symbol: function.function.to_string(),
-                time_ns: hotspot.map_or(0, |hotspot| hotspot.time_ns),
+                time_ns: hotspot.map_or(0, |hotspot| Time::of(hotspot.time_ns, hotspot.wait_ns).cpu as u64),
                 backend_id: is_backend.then(|| log.module.id.to_string()),
                 fate: None,
             });
@@ -208,7 +208,7 @@ fn candidates(
                 (compile.stage == Stage::Backend).then(|| String::from_utf8_lossy(&compile.id).into_owned());
             candidates.push(Candidate {
                 symbol,
-                time_ns: compile.pass_time_ns,
+                time_ns: compile.cpu_ns(compile.pass_time_ns),
                 backend_id,
                 fate: Some(compile.fate),
             });

@@ -97,7 +97,7 @@ record! {
         "run" => run: Option<Text<'a>>,
         /// The crate that rustc was compiling. Its modules' names don't always say.
         "crate" => crate_name: Option<Text<'a>>,
-        /// Set if another process ran the optimizer, as with `-fembed-bitcode`. Nothing is counted.
+        /// Set if another process ran the optimizer, as with `-disable-llvm-passes`. Nothing is counted.
         "only" => only: Option<Stage>,
         /// The log's length. [`Log::write`](super::Log::write) fills it in.
         "#Lines" => lines: u64,

@@ -76,12 +76,13 @@ impl Saved {
     }
 }
 
-/// A pass's wall time, from what `llc -time-passes` printed.
+/// A pass's processor time, from what `llc -time-passes` printed.
 pub fn timed_by_llc(report: &str, pass: &str) -> u64 {
     let seconds = |line: &str| -> Option<f64> {
         let (figures, name) = line.rsplit_once("%)  ")?;
         name.split(" #").next().filter(|name| name.eq_ignore_ascii_case(pass))?;
-        figures.rsplit_once('(')?.0.split_whitespace().last()?.parse().ok()
+        // The last column is wall time, and the one before is user and system time together.
+        figures.rsplit('(').nth(2)?.split_whitespace().last()?.parse().ok()
     };
     (report.lines().filter_map(seconds).sum::<f64>() * 1e9) as u64
 }
@@ -90,7 +91,7 @@ pub fn timed_by_llc(report: &str, pass: &str) -> u64 {
 mod tests {
     #[test]
     fn the_runs_of_one_pass_add_up() {
-        let report = "  0.1 ( 9.0%)   0.5000 ( 50.0%)  Scheduler\n  0.1 ( 9.0%)   0.2500 (  5.0%)  Scheduler #2\n  0.1 ( 9.0%)   9.0 ( 5.0%)  Other";
+        let report = "  0.5 ( 9.0%)   0.9000 ( 50.0%)  Scheduler\n  0.25 ( 9.0%)   0.2900 (  5.0%)  Scheduler #2\n  0.1 ( 9.0%)   9.0 ( 5.0%)  Other";
         assert_eq!(super::timed_by_llc(report, "scheduler"), 750_000_000);
     }
 }

@@ -22,7 +22,8 @@ pub struct Role {
 
 impl Role {
     pub fn whole(log: &Log) -> Self {
-        Self { file: paths::file_of(log), counts_before: true, counts_after: true }
+        let counts = log.module.only.is_none();
+        Self { file: paths::file_of(log), counts_before: counts, counts_after: counts }
     }
 }
 

@@ -45,6 +45,7 @@ pub struct Unfinished {
     pub pass_time_ns: u64,
     pub function_time_ns: Option<u64>,
     pub time_ns: u64,
+    wait_ns: u64,
 }
 
 impl Unfinished {
@@ -75,11 +76,18 @@ impl Unfinished {
             pass_time_ns: progress.pass_time_ns,
             function_time_ns: progress.function_time_ns,
             time_ns: progress.time_ns,
+            wait_ns: progress.wait_ns.unwrap_or(0),
         })
     }
 
     pub fn function(&self) -> Option<String> {
         self.symbol.as_deref().map(symbols::demangled)
+    }
+
+    /// Of one of its wall times, if waits were spread evenly over the compile.
+    pub fn cpu_ns(&self, time_ns: u64) -> u64 {
+        let wait_ns = (u128::from(time_ns) * u128::from(self.wait_ns)).checked_div(self.time_ns.into());
+        time_ns.saturating_sub(wait_ns.unwrap_or(0).try_into().unwrap_or(u64::MAX))
     }
 
     pub fn has_grown(&self) -> bool {
@@ -90,8 +98,8 @@ impl Unfinished {
 
     pub fn pattern(&self) -> Pattern {
         if self.pass.is_some()
-            && self.pass_time_ns
-                >= (self.function_time_ns.unwrap_or(0) / 2).max(self.time_ns / 10).max(LEAST_STUCK_NS)
+            && self.pass_time_ns >= (self.function_time_ns.unwrap_or(0) / 2).max(self.time_ns / 10)
+            && self.cpu_ns(self.pass_time_ns) >= LEAST_STUCK_NS
         {
             Pattern::Stuck
         } else if self.has_grown() {

@@ -9,7 +9,7 @@ pub fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
     let is_main = |key| document.csv_table.is_none_or(|main| main == key);
     let Some(table) = document.tables().find(|table| is_main(table.key)) else { return Ok(()) };
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(table.for_programs().map(|column| column.key))?;
+    writer.write_record(table.for_programs().map(|column| &column.key))?;
     for row in 0..table.rows {
         writer.write_record(table.for_programs().map(|column| cell(&column.values[row])))?;
     }

@@ -4,6 +4,7 @@ use serde_json::{Map, Value as Json};
 
 use super::units;
 use crate::analysis::Sum;
+use crate::analysis::time::Time;
 
 #[derive(Clone, PartialEq)]
 pub enum Value {
@@ -108,7 +109,7 @@ impl Unit {
 
 pub struct Column {
     /// The name in CSV and JSON. Empty for a column that only people get.
-    pub key: &'static str,
+    pub key: String,
     /// Empty for a column that only programs get.
     pub title: &'static str,
     pub unit: Unit,
@@ -156,6 +157,7 @@ impl Table {
         let (title, omitted) = (title.into(), rows.len() - shown);
         Builder {
             rows,
+            last: Vec::new(),
             table: Self { key, title, columns: Vec::new(), rows: shown, omitted, notes: Vec::new() },
         }
     }
@@ -201,45 +203,62 @@ impl Table {
 pub struct Builder<'a, R> {
     rows: &'a [R],
     table: Table,
+    /// Columns that go after all others, so that released ones keep their places.
+    last: Vec<Column>,
 }
 
 impl<'a, R> Builder<'a, R> {
     pub fn column<V: Into<Value>>(
         mut self,
-        key: &'static str,
+        key: &str,
         title: &'static str,
         unit: Unit,
         value: impl Fn(&'a R) -> V,
     ) -> Self {
         let values = self.rows[..self.table.rows].iter().map(|row| value(row).into()).collect();
-        self.table.columns.push(Column { key, title, unit, values, total: Value::Empty });
+        self.table.columns.push(Column { key: key.to_owned(), title, unit, values, total: Value::Empty });
         self
     }
 
-    pub fn text<V: Into<Value>>(
-        self,
-        key: &'static str,
-        title: &'static str,
-        value: impl Fn(&'a R) -> V,
-    ) -> Self {
+    pub fn text<V: Into<Value>>(self, key: &str, title: &'static str, value: impl Fn(&'a R) -> V) -> Self {
         self.column(key, title, Unit::Text, value)
     }
 
     /// A column that only programs get.
-    pub fn data<V: Into<Value>>(self, key: &'static str, value: impl Fn(&'a R) -> V) -> Self {
+    pub fn data<V: Into<Value>>(self, key: &str, value: impl Fn(&'a R) -> V) -> Self {
         self.column(key, "", Unit::Text, value)
     }
 
     /// A column with the total of all rows, shown or not.
-    pub fn summed(
-        self,
-        key: &'static str,
-        title: &'static str,
-        unit: Unit,
-        value: impl Fn(&'a R) -> Sum,
-    ) -> Self {
+    pub fn summed(self, key: &str, title: &'static str, unit: Unit, value: impl Fn(&'a R) -> Sum) -> Self {
         let total: Sum = self.rows.iter().map(&value).sum();
         self.column(key, title, unit, value).total(total)
+    }
+
+    /// People get the processor time. Programs get the wall time as `key`, and the processor time
+    /// under that name with `cpu_` before its `time_ns`.
+    pub fn time<T: Into<Option<Time>>>(
+        self,
+        key: &str,
+        title: &'static str,
+        time: impl Fn(&'a R) -> T,
+    ) -> Self {
+        let cpu = |row| time(row).into().map(|time| time.cpu);
+        let mut builder =
+            self.data(key, |row| time(row).into().map(|time| time.wall)).data(&cpu_key(key), cpu);
+        builder.last.extend(builder.table.columns.pop());
+        builder.column("", title, Unit::Time, cpu)
+    }
+
+    /// Marks some figures of the last column as rough.
+    pub fn rough_if(mut self, is_rough: impl Fn(&'a R) -> bool) -> Self {
+        let values = &mut self.table.columns.last_mut().expect("a column comes first").values;
+        for (value, _) in values.iter_mut().zip(self.rows).filter(|(_, row)| is_rough(row)) {
+            if let Value::Whole(figure) = *value {
+                *value = Value::Rough(figure);
+            }
+        }
+        self
     }
 
     pub fn bar<V: Into<Value>>(self, value: impl Fn(&'a R) -> V) -> Self {
@@ -269,9 +288,14 @@ impl<'a, R> Builder<'a, R> {
         self
     }
 
-    pub fn done(self) -> Table {
+    pub fn done(mut self) -> Table {
+        self.table.columns.append(&mut self.last);
         self.table
     }
+}
+
+fn cpu_key(key: &str) -> String {
+    key.replace("time_ns", "cpu_time_ns")
 }
 
 pub enum Block {
@@ -315,6 +339,12 @@ impl Document {
 
     pub fn fact(&mut self, key: &str, value: impl Into<Value>) {
         self.facts.insert(key.to_owned(), value.into().json());
+    }
+
+    /// Both clocks, named as by `Builder::time`.
+    pub fn time_fact(&mut self, key: &str, time: Time) {
+        self.fact(key, time.wall);
+        self.fact(&cpu_key(key), time.cpu);
     }
 
     pub fn keep_tables(&mut self, keys: &[&str]) {

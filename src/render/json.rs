@@ -16,7 +16,7 @@ pub fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
     for table in document.tables() {
         write!(out, "{separator}\n  \"{}\": [", table.key)?;
         for row in 0..table.rows {
-            let cells = table.for_programs().map(|column| (column.key.to_owned(), column.values[row].json()));
+            let cells = table.for_programs().map(|column| (column.key.clone(), column.values[row].json()));
             write!(
                 out,
                 "{}\n    {}",

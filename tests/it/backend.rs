@@ -124,7 +124,7 @@ fn a_crash_names_its_pass_and_ends_as_without_us() {
         let place = Place::on(version);
         let started = start_and_await(
             "TMPDIR=. clang -O2 -fpass-plugin=$PLUGIN -c a.c",
-            "stage:backend name:.* function:smear",
+            r"stage:backend name:.* function:smear .*PassTime.ns.:[0-9]{9}",
         );
         let ran = place
             .write("a.c", cases::forced_unroll(1000))

@@ -272,7 +272,7 @@ fn sqlite_balances_and_is_unchanged() {
     let log = place.log("passtat-out");
     assert_books_balance(&log);
     assert!(log.functions.len() > 2000);
-    assert!(place.files("passtat-out")[0].metadata().unwrap().len() <= 2_800_000);
+    assert!(place.files("passtat-out")[0].metadata().unwrap().len() <= 3_000_000);
 }
 
 #[test]

@@ -50,11 +50,11 @@ fn shards_add_up_with_copies_once_and_templates_folded() {
     assert_eq!(row(&report["growth"], "name", "InlinerPass")["delta"], 9);
     assert_has(
         &place.run("passtat report one two --format csv").out,
-        &["name,stage,kind,time_ns", "GVNPass,optimizer,pass,1500,0.5,6,"],
+        &["name,stage,kind,time_ns", "GVNPass,optimizer,pass,1500,0.3333333333333333,6,"],
     );
     assert_has(
         &place.run("passtat report one two --format markdown").out,
-        &["| GVNPass | optimizer | 1.50 µs | 50.0% | 6 |"],
+        &["| GVNPass | optimizer | 1.50 µs | 33.3% | 6 |"],
     );
     assert_has(&place.run("passtat report one two").out, &["~900 ns", "fewer than 10 samples"]);
 }

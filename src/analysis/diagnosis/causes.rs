@@ -1,20 +1,20 @@
 //! Why a build was slow. Every judgement is a ratio within the build, so it holds on any machine.
 
 use passtat::format::hosts::{Host, HostKind};
+use passtat::format::names::UNDIVIDED;
 use passtat::format::{Function, Hotspot, Log, Stage};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Sum;
+use crate::analysis::time::Time;
 use crate::analysis::time::rankings::Rankings;
-use crate::analysis::time::totals::{Place, Times};
+use crate::analysis::time::totals::{NOTICEABLE_NS, Place, Times};
 use crate::logs::filter::{ActiveFilter, Filter};
 use crate::logs::recording::ModuleLog;
 use crate::logs::symbols;
 
 /// The slowest functions that are looked at.
 const SUSPECTS: usize = 8;
-/// Below this, nobody is waiting.
-const NOTICEABLE_NS: Sum = 20_000_000;
 /// Another function's speed means something from this size on.
 const LEAST_INSTRUCTIONS_ELSEWHERE: Sum = 500;
 
@@ -23,6 +23,7 @@ const LEAST_INSTRUCTIONS_ELSEWHERE: Sum = 500;
 pub struct PassOnFunction {
     pub name: String,
     pub stage: Stage,
+    /// Processor time, as is every figure here.
     pub time_ns: Sum,
     pub samples: Option<u64>,
     pub runs: u64,
@@ -42,7 +43,7 @@ impl PassOnFunction {
         Self {
             name: hotspot.name.to_string(),
             stage: hotspot.stage,
-            time_ns: hotspot.time_ns.into(),
+            time_ns: Time::of(hotspot.time_ns, hotspot.wait_ns).cpu,
             samples: hotspot.samples,
             runs: hotspot.runs.unwrap_or(1),
             before,
@@ -58,7 +59,7 @@ impl PassOnFunction {
 pub struct Suspect {
     pub file: String,
     pub symbol: String,
-    pub time_ns: Sum,
+    pub time: Time,
     pub initial: Sum,
     pub is_rust: bool,
     size: Sum,
@@ -84,22 +85,24 @@ pub enum Finding<'a> {
     /// One pass is slow across many functions.
     Pass {
         name: &'a str,
-        time_ns: Sum,
+        time: Time,
     },
+    /// Much of the time is the back end's, and there are no samples to say where.
+    Undivided(Time),
     /// With the file that has most of that time, and its host.
     Outside {
         file: &'a str,
         host: Option<&'static Host>,
-        time_ns: Sum,
+        time: Time,
         file_time_ns: Sum,
     },
 }
 
 impl Finding<'_> {
-    pub fn time_ns(&self) -> Sum {
+    pub fn time(&self) -> Time {
         match self {
-            Self::Function { suspect, .. } => suspect.time_ns,
-            Self::Pass { time_ns, .. } | Self::Outside { time_ns, .. } => *time_ns,
+            Self::Function { suspect, .. } => suspect.time,
+            Self::Pass { time, .. } | Self::Outside { time, .. } | Self::Undivided(time) => *time,
         }
     }
 }
@@ -136,10 +139,11 @@ impl Evidence {
             .or_insert_with(|| Host::named(entry.log.module.host.as_bytes()));
         for function in &entry.log.functions {
             self.instructions += size_of(function);
-            let time_ns = Sum::from(function.time_ns) + Sum::from(function.backend_time_ns.unwrap_or(0));
-            let place = self.suspects.partition_point(|suspect| suspect.time_ns >= time_ns);
+            let time = Time::of(function.time_ns, function.wait_ns)
+                + Time::of(function.backend_time_ns, function.backend_wait_ns);
+            let place = self.suspects.partition_point(|suspect| suspect.time.cpu >= time.cpu);
             if self.chosen.symbol(&function.function).is_some() && place < SUSPECTS {
-                self.suspects.insert(place, suspect(entry.log, entry.file, function, time_ns));
+                self.suspects.insert(place, suspect(entry.log, entry.file, function, time));
                 self.suspects.truncate(SUSPECTS);
             }
         }
@@ -151,8 +155,8 @@ impl Evidence {
         if self.chosen.symbols.is_narrowed() {
             return examined.take(1).collect();
         }
-        let whole_ns = times.total.time_ns() + times.outside_ns;
-        let usual_file_ns = rankings.files.get(rankings.files.len() / 2).map_or(0, |file| file.time_ns());
+        let whole_ns = times.whole().cpu;
+        let usual_file_ns = rankings.files.get(rankings.files.len() / 2).map_or(0, |file| file.time().cpu);
         // In a large build no file has much of the whole, and one can still be the one to wait for.
         let is_notable = |time_ns: Sum, of_its_file_ns: Sum| {
             time_ns >= NOTICEABLE_NS
@@ -160,34 +164,38 @@ impl Evidence {
         };
         let stands_out = |finding: &Finding| match finding {
             Finding::Function { suspect, cause, .. } => {
-                is_notable(suspect.time_ns, suspect.module_time_ns) && !matches!(cause, Cause::Size)
+                is_notable(suspect.time.cpu, suspect.module_time_ns) && !matches!(cause, Cause::Size)
             }
             _ => false,
         };
         let mut findings: Vec<Finding> = examined.filter(stands_out).take(3).collect();
 
-        if let Some(pass) = rankings.passes.first().filter(|_| findings.is_empty())
-            && pass.work.time_ns >= NOTICEABLE_NS.max(whole_ns / 3).max(times.total.time_ns() / 2)
+        if let Some(pass) =
+            rankings.passes.iter().find(|pass| pass.name != UNDIVIDED).filter(|_| findings.is_empty())
+            && pass.work.time.cpu >= NOTICEABLE_NS.max(whole_ns / 3).max(times.total.time().cpu / 2)
         {
-            findings.push(Finding::Pass { name: &pass.name, time_ns: pass.work.time_ns });
+            findings.push(Finding::Pass { name: &pass.name, time: pass.work.time });
         }
-        if let Some(file) = rankings.files.iter().max_by_key(|file| file.total.outside_ns) {
+        let undivided =
+            rankings.passes.iter().find(|pass| pass.name == UNDIVIDED && times.undivided_ns().is_some());
+        findings.extend(undivided.map(|pass| Finding::Undivided(pass.work.time)));
+        if let Some(file) = rankings.files.iter().max_by_key(|file| file.total.outside.cpu) {
             let (file_time_ns, is_most) =
-                (file.total.outside_ns, |part: Sum, whole: Sum| 3 * part >= 2 * whole);
-            let time_ns = if is_most(times.outside_ns, whole_ns) { times.outside_ns } else { file_time_ns };
-            let is_of_note = time_ns == times.outside_ns && is_most(time_ns, whole_ns)
-                || is_most(file_time_ns, file.time_ns()) && is_notable(file_time_ns, 0);
+                (file.total.outside.cpu, |part: Sum, whole: Sum| 3 * part >= 2 * whole);
+            let is_everywhere = is_most(times.outside.cpu, whole_ns);
+            let is_of_note =
+                is_everywhere || is_most(file_time_ns, file.time().cpu) && is_notable(file_time_ns, 0);
             // Starting the compiler is outside the passes too, and takes some tens of milliseconds.
             if is_of_note && file_time_ns >= 5 * NOTICEABLE_NS {
                 findings.push(Finding::Outside {
                     file: &file.name,
                     host: self.hosts[&file.path],
-                    time_ns,
+                    time: if is_everywhere { times.outside } else { file.total.outside },
                     file_time_ns,
                 });
             }
         }
-        findings.sort_by_key(|finding| -finding.time_ns());
+        findings.sort_by_key(|finding| -finding.time().cpu);
         findings
     }
 
@@ -208,25 +216,27 @@ impl Evidence {
         let others = self.instructions - suspect.size;
         let elsewhere = total
             .filter(|_| others >= LEAST_INSTRUCTIONS_ELSEWHERE)
-            .map(|total| (total.work.time_ns - slowest.time_ns).max(0) as f64 / others as f64);
+            .map(|total| (total.work.time.cpu - slowest.time_ns).max(0) as f64 / others as f64);
         let is_slow = match elsewhere {
-            Some(elsewhere) => 3 * slowest.time_ns >= suspect.time_ns && here >= 5.0 * elsewhere,
-            None => 2 * slowest.time_ns >= suspect.time_ns,
+            Some(elsewhere) => 3 * slowest.time_ns >= suspect.time.cpu && here >= 5.0 * elsewhere,
+            None => 2 * slowest.time_ns >= suspect.time.cpu,
         };
         is_slow.then_some(Cause::SlowPass { here, elsewhere })
     }
 }
 
-fn suspect(log: &Log, file: &str, function: &Function, time_ns: Sum) -> Suspect {
+fn suspect(log: &Log, file: &str, function: &Function, time: Time) -> Suspect {
     Suspect {
         file: file.to_owned(),
         symbol: String::from_utf8_lossy(symbols::without_promotion(function.function.as_bytes()))
             .into_owned(),
-        time_ns,
+        time,
         initial: function.instructions_before.into(),
         is_rust: log.module.host_kind() == Some(HostKind::Rust),
         size: size_of(function),
-        module_time_ns: Sum::from(log.module.time_ns) + Sum::from(log.module.backend_time_ns.unwrap_or(0)),
+        module_time_ns: (Time::of(log.module.time_ns, log.module.wait_ns)
+            + Time::of(log.module.backend_time_ns, log.module.backend_wait_ns))
+        .cpu,
         passes: log
             .hotspots
             .iter()

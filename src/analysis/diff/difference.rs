@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::matching;
 use crate::analysis::Sum;
 use crate::analysis::opcodes::code::{BeforeAfter, Code, Detail};
+use crate::analysis::time::Time;
 use crate::analysis::time::totals::{Place, Times};
 use crate::logs::filter::Filter;
 use crate::logs::names::Id;
@@ -126,7 +127,7 @@ pub fn change([old, new]: [Sum; 2]) -> Sum {
 pub struct PassChange {
     /// What it added to the IR.
     pub deltas: [Sum; 2],
-    pub times_ns: [Sum; 2],
+    pub times: [Time; 2],
 }
 
 /// Each list has the largest change first.
@@ -182,7 +183,7 @@ impl Difference {
                     times.passes.iter().filter(|((_, place), _)| *place == Place::Optimizer)
                 {
                     let row = passes.entry(times.chosen.passes.names.get(name)).or_default();
-                    (row.deltas[side], row.times_ns[side]) = (pass.work.delta, pass.work.time_ns);
+                    (row.deltas[side], row.times[side]) = (pass.work.delta, pass.work.time);
                 }
             }
         }

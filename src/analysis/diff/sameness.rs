@@ -40,7 +40,7 @@ pub struct Fingerprints {
 
 impl Fingerprints {
     pub fn add(&mut self, entry: &ModuleLog) {
-        self.lacking += usize::from(entry.log.fingerprints.is_empty());
+        self.lacking += usize::from(entry.log.fingerprints.is_empty() && entry.log.module.only.is_none());
         self.llvm_versions.insert(entry.log.module.llvm.to_string());
         let file = self.files.id(entry.file.as_bytes());
         for fingerprint in &entry.log.fingerprints {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use passtat::format::Log;
 
-use super::totals::self_times;
+use super::{Time, self_times};
 
 /// Twice the code should take twice the time, give or take these.
 const LINEAR: std::ops::RangeInclusive<f64> = 1.3..=2.8;
@@ -27,7 +27,9 @@ impl Timing {
     pub fn add(&mut self, log: &Log) {
         self.instructions_before += log.module.instructions_before;
         self.instructions_after += log.module.instructions_after;
-        self.time_ns += log.module.time_ns.saturating_sub(log.module.overhead_ns);
+        self.time_ns += (Time::of(log.module.time_ns, log.module.wait_ns)
+            - Time::of(log.module.overhead_ns, log.module.overhead_wait_ns))
+        .cpu as u64;
         for (name, time_ns) in self_times(log) {
             *self.passes.entry(name.to_string()).or_default() += time_ns;
         }

@@ -1,7 +1,11 @@
 //! Where the time went.
 
 pub mod benchmark;
+pub mod charts;
 pub mod cost;
+mod measure;
 pub mod rankings;
 pub mod reproduction;
 pub mod totals;
+
+pub use measure::{Time, self_times};

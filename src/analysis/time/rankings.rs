@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
+use super::Time;
 use super::totals::{FileTotal, PackedWork, Place, Times, Totals, Work};
 use crate::analysis::Sum;
 use crate::logs::names::{Id, row};
@@ -31,8 +32,8 @@ pub struct FileRow {
 }
 
 impl FileRow {
-    pub fn time_ns(&self) -> Sum {
-        self.total.totals.time_ns() + self.total.outside_ns
+    pub fn time(&self) -> Time {
+        self.total.totals.time() + self.total.outside
     }
 }
 
@@ -72,7 +73,7 @@ impl Rankings {
                 opcodes: total.opcodes.ranked(&times.opcodes),
             })
             .collect();
-        passes.sort_by(|a, b| (b.work.time_ns, &a.name, a.place).cmp(&(a.work.time_ns, &b.name, b.place)));
+        passes.sort_by(|a, b| (b.work.time.cpu, &a.name, a.place).cmp(&(a.work.time.cpu, &b.name, b.place)));
 
         let by_symbol = std::mem::take(&mut times.hotspots).into_iter();
         let mut hotspots: Vec<_> = by_symbol
@@ -85,9 +86,26 @@ impl Rankings {
         hotspots
             .dedup_by(|next, kept| (key(next) == key(kept)).then(|| kept.packed.add(&next.packed)).is_some());
         hotspots.par_sort_unstable_by_key(|row| {
-            (Reverse(row.work().time_ns), row.function, &pass_names[row.pass as usize], row.place)
+            (Reverse(row.work().time.cpu), row.function, &pass_names[row.pass as usize], row.place)
         });
         Self { passes, functions, files: files(times), hotspots, pass_names }
+    }
+
+    /// The passes that grew the IR, most first, each with the hotspot where it grew most.
+    pub fn growth(&self) -> Vec<(&PassRow, Option<&HotspotRow>)> {
+        let mut most_grown: Vec<Option<&HotspotRow>> = vec![None; self.pass_names.len()];
+        for row in &self.hotspots {
+            let most = &mut most_grown[row.pass as usize];
+            if row.work().delta > most.map_or(0, |most| most.work().delta) {
+                *most = Some(row);
+            }
+        }
+        let most_grown_by =
+            |name: &String| most_grown[self.pass_names.iter().position(|known| known == name)?];
+        let growers = self.passes.iter().filter(|row| row.work.delta > 0);
+        let mut rows: Vec<_> = growers.map(|row| (row, most_grown_by(&row.name))).collect();
+        rows.sort_by_key(|(row, _)| (-row.work.delta, &row.name));
+        rows
     }
 }
 
@@ -98,10 +116,13 @@ fn files(times: &Times) -> Vec<FileRow> {
         .map(|(total, path)| FileRow {
             name: root.shorten(&path),
             path,
-            total: FileTotal { outside_ns: if times.is_partial() { 0 } else { total.outside_ns }, ..*total },
+            total: FileTotal {
+                outside: if times.is_partial() { Time::default() } else { total.outside },
+                ..*total
+            },
         })
         .collect();
-    files.sort_by(|a, b| (b.time_ns(), &a.path).cmp(&(a.time_ns(), &b.path)));
+    files.sort_by(|a, b| (b.time().cpu, &a.path).cmp(&(a.time().cpu, &b.path)));
     files
 }
 
@@ -110,7 +131,7 @@ fn functions(times: &mut Times, hotspots: &[HotspotRow]) -> (Vec<FunctionRow>, V
     let by_symbol = std::mem::take(&mut times.functions);
     let symbols = &times.chosen.symbols.names;
     let matters =
-        |totals: &Totals| totals.time_ns() > 0 || totals.count > 0 && !times.chosen.passes.is_narrowed();
+        |totals: &Totals| totals.time().cpu > 0 || totals.count > 0 && !times.chosen.passes.is_narrowed();
     let mut is_listed: Vec<bool> = by_symbol.iter().map(matters).collect();
     hotspots.iter().for_each(|hotspot| *row(&mut is_listed, hotspot.function) = true);
     let listed: Vec<Id> = (0..is_listed.len() as Id).filter(|&symbol| is_listed[symbol as usize]).collect();
@@ -124,7 +145,7 @@ fn functions(times: &mut Times, hotspots: &[HotspotRow]) -> (Vec<FunctionRow>, V
         sum
     };
     let mut groups: Vec<_> = named.chunk_by_mut(|a, b| a.0 == b.0).collect();
-    groups.sort_by_cached_key(|copies| Reverse(totals_of(copies).time_ns()));
+    groups.sort_by_cached_key(|copies| Reverse(totals_of(copies).time().cpu));
     let mut places = vec![0; is_listed.len()];
     let rows = groups.into_iter().enumerate().map(|(place, copies)| {
         copies.iter().for_each(|(_, id)| places[*id as usize] = place as Id);

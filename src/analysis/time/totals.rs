@@ -1,14 +1,19 @@
 //! Adds up a build's logs by pass, function, file and hotspot.
 
 use passtat::format::hosts::HostKind;
-use passtat::format::{Hotspot, Log, Module, Stage, Statistic, Text};
+use passtat::format::names::UNDIVIDED;
+use passtat::format::{Hotspot, Module, Stage, Statistic};
 use rustc_hash::FxHashMap;
 
+use super::Time;
 use crate::analysis::Sum;
 use crate::analysis::opcodes::by_opcode::ByOpcode;
 use crate::logs::filter::{ActiveFilter, Filter};
 use crate::logs::names::{Id, Names, row};
 use crate::logs::recording::{ModuleLog, key_of};
+
+/// Below this, nobody is waiting.
+pub const NOTICEABLE_NS: Sum = 20_000_000;
 
 /// Where a pass runs. An analysis is the optimizer's.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,7 +38,7 @@ impl Place {
 /// What a pass did, to a build or to one function.
 #[derive(Clone, Copy, Default)]
 pub struct Work {
-    pub time_ns: Sum,
+    pub time: Time,
     pub runs: Sum,
     pub delta: Sum,
     pub samples: Sum,
@@ -41,17 +46,18 @@ pub struct Work {
 
 impl Work {
     pub fn add(&mut self, other: &Self) {
-        self.time_ns += other.time_ns;
+        self.time += other.time;
         self.runs += other.runs;
         self.delta += other.delta;
         self.samples += other.samples;
     }
 }
 
-/// `Work` in a third of the room, as a large build has millions. It stops at the limit of 64 bits.
+/// `Work` in less than half the room, as a large build has millions. It stops at the limit of 64 bits.
 #[derive(Clone, Copy, Default)]
 pub struct PackedWork {
     time_ns: u64,
+    wait_ns: u64,
     /// The optimizer has runs, and the back end samples.
     count: u64,
     delta: i64,
@@ -60,11 +66,17 @@ pub struct PackedWork {
 impl PackedWork {
     fn of(hotspot: &Hotspot) -> Self {
         let count = if hotspot.stage == Stage::Backend { hotspot.samples } else { hotspot.runs };
-        Self { time_ns: hotspot.time_ns, count: count.unwrap_or(0), delta: hotspot.delta.unwrap_or(0) }
+        Self {
+            time_ns: hotspot.time_ns,
+            wait_ns: hotspot.wait_ns.unwrap_or(0),
+            count: count.unwrap_or(0),
+            delta: hotspot.delta.unwrap_or(0),
+        }
     }
 
     pub fn add(&mut self, other: &Self) {
         self.time_ns = self.time_ns.saturating_add(other.time_ns);
+        self.wait_ns = self.wait_ns.saturating_add(other.wait_ns);
         self.count = self.count.saturating_add(other.count);
         self.delta = self.delta.saturating_add(other.delta);
     }
@@ -72,7 +84,7 @@ impl PackedWork {
     pub fn unpacked(&self, place: Place) -> Work {
         let (runs, samples) = if place == Place::Backend { (0, self.count) } else { (self.count, 0) };
         Work {
-            time_ns: self.time_ns.into(),
+            time: Time::of(self.time_ns, Some(self.wait_ns)),
             runs: runs.into(),
             delta: self.delta.into(),
             samples: samples.into(),
@@ -92,8 +104,9 @@ pub struct PassTotal {
 pub struct Totals {
     /// Modules, or copies of a function.
     pub count: Sum,
-    pub optimizer_ns: Sum,
-    pub backend_ns: Sum,
+    /// With our own overhead.
+    pub optimizer: Time,
+    pub backend: Time,
     pub samples: Sum,
     pub before: Sum,
     pub after: Sum,
@@ -102,19 +115,19 @@ pub struct Totals {
 impl Totals {
     pub fn add(&mut self, other: &Self) {
         self.count += other.count;
-        self.optimizer_ns += other.optimizer_ns;
-        self.backend_ns += other.backend_ns;
+        self.optimizer += other.optimizer;
+        self.backend += other.backend;
         self.samples += other.samples;
         self.before += other.before;
         self.after += other.after;
     }
 
-    pub fn time_ns(&self) -> Sum {
-        self.optimizer_ns + self.backend_ns
+    pub fn time(&self) -> Time {
+        self.optimizer + self.backend
     }
 
     fn add_work(&mut self, place: Place, work: &Work) {
-        *if place == Place::Backend { &mut self.backend_ns } else { &mut self.optimizer_ns } += work.time_ns;
+        *if place == Place::Backend { &mut self.backend } else { &mut self.optimizer } += work.time;
         self.samples += work.samples;
     }
 }
@@ -124,12 +137,14 @@ pub struct FileTotal {
     pub totals: Totals,
     /// Whether a log speaks for the size after optimization. Full LTO merges files.
     pub has_after: bool,
-    pub outside_ns: Sum,
+    pub outside: Time,
 }
 
 #[derive(Default)]
 struct Process {
     age_ns: u64,
+    cpu_ns: Option<u64>,
+    cpu_in_passes_ns: u64,
     is_a_linker: bool,
     /// The start and length of each of its modules' passes, and the module's file.
     stretches: Vec<(u64, u64, Id)>,
@@ -140,8 +155,11 @@ pub struct Times {
     pub opcodes: Names,
     /// Of the chosen files, whatever the pass or function.
     pub total: Totals,
-    pub overhead_ns: Sum,
-    pub outside_ns: Sum,
+    pub overhead: Time,
+    pub outside: Time,
+    /// Whether every log tells work from waiting.
+    pub knows_waits: bool,
+    undivided_ns: Sum,
     pub passes: FxHashMap<(Id, Place), PassTotal>,
     pub functions: Vec<Totals>,
     pub files: Vec<FileTotal>,
@@ -161,8 +179,10 @@ impl Times {
             chosen: ActiveFilter::new(filter),
             opcodes: Names::default(),
             total: Totals::default(),
-            overhead_ns: 0,
-            outside_ns: 0,
+            overhead: Time::default(),
+            outside: Time::default(),
+            knows_waits: true,
+            undivided_ns: 0,
             passes: FxHashMap::default(),
             functions: Vec::new(),
             files: Vec::new(),
@@ -178,8 +198,8 @@ impl Times {
         let own = |all: u64, imported: Option<u64>| Sum::from(all) - known(imported);
         let whole = Totals {
             count: 1,
-            optimizer_ns: module.time_ns.into(),
-            backend_ns: known(module.backend_time_ns),
+            optimizer: Time::of(module.time_ns, module.wait_ns),
+            backend: Time::of(module.backend_time_ns, module.backend_wait_ns),
             samples: known(module.samples),
             before: if entry.counts_before {
                 own(module.instructions_before, module.imported_before)
@@ -189,8 +209,9 @@ impl Times {
             after: if entry.counts_after { own(module.instructions_after, module.imported_after) } else { 0 },
         };
         self.total.add(&whole);
-        self.overhead_ns += Sum::from(module.overhead_ns);
-        self.add_process(module, file);
+        self.overhead += Time::of(module.overhead_ns, module.overhead_wait_ns);
+        self.knows_waits &= module.process_cpu_time_ns.is_some();
+        self.add_process(module, whole.time(), file);
 
         let (of_passes, of_functions, of_hotspots) =
             (self.add_passes(entry), self.add_functions(entry), self.add_hotspots(entry));
@@ -210,13 +231,15 @@ impl Times {
         total.has_after |= entry.counts_after;
     }
 
-    fn add_process(&mut self, module: &Module, file: Id) {
+    fn add_process(&mut self, module: &Module, in_passes: Time, file: Id) {
         let key = match &module.process {
             Some(token) => key_of(token.as_bytes()),
             None => key_of(&[module.directory.as_bytes(), &module.pid.to_le_bytes()].concat()),
         };
         let process = self.processes.entry(key).or_default();
         process.age_ns = process.age_ns.max(module.process_time_ns.unwrap_or(0));
+        process.cpu_ns = process.cpu_ns.max(module.process_cpu_time_ns);
+        process.cpu_in_passes_ns = process.cpu_in_passes_ns.saturating_add(in_passes.cpu as u64);
         process.is_a_linker = module.host_kind() == Some(HostKind::Linker);
         process.stretches.reserve_exact(1);
         process.stretches.push((
@@ -231,11 +254,17 @@ impl Times {
         let mut totals = Totals::default();
         let is_whole = !self.chosen.symbols.is_narrowed();
         for pass in &entry.log.passes {
-            let Some(name) = self.chosen.passes.choose(pass.name.as_bytes()).filter(|_| is_whole) else {
+            let time = Time::of(pass.time_ns, pass.wait_ns);
+            // Older logs call a back end with no samples its emission.
+            let is_undivided = pass.stage == Stage::Backend
+                && (pass.name == UNDIVIDED || entry.log.module.samples == Some(0));
+            self.undivided_ns += if is_undivided { time.cpu } else { 0 };
+            let name = if is_undivided { UNDIVIDED.as_bytes() } else { pass.name.as_bytes() };
+            let Some(name) = self.chosen.passes.choose(name).filter(|_| is_whole) else {
                 continue;
             };
             let (runs, delta, samples) = (known(pass.runs), known(pass.delta), known(pass.samples));
-            let work = Work { time_ns: pass.time_ns.into(), runs, delta, samples };
+            let work = Work { time, runs, delta, samples };
             let total = self.passes.entry((name, pass.stage.into())).or_default();
             total.work.add(&work);
             total.changed += known(pass.changed);
@@ -249,8 +278,11 @@ impl Times {
             let Some(name) = self.chosen.passes.choose(analysis.name.as_bytes()).filter(|_| is_whole) else {
                 continue;
             };
-            let work =
-                Work { time_ns: analysis.time_ns.into(), runs: analysis.runs.into(), ..Work::default() };
+            let work = Work {
+                time: Time::of(analysis.time_ns, analysis.wait_ns),
+                runs: analysis.runs.into(),
+                ..Work::default()
+            };
             self.passes.entry((name, Place::Analysis)).or_default().work.add(&work);
             totals.add_work(Place::Analysis, &work);
             totals.count += 1;
@@ -270,8 +302,8 @@ impl Times {
                 ..Totals::default()
             };
             if !self.chosen.passes.is_narrowed() {
-                totals.optimizer_ns = function.time_ns.into();
-                totals.backend_ns = known(function.backend_time_ns);
+                totals.optimizer = Time::of(function.time_ns, function.wait_ns);
+                totals.backend = Time::of(function.backend_time_ns, function.backend_wait_ns);
                 totals.samples = known(function.samples);
             }
             row(&mut self.functions, symbol).add(&totals);
@@ -307,32 +339,38 @@ impl Times {
     pub fn finish(&mut self) {
         for mut process in std::mem::take(&mut self.processes).into_values() {
             process.stretches.sort_unstable();
-            // Threads optimize several modules at once, and such a moment counts once.
+            // Threads optimize several modules at once, and on the wall clock such a moment counts once.
             let (mut in_passes_ns, mut covered_until) = (0, 0);
             for &(start, length, _) in &process.stretches {
                 let end = Sum::from(start) + Sum::from(length);
                 in_passes_ns += (end - covered_until.max(start.into())).max(0);
                 covered_until = covered_until.max(end);
             }
-            let outside_ns = (Sum::from(process.age_ns) - in_passes_ns).max(0);
-            self.outside_ns += outside_ns;
+            let wall = (Sum::from(process.age_ns) - in_passes_ns).max(0);
+            let cpu =
+                process.cpu_ns.map_or(wall, |cpu_ns| cpu_ns.saturating_sub(process.cpu_in_passes_ns).into());
+            self.outside += Time { wall, cpu };
             // Under LTO rustc goes on from its own crate to others. A linker's time is no file's.
             if !process.is_a_linker {
-                row(&mut self.files, process.stretches[0].2).outside_ns += outside_ns;
+                row(&mut self.files, process.stretches[0].2).outside += Time { wall, cpu };
             }
         }
+    }
+
+    /// The base of every share.
+    pub fn whole(&self) -> Time {
+        self.total.time() + self.outside
+    }
+
+    /// The back end's time that no samples divide, if that is enough to mislead.
+    pub fn undivided_ns(&self) -> Option<Sum> {
+        Some(self.undivided_ns).filter(|&time_ns| time_ns >= NOTICEABLE_NS.max(self.total.backend.cpu / 10))
     }
 
     /// Whether the filter takes a part of each compile.
     pub fn is_partial(&self) -> bool {
         self.chosen.passes.is_narrowed() || self.chosen.symbols.is_narrowed()
     }
-}
-
-/// The self time of each pass and analysis of a log.
-pub fn self_times<'a>(log: &'a Log) -> impl Iterator<Item = (&'a Text<'a>, u64)> {
-    let passes = log.passes.iter().map(|pass| (&pass.name, pass.time_ns));
-    passes.chain(log.analyses.iter().map(|analysis| (&analysis.name, analysis.time_ns)))
 }
 
 /// The setting that records a statistic, for a message.

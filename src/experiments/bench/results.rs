@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use crate::analysis::time::benchmark::Benchmark;
-use crate::analysis::time::totals::self_times;
+use crate::analysis::time::self_times;
 use crate::launch::job::Outcome;
 use crate::logs::csv_input::CsvFile;
 use crate::logs::csv_output;

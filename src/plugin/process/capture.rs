@@ -5,17 +5,18 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::settings::Wanted;
 use crate::plugin::llvm::{Ir, Module, Unit};
+use crate::plugin::sys::clock::thread_time;
 use crate::plugin::sys::fault;
 
 pub struct Capture {
     wanted: &'static Wanted,
     id: String,
-    /// The depth of the run that is being timed, and its start.
-    running: Option<(usize, Instant)>,
+    /// The depth of the run that is being timed, and the processor time at its start.
+    running: Option<(usize, Duration)>,
     slowest: Option<Duration>,
 }
 
@@ -35,14 +36,14 @@ impl Capture {
         {
             self.save("name", ir.pipeline_name(name));
             self.save("running.ll", &ir.text());
-            self.running = Some((depth, Instant::now()));
+            self.running = Some((depth, thread_time()));
         }
     }
 
     #[cold]
     pub fn end_pass(&mut self, depth: usize) {
         let Some((_, started)) = self.running.take_if(|running| running.0 == depth) else { return };
-        let took = started.elapsed();
+        let took = thread_time().saturating_sub(started);
         let finished = |took: Duration| self.path(&format!("{}.ll", took.as_nanos()));
         // What fails to move is still there, and whole, under its old name.
         let _ = fs::rename(self.path("running.ll"), finished(took));

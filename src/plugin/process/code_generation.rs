@@ -45,7 +45,7 @@ impl CodeGeneration {
         Self { sampler, process, optimized: Some(optimized), written: None }
     }
 
-    /// For a pipeline with no passes, as in the second of the two jobs of `-fembed-bitcode`.
+    /// For a pipeline with no passes, as with `-disable-llvm-passes`.
     pub fn without_optimizer(
         process: &'static Process,
         reader: impl FnOnce() -> Option<LegacyStackReader>,

@@ -11,6 +11,7 @@
 
 #include <atomic>
 #include <cstring>
+#include <dlfcn.h>
 #include <link.h>
 
 using namespace llvm;
@@ -72,14 +73,9 @@ const void *nameMethodOf(const Pass &P) {
 // called. A pass with a method of its own returns a constant.
 struct Names {
   Registered Registry;
-  const void *LockingMethod;
+  const void *LockingMethod = dlsym(RTLD_DEFAULT, "_ZNK4llvm4Pass11getPassNameEv");
 
   Names() {
-    struct Nameless : ImmutablePass {
-      using ImmutablePass::ImmutablePass;
-    };
-    char ID = 0;
-    LockingMethod = nameMethodOf(Nameless(ID));
     PassRegistry::getPassRegistry()->addRegistrationListener(&Registry);
     Registry.enumeratePasses();
   }

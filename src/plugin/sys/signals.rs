@@ -96,6 +96,8 @@ static NUMBER: Lazy<Option<c_int>> = Lazy::new(|| {
             }
             action.sa_sigaction = on_signal as *const () as usize;
             action.sa_flags = libc::SA_RESTART;
+            // A crash signal that is sent meanwhile waits, as we would miss it in here.
+            libc::sigfillset(&mut action.sa_mask);
             libc::sigaction(signal, &action, ptr::null_mut()) == 0
         }
     })

@@ -52,16 +52,14 @@ pub fn add_changes(
 ) {
     let Difference { total, files, functions, opcodes, passes } = difference;
     let instructions @ [old, new] = total.figures(|amount| amount.instructions);
-    let times_ns = sides.each_ref().map(|side| side.times.total.time_ns());
+    let times = sides.each_ref().map(|side| side.times.total.time());
     let sizes = total.figures(|amount| amount.size);
-    for (name, figures) in [
-        ("instructions", Some(instructions)),
-        ("size", has_sizes.then_some(sizes)),
-        ("time_ns", Some(times_ns)),
-    ] {
+    for (name, figures) in [("instructions", Some(instructions)), ("size", has_sizes.then_some(sizes))] {
         document.fact(&format!("old_{name}"), figures.map(|figures| figures[0]));
         document.fact(&format!("new_{name}"), figures.map(|figures| figures[1]));
     }
+    document.time_fact("old_time_ns", times[0]);
+    document.time_fact("new_time_ns", times[1]);
     let mut text = match share(new - old, old).map(|part| Unit::Change.show(&part.into())) {
         _ if difference.is_empty() => {
             format!("No count differs: both have {} after optimization.", counted(new, "instruction"))
@@ -93,8 +91,8 @@ pub fn add_changes(
     document.say(text);
     document.say(format!(
         "LLVM's passes took {}, and then {}. Times from one run each are noisy, and fail nothing.",
-        time(times_ns[0]),
-        time(times_ns[1])
+        time(times[0].cpu),
+        time(times[1].cpu)
     ));
 
     let bars = opcodes.iter().take(BARS).map(|(name, figures)| json!({"name": visible(name), "value": change(*figures) as f64, "shown": signed(change(*figures))}));
@@ -111,12 +109,8 @@ pub fn add_changes(
         .column("old", "old", Unit::Signed, |row| row.1.deltas[0])
         .column("new", "new", Unit::Signed, |row| row.1.deltas[1])
         .column("delta", "change", Unit::Signed, |row| change(row.1.deltas))
-        .column("old_time_ns", "old time (noisy)", Unit::Time, |row| {
-            Some(row.1.times_ns[0]).filter(|&ns| ns > 0)
-        })
-        .column("new_time_ns", "new time (noisy)", Unit::Time, |row| {
-            Some(row.1.times_ns[1]).filter(|&ns| ns > 0)
-        });
+        .time("old_time_ns", "old time (noisy)", |row| Some(row.1.times[0]).filter(|time| time.wall > 0))
+        .time("new_time_ns", "new time (noisy)", |row| Some(row.1.times[1]).filter(|time| time.wall > 0));
     let tables = [
         with_counts(by_opcode, |row| row.1).bar(|row| change(row.1)).done(),
         by_pass.done(),

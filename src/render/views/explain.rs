@@ -1,8 +1,9 @@
 //! `passtat explain`: findings as sentences.
 
+use passtat::format::names::UNDIVIDED;
 use passtat::format::{Stage, Statistic};
 
-use super::{FEW_SAMPLES, unfinished};
+use super::{FEW_SAMPLES, undivided_note, unfinished};
 use crate::analysis::Sum;
 use crate::analysis::diagnosis::causes::{Cause, Finding, PassOnFunction, Suspect};
 use crate::analysis::time::rankings::Rankings;
@@ -63,12 +64,8 @@ impl Explanation<'_> {
         document
     }
 
-    fn whole_ns(&self) -> Sum {
-        self.times.total.time_ns() + self.times.outside_ns
-    }
-
     fn with_share(&self, time_ns: Sum) -> String {
-        format!("{} ({} of the time)", time(time_ns), percent_of(time_ns, self.whole_ns()))
+        format!("{} ({} of the time)", time(time_ns), percent_of(time_ns, self.times.whole().cpu))
     }
 
     fn file_of(&self, suspect: &Suspect) -> String {
@@ -88,30 +85,31 @@ impl Explanation<'_> {
     fn sentences(&self, finding: &Finding) -> Vec<String> {
         match finding {
             Finding::Function { suspect, slowest, cause } => self.of_function(suspect, *slowest, cause),
-            Finding::Pass { name, time_ns } => vec![format!(
+            Finding::Undivided(undivided) => vec![undivided_note(undivided.cpu)],
+            Finding::Pass { name, time } => vec![format!(
                 "{name} took {}, and no one function accounts for it. `passtat report --pass {}` shows where.",
-                self.with_share(*time_ns),
+                self.with_share(time.cpu),
                 (self.quoted)(name)
             )],
-            Finding::Outside { file, host, time_ns, file_time_ns } => {
-                let place = if time_ns == file_time_ns {
+            Finding::Outside { file, host, time: outside, file_time_ns } => {
+                let place = if outside.cpu == *file_time_ns {
                     format!(", in {file}")
                 } else {
                     format!(", most of all in {file} ({})", time(*file_time_ns))
                 };
                 let work = host.map_or("the program's own work", |host| host.other_work);
                 let tool = host.map_or("Try a profiler, such as perf.", |host| host.other_work_advice);
-                let doubt = match self.recording.has(Statistic::Backend) {
+                let caveat = match self.recording.has(Statistic::Backend) {
                     true => String::new(),
                     false => format!(
                         " The back end counts as outside here: {}.",
                         how_to_record(Statistic::Backend)
                     ),
                 };
-                let (outside, passes) = (self.with_share(*time_ns), time(self.times.total.time_ns()));
+                let (outside, passes) = (self.with_share(outside.cpu), time(self.times.total.time().cpu));
                 vec![
                     format!(
-                        "{outside} went outside LLVM's passes{place}. All passes together took {passes}, so look in {work}.{doubt}"
+                        "{outside} went outside LLVM's passes{place}. All passes together took {passes}, so look in {work}.{caveat}"
                     ),
                     tool.to_owned(),
                 ]
@@ -122,14 +120,14 @@ impl Explanation<'_> {
     fn of_function(&self, suspect: &Suspect, slowest: Option<&PassOnFunction>, cause: &Cause) -> Vec<String> {
         let function = symbols::demangled(&suspect.symbol);
         let mut first =
-            format!("{function} in {} took {}.", self.file_of(suspect), self.with_share(suspect.time_ns));
+            format!("{function} in {} took {}.", self.file_of(suspect), self.with_share(suspect.time.cpu));
         let Some(slowest) = slowest else { return vec![first] };
         let (name, stage) =
             (&slowest.name, if slowest.stage == Stage::Backend { "the back end's " } else { "" });
-        let doubt = slowest.samples.filter(|&samples| Sum::from(samples) < FEW_SAMPLES);
-        let doubt =
-            doubt.map_or(String::new(), |samples| format!(", by only {}", counted(samples, "sample")));
-        first += &format!(" Its slowest pass was {stage}{name}, with {}{doubt}.", time(slowest.time_ns));
+        let caveat = slowest.samples.filter(|&samples| Sum::from(samples) < FEW_SAMPLES);
+        let caveat =
+            caveat.map_or(String::new(), |samples| format!(", by only {}", counted(samples, "sample")));
+        first += &format!(" Its slowest pass was {stage}{name}, with {}{caveat}.", time(slowest.time_ns));
         let size = count(slowest.before);
         match cause {
             Cause::Growth(grower) => {
@@ -165,7 +163,7 @@ impl Explanation<'_> {
                     ),
                     _ => format!(
                         "and all other passes together {} for the whole function",
-                        time(suspect.time_ns - slowest.time_ns)
+                        time(suspect.time.cpu - slowest.time_ns)
                     ),
                 };
                 let spare = if suspect.is_rust {
@@ -196,16 +194,16 @@ impl Explanation<'_> {
 
     fn nothing_stands_out(&self) -> String {
         let Rankings { passes, functions, .. } = self.rankings;
-        let mut text = format!("Nothing stands out in the {} of this build.", time(self.whole_ns()));
-        if let Some(pass) = passes.first() {
+        let mut text = format!("Nothing stands out in the {} of this build.", time(self.times.whole().cpu));
+        if let Some(pass) = passes.iter().find(|pass| pass.name != UNDIVIDED) {
             text +=
-                &format!(" The slowest pass, {}, took {}.", pass.name, self.with_share(pass.work.time_ns));
+                &format!(" The slowest pass, {}, took {}.", pass.name, self.with_share(pass.work.time.cpu));
         }
         if let Some(function) = functions.first() {
             text += &format!(
                 " The slowest function, {}, took {}.",
                 function.name,
-                self.with_share(function.totals.time_ns())
+                self.with_share(function.totals.time().cpu)
             );
         }
         text
@@ -261,8 +259,9 @@ fn table(rows: &[(&Finding, Vec<String>)]) -> Table {
             Finding::Function { cause: Cause::SlowPass { .. }, .. } | Finding::Pass { .. } => "slow_pass",
             Finding::Function { .. } => "ordinary",
             Finding::Outside { .. } => "outside",
+            Finding::Undivided(_) => "undivided",
         })
-        .data("time_ns", |row| row.0.time_ns())
+        .time("time_ns", "", |row| row.0.time())
         .data("path", |row| Some(&parts(row.0)?.0.file))
         .data("function", |row| Some(symbols::demangled(&parts(row.0)?.0.symbol)))
         .data("symbol", |row| Some(&parts(row.0)?.0.symbol))

@@ -11,15 +11,22 @@ pub mod report;
 pub mod reproduce;
 pub mod unfinished;
 
-use super::document::Value;
 use crate::analysis::Sum;
+use crate::analysis::time::Time;
 
 /// With fewer samples than this, a time may be off by a third or more.
 const FEW_SAMPLES: Sum = 10;
 const ROUGH_NOTE: &str = "~ marks a back-end time that rests on fewer than 10 samples.";
 
-/// A time, marked if most of it is `sampled_ns` and that rests on few samples.
-fn marked(time_ns: Sum, sampled_ns: Sum, samples: Sum) -> Value {
-    let is_rough = (1..FEW_SAMPLES).contains(&samples) && 2 * sampled_ns > time_ns;
-    if is_rough { Value::Rough(time_ns) } else { Value::Whole(time_ns) }
+/// Whether most of a time is `sampled`, and that rests on few samples.
+fn is_rough(time: Time, sampled: Time, samples: Sum) -> bool {
+    (1..FEW_SAMPLES).contains(&samples) && 2 * sampled.cpu > time.cpu
+}
+
+fn undivided_note(time_ns: Sum) -> String {
+    format!(
+        "{} of the back end couldn't be divided among its passes and functions, for lack of samples: the timer's \
+         signal was blocked, no timer could be had, or this LLVM was built without backtraces.",
+        super::units::time(time_ns)
+    )
 }

@@ -2,10 +2,11 @@
 
 use passtat::format::Statistic;
 
-use super::{ROUGH_NOTE, marked, unfinished};
+use super::{ROUGH_NOTE, is_rough, undivided_note, unfinished};
+use crate::analysis::share;
+use crate::analysis::time::Time;
 use crate::analysis::time::rankings::{HotspotRow, Rankings};
-use crate::analysis::time::totals::{Place, Times, Work, how_to_record};
-use crate::analysis::{Sum, share};
+use crate::analysis::time::totals::{NOTICEABLE_NS, Place, Times, Work, how_to_record};
 use crate::logs::recording::Recording;
 use crate::render::document::{Document, Table, Unit, Value};
 use crate::render::units::{count, counted, percent_of, time};
@@ -40,9 +41,16 @@ impl Report<'_> {
         }
         document.heading("How much time?");
         document.say(self.summary());
+        self.times.undivided_ns().into_iter().for_each(|time_ns| document.say(undivided_note(time_ns)));
         for &section in sections {
             let mut table = self.table(section, top(section));
             table.notes.extend(self.caveat(section));
+            if sections == [Section::Passes] && !self.times.is_partial() {
+                let (overhead, outside) = (self.part(self.times.overhead), self.part(self.times.outside));
+                table.notes.push(format!(
+                    "The rest is {outside} outside passes, and passtat's own {overhead} in the optimizer."
+                ));
+            }
             document.csv_table.get_or_insert(table.key);
             document.add(table);
         }
@@ -54,32 +62,42 @@ impl Report<'_> {
     }
 
     fn add_facts(&self, document: &mut Document) {
-        let Times { total, outside_ns, overhead_ns, .. } = self.times;
+        let Times { total, outside, overhead, .. } = self.times;
         document.fact("modules", total.count);
-        document.fact("time_ns", total.time_ns() + outside_ns);
-        document.fact("optimizer_time_ns", total.optimizer_ns);
-        document.fact("backend_time_ns", total.backend_ns);
-        document.fact("outside_time_ns", *outside_ns);
-        document.fact("overhead_ns", *overhead_ns);
+        document.time_fact("time_ns", self.times.whole());
+        document.time_fact("optimizer_time_ns", total.optimizer);
+        document.time_fact("backend_time_ns", total.backend);
+        document.time_fact("outside_time_ns", *outside);
+        document.fact("overhead_ns", overhead.wall);
+        document.fact("overhead_cpu_time_ns", overhead.cpu);
         document.fact("instructions_before", total.before);
         document.fact("instructions_after", total.after);
         document.facts.insert("warnings".to_owned(), self.recording.warnings.clone().into());
     }
 
+    fn part(&self, part: Time) -> String {
+        format!("{} ({})", time(part.cpu), percent_of(part.cpu, self.times.whole().cpu))
+    }
+
     fn summary(&self) -> String {
-        let Times { total, outside_ns, .. } = self.times;
-        let all = total.time_ns() + outside_ns;
-        let part = |part_ns| format!("{} ({})", time(part_ns), percent_of(part_ns, all));
-        let (backend, outside) = match self.recording.has(Statistic::Backend) {
-            true => (format!(", {} in the back end", part(total.backend_ns)), "outside LLVM's passes"),
+        let (Times { total, outside, knows_waits, .. }, whole) = (self.times, self.times.whole());
+        let (backend, elsewhere) = match self.recording.has(Statistic::Backend) {
+            true => (format!(", {} in the back end", self.part(total.backend)), "outside LLVM's passes"),
             false => (String::new(), "outside it"),
         };
+        let waiting = match whole.wall - whole.cpu {
+            waited if waited > whole.cpu / 4 + NOTICEABLE_NS => {
+                format!(" Not counted: {} of waiting.", time(waited))
+            }
+            _ => String::new(),
+        };
         format!(
-            "{} took {}: {} in the optimizer{backend}, and {} {outside}. The IR went from {} to {} instructions.",
+            "{} took {}{}: {} in the optimizer{backend}, and {} {elsewhere}.{waiting} The IR went from {} to {} instructions.",
             counted(total.count, "module"),
-            time(all),
-            part(total.optimizer_ns),
-            part(*outside_ns),
+            time(whole.cpu),
+            if *knows_waits { " of processor time" } else { "" },
+            self.part(total.optimizer),
+            self.part(*outside),
             count(total.before),
             count(total.after),
         )
@@ -115,8 +133,8 @@ impl Report<'_> {
         }
     }
 
-    fn share_of_passes(&self, time_ns: Sum) -> Option<f64> {
-        share(time_ns, self.times.total.time_ns())
+    fn share(&self, time: Time) -> Option<f64> {
+        share(time.cpu, self.times.whole().cpu)
     }
 
     fn passes(&self, top: usize) -> Table {
@@ -125,13 +143,14 @@ impl Report<'_> {
             .text("name", "pass", |row| &row.name)
             .text("stage", "stage", |row| row.place.stage())
             .data("kind", |row| if row.place == Place::Analysis { "analysis" } else { "pass" })
-            .column("time_ns", "time", Unit::Time, |row| time_of(&row.work))
-            .column("share", "share", Unit::Share, |row| self.share_of_passes(row.work.time_ns))
+            .time("time_ns", "time", |row| row.work.time)
+            .rough_if(|row| rests_on_few_samples(&row.work))
+            .column("share", "share", Unit::Share, |row| self.share(row.work.time))
             .column("runs", "runs", Unit::Count, |row| (row.work.runs > 0).then_some(row.work.runs))
             .data("changed", |row| (row.place == Place::Optimizer && counts_changes).then_some(row.changed))
             .data("delta", |row| (row.place == Place::Optimizer).then_some(row.work.delta))
             .data("samples", |row| (row.place == Place::Backend).then_some(row.work.samples))
-            .bar(|row| row.work.time_ns)
+            .bar(|row| row.work.time.cpu)
             .done()
     }
 
@@ -140,14 +159,13 @@ impl Report<'_> {
         Table::of("functions", "Which functions?", rows, top)
             .text("function", "function", |row| &row.name)
             .data("symbol", |row| &row.symbol)
-            .column("time_ns", "time", Unit::Time, |row| {
-                marked(row.totals.time_ns(), row.totals.backend_ns, row.totals.samples)
-            })
-            .column("share", "share", Unit::Share, |row| self.share_of_passes(row.totals.time_ns()))
+            .time("time_ns", "time", |row| row.totals.time())
+            .rough_if(|row| is_rough(row.totals.time(), row.totals.backend, row.totals.samples))
+            .column("share", "share", Unit::Share, |row| self.share(row.totals.time()))
             .column("copies", "copies", Unit::Count, |row| row.totals.count.max(1))
             .shown_if(rows.iter().take(top).any(|row| row.totals.count > 1))
-            .data("optimizer_time_ns", |row| row.totals.optimizer_ns)
-            .data("backend_time_ns", |row| row.totals.backend_ns)
+            .time("optimizer_time_ns", "", |row| row.totals.optimizer)
+            .time("backend_time_ns", "", |row| row.totals.backend)
             .data("samples", |row| row.totals.samples)
             .column("instructions_before", "IR before", Unit::Count, |row| row.totals.before)
             .column("instructions_after", "IR after", Unit::Count, |row| row.totals.after)
@@ -159,11 +177,11 @@ impl Report<'_> {
         Table::of("files", "Which files?", rows, top)
             .text("file", "file", |row| &row.name)
             .data("path", |row| &row.path)
-            .column("time_ns", "time", Unit::Time, |row| row.time_ns())
-            .column("optimizer_time_ns", "optimizer", Unit::Time, |row| row.total.totals.optimizer_ns)
-            .column("backend_time_ns", "back end", Unit::Time, |row| row.total.totals.backend_ns)
-            .shown_if(self.times.total.backend_ns > 0)
-            .column("outside_time_ns", "outside", Unit::Time, |row| row.total.outside_ns)
+            .time("time_ns", "time", |row| row.time())
+            .time("optimizer_time_ns", "optimizer", |row| row.total.totals.optimizer)
+            .time("backend_time_ns", "back end", |row| row.total.totals.backend)
+            .shown_if(self.times.total.backend.wall > 0)
+            .time("outside_time_ns", "outside", |row| row.total.outside)
             .shown_if(!self.times.is_partial())
             .column("instructions_before", "IR before", Unit::Count, |row| row.total.totals.before)
             .column("instructions_after", "IR after", Unit::Count, |row| {
@@ -182,8 +200,9 @@ impl Report<'_> {
             .data("stage", |row| row.place.stage())
             .text("function", "function", |row| &function(row).name)
             .data("symbol", |row| &function(row).symbol)
-            .column("time_ns", "time", Unit::Time, |row| time_of(&row.work()))
-            .column("share", "share", Unit::Share, |row| self.share_of_passes(row.work().time_ns))
+            .time("time_ns", "time", |row| row.work().time)
+            .rough_if(|row| rests_on_few_samples(&row.work()))
+            .column("share", "share", Unit::Share, |row| self.share(row.work().time))
             .column("runs", "runs", Unit::Count, |row| (row.work().runs > 0).then_some(row.work().runs))
             .column("delta", "IR change", Unit::Signed, |row| {
                 (row.place != Place::Backend).then_some(row.work().delta)
@@ -193,21 +212,7 @@ impl Report<'_> {
     }
 
     fn growth(&self, top: usize) -> Table {
-        let Rankings { passes, hotspots, functions, pass_names, .. } = self.rankings;
-        let mut most_grown: Vec<Option<&HotspotRow>> = vec![None; pass_names.len()];
-        for row in hotspots {
-            let most = &mut most_grown[row.pass as usize];
-            if row.work().delta > most.map_or(0, |most| most.work().delta) {
-                *most = Some(row);
-            }
-        }
-        let most_grown_by = |name: &String| most_grown[pass_names.iter().position(|known| known == name)?];
-        let mut rows: Vec<_> = passes
-            .iter()
-            .filter(|row| row.work.delta > 0)
-            .map(|row| (row, most_grown_by(&row.name)))
-            .collect();
-        rows.sort_by_key(|(row, _)| (-row.work.delta, &row.name));
+        let (rows, functions) = (self.rankings.growth(), &self.rankings.functions);
         Table::of("growth", "What grew the IR?", &rows, top)
             .text("name", "pass", |(row, _)| &row.name)
             .column("delta", "IR change", Unit::Signed, |(row, _)| row.work.delta)
@@ -217,6 +222,6 @@ impl Report<'_> {
     }
 }
 
-fn time_of(work: &Work) -> Value {
-    marked(work.time_ns, work.time_ns, work.samples)
+fn rests_on_few_samples(work: &Work) -> bool {
+    is_rough(work.time, work.time, work.samples)
 }

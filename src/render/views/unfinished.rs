@@ -32,7 +32,9 @@ pub fn add(compiles: &[Unfinished], document: &mut Document) {
         .data("instructions_before", |row| row.instructions_before)
         .data("instructions", |row| row.instructions)
         .data("pass_time_ns", |row| row.pass_time_ns)
-        .data("time_ns", |row| row.time_ns);
+        .data("time_ns", |row| row.time_ns)
+        .data("pass_cpu_time_ns", |row| row.cpu_ns(row.pass_time_ns))
+        .data("cpu_time_ns", |row| row.cpu_ns(row.time_ns));
     document.add(table.done());
 }
 
@@ -50,8 +52,8 @@ pub fn sentence(compile: &Unfinished) -> String {
         compile.analysis.as_ref().map_or(String::new(), |analysis| format!(", computing {analysis}"));
     let mut text = format!(
         "{file} {fate} {} into its passes. It {been} in {pass}{on} for {}{waiting}",
-        time(*time_ns),
-        time(*pass_time_ns)
+        time(compile.cpu_ns(*time_ns)),
+        time(compile.cpu_ns(*pass_time_ns))
     );
     let runs = counted(compile.runs.unwrap_or(0), "pass run");
     text += &match compile.pattern() {
