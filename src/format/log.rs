@@ -1,4 +1,4 @@
-//! Whole files: a log, a snapshot and a progress file.
+//! Whole files: a log, a run, a snapshot and a progress file.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,65 +6,67 @@ use super::cells::Cells;
 use super::field::Record;
 use super::files::{Lines, encoded};
 use super::records::*;
+use super::run_records::*;
 use super::{Error, Text, VERSION};
 
-/// Declares [`Log`] from the kinds of line that follow `Module`, in the order that they are written.
-macro_rules! log {
-    ($($list:ident: $kind:ident,)*) => {
-        /// One `statistics.log`.
+/// Declares a file from its first line, and the kinds of line that follow, in the order that they are
+/// written. The first line has the keys `format` and `#Lines`.
+macro_rules! file {
+    ($(#[$doc:meta])* $name:ident { $head:ident: $first:ident; $($list:ident: $kind:ident,)* }) => {
+        $(#[$doc])*
         #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
         #[serde(default)]
         #[non_exhaustive]
-        pub struct Log<'a> {
-            /// The module's source file, as the compiler was given it.
+        pub struct $name<'a> {
+            /// The second word of every line.
             pub source: Text<'a>,
-            /// The `Module` line.
-            pub module: Module<'a>,
+            #[doc = concat!("The `", stringify!($first), "` line.")]
+            pub $head: $first<'a>,
             $(#[doc = concat!("The `", stringify!($kind), "` lines.")] pub $list: Vec<$kind<'a>>,)*
             /// How many lines had a word that this release doesn't know, such as a new `stage`. They
-            /// are left out, except that the `Module` line stays, with a default for that word.
+            /// are left out, except that the first line stays, with a default for that word.
             #[serde(skip)]
             pub unknown_lines: u64,
         }
 
-        impl<'a> Log<'a> {
-            /// Reads a whole log, skipping kinds and keys that it doesn't know. A byte order
+        impl<'a> $name<'a> {
+            /// Reads a whole file, skipping kinds and keys that it doesn't know. A byte order
             /// mark, CRLF and blank lines make no difference.
             pub fn parse(file: &'a [u8]) -> Result<Self, Error> {
-                let (first, lines) = Lines::starting_with(Module::KIND, file)?;
+                let (first, lines) = Lines::starting_with($first::KIND, file)?;
                 first.check_version()?;
-                let (module, is_known) = first.record()?;
+                let ($head, is_known) = first.record()?;
                 let unknown_lines = u64::from(!is_known);
-                let mut log = Self { source: first.source()?, module, unknown_lines, ..Self::default() };
+                let mut all = Self { source: first.source()?, $head, unknown_lines, ..Self::default() };
                 let mut found = 1;
                 for line in lines {
                     let line = line?;
                     found += 1;
                     $(if line.kind == $kind::KIND.as_bytes() {
-                        log.unknown_lines += line.add_to(&mut log.$list)?;
+                        all.unknown_lines += line.add_to(&mut all.$list)?;
                     })*
                 }
-                match log.module.lines {
-                    announced if announced == found => Ok(log),
+                match all.$head.lines {
+                    announced if announced == found => Ok(all),
                     announced => Err(Error::Length { announced, found }),
                 }
             }
 
-            /// Appends the log's text to `out`.
+            /// Appends the file's text to `out`.
             pub fn write(&self, out: &mut Vec<u8>) {
                 let source = encoded(&self.source);
                 let lines = 1 $(+ self.$list.len() as u64)*;
-                Module { format: VERSION.into(), lines, ..self.module.clone() }.write(&source, out);
+                $first { format: VERSION.into(), lines, ..self.$head.clone() }.write(&source, out);
                 $(self.$list.iter().for_each(|record| record.write(&source, out));)*
             }
 
-            /// Calls `visit` with each record after the `Module` line.
+            /// Calls `visit` with each record after the first line.
             #[doc(hidden)]
             pub fn each_record(&self, visit: &mut dyn FnMut(&dyn Cells)) {
                 $(self.$list.iter().for_each(|record| visit(record));)*
             }
 
-            /// A log with one blank record of each kind.
+            /// A file with one blank record of each kind.
             #[doc(hidden)]
             pub fn of_each_kind() -> Self {
                 Self { $($list: vec![$kind::default()],)* ..Self::default() }
@@ -73,16 +75,29 @@ macro_rules! log {
     };
 }
 
-log! {
-    passes: Pass,
-    analyses: Analysis,
-    histograms: Histogram,
-    functions: Function,
-    hotspots: Hotspot,
-    origins: Origin,
-    hoists: Hoist,
-    fingerprints: Fingerprint,
-    spans: Span,
+file! {
+    /// One `statistics.log`. Its `source` is the module's source file, as the compiler was given it.
+    Log {
+        module: Module;
+        passes: Pass,
+        analyses: Analysis,
+        histograms: Histogram,
+        functions: Function,
+        hotspots: Hotspot,
+        origins: Origin,
+        hoists: Hoist,
+        fingerprints: Fingerprint,
+        spans: Span,
+    }
+}
+
+file! {
+    /// One `<id>.run`: what `passtat run` knows of a whole build. Its `source` is the working directory.
+    RunFile {
+        run: Run;
+        gaps: Gap,
+        listings: Listing,
+    }
 }
 
 /// One `histogram-<n>.log`, which `passtat-snapshot<label>` writes.

@@ -40,7 +40,7 @@ pub mod repeat {
     pub const PIPELINE: &str = "PASSTAT_REPEAT_PIPELINE";
 }
 
-/// The files that the plugin writes.
+/// The files of a recording.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FileKind {
@@ -50,13 +50,21 @@ pub enum FileKind {
     Snapshot,
     /// `[<module>-][<unique>-]<id>.progress`: a [`Progress`](super::Progress).
     Progress,
+    /// `<id>.run`: a [`RunFile`](super::RunFile).
+    Run,
 }
 
 impl FileKind {
-    /// What a file is, by its name. `None` for a name that the plugin never gives.
+    /// What a file is, by its name. `None` for a name that passtat never gives.
     pub fn of(file_name: &[u8]) -> Option<Self> {
         if file_name.ends_with(b".progress") {
             return Some(Self::Progress);
+        }
+        if file_name
+            .strip_suffix(b".run")
+            .is_some_and(|id| id.len() == 16 && id.iter().all(u8::is_ascii_hexdigit))
+        {
+            return Some(Self::Run);
         }
         let mut parts = file_name.strip_suffix(b".log")?.rsplit(|&byte| byte == b'-');
         let last = parts.next()?;

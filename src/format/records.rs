@@ -97,6 +97,8 @@ record! {
         "run" => run: Option<Text<'a>>,
         /// The crate that rustc was compiling. Its modules' names don't always say.
         "crate" => crate_name: Option<Text<'a>>,
+        /// The file that a compiler driver was told to write, where it was told.
+        "output" => output: Option<Text<'a>>,
         /// Set if another process ran the optimizer, as with `-disable-llvm-passes`. Nothing is counted.
         "only" => only: Option<Stage>,
         /// The log's length. [`Log::write`](super::Log::write) fills it in.

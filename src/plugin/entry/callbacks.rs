@@ -95,6 +95,19 @@ pub unsafe extern "C" fn register(builder: *mut c_void) {
     });
 }
 
+/// As `register`, but a builder with no callbacks is no fault: back ends make their own.
+///
+/// # Safety
+/// As `register`.
+pub unsafe extern "C" fn attach(builder: *mut c_void) {
+    // SAFETY: by this function's contract.
+    unsafe {
+        if shim::passtat_callbacks_of(builder).is_some() {
+            register(builder);
+        }
+    }
+}
+
 extern "C" fn new_context() -> *mut c_void {
     Owned::new(Context::default()).into_raw()
 }

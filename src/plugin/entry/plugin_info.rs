@@ -1,4 +1,4 @@
-//! The one symbol that the plugin exports.
+//! The symbols that the plugin exports.
 
 use std::ffi::{c_char, c_void};
 
@@ -22,20 +22,29 @@ pub struct PluginInfo2 {
     before_code_generation: *const c_void,
 }
 
+fn is_usable() -> bool {
+    fault::report_panics();
+    let start = || version::check().inspect_err(|problem| fault::report(problem)).map(|()| &*PROCESS).is_ok();
+    fault::contain(start) == Some(true)
+}
+
+/// For the loader of `passtat run`, which has the plugin loaded before the host would. It returns
+/// what attaches the plugin to a `PassBuilder` that the host never meant to give it.
+#[unsafe(no_mangle)]
+pub extern "C" fn passtat_start() -> Option<unsafe extern "C" fn(builder: *mut c_void)> {
+    is_usable().then_some(callbacks::attach)
+}
+
 /// In the wrong LLVM the plugin still answers in the host's API version, and then does nothing:
 /// a refusal would fail the compile.
 fn info() -> PluginInfo {
     extern "C" fn stay_out(_: *mut c_void) {}
 
-    fault::report_panics();
-    let usable = fault::contain(|| {
-        version::check().inspect_err(|problem| fault::report(problem)).map(|()| &*PROCESS).is_ok()
-    });
     PluginInfo {
         api_version: fault::contain(version::api_version).unwrap_or(1),
         name: c"passtat".as_ptr(),
         version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
-        register: if usable == Some(true) { callbacks::register } else { stay_out },
+        register: if is_usable() { callbacks::register } else { stay_out },
     }
 }
 

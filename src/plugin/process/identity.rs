@@ -2,7 +2,7 @@
 
 use std::env;
 use std::hash::{BuildHasher, RandomState};
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::time::SystemTime;
 
 use once_cell::sync::Lazy;
@@ -27,6 +27,7 @@ pub struct Process {
     /// Process ids get reused.
     token: String,
     crate_name: Option<String>,
+    output_file: Option<Vec<u8>>,
     clock: ProcessClock,
 }
 
@@ -46,6 +47,7 @@ impl Process {
             program,
             token: format!("{:016x}", random()),
             crate_name: host.filter(|host| host.kind == HostKind::Rust).and_then(|_| crate_name()),
+            output_file: host.filter(|host| host.kind == HostKind::Driver).and_then(|_| output_file()),
             clock,
         }
     }
@@ -76,11 +78,21 @@ impl Process {
             process: Some(self.token.as_str().into()),
             run: self.settings.run.as_deref().map(Into::into),
             crate_name: self.crate_name.as_deref().map(Into::into),
+            output: self.output_file.as_deref().map(Into::into),
             process_time_ns: self.clock.wall_time().map(|time| time.as_nanos() as u64),
             process_cpu_time_ns: Some(self.clock.processor_time().as_nanos() as u64),
             ..module
         }
     }
+}
+
+/// The value of the last `-o`, or of clang-cl's `/Fo`.
+fn output_file() -> Option<Vec<u8>> {
+    let words: Vec<Vec<u8>> = env::args_os().map(OsStringExt::into_vec).collect();
+    let separate = words.windows(2).rfind(|pair| pair[0] == b"-o").map(|pair| &pair[1][..]);
+    let joined =
+        || words.iter().rev().find_map(|word| word.strip_prefix(b"/Fo").or(word.strip_prefix(b"-Fo")));
+    separate.or_else(joined).map(<[u8]>::to_vec)
 }
 
 /// rustc's `--crate-name`, else what it derives from the source's name.
