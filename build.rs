@@ -1,5 +1,5 @@
-//! Compiles the plugin's C++ shim against the headers of one LLVM, and lists the plugin's sources
-//! for the command, which carries them.
+//! Compiles the plugin's C++ shim against the headers of one LLVM, and for the command, which
+//! carries them, lists the plugin's sources and compiles the loader.
 
 #[cfg(feature = "plugin")]
 #[path = "src/plugin/llvm/abi.rs"]
@@ -12,6 +12,9 @@ mod embed;
 #[path = "src/launch/llvm.rs"]
 #[allow(dead_code, reason = "the command uses the rest")]
 mod llvm;
+#[cfg(feature = "cli")]
+#[path = "build/loader.rs"]
+mod loader;
 #[cfg(feature = "plugin")]
 #[path = "build/shim.rs"]
 mod shim;
@@ -20,6 +23,10 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     #[cfg(feature = "cli")]
     embed::list_plugin_sources().expect("the plugin's sources can be listed");
+    #[cfg(feature = "cli")]
+    if let Err(problem) = loader::compile() {
+        println!("cargo::error={problem}");
+    }
     #[cfg(feature = "plugin")]
     if let Err(problem) = shim::compile() {
         println!("cargo::error={problem}");

@@ -9,7 +9,8 @@ use passtat::format::{Collect, names};
 
 use super::output::to_stdout;
 use crate::launch::discover::{self, Clues};
-use crate::launch::{cache, notes, probe};
+use crate::launch::gaps::Omission;
+use crate::launch::{cache, probe};
 use crate::render::units::counted;
 use crate::render::visible;
 
@@ -59,7 +60,7 @@ fn examine(arguments: &Arguments) -> Result<()> {
         }
     }
     if let Some(cache) = Clues::of(&[compiler.path.into()]).compiler_cache() {
-        say("note", &notes::cache_note(cache))?;
+        say("note", &Omission::behind(cache).text)?;
     }
     match Collect::from_setting(&std::env::var(names::COLLECT).unwrap_or_default()) {
         (_, Some(complaint)) => anyhow::bail!(complaint),

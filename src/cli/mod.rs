@@ -15,6 +15,7 @@ mod plugin;
 mod report;
 mod reproduce;
 mod run;
+mod summary;
 mod trace;
 
 use std::ffi::OsString;
@@ -26,7 +27,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
 use crate::launch::job::Interrupted;
-use crate::launch::rustc;
+use crate::launch::{linker, rustc};
 
 const WRONG_USE: u8 = 2;
 const INTERRUPTED: u8 = 130;
@@ -61,6 +62,8 @@ enum Command {
     Export(export::Arguments),
     Plugin(plugin::Arguments),
     Doctor(doctor::Arguments),
+    #[command(hide = true)]
+    Summary(summary::Arguments),
     /// Print completions for a shell
     #[command(after_help = "Example:\n  source <(passtat completions bash)")]
     Completions {
@@ -72,6 +75,7 @@ pub fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
     let result = match words.split_first() {
         Some((name, rest)) if Path::new(name).ends_with(rustc::WRAPPER_NAME) => Err(rustc::wrap(rest)),
+        Some((name, rest)) if linker::is_a_stand_in(name.as_ref()) => Err(linker::wrap(name.as_ref(), rest)),
         _ => execute(Command::parse_from(words)),
     };
     result.unwrap_or_else(|error| {
@@ -88,6 +92,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Diff(arguments) => return diff::execute(&arguments),
         Command::Bench(arguments) => return bench::execute(&arguments),
         Command::Compare(arguments) => return compare::execute(&arguments),
+        Command::Summary(arguments) => summary::execute(&arguments)?,
         Command::Explain(arguments) => explain::execute(&arguments)?,
         Command::Pairs(arguments) => pairs::execute(&arguments)?,
         Command::Cost(arguments) => cost::execute(&arguments)?,

@@ -2,29 +2,23 @@
 
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
-use std::io;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::process::{ExitCode, ExitStatus};
-use std::time::Duration;
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::time::{Instant, SystemTime};
+use std::{env, thread};
 
-use anyhow::Result;
-use passtat::format::hosts::HostKind;
-use passtat::format::{Collect, Phase, names};
-use rustc_hash::FxHashSet;
+use anyhow::{Context, Result};
+use passtat::format::{Collect, RunFile, names};
 
-use super::output::{progress_bar, tell, terminal, warn};
-use super::{input, report};
-use crate::analysis::time::rankings::Rankings;
-use crate::analysis::time::totals::Times;
+use super::input;
+use super::output::{tell, warn};
+use crate::launch::child;
+use crate::launch::gaps::Omission;
 use crate::launch::inject::Injection;
 use crate::launch::output_dir::Claim;
-use crate::launch::{child, quoted};
-use crate::logs::filter::Filter;
-use crate::logs::recording::{EARLIER_RUN, Recording};
-use crate::logs::unfinished::Fate;
-use crate::render::units::counted;
-use crate::render::views::report::{Report, Section};
-use crate::render::{self, Format};
+use crate::launch::run_file::{self, Inventory};
+use crate::logs::recording::EARLIER_RUN;
 
 /// As a shell has them.
 const NOT_FOUND: u8 = 127;
@@ -44,7 +38,7 @@ pub struct Arguments {
     /// Where the logs go [default: $PASSTAT_DIR, else passtat-out]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// The compiler that the build uses [default: from the command, a CMake cache, $CC or PATH]
+    /// A compiler whose plugin is to be built before the build starts. Each gets its own anyway
     #[arg(long, value_name = "COMPILER")]
     cc: Option<OsString>,
     /// Add to the logs in DIR, which otherwise move to DIR/earlier-N
@@ -76,111 +70,94 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
         tell(&format!("moved the logs of an earlier run to {}", aside.display()));
     }
 
-    let run = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
+    let id = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
+    let mut file = RunFile::default();
+    (file.source, file.run.id) = (env::current_dir()?.into_os_string().into_vec().into(), id.as_str().into());
+    file.run.start = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_nanos() as u64);
+    file.run.appends = arguments.append;
+    file.run.processors = thread::available_parallelism().map_or(1, |count| count.get() as u64);
+    // The build may remove the directory, and the next log make it again.
+    let directory_now = std::path::absolute(&directory)?;
+    run_file::store(&directory_now, &file)
+        .with_context(|| format!("cannot write to {}", directory.display()))?;
+
     let mut command = injection.command(&arguments.command);
-    command.env(names::DIR, std::path::absolute(&directory)?).env(names::RUN, &run);
-    let status = match child::run_in_foreground(&mut command) {
-        Ok(status) => status,
+    command.env(names::DIR, &directory_now).env(names::RUN, &id);
+    let started = Instant::now();
+    let (status, processor_time) = match child::run_in_foreground(&mut command) {
+        Ok(end) => end,
         Err(error) => {
             tell(&format!("error: cannot run {}: {error}", program.display()));
             return Ok(ExitCode::from(NOT_EXECUTABLE));
         }
     };
-    // The command's status is what counts, whatever happens to the summary.
-    if let Err(error) = summarize(&directory, &run, &injection, status, arguments.quiet) {
-        warn(&format!("{error:#}"));
+    file.run.time_ns = Some(started.elapsed().as_nanos() as u64);
+    file.run.cpu_time_ns = Some(processor_time.as_nanos() as u64);
+    file.run.status = Some(child::code_of(status).into());
+    // The command's status is what counts, whatever happens from here on.
+    match conclude(&directory_now, file, &injection, status) {
+        Ok(()) => summarize(&directory, &id, arguments.quiet),
+        Err(error) => warn(&format!("cannot write to {}: {error}", directory.display())),
     }
     drop((injection, claim));
     Ok(child::exit_like(status))
 }
 
-fn summarize(
+fn conclude(
     directory: &Path,
-    run: &str,
+    file: RunFile,
     injection: &Injection,
     status: ExitStatus,
-    is_quiet: bool,
-) -> Result<()> {
-    let mut recording = Recording::find(&[directory.to_owned()])?;
-    if !status.success() && recording.unfinished.iter().any(|compile| compile.fate == Fate::Running) {
-        // A compiler that was killed along with the command takes a moment to die.
-        std::thread::sleep(Duration::from_millis(300));
-        recording = Recording::find(&[directory.to_owned()])?;
+) -> std::io::Result<()> {
+    std::fs::create_dir_all(directory)?;
+    let inventory = Inventory::take(directory, &file.run.id.to_string())?;
+    let mut omissions = injection.omissions();
+    if inventory.awaits_a_link && !inventory.has_a_link {
+        let text = "the build uses -flto, and no link-time optimization was recorded";
+        omissions.insert(Omission::unrecorded(format!("{text}: {}", injection.linker_problem())));
     }
-    let mut times = Times::new(&Filter::default(), false);
-    let (mut compiles, mut links, mut others) = (FxHashSet::default(), 0usize, 0usize);
-    let mut awaits_a_link = false;
-    let bar = progress_bar(recording.files(), "reading logs");
-    recording.read(&|| bar.inc(1), |entry| {
-        times.add(entry);
-        let module = &entry.log.module;
-        awaits_a_link |= module.phase == Phase::Prelink && module.host_kind() == Some(HostKind::Driver);
-        match module.phase {
-            _ if module.run.as_ref().is_none_or(|own| *own != run) => others += 1,
-            Phase::ThinLto | Phase::Lto => links += 1,
-            // rustc makes many modules of a crate.
-            _ => drop(compiles.insert((module.pid, module.process.as_ref().map(ToString::to_string)))),
-        }
-    });
-    drop(bar);
-    let compiles = compiles.len();
-    times.finish();
-    if !is_quiet && compiles + links + recording.unfinished.len() > 0 {
-        let rankings = Rankings::of(&mut times);
-        let report = Report { recording: &recording, times: &times, rankings: &rankings };
-        let document = report.document(&Section::ALL, report::screenful);
-        let mut text = vec![b'\n'];
-        render::write(&document, Format::Text(terminal(io::stderr())), &mut text)?;
-        text.push(b'\n');
-        io::Write::write_all(&mut io::stderr(), &text)?;
+    let no_clang = injection
+        .no_clang
+        .as_ref()
+        .filter(|reason| !omissions.iter().any(|known| known.text.contains(*reason)));
+    omissions.extend(
+        no_clang.map(|reason| {
+            Omission::unrecorded(format!("the passes of C and C++ were not recorded: {reason}"))
+        }),
+    );
+    let mut file = RunFile::clone(&file);
+    (file.run.logs, file.run.fresh_cargo) = (Some(inventory.logs), injection.had_fresh_cargo());
+    (file.gaps, file.listings) = (omissions.iter().map(Omission::record).collect(), inventory.listings());
+    if inventory.logs == 0 {
+        warn(&format!("recorded 0 compiles{}", why_nothing(!omissions.is_empty(), status)));
     }
-
-    recording.warnings.iter().chain(&injection.notes()).for_each(|warning| warn(warning));
-    if others > 0 {
-        warn(&format!(
-            "{} also holds {} from before this run, which reports add in",
-            directory.display(),
-            counted(others, "log")
-        ));
-    }
-    if awaits_a_link && links == 0 {
-        let cure = injection.no_lld.as_deref().unwrap_or("it is recorded when clang links with -fuse-ld=lld");
-        warn(&format!("the build uses -flto, and no link-time optimization was recorded: {cure}"));
-    }
-    if compiles + links + recording.unfinished.len() == 0 {
-        warn(&format!("recorded 0 compiles: {}", why_nothing(injection, status)));
-        return Ok(());
-    }
-    if let Some(reason) = injection.no_clang.as_ref().filter(|_| injection.names_a_c_compiler) {
-        warn(&format!("C and C++ were not recorded: {reason}"));
-    }
-    if !status.success() {
-        warn(&format!("the command failed ({status}), so the recording may be partial"));
-    }
-    if !is_quiet {
-        let links =
-            if links > 0 { format!(" and {} at link time", counted(links, "module")) } else { String::new() };
-        let compiles = counted(compiles, "compile");
-        tell(&format!(
-            "recorded {compiles}{links}; what was up to date is not among them. For more: passtat report {}",
-            quoted(directory)
-        ));
-    }
-    Ok(())
+    run_file::store(directory, &file)
 }
 
-fn why_nothing(injection: &Injection, status: ExitStatus) -> String {
-    let collect = Collect::from_setting(&std::env::var(names::COLLECT).unwrap_or_default()).0;
-    match (&injection.no_clang, &injection.guessed) {
-        _ if collect.iter().next().is_none() => format!("{} asks for nothing", names::COLLECT),
-        (Some(reason), _) => reason.clone(),
-        _ if !status.success() => format!("the command failed ({status}) before one finished"),
-        (_, Some(clang)) => format!(
-            "is the build up to date (clean it first), or does it use gcc (try CC={})? For another clang, give --cc",
-            clang.display()
-        ),
-        _ => "is the build up to date (clean it first), answered from a cache, only a check, or made with \
- another compiler (name a clang with --cc)?"
-            .to_owned(),
+fn why_nothing(has_other_reason: bool, status: ExitStatus) -> String {
+    let collect = Collect::from_setting(&env::var(names::COLLECT).unwrap_or_default()).0;
+    if collect.iter().next().is_none() {
+        format!(": {} asks for nothing", names::COLLECT)
+    } else if has_other_reason {
+        String::new()
+    } else if !status.success() {
+        format!(": the command failed ({status}) before one finished")
+    } else {
+        ": is the build up to date (clean it first), only a check, or made with gcc (try CC=clang)?"
+            .to_owned()
+    }
+}
+
+/// In a process of its own, so that nothing in the logs can cost the build its status.
+fn summarize(directory: &Path, id: &str, is_quiet: bool) {
+    let mut summary = Command::new("/proc/self/exe");
+    summary
+        .args(["summary", id])
+        .args(is_quiet.then_some("--quiet"))
+        .arg("--")
+        .arg(directory)
+        .stdin(Stdio::null());
+    if !child::run_in_foreground(&mut summary).is_ok_and(|(status, _)| status.success()) {
+        warn("there is no summary, but the logs are there");
     }
 }

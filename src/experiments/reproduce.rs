@@ -69,11 +69,8 @@ pub fn run(settings: &ReproduceSettings, report: &dyn Fn(ReproduceEvent)) -> Res
         bail!("{} already holds a reproduction: choose another directory", settings.output.display());
     }
     let mut injection = Injection::prepare(settings.command, settings.cc)?;
-    let compiler = injection
-        .compiler
-        .clone()
-        .with_context(|| injection.no_clang.clone().unwrap_or("name the compiler with --cc".into()))?;
-    injection.ask_for_pass_names();
+    let compiler = injection.compiler()?;
+    injection.ask_for_pass_names(&compiler);
     let tools = LlvmTools::of(&compiler)?;
     let original = match compile(settings, &injection, settings.function, true, report)? {
         CompileEnd::Saved(original) => original,

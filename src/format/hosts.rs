@@ -40,7 +40,7 @@ pub static HOSTS: [Host; 4] = [
     Host {
         name: "clang",
         kind: HostKind::Driver,
-        programs: &["clang", "clang++"],
+        programs: &["clang", "clang++", "clang-cl"],
         version_marker: "clang version ",
         load_option: "-fpass-plugin=",
         runs_backend: true,

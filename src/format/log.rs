@@ -52,6 +52,14 @@ macro_rules! file {
                 }
             }
 
+            /// Reads the source and the first line alone.
+            #[doc(hidden)]
+            pub fn parse_first_line(file: &'a [u8]) -> Result<(Text<'a>, $first<'a>), Error> {
+                let (first, _) = Lines::starting_with($first::KIND, file)?;
+                first.check_version()?;
+                Ok((first.source()?, first.record()?.0))
+            }
+
             /// Appends the file's text to `out`.
             pub fn write(&self, out: &mut Vec<u8>) {
                 let source = encoded(&self.source);

@@ -156,9 +156,9 @@ fn unpack(workshop: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// clang's and rustc's settings split on spaces, so such a path gets another name.
+/// clang's settings split on spaces, and `LD_PRELOAD` on colons too, so such a path gets another name.
 pub fn without_spaces(plugin: PathBuf, scratch: &Path) -> Result<PathBuf> {
-    if plugin.to_str().is_some_and(|path| !path.contains(char::is_whitespace)) {
+    if plugin.to_str().is_some_and(|path| !path.contains(|c: char| c.is_whitespace() || c == ':')) {
         return Ok(plugin);
     }
     let link = scratch.join(format!("libpasstat-{}.so", digest([plugin.as_os_str().as_encoded_bytes()])));

@@ -3,6 +3,7 @@
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitCode, ExitStatus};
+use std::time::Duration;
 
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 use signal_hook::iterator::SignalsInfo;
@@ -10,15 +11,17 @@ use signal_hook::iterator::exfiltrator::WithOrigin;
 
 const PASSED_ON: [i32; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
 
-/// Waits for the command, and passes on the signals that are meant for it.
-pub fn run_in_foreground(command: &mut Command) -> io::Result<ExitStatus> {
+/// Waits for the command, and passes on the signals that are meant for it. Also returns its
+/// processor time, with that of all that it waited for.
+pub fn run_in_foreground(command: &mut Command) -> io::Result<(ExitStatus, Duration)> {
     // A handler would undo `nohup` for the command.
     let caught = PASSED_ON.into_iter().filter(|&signal| !is_ignored(signal)).chain([SIGCHLD]);
     let mut signals = SignalsInfo::<WithOrigin>::new(caught)?;
     let mut child = command.spawn()?;
     loop {
+        let before = processor_time_of_children();
         if let Some(status) = child.try_wait()? {
-            return Ok(status);
+            return Ok((status, processor_time_of_children() - before));
         }
         // The terminal's signals have no sender, and reach the command by themselves.
         for origin in signals.wait().filter(|origin| origin.signal != SIGCHLD && origin.process.is_some()) {
@@ -41,11 +44,27 @@ pub fn is_ignored(signal: i32) -> bool {
     }
 }
 
+/// As a shell gives it.
+pub fn code_of(status: ExitStatus) -> u8 {
+    status.signal().map_or(status.code().unwrap_or(1) as u8, |signal| 128 + signal as u8)
+}
+
+/// Of all children that have been waited for, with theirs.
+fn processor_time_of_children() -> Duration {
+    // SAFETY: all zeros is a valid `rusage`, and the call only fills it in.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+    time(usage.ru_utime) + time(usage.ru_stime)
+}
+
 /// Ends as the command did. A shell stops its loop only if its child dies of the interrupt.
 pub fn exit_like(status: ExitStatus) -> ExitCode {
-    let Some(signal) = status.signal() else { return ExitCode::from(status.code().unwrap_or(1) as u8) };
-    if [SIGHUP, SIGINT, SIGTERM].contains(&signal) {
+    if let Some(signal @ (SIGHUP | SIGINT | SIGTERM)) = status.signal() {
         let _ = signal_hook::low_level::emulate_default_handler(signal);
     }
-    ExitCode::from(128 + signal as u8)
+    ExitCode::from(code_of(status))
 }

@@ -1,7 +1,7 @@
 //! Works out which compiler a build command will use.
 
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Result, anyhow};
@@ -52,31 +52,23 @@ impl Clues {
         self.words.iter().any(|word| file_name(word) == "cargo")
     }
 
-    /// The clang that the command or its settings name. An error if they name another compiler.
-    pub fn named_clang(&self) -> Option<Result<Compiler>> {
-        let is_clang = |word: &&String| kind_of(word) == Some(HostKind::Driver) && which::which(word).is_ok();
-        if let Some(word) = self.words.iter().filter(|word| !word.contains('=')).find(is_clang) {
-            return Some(Compiler::identify(word));
-        }
-        let is_a_c_driver = |word: &&String| {
+    /// The C compiler that the command or its settings name: a clang, if any of them is called one.
+    pub fn named_compiler(&self) -> Option<PathBuf> {
+        let is_clang = |word: &&str| kind_of(word) == Some(HostKind::Driver);
+        let is_a_c_driver = |word: &&str| {
             ["cc", "c++", "gcc", "g++"]
                 .contains(&file_name(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '-'))
         };
-        if let Some(driver) = self.words.first().filter(is_a_c_driver) {
-            return Some(Compiler::identify(driver));
-        }
-        let mut tried = self.settings.iter().map(|setting| {
+        let words = self.words.iter().map(String::as_str).filter(|word| !word.contains('='));
+        let in_command = words.clone().filter(is_clang).chain(words.take(1).filter(is_a_c_driver));
+        let in_settings = self.settings.iter().filter_map(|setting| {
             let is_the_program =
                 |word: &&str| !CACHES.contains(&file_name(word)) && !word.ends_with("distcc");
-            let program = if Path::new(setting).is_file() {
-                Some(setting.as_str())
-            } else {
-                setting.split_whitespace().find(is_the_program)
-            };
-            Compiler::identify(program.unwrap_or(setting))
+            let is_one_path = Path::new(setting).is_file();
+            if is_one_path { Some(setting.as_str()) } else { setting.split_whitespace().find(is_the_program) }
         });
-        let first = tried.next()?;
-        Some(first.or_else(|error| tried.find(Result::is_ok).unwrap_or(Err(error))))
+        let mut programs = in_command.chain(in_settings.clone().filter(is_clang)).chain(in_settings);
+        programs.find_map(|program| which::which(program).ok())
     }
 
     /// The compiler cache that the build goes through, as far as can be seen from outside.
@@ -117,12 +109,29 @@ pub fn clang_on_path() -> Option<Compiler> {
         .find(|compiler| compiler.host.kind == HostKind::Driver)
 }
 
+/// Whether a clang before 14 is on PATH, as far as the names of files tell.
+pub fn has_old_clang() -> bool {
+    let is_old = |name: String| {
+        let real =
+            which::which(name).ok().and_then(|program| fs::canonicalize(program).ok()).unwrap_or_default();
+        let versions = real.iter().filter_map(|part| part.to_str()?.rsplit_once('-')?.1.parse::<u32>().ok());
+        versions.last().is_some_and(|major| major < *SUPPORTED.start())
+    };
+    (9..*SUPPORTED.start()).map(|major| format!("clang-{major}")).chain(["clang".into()]).any(is_old)
+}
+
 /// The compiler of `--cc`, else of `CC`, else from PATH.
 pub fn chosen_or_default(chosen: Option<&OsStr>) -> Result<Compiler> {
     if let Some(chosen) = chosen {
         return Compiler::identify(chosen);
     }
-    Clues::of(&[]).named_clang().or_else(|| clang_on_path().map(Ok)).unwrap_or_else(|| {
-        Err(anyhow!("found no clang on PATH: install one, or name a compiler with --cc (such as --cc rustc)"))
-    })
+    Clues::of(&[])
+        .named_compiler()
+        .map(Compiler::identify)
+        .or_else(|| clang_on_path().map(Ok))
+        .unwrap_or_else(|| {
+            Err(anyhow!(
+                "found no clang on PATH: install one, or name a compiler with --cc (such as --cc rustc)"
+            ))
+        })
 }

@@ -1,19 +1,27 @@
 //! Starts other programs: finds compilers, builds their plugins, and gets them loaded.
 
 pub mod cache;
+mod cargo;
+mod ccache;
 pub mod child;
 pub mod compiler;
 pub mod discover;
+pub mod gaps;
 pub mod inject;
 pub mod job;
+pub mod linker;
 #[allow(dead_code, reason = "build.rs uses the rest")]
 mod llvm;
 pub mod llvm_tools;
-pub mod notes;
+mod loading;
 pub mod output_dir;
 pub mod probe;
 pub mod replay;
+mod request;
+pub mod run_file;
 pub mod rustc;
+mod service;
+mod toolchains;
 
 use std::path::Path;
 

@@ -51,11 +51,16 @@ impl Claim {
 /// Another program's `statistics.log` is not ours to move.
 fn is_ours(path: &Path, kind: FileKind) -> bool {
     let mut start = Vec::new();
+    // Opening a FIFO would wait for a writer.
+    if !path.is_file() {
+        return false;
+    }
     let _ = File::open(path).and_then(|file| file.take(16).read_to_end(&mut start));
     let start = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&start);
     start.starts_with(match kind {
         FileKind::Log => b"Module ",
         FileKind::Snapshot => b"Histogram ",
+        FileKind::Run => b"Run ",
         _ => b"Progress ",
     })
 }

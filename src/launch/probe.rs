@@ -10,11 +10,14 @@ use passtat::format::hosts::HostKind;
 use passtat::format::{Log, names};
 
 use super::compiler::Compiler;
+use super::{cache, loading};
 
 /// Returns the number of passes that the log holds.
 pub fn compile_with(compiler: &Compiler, plugin: &Path) -> Result<usize> {
     let scratch = tempfile::tempdir()?;
     let mut command = Command::new(&compiler.path);
+    // The program behind clang-cl may have that name itself.
+    command.args((compiler.host.kind == HostKind::Driver).then_some("--driver-mode=gcc"));
     let (file, source, options): (_, _, &[&str]) = match compiler.host.kind {
         HostKind::Driver => ("probe.c", "int probe(int x) { return x + 1; }\n", &["-O1", "-c"]),
         HostKind::Tool => {
@@ -24,14 +27,22 @@ pub fn compile_with(compiler: &Compiler, plugin: &Path) -> Result<usize> {
         HostKind::Linker => bail!("{} is a linker: name its clang", compiler.path.display()),
     };
     fs::write(scratch.path().join(file), source)?;
-    command.arg(compiler.load_option(plugin)).args(options).arg(scratch.path().join(file));
+    match compiler.host.kind {
+        HostKind::Rust => loading::preload(
+            &mut command,
+            &cache::without_spaces(loading::loader()?, scratch.path())?,
+            plugin,
+        ),
+        _ => _ = command.arg(compiler.load_option(plugin)),
+    }
+    command.args(options).arg(scratch.path().join(file));
     command.arg("-o").arg(scratch.path().join("probe.o")).stdin(Stdio::null());
     command
         .env(names::DIR, scratch.path())
         .env(names::COLLECT, "passes")
         .env(names::MODULE, "")
         .env(names::UNIQUE, "");
-    command.env("RUSTC_BOOTSTRAP", "1").env("CCACHE_DISABLE", "1").env_remove("CCC_OVERRIDE_OPTIONS");
+    command.env("CCACHE_DISABLE", "1").env_remove(loading::CLANG_EDITS);
     let shown = compiler.path.display();
     let output = command.output().with_context(|| format!("cannot run {shown}"))?;
     let said = String::from_utf8_lossy(&output.stderr);

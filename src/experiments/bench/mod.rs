@@ -117,7 +117,12 @@ impl Bench {
 
     /// What may have kept compiles out of the logs.
     pub fn notes(&self) -> BTreeSet<String> {
-        self.builds.iter().flatten().flat_map(|build| build.injection.notes()).collect()
+        self.builds
+            .iter()
+            .flatten()
+            .flat_map(|build| build.injection.omissions())
+            .map(|omission| omission.text)
+            .collect()
     }
 }
 

@@ -33,7 +33,7 @@ impl<C: Clock> Recorder<C> {
             ..Frame::new(pass, kind, Scope::Function, Some(id), pause)
         })?;
         self.pass_runs = order;
-        self.stopwatch.resume(pause.reading, C::counter());
+        self.stopwatch.resume(pause.reading, pause.at, C::counter());
         Some(())
     }
 
@@ -73,7 +73,7 @@ impl<C: Clock> Recorder<C> {
             _ => return None,
         }
         self.frames.pop();
-        self.stopwatch.resume(reading, C::counter());
+        self.stopwatch.resume(reading, pause.at, C::counter());
         Some(())
     }
 
@@ -83,7 +83,7 @@ impl<C: Clock> Recorder<C> {
         let pause = self.try_pause()?;
         let (analysis, _) = self.ledger.passes.recent(name)?;
         self.try_push(Frame::new(analysis, Kind::Analysis, Scope::Function, Some(id), pause))?;
-        self.stopwatch.resume(pause.reading, C::counter());
+        self.stopwatch.resume(pause.reading, pause.at, C::counter());
         Some(())
     }
 
@@ -97,7 +97,7 @@ impl<C: Clock> Recorder<C> {
         self.ledger.functions.rows.get_mut(frame.function? as usize)?.ticks += ticks;
         analysis.add_run(ticks);
         self.frames.pop();
-        self.stopwatch.resume(reading, C::counter());
+        self.stopwatch.resume(reading, pause.at, C::counter());
         Some(())
     }
 

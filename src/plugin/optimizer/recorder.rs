@@ -190,7 +190,8 @@ impl<C: Clock> Recorder<C> {
 
     #[cold]
     fn charge_wait(&mut self, now: u64) {
-        let wait = self.stopwatch.take_out_wait(now, self.clock.processor_time());
+        let (ours, wait) = self.stopwatch.take_out_wait(now, self.clock.processor_time());
+        self.overhead_wait += ours;
         match self.frames.last() {
             Some(frame) if frame.kind == Kind::Ours => self.overhead_wait += wait,
             frame => self.ledger.add_wait(frame, wait),
@@ -203,27 +204,21 @@ impl<C: Clock> Recorder<C> {
             self.follows_changes && self.ledger.has_stale() || self.ledger.loop_recount.is_in_use();
         let is_clear = self.may_open_fast_path && !owes_recount && !self.frames.is_empty();
         self.fast_function = self.ledger.functions.last().filter(|_| is_clear);
-        let mut now = self.clock.now();
-        if is_long(self.paused.at, now) {
-            now = self.charge_own_wait(now);
+        let (mut since, mut now) = (self.paused.at, self.clock.now());
+        if is_long(since, now) {
+            self.charge_own_wait(now);
+            (since, now) = (now, self.clock.now());
         }
         if self.frames.is_empty() {
-            self.elapsed = self.stopwatch.since_start(now);
+            // It leaves out a last look at the processor time, whose wait nothing would book.
+            self.elapsed = self.stopwatch.since_start(if since == self.paused.at { now } else { since });
         }
-        self.stopwatch.resume(self.paused.reading, now);
+        self.stopwatch.resume(self.paused.reading, since, now);
     }
 
-    /// Returns the time after. Asking for the processor time is a likely moment to lose the processor.
     #[cold]
-    fn charge_own_wait(&mut self, mut now: u64) -> u64 {
-        let mut since = self.paused.at;
-        for _ in 0..2 {
-            if is_long(since, now) {
-                self.overhead_wait += self.stopwatch.new_wait(since, now, self.clock.processor_time());
-                (since, now) = (now, self.clock.now());
-            }
-        }
-        now
+    fn charge_own_wait(&mut self, now: u64) {
+        self.overhead_wait += self.stopwatch.new_wait(self.paused.at, now, self.clock.processor_time());
     }
 
     #[inline(always)]

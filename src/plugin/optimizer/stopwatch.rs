@@ -8,8 +8,8 @@
 //!
 //! The arithmetic wraps, as a move to another processor may set the clock back a little.
 
-/// About 0.2 ms of a processor's counter, and less than any turn that the kernel gives a rival.
-const LONG_TICKS: u64 = 500_000;
+/// About 0.3 ms of a processor's counter, and less than any turn that the kernel gives a rival.
+const LONG_TICKS: u64 = 800_000;
 /// A wait of less than this is the difference between two clocks.
 const LEAST_WAIT_TICKS: u64 = 40_000;
 
@@ -17,6 +17,8 @@ pub struct Stopwatch {
     start: u64,
     /// The time less the reading, while it runs.
     offset: u64,
+    /// When it last stood still, unless that has been checked for a wait, and when it went on.
+    unchecked_since: u64,
     resumed: u64,
     /// The time since the start less the processor time, when that was last read.
     waited: u64,
@@ -50,7 +52,7 @@ impl Pause {
 impl Stopwatch {
     /// It stands at 0.
     pub fn new(now: u64) -> Self {
-        Self { start: now, offset: now, resumed: now, waited: 0 }
+        Self { start: now, offset: now, unchecked_since: now, resumed: now, waited: 0 }
     }
 
     pub fn at_start(&self) -> Pause {
@@ -59,7 +61,7 @@ impl Stopwatch {
 
     #[inline(always)]
     pub fn has_run_long(&self, now: u64) -> bool {
-        is_long(self.resumed, now)
+        is_long(self.unchecked_since, now)
     }
 
     /// The waiting since the last call, as far as it fits between `since` and `now`.
@@ -69,11 +71,16 @@ impl Stopwatch {
         if wait < LEAST_WAIT_TICKS { 0 } else { wait }
     }
 
-    /// Sets the reading back by the waiting since it was resumed, and returns that.
-    pub fn take_out_wait(&mut self, now: u64, processor_time: u64) -> u64 {
-        let wait = self.new_wait(self.resumed, now, processor_time);
-        self.offset = self.offset.wrapping_add(wait);
-        wait
+    /// Returns the waiting since the last pause began: ours, while the stopwatch stood still, and the
+    /// run's, by which the reading is set back.
+    pub fn take_out_wait(&mut self, now: u64, processor_time: u64) -> (u64, u64) {
+        let wait = self.new_wait(self.unchecked_since, now, processor_time);
+        // What was left unchecked takes next to no work, so if it was long, it was a wait.
+        let stood = Some(gain(self.unchecked_since, self.resumed)).filter(|&stood| stood > LONG_TICKS);
+        let ours = stood.unwrap_or(0).min(wait);
+        let runs = (wait - ours).min(gain(self.resumed, now));
+        self.offset = self.offset.wrapping_add(runs);
+        (wait - runs, runs)
     }
 
     #[inline(always)]
@@ -82,7 +89,8 @@ impl Stopwatch {
     }
 
     #[inline(always)]
-    pub fn resume(&mut self, reading: u64, now: u64) {
+    pub fn resume(&mut self, reading: u64, unchecked_since: u64, now: u64) {
+        self.unchecked_since = unchecked_since;
         (self.offset, self.resumed) = (now.wrapping_sub(reading), now);
     }
 
@@ -100,12 +108,12 @@ mod tests {
         let mut stopwatch = Stopwatch::new(100);
         let [outer, inner] = [outer_start, start].map(|[from, to]| {
             let reading = stopwatch.pause(from).reading;
-            stopwatch.resume(reading, to);
+            stopwatch.resume(reading, from, to);
             reading
         });
         [(inner, end), (outer, outer_end)].map(|(reading, [from, to])| {
             let ticks = stopwatch.pause(from).since(reading);
-            stopwatch.resume(reading, to);
+            stopwatch.resume(reading, from, to);
             ticks
         })
     }

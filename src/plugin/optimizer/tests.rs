@@ -21,6 +21,8 @@ const COUNT: u64 = 1_000;
 thread_local! {
     /// Wall time and processor time.
     static TIME: Cell<(u64, u64)> = const { Cell::new((0, 0)) };
+    /// A wait that comes just after the next reading of the clock.
+    static PREEMPTION: Cell<u64> = const { Cell::new(0) };
 }
 
 fn spend(work: u64, wait: u64) {
@@ -31,7 +33,7 @@ struct FakeClock;
 
 impl Clock for FakeClock {
     fn now(&self) -> u64 {
-        TIME.get().0
+        Self::counter()
     }
 
     fn is_counter(&self) -> bool {
@@ -39,7 +41,9 @@ impl Clock for FakeClock {
     }
 
     fn counter() -> u64 {
-        TIME.get().0
+        let now = TIME.get().0;
+        spend(0, PREEMPTION.take());
+        now
     }
 
     fn processor_time(&self) -> u64 {
@@ -132,6 +136,7 @@ enum Step {
     Grow(usize, u32),
     Delete(usize),
     WaitInNextCount(u64),
+    WaitInNextCallback(u64),
 }
 use Step::*;
 
@@ -191,6 +196,7 @@ impl<'a> Host<'a> {
                     has_changed = true;
                 }
                 WaitInNextCount(time) => ir.wait.set(time),
+                WaitInNextCallback(time) => PREEMPTION.set(time),
             }
         }
         has_changed
@@ -282,6 +288,16 @@ fn a_wait_is_booked_where_it_happened_and_makes_no_hotspot() {
     assert_eq!((log.functions[0].time_ns, log.functions[0].wait_ns), (46 * MS, Some(42 * MS)));
     let hotspot = log.hotspots.iter().find(|hotspot| hotspot.name == "Preempted").unwrap();
     assert_eq!((hotspot.time_ns, hotspot.wait_ns), (41 * MS, Some(40 * MS)));
+}
+
+#[test]
+fn a_wait_inside_the_fast_path_is_ours_and_takes_nothing_from_a_pass() {
+    let run = |inner| Pass("A", Some(0), inner);
+    let steps =
+        [on_module(vec![run(vec![]), run(vec![WaitInNextCallback(30 * MS)]), run(vec![Work(2 * MS)])])];
+    let Outcome { log, fast_callbacks, .. } = record(&steps, "", true);
+    assert_eq!(times(&log), [row("(pass-manager)", 0, 0), row("A", 2 * MS, 0)]);
+    assert!(fast_callbacks >= 2 && log.module.overhead_wait_ns == Some(30 * MS));
 }
 
 #[test]

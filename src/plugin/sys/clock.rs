@@ -1,6 +1,10 @@
 //! Wall time and processor time.
 
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
+
+/// After this the rate of the counter is known to a few parts in a million.
+const CALIBRATION: Duration = Duration::from_millis(20);
 
 /// What a pipeline is timed with. It is read four times for each pass run.
 pub trait Clock {
@@ -22,13 +26,20 @@ pub struct SystemClock {
     started: Instant,
     pub(super) counter_at_start: Option<u64>,
     thread_time_at_start: Duration,
+    /// Set once the counter has been measured for long enough.
+    ticks_per_nanosecond: OnceLock<f64>,
 }
 
 impl SystemClock {
     pub fn start() -> Self {
         let (is_steady, thread_time_at_start) = (counter::is_steady(), thread_time());
         let started = Instant::now();
-        Self { started, counter_at_start: is_steady.then(counter::read), thread_time_at_start }
+        Self {
+            started,
+            counter_at_start: is_steady.then(counter::read),
+            thread_time_at_start,
+            ticks_per_nanosecond: OnceLock::new(),
+        }
     }
 
     #[cold]
@@ -61,15 +72,27 @@ impl Clock for SystemClock {
     }
 
     fn processor_time(&self) -> u64 {
-        let scale = self.nanoseconds_per_tick();
-        (thread_time().saturating_sub(self.thread_time_at_start).as_nanos() as f64 / scale) as u64
+        let scale = self.ticks_per_nanosecond.get().copied().unwrap_or_else(|| {
+            let scale = self.nanoseconds_per_tick().recip();
+            if self.elapsed() > CALIBRATION {
+                *self.ticks_per_nanosecond.get_or_init(|| scale)
+            } else {
+                scale
+            }
+        });
+        ((nanoseconds(thread_time()) - nanoseconds(self.thread_time_at_start)) as f64 * scale) as u64
     }
 
     fn nanoseconds_per_tick(&self) -> f64 {
         self.counter_at_start.map_or(1.0, |start| {
-            self.elapsed().as_nanos() as f64 / counter::read().saturating_sub(start).max(1) as f64
+            nanoseconds(self.elapsed()) as f64 / counter::read().saturating_sub(start).max(1) as f64
         })
     }
+}
+
+/// In 64 bits, which turn into a float with one instruction.
+fn nanoseconds(time: Duration) -> i64 {
+    time.as_nanos() as i64
 }
 
 /// The processor time of this thread.

@@ -1,0 +1,79 @@
+//! What `passtat run` says at its end. It goes to stderr.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use passtat::format::Phase;
+use rustc_hash::FxHashSet;
+
+use super::output::{progress_bar, tell, terminal, warn};
+use super::report;
+use crate::analysis::time::rankings::Rankings;
+use crate::analysis::time::totals::Times;
+use crate::launch::quoted;
+use crate::logs::filter::Filter;
+use crate::logs::recording::Recording;
+use crate::logs::unfinished::Fate;
+use crate::render::units::counted;
+use crate::render::views::report::{Report, Section};
+use crate::render::{self, Format};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    run: String,
+    directory: PathBuf,
+    #[arg(long)]
+    quiet: bool,
+}
+
+pub fn execute(Arguments { run, directory, quiet }: &Arguments) -> Result<()> {
+    let mut recording = Recording::find(std::slice::from_ref(directory))?;
+    if recording.unfinished.iter().any(|compile| compile.fate == Fate::Running) {
+        // A compiler that was killed along with the command takes a moment to die.
+        std::thread::sleep(Duration::from_millis(300));
+        recording = Recording::find(std::slice::from_ref(directory))?;
+    }
+    let mut times = Times::new(&Filter::default(), false);
+    let (mut compiles, mut links) = (FxHashSet::default(), 0usize);
+    let bar = progress_bar(recording.files(), "reading logs");
+    recording.read(&|| bar.inc(1), |entry| {
+        times.add(entry);
+        let module = &entry.log.module;
+        match module.phase {
+            _ if module.run != Some(run.as_str().into()) => {}
+            Phase::ThinLto | Phase::Lto => links += 1,
+            // rustc makes many modules of a crate.
+            _ => drop(compiles.insert((module.pid, module.process.as_ref().map(ToString::to_string)))),
+        }
+    });
+    drop(bar);
+    times.finish();
+    let has_something = !quiet && compiles.len() + links + recording.unfinished.len() > 0;
+    let warnings = std::mem::take(&mut recording.warnings);
+    if has_something {
+        let rankings = Rankings::of(&mut times);
+        let report = Report { recording: &recording, times: &times, rankings: &rankings };
+        let mut text = vec![b'\n'];
+        render::write(
+            &report.document(&Section::ALL, report::screenful),
+            Format::Text(terminal(io::stderr())),
+            &mut text,
+        )?;
+        text.push(b'\n');
+        // With stderr gone there is no one left to tell.
+        let _ = io::stderr().write_all(&text);
+    }
+    warnings.iter().for_each(|warning| warn(warning));
+    if has_something {
+        let links =
+            if links > 0 { format!(" and {} at link time", counted(links, "module")) } else { String::new() };
+        tell(&format!(
+            "recorded {}{links}; what was up to date is not among them. For more: passtat report {}",
+            counted(compiles.len(), "compile"),
+            quoted(directory)
+        ));
+    }
+    Ok(())
+}
