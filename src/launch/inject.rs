@@ -14,10 +14,11 @@ use tempfile::TempDir;
 use super::compiler::{Compiler, kind_of};
 use super::discover::{self, Clues};
 use super::gaps::Omission;
+use super::llvm::SUPPORTED;
 use super::loading::{self, CLANG_EDITS, OWN_CLANG_EDITS};
 use super::service::Service;
 use super::toolchains::Fit;
-use super::{cache, ccache, linker, request, rustc};
+use super::{cache, ccache, linker, probe, request, rustc};
 
 /// A socket's path has at most 107 bytes.
 const LONGEST_TEMPORARY_DIRECTORY: usize = 80;
@@ -106,22 +107,22 @@ impl Injection {
 
     fn add_clang(&mut self, chosen: Option<PathBuf>, clues: &Clues) -> Result<()> {
         let named = chosen.or_else(|| clues.named_compiler());
-        if let Some(compiler) = &named {
-            // Here the user sees the progress, and not in the middle of the build's own output.
-            let fit = Fit::of_compiler(compiler);
-            self.no_clang = fit.problem;
-            self.named = named.clone().filter(|_| fit.major > 0).or(self.named.take());
-            // A clang that can't take our options fails its whole build.
-            if fit.major > 0 && fit.plugin.is_none() {
-                return Ok(());
-            }
-        }
-        let suits_old_clangs = discover::has_old_clang();
+        // Here the user sees the progress, and not in the middle of the build's own output.
+        let fit = named.as_deref().map(Fit::of_compiler).unwrap_or_default();
+        self.named = named.clone().filter(|_| fit.major > 0).or(self.named.take());
+        self.no_clang = fit.problem;
+        let suits_old_clangs = (1..*SUPPORTED.start()).contains(&fit.major) || discover::has_old_clang();
         let theirs = env::var_os(OWN_CLANG_EDITS).or(env::var_os(CLANG_EDITS)).unwrap_or_default();
         let [loader, linkers] = [loading::loader()?, linker::stand_ins()?]
             .map(|path| cache::without_spaces(path, self.scratch.path()));
-        self.environment
-            .insert(CLANG_EDITS, loading::clang_edits(&theirs, &loader?, &linkers?, suits_old_clangs));
+        let edits = loading::clang_edits(&theirs, &loader?, &linkers?, suits_old_clangs);
+        // A clang that can't even take the loader would fail its whole build.
+        if named
+            .is_some_and(|clang| fit.major > 0 && fit.plugin.is_none() && !probe::takes_edits(&clang, &edits))
+        {
+            return Ok(());
+        }
+        self.environment.insert(CLANG_EDITS, edits);
         self.environment.insert(OWN_CLANG_EDITS, theirs);
         self.environment.insert(ccache::SETTING, self.ccache_log.path.clone().into());
         Ok(())

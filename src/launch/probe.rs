@@ -1,6 +1,7 @@
 //! Compiles a tiny file with the plugin. A compiler that can't load it fails its whole build, so
 //! nothing is injected that hasn't passed here.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -9,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use passtat::format::hosts::HostKind;
 use passtat::format::{Log, names};
 
-use super::compiler::Compiler;
+use super::compiler::{Compiler, output};
 use super::{cache, loading};
 
 /// Returns the number of passes that the log holds.
@@ -56,6 +57,13 @@ pub fn compile_with(compiler: &Compiler, plugin: &Path) -> Result<usize> {
     let log = fs::read(scratch.path().join("statistics.log"));
     let log = log.ok().with_context(|| format!("{shown} compiled, but the plugin left no log ({said})"))?;
     Ok(Log::parse(&log)?.passes.len())
+}
+
+/// Whether a clang compiles an empty file under these edits of its options.
+pub fn takes_edits(clang: &Path, edits: &OsStr) -> bool {
+    let mut command = Command::new(clang);
+    command.args(["--driver-mode=gcc", "-x", "c", "-S", "-o", "-", "-"]).env(loading::CLANG_EDITS, edits);
+    output(command.env("CCACHE_DISABLE", "1")).is_ok()
 }
 
 /// Why link-time optimization under this lld can't be recorded with a plugin for `compiler`.

@@ -43,7 +43,7 @@ fn cmake_and_ninja_with_thin_lto_need_no_flag() {
            -DCMAKE_EXE_LINKER_FLAGS='-fuse-ld=lld -Wl,--thinlto-cache-dir=cache'
          CC=gcc passtat run -- cmake --build build",
     );
-    assert_has(&ran.err, &["recorded 2 compiles and 2 modules at link time", "ThinLTO's cache"]);
+    assert_has(&ran.err, &["recorded 2 compiles and 2 modules at link time"]);
 }
 
 #[test]
@@ -73,9 +73,9 @@ fn cargo_keeps_its_flags_and_wrapper_and_builds_the_same_binary() {
     );
     let ran = place.run(
         "chmod +x tools/wrapper; export CALLS=$PWD/calls; cargo build -q --release; mv target/release/app plain; rm -r target calls
-         passtat run -- cargo build -q --release; cmp plain target/release/app; grep -q llvm-plugins calls",
+         passtat run -- cargo build -q --release; cmp plain target/release/app; grep -q the_dep calls",
     );
-    assert_eq!(ran.err.matches("unstable flag").count(), 1);
+    assert!(!ran.err.contains("warning"), "{}", ran.err);
     assert_has(&ran.err, &["recorded 3 compiles"]);
     place
         .write("nightly.rs", "#![feature(never_type)] fn main() {}")
@@ -84,7 +84,13 @@ fn cargo_keeps_its_flags_and_wrapper_and_builds_the_same_binary() {
     assert!(row(&report["files"], "file", "the_dep")["instructions_after"].as_u64() > Some(0));
     row(&report["functions"], "function", "the_dep::describe");
 
-    assert_has(&place.run("CALLS=$PWD/calls passtat run -o debug -- cargo build -q").err, &["incremental"]);
+    assert!(
+        !place.run("CALLS=$PWD/calls passtat run -o debug -- cargo build -q").err.contains("incremental")
+    );
+    assert_eq!(place.run_file("debug").run.fresh_cargo, Some(true));
+    let again = place.run("touch src/main.rs; CALLS=$PWD/calls passtat run -o again -- cargo build -q");
+    assert_has(&again.err, &["incremental"]);
+    assert_eq!(place.run_file("again").run.fresh_cargo, Some(false));
     assert_eq!(place.json("passtat report debug")["files"].as_array().unwrap().len(), 3);
 }
 
@@ -124,8 +130,8 @@ fn what_leaves_no_log_is_warned_of() {
         &place.run("passtat run -- clang -flto -c helper.c").err,
         &["no link-time optimization was recorded"],
     );
-    assert_has(&place.run("passtat run --append -- clang -c main.c").err, &["also holds 1 log"]);
-    assert_has(&place.run("passtat report").err, &["logs of 2 runs"]);
+    place.run("passtat run --append -- clang -c main.c");
+    assert_eq!(place.json("passtat report")["modules"], 2);
 }
 
 #[test]

@@ -22,3 +22,4 @@ mod layers;
 mod released;
 mod report;
 mod same_code;
+mod untouched;

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use passtat::format::{At, Log, Opcodes, Stage};
+use passtat::format::{At, Log, Opcodes, RunFile, Stage};
 use serde_json::Value as Json;
 use tempfile::TempDir;
 
@@ -93,12 +93,22 @@ impl Place {
         files
     }
 
-    /// Every file of the directory, each of which must be a whole log.
+    /// Every file of the directory but those of runs and steps. Each must be a whole log.
     pub fn logs(&self, directory: &str) -> Vec<Log<'static>> {
         let parse = |path: &PathBuf| {
             Log::parse(fs::read(path).unwrap().leak()).unwrap_or_else(|error| panic!("{path:?}: {error}"))
         };
-        self.files(directory).iter().map(parse).collect()
+        let is_a_log =
+            |path: &&PathBuf| path.extension().is_none_or(|ending| ending != "run" && ending != "step");
+        self.files(directory).iter().filter(is_a_log).map(parse).collect()
+    }
+
+    pub fn run_file(&self, directory: &str) -> RunFile<'static> {
+        let path = self
+            .files(directory)
+            .into_iter()
+            .find(|path| path.extension().is_some_and(|ending| ending == "run"));
+        RunFile::parse(fs::read(path.unwrap()).unwrap().leak()).unwrap()
     }
 
     #[track_caller]
