@@ -1,4 +1,4 @@
-//! Whole files: a log, a run, a snapshot and a progress file.
+//! Whole files: a log, a run, a step, a snapshot and a progress file.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,6 +7,7 @@ use super::field::Record;
 use super::files::{Lines, encoded};
 use super::records::*;
 use super::run_records::*;
+use super::step_records::*;
 use super::{Error, Text, VERSION};
 
 /// Declares a file from its first line, and the kinds of line that follow, in the order that they are
@@ -105,6 +106,17 @@ file! {
         run: Run;
         gaps: Gap,
         listings: Listing,
+        steps: Step,
+    }
+}
+
+file! {
+    /// One `.step`: what belongs to a compiler's process and not to a module. Its `source` is the step's input.
+    StepFile {
+        step: Step;
+        headers: Header,
+        templates: Template,
+        declarations: Declaration,
     }
 }
 

@@ -27,6 +27,7 @@ mod log;
 pub mod names;
 mod records;
 mod run_records;
+mod step_records;
 #[cfg(feature = "plugin")]
 pub(crate) mod stream;
 mod text;
@@ -35,9 +36,10 @@ pub use collect::{Collect, Statistic};
 pub use error::Error;
 pub use field::Opcodes;
 pub use files::MAX_LINE_BYTES;
-pub use log::{Log, RunFile, Snapshot};
+pub use log::{Log, RunFile, Snapshot, StepFile};
 pub use records::*;
 pub use run_records::*;
+pub use step_records::*;
 pub use text::Text;
 
 /// The version of the format that this crate writes, and the newest that it reads.

@@ -24,6 +24,10 @@ pub const UNDIVIDED: &str = "(undivided)";
 /// The symbol of the `Fingerprint` of what belongs to no function or variable.
 pub const MODULE_SYMBOL: &str = "(module)";
 
+/// The library beside the plugin that sees into clang's front end.
+#[doc(hidden)]
+pub const CLANG_LIBRARY: &str = "libpasstat-clang.so";
+
 /// How `passtat reproduce` talks to the plugin of its own release. Not for other programs.
 #[doc(hidden)]
 pub mod capture {
@@ -52,6 +56,8 @@ pub enum FileKind {
     Progress,
     /// `<id>.run`: a [`RunFile`](super::RunFile).
     Run,
+    /// `[<module>-][<unique>-]<process>.step`: a [`StepFile`](super::StepFile).
+    Step,
 }
 
 impl FileKind {
@@ -60,11 +66,15 @@ impl FileKind {
         if file_name.ends_with(b".progress") {
             return Some(Self::Progress);
         }
-        if file_name
-            .strip_suffix(b".run")
-            .is_some_and(|id| id.len() == 16 && id.iter().all(u8::is_ascii_hexdigit))
-        {
+        // A CAD file may end in `.step`, and an installer in `.run`.
+        let follows_an_id = |ending: &[u8]| {
+            let id = file_name.strip_suffix(ending).and_then(<[u8]>::last_chunk::<16>);
+            id.is_some_and(|id| id.iter().all(u8::is_ascii_hexdigit))
+        };
+        if follows_an_id(b".run") {
             return Some(Self::Run);
+        } else if follows_an_id(b".step") {
+            return Some(Self::Step);
         }
         let mut parts = file_name.strip_suffix(b".log")?.rsplit(|&byte| byte == b'-');
         let last = parts.next()?;

@@ -351,6 +351,14 @@ record! {
         "analysis" => analysis: Option<Text<'a>>,
         /// The function that the pass ran on.
         "function" => function: Option<Text<'a>>,
+        /// Set while clang's front end is at work: the file that it is in. `stage` then means nothing.
+        "file" => file: Option<Text<'a>>,
+        /// The line in `file`.
+        "line" => line: Option<u64>,
+        /// The template that the front end was instantiating for that line.
+        "template" => template: Option<Text<'a>>,
+        /// The most memory that the compiler has held.
+        "#PeakBytes" => peak_memory_bytes: Option<u64>,
         /// The pass that has grown the function most.
         "grower" => grower: Option<Text<'a>>,
         /// The run's place among all pass runs of the optimizer, from 1.

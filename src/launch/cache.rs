@@ -10,10 +10,11 @@ use std::{env, str};
 
 use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
+use passtat::format::names::CLANG_LIBRARY;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use super::compiler::Compiler;
+use super::compiler::{Compiler, output};
 use super::llvm::Llvm;
 
 const SOURCES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/plugin_sources.rs"));
@@ -48,18 +49,73 @@ pub fn plugin_for(compiler: &Compiler) -> Result<PathBuf> {
     if plugin.is_file() {
         return Ok(plugin);
     }
-    let lock = fs::create_dir_all(&cache).and_then(|()| File::create(cache.join("lock")));
-    let lock = lock.with_context(|| format!("cannot write to {}: set XDG_CACHE_HOME", cache.display()))?;
-    if lock.try_lock().is_err() {
-        let _ = writeln!(io::stderr(), "passtat: waiting for another passtat to build its plugin");
-        lock.lock()?;
-    }
+    let _lock = lock(&cache)?;
     if !plugin.is_file() {
         let built = build(&llvm, &cache.join("build"))?;
         // Only a whole file ever has the name, so an interrupted build is never taken for one.
         install(&fs::read(built)?, &plugin)?;
     }
     Ok(plugin)
+}
+
+/// Puts the library for clang's front end beside a plugin, building it if need be.
+pub fn add_clang_library(plugin: &Path, compiler: &Compiler) -> Result<()> {
+    let library = plugin.with_file_name(CLANG_LIBRARY);
+    if library.is_file() {
+        return Ok(());
+    }
+    let llvm = compiler.llvm()?;
+    let Ok(version) = fs::read(llvm.include_dir.join("clang/Basic/Version.inc")) else {
+        bail!(
+            "found no headers of clang {0}: install libclang-{0}-dev (Debian, Ubuntu) or clang-devel (Fedora)",
+            compiler.major
+        );
+    };
+    let sources =
+        || SOURCES.iter().filter_map(|&(path, bytes)| Some((path.strip_prefix("src/plugin/shim/")?, bytes)));
+    let sources: Vec<_> =
+        sources().filter(|(name, _)| *name == "clang.cpp" || name.ends_with(".h")).collect();
+    let include_dir = fs::canonicalize(&llvm.include_dir)?;
+    let key = digest(
+        sources.iter().map(|source| source.1).chain([&version, include_dir.as_os_str().as_encoded_bytes()]),
+    );
+    let workshop = directory()?.join(format!("clang-{}-{key}", llvm.version));
+    let (built, _lock) = (workshop.join(CLANG_LIBRARY), lock(&workshop)?);
+    if !built.is_file() {
+        let _ =
+            writeln!(io::stderr(), "passtat: building the plugin's part for clang {}, once", llvm.version);
+        sources.iter().try_for_each(|(name, bytes)| fs::write(workshop.join(name), bytes))?;
+        let defines = llvm.query("--cxxflags").map_err(anyhow::Error::msg)?;
+        let mut compile = Command::new("c++");
+        compile.current_dir(&workshop).env_remove("CCC_OVERRIDE_OPTIONS").arg("-isystem").arg(include_dir);
+        compile.args(defines.split_whitespace().filter(|flag| flag.starts_with("-D")));
+        compile.args([
+            "-std=c++17",
+            "-O1",
+            "-w",
+            "-shared",
+            "-fPIC",
+            "-fno-rtti",
+            "-fno-exceptions",
+            "-fvisibility-inlines-hidden",
+        ]);
+        compile.args(["-DNDEBUG", "-Wl,-z,lazy,-z,nodelete", "-s", "clang.cpp", "-o", "partial.so"]);
+        output(&mut compile).context("the part for clang's front end did not build")?;
+        fs::rename(workshop.join("partial.so"), &built)?;
+    }
+    Ok(install(&fs::read(built)?, &library)?)
+}
+
+/// Waits for any other passtat that builds in the directory.
+fn lock(directory: &Path) -> Result<File> {
+    let lock = fs::create_dir_all(directory).and_then(|()| File::create(directory.join("lock")));
+    let lock =
+        lock.with_context(|| format!("cannot write to {}: set XDG_CACHE_HOME", directory.display()))?;
+    if lock.try_lock().is_err() {
+        let _ = writeln!(io::stderr(), "passtat: waiting for another passtat to build its plugin");
+        lock.lock()?;
+    }
+    Ok(lock)
 }
 
 /// Writes an executable file whole or not at all.

@@ -40,14 +40,24 @@ static size_t ask_run(char *answer, size_t room) {
   return length;
 }
 
+// Returns what attaches the plugin to a PassBuilder.
+static void *start(const char *path) {
+  plugin = dlopen(path, RTLD_LAZY);
+  void *(*start_plugin)(void) = plugin ? dlsym(plugin, "passtat_start") : NULL;
+  return start_plugin ? start_plugin() : NULL;
+}
+
 // The answer is the major version of the host's LLVM, and then its plugin, if it has one.
 static void load_for_clang(void) {
   char answer[2 * PATH_MAX + 16] = "";
+  const char *given = getenv("PASSTAT_LOADED_PLUGIN");
+  if (given)
+    return (void)start(given);
   ask_run(answer, sizeof answer - 3);
   llvm_major = atoi(answer);
   const char *path = answer + strlen(answer) + 1;
   if (*path)
-    plugin = dlopen(path, RTLD_LAZY);
+    start(path);
 }
 
 // The preload passes through wrappers until it reaches LLVM. There it puts the environment back, so
@@ -55,9 +65,7 @@ static void load_for_clang(void) {
 static void load_for_rustc(const char *path) {
   if (!dlsym(RTLD_NEXT, REGISTER_MODULE_ANALYSES))
     return;
-  plugin = dlopen(path, RTLD_LAZY);
-  void *(*start)(void) = plugin ? dlsym(plugin, "passtat_start") : NULL;
-  attach = start ? start() : NULL;
+  attach = start(path);
   const char *preload = getenv("PASSTAT_OLD_PRELOAD");
   if (preload)
     setenv("LD_PRELOAD", preload, 1);

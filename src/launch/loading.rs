@@ -11,6 +11,8 @@ use super::cache;
 
 const LOADER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/loader.so"));
 pub const CLANG_EDITS: &str = "CCC_OVERRIDE_OPTIONS";
+/// Names the plugin for a loader that has no run to ask.
+pub const PLUGIN: &str = "PASSTAT_LOADED_PLUGIN";
 /// Holds the user's own value of that.
 pub const OWN_CLANG_EDITS: &str = "PASSTAT_OWN_OVERRIDE_OPTIONS";
 

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 use passtat::format::hosts::HostKind;
-use passtat::format::{Log, names};
+use passtat::format::{Log, StepFile, names};
 
 use super::compiler::{Compiler, output};
 use super::{cache, loading};
@@ -57,6 +57,23 @@ pub fn compile_with(compiler: &Compiler, plugin: &Path) -> Result<usize> {
     let log = fs::read(scratch.path().join("statistics.log"));
     let log = log.ok().with_context(|| format!("{shown} compiled, but the plugin left no log ({said})"))?;
     Ok(Log::parse(&log)?.passes.len())
+}
+
+/// Whether the library for clang's front end loads into it, and leaves a step.
+pub fn front_end(clang: &Compiler, plugin: &Path) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let mut command = Command::new(&clang.path);
+    command
+        .args(["--driver-mode=gcc", "-x", "c++", "-fsyntax-only", "-", "-Xclang", "-load", "-Xclang"])
+        .arg(loading::loader()?);
+    command.env(names::DIR, scratch.path()).env(names::COLLECT, "frontend").env(loading::PLUGIN, plugin);
+    output(command.env("CCACHE_DISABLE", "1").env_remove(loading::CLANG_EDITS))?;
+    let step =
+        fs::read_dir(&scratch)?.next().map(|entry| fs::read(entry?.path())).transpose()?.unwrap_or_default();
+    if !StepFile::parse(&step).is_ok_and(|file| file.step.parsing_cpu_time_ns.is_some()) {
+        bail!("{} doesn't export clang's own classes to plugins", clang.path.display());
+    }
+    Ok(())
 }
 
 /// Whether a clang compiles an empty file under these edits of its options.

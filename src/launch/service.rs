@@ -98,6 +98,9 @@ impl Service {
             Omission::unrecorded(format!("the passes of {} were not recorded: {problem}", compiler.display()))
         };
         self.knowledge().omissions.extend(fit.problem.as_ref().map(omission));
+        let no_front_end =
+            |problem| Omission::unrecorded(format!("headers and templates were not recorded: {problem}"));
+        self.knowledge().omissions.extend(fit.front_end_problem.as_ref().map(no_front_end));
         fit
     }
 }

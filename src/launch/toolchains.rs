@@ -8,6 +8,7 @@ use std::process::Command;
 
 use anyhow::{Result, bail};
 use passtat::format::hosts::HostKind;
+use passtat::format::names::CLANG_LIBRARY;
 use serde::{Deserialize, Serialize};
 
 use super::compiler::{Compiler, output};
@@ -21,6 +22,8 @@ pub struct Fit {
     pub plugin: Option<PathBuf>,
     /// Why it has none.
     pub problem: Option<String>,
+    /// Why a clang's front end can't be recorded, though its passes can.
+    pub front_end_problem: Option<String>,
 }
 
 impl Fit {
@@ -28,17 +31,28 @@ impl Fit {
     pub fn of_compiler(program: &Path) -> Self {
         let memo = memo_of(program);
         let known = memo.as_ref().and_then(|memo| serde_json::from_slice::<Self>(&fs::read(memo).ok()?).ok());
-        if let Some(known) =
-            known.filter(|known| known.plugin.as_ref().is_some_and(|plugin| plugin.is_file()))
-        {
+        if let Some(known) = known.filter(|known| {
+            known.plugin.as_ref().is_some_and(|plugin| plugin.with_file_name(CLANG_LIBRARY).is_file())
+        }) {
             return known;
         }
-        let mut kind = None;
+        let (mut kind, mut front_end_problem) = (None, None);
         let fit = Self::found_by(program, |compiler| {
             kind = Some(compiler.host.kind);
             let plugin = cache::plugin_for(compiler)?;
-            probe::compile_with(compiler, &plugin).map(|_| plugin)
+            probe::compile_with(compiler, &plugin)?;
+            if compiler.host.kind == HostKind::Driver {
+                let added = cache::add_clang_library(&plugin, compiler)
+                    .and_then(|()| probe::front_end(compiler, &plugin));
+                front_end_problem = added.err().map(|error| format!("{error:#}"));
+            }
+            Ok(plugin)
         });
+        if front_end_problem.is_some() {
+            // It must not be loaded into a compiler that it doesn't fit.
+            let _ = fit.plugin.as_ref().map(|plugin| fs::remove_file(plugin.with_file_name(CLANG_LIBRARY)));
+            return Self { front_end_problem, ..fit };
+        }
         // Which rustc stands behind rustup's depends on more than its file.
         if let (Some(memo), Some(_), Some(HostKind::Driver)) = (memo, &fit.plugin, kind) {
             let _ = serde_json::to_vec(&fit).map(|text| cache::install(&text, &memo));
@@ -63,8 +77,8 @@ impl Fit {
         let compiler = Compiler::identify(program);
         let major = compiler.as_ref().map_or(0, |compiler| compiler.major);
         match compiler.and_then(|compiler| find(&compiler)) {
-            Ok(plugin) => Self { major, plugin: Some(plugin), problem: None },
-            Err(error) => Self { major, plugin: None, problem: Some(format!("{error:#}")) },
+            Ok(plugin) => Self { major, plugin: Some(plugin), ..Self::default() },
+            Err(error) => Self { major, problem: Some(format!("{error:#}")), ..Self::default() },
         }
     }
 }

@@ -7,6 +7,8 @@ mod entry;
 
 mod process;
 
+mod frontend;
+
 mod optimizer;
 
 mod backend;

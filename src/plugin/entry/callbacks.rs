@@ -6,19 +6,18 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
-use std::sync::Once;
 
 use once_cell::sync::Lazy;
 
-use super::backend;
 use super::guarded::{Guarded, Interruptible, Owned};
+use super::{backend, crash, frontend};
 use crate::format::Statistic;
 use crate::plugin::llvm::abi::{Bytes, Hooks, RawUnit, UnitKind};
 use crate::plugin::llvm::{self, Address, Hint, Inspector, Module, WatchedModule, shim};
 use crate::plugin::optimizer::Recorder;
 use crate::plugin::process::{CodeGeneration, Compilation, Hints, PROCESS};
 use crate::plugin::sys::fault;
-use crate::plugin::sys::signals::{self, Signal};
+use crate::plugin::sys::signals::Signal;
 
 static HOOKS: Hooks = Hooks {
     begin_pass,
@@ -31,7 +30,7 @@ static HOOKS: Hooks = Hooks {
     finish,
     new_context,
 };
-static IS_FIRST_COPY: Lazy<bool> = Lazy::new(|| shim::passtat_claim_process());
+pub static IS_FIRST_COPY: Lazy<bool> = Lazy::new(|| shim::passtat_claim_process());
 
 thread_local! {
     /// A plugin that is named twice is registered twice in a row.
@@ -59,6 +58,7 @@ impl Interruptible for Context {
 pub unsafe extern "C" fn register(builder: *mut c_void) {
     fault::contain(|| {
         let settings = &PROCESS.settings;
+        frontend::finish();
         if !*IS_FIRST_COPY || RECORDED_BUILDER.get() == builder.addr() {
             return;
         }
@@ -188,13 +188,7 @@ unsafe fn turn_to(context: &mut Context, unit: RawUnit, pointer: *mut c_void) {
         // SAFETY: they own the context, and are calling us about a pass, so these lists are at rest.
         unsafe { shim::passtat_call_back_on_analyses(callbacks, &HOOKS, pointer) };
     }
-    if PROCESS.shows_progress() && PROCESS.host.is_some_and(|host| !host.handles_crashes) {
-        extern "C" fn crashed(_: *mut c_void) {
-            signals::deliver(Signal::Crash);
-        }
-        static ONCE: Once = Once::new();
-        ONCE.call_once(|| shim::passtat_on_crash(crashed));
-    }
+    crash::listen();
     // SAFETY: the module is alive and the host is waiting. The context and its inspector outlive the watch.
     unsafe {
         let module = WatchedModule::new(

@@ -3,5 +3,7 @@
 
 mod backend;
 mod callbacks;
+mod crash;
+mod frontend;
 mod guarded;
 mod plugin_info;

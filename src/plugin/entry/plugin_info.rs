@@ -2,7 +2,9 @@
 
 use std::ffi::{c_char, c_void};
 
-use super::callbacks;
+use once_cell::sync::Lazy;
+
+use super::{callbacks, frontend};
 use crate::plugin::llvm::version;
 use crate::plugin::process::PROCESS;
 use crate::plugin::sys::fault;
@@ -24,8 +26,14 @@ pub struct PluginInfo2 {
 
 fn is_usable() -> bool {
     fault::report_panics();
-    let start = || version::check().inspect_err(|problem| fault::report(problem)).map(|()| &*PROCESS).is_ok();
-    fault::contain(start) == Some(true)
+    let start = || {
+        version::check().inspect_err(|problem| fault::report(problem)).ok()?;
+        Lazy::force(&PROCESS);
+        // SAFETY: the version has just been checked.
+        callbacks::IS_FIRST_COPY.then(|| unsafe { frontend::start() });
+        Some(())
+    };
+    fault::contain(start).flatten().is_some()
 }
 
 /// For the loader of `passtat run`, which has the plugin loaded before the host would. It returns

@@ -124,6 +124,57 @@ shared! {
         function: *mut c_void,
     }
 
+    /// A file that clang's preprocessor enters. Its locations run from `start`, one for each byte.
+    struct EnteredFile {
+        name: Bytes,
+        text: Bytes,
+        start: u32,
+        /// The line of its `#include`, or 0.
+        line: u32,
+        is_system: bool,
+    }
+
+    /// One of clang's declarations, and a location: where it is, or where its instantiation was asked for.
+    #[derive(Clone, Copy, PartialEq)]
+    struct Entity {
+        declaration: *const c_void,
+        location: u32,
+    }
+
+    struct ParserState {
+        /// Of the last token that the parser took, and of the next.
+        location: u32,
+        next_location: u32,
+        /// How many instantiations are under way. Only the outermost may have been copied.
+        depth: u32,
+        copied: u32,
+        is_generating: bool,
+        /// The identifier of the outermost.
+        name: Bytes,
+    }
+
+    /// Where a location is, after macros. `file` is the `start` of a file, or 0 for one that was never entered.
+    struct SourcePlace {
+        name: Bytes,
+        file: u32,
+        line: u32,
+        is_system: bool,
+    }
+
+    struct ClangQueries {
+        read: unsafe extern "C" fn(*mut c_void, *mut Entity, u32) -> ParserState,
+        name_of: unsafe extern "C" fn(*mut c_void, *const c_void) -> Bytes,
+        place_of: unsafe extern "C" fn(*mut c_void, u32) -> SourcePlace,
+        declarations_at: unsafe extern "C" fn(*mut c_void, *const u32, usize, *mut Entity),
+    }
+
+    struct ClangHooks {
+        begin: unsafe extern "C" fn(*const ClangQueries, *mut c_void, Bytes, Bytes) -> bool,
+        enter: unsafe extern "C" fn(*const EnteredFile),
+        leave: extern "C" fn(),
+        end: unsafe extern "C" fn(bool, bool),
+    }
+
     struct Hooks {
         begin_pass: unsafe extern "C" fn(*mut c_void, Bytes, RawUnit),
         end_pass: unsafe extern "C" fn(*mut c_void, *const c_void, bool),

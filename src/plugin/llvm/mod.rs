@@ -4,6 +4,7 @@
 //! it. What must be remembered is an `Address`, which is only compared.
 
 pub mod abi;
+pub mod clang;
 mod counts;
 mod handles;
 mod inspect;

@@ -14,7 +14,7 @@
 use super::frame::{Frame, Scope};
 use super::ledger::{Charge, Ledger};
 use super::passes::{Kind, MANAGER};
-use super::stopwatch::{Pause, Stopwatch, gain, is_long};
+use super::stopwatch::{Pause, Stopwatch, gain};
 use crate::format::{Collect, Statistic};
 use crate::plugin::collectors::{Event, FunctionId};
 use crate::plugin::llvm::{Address, Deletion, Ir, Unit};
@@ -205,7 +205,7 @@ impl<C: Clock> Recorder<C> {
         let is_clear = self.may_open_fast_path && !owes_recount && !self.frames.is_empty();
         self.fast_function = self.ledger.functions.last().filter(|_| is_clear);
         let (mut since, mut now) = (self.paused.at, self.clock.now());
-        if is_long(since, now) {
+        if self.stopwatch.is_long(since, now) {
             self.charge_own_wait(now);
             (since, now) = (now, self.clock.now());
         }

@@ -10,6 +10,8 @@
 
 /// About 0.3 ms of a processor's counter, and less than any turn that the kernel gives a rival.
 const LONG_TICKS: u64 = 800_000;
+/// While no wait is found, what counts as long creeps up to this, about the length of a usual turn.
+const LONGEST_TICKS: u64 = 8 * LONG_TICKS;
 /// A wait of less than this is the difference between two clocks.
 const LEAST_WAIT_TICKS: u64 = 40_000;
 
@@ -22,6 +24,7 @@ pub struct Stopwatch {
     resumed: u64,
     /// The time since the start less the processor time, when that was last read.
     waited: u64,
+    long: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -37,11 +40,6 @@ pub fn gain(from: u64, to: u64) -> u64 {
     (to.wrapping_sub(from) as i64).max(0) as u64
 }
 
-#[inline(always)]
-pub fn is_long(from: u64, to: u64) -> bool {
-    to.wrapping_sub(from) > LONG_TICKS
-}
-
 impl Pause {
     #[inline(always)]
     pub fn since(self, reading: u64) -> u64 {
@@ -52,7 +50,7 @@ impl Pause {
 impl Stopwatch {
     /// It stands at 0.
     pub fn new(now: u64) -> Self {
-        Self { start: now, offset: now, unchecked_since: now, resumed: now, waited: 0 }
+        Self { start: now, offset: now, unchecked_since: now, resumed: now, waited: 0, long: LONG_TICKS }
     }
 
     pub fn at_start(&self) -> Pause {
@@ -60,15 +58,26 @@ impl Stopwatch {
     }
 
     #[inline(always)]
+    pub fn is_long(&self, from: u64, to: u64) -> bool {
+        to.wrapping_sub(from) > self.long
+    }
+
+    #[inline(always)]
     pub fn has_run_long(&self, now: u64) -> bool {
-        is_long(self.unchecked_since, now)
+        self.is_long(self.unchecked_since, now)
     }
 
     /// The waiting since the last call, as far as it fits between `since` and `now`.
     pub fn new_wait(&mut self, since: u64, now: u64, processor_time: u64) -> u64 {
         let waited = self.since_start(now).saturating_sub(processor_time);
         let wait = waited.saturating_sub(std::mem::replace(&mut self.waited, waited)).min(gain(since, now));
-        if wait < LEAST_WAIT_TICKS { 0 } else { wait }
+        let wait = if wait < LEAST_WAIT_TICKS { 0 } else { wait };
+        // A short wait that was found anyway says that the processor is shared in short turns.
+        self.long = match wait {
+            0 | LONGEST_TICKS.. => (self.long + self.long / 16).min(LONGEST_TICKS),
+            _ => LONG_TICKS,
+        };
+        wait
     }
 
     /// Returns the waiting since the last pause began: ours, while the stopwatch stood still, and the

@@ -268,7 +268,7 @@ fn a_wait_is_booked_where_it_happened_and_makes_no_hotspot() {
     let steps = [on_module(vec![
         Pass("Busy", Some(0), vec![Work(3 * MS), WaitInNextCount(5 * MS), Grow(0, 1)]),
         Wait(7 * MS),
-        Pass("Preempted", Some(0), vec![Work(MS), Wait(40 * MS), Analysis("SSA", 0, vec![Wait(2 * MS)])]),
+        Pass("Preempted", Some(0), vec![Work(MS), Wait(40 * MS), Analysis("SSA", 0, vec![Wait(8 * MS)])]),
     ])];
     let Outcome { log, counted, .. } = record(&steps, "", true);
     assert_eq!(
@@ -277,15 +277,15 @@ fn a_wait_is_booked_where_it_happened_and_makes_no_hotspot() {
             row("(pass-manager)", 7 * MS, 7 * MS),
             row("Busy", 3 * MS, 0),
             row("Preempted", 41 * MS, 40 * MS),
-            row("SSA", 2 * MS, 2 * MS)
+            row("SSA", 8 * MS, 8 * MS)
         ]
     );
     let Module { wait_ns, overhead_ns, overhead_wait_ns, .. } = log.module;
     assert_eq!(
         (wait_ns, overhead_wait_ns, overhead_ns),
-        (Some(54 * MS), Some(5 * MS), 5 * MS + counted * COUNT)
+        (Some(60 * MS), Some(5 * MS), 5 * MS + counted * COUNT)
     );
-    assert_eq!((log.functions[0].time_ns, log.functions[0].wait_ns), (46 * MS, Some(42 * MS)));
+    assert_eq!((log.functions[0].time_ns, log.functions[0].wait_ns), (52 * MS, Some(48 * MS)));
     let hotspot = log.hotspots.iter().find(|hotspot| hotspot.name == "Preempted").unwrap();
     assert_eq!((hotspot.time_ns, hotspot.wait_ns), (41 * MS, Some(40 * MS)));
 }
@@ -309,7 +309,7 @@ fn freeing_the_module_is_no_change_whatever_is_collected() {
 }
 
 fn any_pass(function: usize) -> impl Strategy<Value = Step> {
-    let time = || prop_oneof![8 => (1..5_000u64).prop_map(Work), 1 => (MS..9 * MS).prop_map(Work), 1 => (MS..9 * MS).prop_map(Wait)];
+    let time = || prop_oneof![8 => (1..5_000u64).prop_map(Work), 1 => (MS..9 * MS).prop_map(Work), 1 => (7 * MS..40 * MS).prop_map(Wait)];
     let analysis = (prop::sample::select(&["SSA", "Loops"][..]), vec(time(), 0..3))
         .prop_map(move |(name, inner)| Analysis(name, function, inner));
     let inner =

@@ -2,17 +2,20 @@
 
 use std::env;
 use std::hash::{BuildHasher, RandomState};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::time::SystemTime;
+use std::os::unix::ffi::OsStrExt;
+use std::time::{Duration, SystemTime};
 
 use once_cell::sync::Lazy;
+use parking_lot::Mutex;
 
+use super::command_line::CommandLine;
 use super::output::OutputDirectory;
 use super::settings::Settings;
 use crate::format::hosts::{Host, HostKind};
-use crate::format::{Module, Statistic};
+use crate::format::{Module, Statistic, StepFile};
 use crate::plugin::llvm::version::LLVM_VERSION;
 use crate::plugin::sys::process_clock::ProcessClock;
+use crate::plugin::sys::usage;
 
 pub static PROCESS: Lazy<Process> = Lazy::new(Process::start);
 
@@ -25,10 +28,13 @@ pub struct Process {
     pub(super) output: OutputDirectory,
     program: String,
     /// Process ids get reused.
-    token: String,
-    crate_name: Option<String>,
-    output_file: Option<Vec<u8>>,
-    clock: ProcessClock,
+    pub(super) token: String,
+    pub(super) command_line: CommandLine,
+    pub(super) clock: ProcessClock,
+    /// A wrapper's, from before the `exec`.
+    pub(super) earlier_time_of_children: Duration,
+    /// What clang's front end has left for the step's file.
+    pub(super) front_end: Mutex<StepFile<'static>>,
 }
 
 impl Process {
@@ -46,17 +52,22 @@ impl Process {
             is_the_host_itself: exact.is_some(),
             program,
             token: format!("{:016x}", random()),
-            crate_name: host.filter(|host| host.kind == HostKind::Rust).and_then(|_| crate_name()),
-            output_file: host.filter(|host| host.kind == HostKind::Driver).and_then(|_| output_file()),
+            command_line: CommandLine::read(host.is_some_and(|host| host.kind == HostKind::Rust)),
+            earlier_time_of_children: usage::time_of_children(),
+            front_end: Mutex::default(),
             clock,
         }
+    }
+
+    pub(super) fn name(&self) -> &str {
+        self.host.map_or(&self.program, |host| host.name)
     }
 
     pub fn collects(&self, statistic: Statistic) -> bool {
         self.settings.collect.has(statistic)
     }
 
-    pub(super) fn host_kind(&self) -> Option<HostKind> {
+    pub fn host_kind(&self) -> Option<HostKind> {
         self.host.map(|host| host.kind)
     }
 
@@ -73,35 +84,22 @@ impl Process {
         Module {
             directory: self.settings.working_dir.as_os_str().as_bytes().into(),
             llvm: LLVM_VERSION.as_str().into(),
-            host: self.host.map_or(&*self.program, |host| host.name).into(),
+            host: self.name().into(),
             pid: std::process::id().into(),
             process: Some(self.token.as_str().into()),
             run: self.settings.run.as_deref().map(Into::into),
-            crate_name: self.crate_name.as_deref().map(Into::into),
-            output: self.output_file.as_deref().map(Into::into),
+            crate_name: self.command_line.crate_name.as_deref().map(Into::into),
+            output: self
+                .command_line
+                .output
+                .as_deref()
+                .filter(|_| self.host_kind() == Some(HostKind::Driver))
+                .map(Into::into),
             process_time_ns: self.clock.wall_time().map(|time| time.as_nanos() as u64),
             process_cpu_time_ns: Some(self.clock.processor_time().as_nanos() as u64),
             ..module
         }
     }
-}
-
-/// The value of the last `-o`, or of clang-cl's `/Fo`.
-fn output_file() -> Option<Vec<u8>> {
-    let words: Vec<Vec<u8>> = env::args_os().map(OsStringExt::into_vec).collect();
-    let separate = words.windows(2).rfind(|pair| pair[0] == b"-o").map(|pair| &pair[1][..]);
-    let joined =
-        || words.iter().rev().find_map(|word| word.strip_prefix(b"/Fo").or(word.strip_prefix(b"-Fo")));
-    separate.or_else(joined).map(<[u8]>::to_vec)
-}
-
-/// rustc's `--crate-name`, else what it derives from the source's name.
-fn crate_name() -> Option<String> {
-    let words: Vec<String> = env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
-    let separate = words.windows(2).find(|pair| pair[0] == "--crate-name").map(|pair| pair[1].as_str());
-    let joined = || words.iter().find_map(|word| word.strip_prefix("--crate-name="));
-    let source = || words.iter().find_map(|word| word.strip_suffix(".rs")?.rsplit('/').next());
-    separate.or_else(joined).or_else(source).map(|name| name.replace('-', "_"))
 }
 
 /// `std` seeds each thread's hash keys from the system, which spares us a dependency.

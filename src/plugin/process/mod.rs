@@ -2,15 +2,19 @@
 
 mod capture;
 mod code_generation;
+mod command_line;
 mod compilation;
 mod identity;
 mod module_files;
 mod output;
+mod parsing;
 mod phase;
 mod progress;
 mod settings;
+pub mod step;
 
 pub use code_generation::CodeGeneration;
 pub use compilation::Compilation;
 pub use identity::PROCESS;
+pub use parsing::Parsing;
 pub use phase::Hints;

@@ -59,7 +59,7 @@ impl ModuleFiles {
     }
 }
 
-fn prefix(settings: &Settings, source: &[u8]) -> Vec<u8> {
+pub(super) fn prefix(settings: &Settings, source: &[u8]) -> Vec<u8> {
     let stem = match source {
         b"-" | b"<stdin>" => b"stdin",
         _ => Path::new(OsStr::from_bytes(source)).file_stem().unwrap_or_default().as_bytes(),

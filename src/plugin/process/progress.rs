@@ -11,11 +11,11 @@ use std::time::Duration;
 use super::settings::Settings;
 use crate::format::{Progress, State, Text};
 use crate::plugin::sys::clock::SystemClock;
-use crate::plugin::sys::files;
+use crate::plugin::sys::{files, usage};
 
 /// How much processor time passes between two writes.
 pub const HEARTBEAT: Duration = Duration::from_millis(50);
-/// Longer names are cut. Percent-encoding can triple each of the four.
+/// Longer names are cut. Percent-encoding can triple each of the four that a line can have.
 const MAX_NAME_BYTES: usize = 16 << 10;
 
 /// Dropping it removes the file, unless that `stays`.
@@ -74,6 +74,9 @@ impl ProgressFile {
             analysis: shortened(&position.analysis),
             function: shortened(&position.function),
             grower: shortened(&position.grower),
+            file: shortened(&position.file),
+            template: shortened(&position.template),
+            peak_memory_bytes: Some(usage::peak_memory_bytes()),
             wait_ns: Some(self.clock.waited().as_nanos() as u64).filter(|&wait_ns| wait_ns > 0),
             time_ns: self.clock.elapsed().as_nanos() as u64,
             ..position.clone()

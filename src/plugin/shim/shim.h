@@ -92,6 +92,52 @@ struct StackTop {
   const void *Function;
 };
 
+// A file that clang's preprocessor enters.
+struct EnteredFile {
+  Bytes Name;
+  Bytes Text;
+  uint32_t Start;
+  uint32_t Line;
+  bool IsSystem;
+};
+
+struct Entity {
+  const void *Declaration;
+  uint32_t Location;
+};
+
+struct ParserState {
+  uint32_t Location;
+  uint32_t NextLocation;
+  uint32_t Depth;
+  uint32_t Copied;
+  bool IsGenerating;
+  Bytes Name;
+};
+
+struct SourcePlace {
+  Bytes Name;
+  uint32_t File;
+  uint32_t Line;
+  bool IsSystem;
+};
+
+// What Rust may ask of clang's front end. Only Read is safe in a signal handler.
+struct ClangQueries {
+  ParserState (*Read)(void *Compiler, Entity *Instantiations, uint32_t Room);
+  // It holds until the next call.
+  Bytes (*NameOf)(void *Compiler, const void *Declaration);
+  SourcePlace (*PlaceOf)(void *Compiler, uint32_t Location);
+  void (*DeclarationsAt)(void *Compiler, const uint32_t *Locations, size_t Count, Entity *Found);
+};
+
+struct ClangHooks {
+  bool (*Begin)(const ClangQueries *, void *Compiler, Bytes Source, Bytes Output);
+  void (*Enter)(const EnteredFile *);
+  void (*Leave)();
+  void (*End)(bool HasAst, bool HasErrors);
+};
+
 // Rust's side. A table, and not symbols, so that two copies of the plugin never call each other.
 struct Hooks {
   void (*BeginPass)(void *Context, Bytes Name, RawUnit On);

@@ -5,3 +5,4 @@ pub mod fault;
 pub mod files;
 pub mod process_clock;
 pub mod signals;
+pub mod usage;

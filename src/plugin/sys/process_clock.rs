@@ -22,7 +22,7 @@ pub struct ProcessClock {
 
 impl ProcessClock {
     pub fn start() -> Self {
-        let (age, processor_time) = (age(), clock::read(libc::CLOCK_PROCESS_CPUTIME_ID));
+        let (age, processor_time) = (age(), clock::process_time());
         Self { since_load: SystemClock::start(), age, processor_time, exec_to_load: OnceCell::new() }
     }
 
@@ -36,7 +36,7 @@ impl ProcessClock {
         let before_exec = self.exec_to_load().zip(self.age).map_or(Duration::ZERO, |(since_exec, age)| {
             self.processor_time.saturating_sub(since_exec).min(age.saturating_sub(since_exec))
         });
-        clock::read(libc::CLOCK_PROCESS_CPUTIME_ID).saturating_sub(before_exec)
+        clock::process_time().saturating_sub(before_exec)
     }
 
     /// It is found late, when the counter's rate has been measured for a while.

@@ -1,0 +1,112 @@
+//! The kinds of line in a `.step` file. Their `CpuTime`s are processor time.
+
+use super::Text;
+use super::field::record;
+
+record! {
+    /// One process of a build. It is the first line of a `.step` file, which a compiler writes as it
+    /// ends. A `.run` file has one for each other program that `passtat run` saw at work.
+    Step needs "tool" {
+        /// The format's version, in a `.step` file.
+        "format" => format: u64,
+        /// The `process` of its logs, if it had the plugin.
+        "process" => process: Option<Text<'a>>,
+        /// `PASSTAT_RUN`, which `passtat run` sets.
+        "run" => run: Option<Text<'a>>,
+        /// Its process id.
+        "pid" => pid: u64,
+        /// Its working directory.
+        "directory" => directory: Text<'a>,
+        /// A log's `host`, or the name of another program.
+        "tool" => tool: Text<'a>,
+        /// The source file that it compiled, or rustc's crate.
+        "input" => input: Option<Text<'a>>,
+        /// What it wrote, as far as that can be told.
+        "output" => output: Option<Text<'a>>,
+        /// What rustc made of its crate, such as `lib`, `bin` or `test`.
+        "crate-type" => crate_type: Option<Text<'a>>,
+        /// Its command line, which may hold secrets.
+        "command" => command: Vec<Text<'a>>,
+        /// Set if clang's front end found errors.
+        "failed" => failed: Option<bool>,
+        /// Set if it mostly waited for programs that it had started, as make does.
+        "coordinates" => coordinates: Option<bool>,
+        /// When it started, in nanoseconds since 1970.
+        "start" => start: u64,
+        /// The length of a `.step` file.
+        "#Lines" => lines: u64,
+        /// The most memory that it held.
+        "#PeakBytes" => peak_memory_bytes: Option<u64>,
+        /// Its wall time.
+        "Time[ns]" => time_ns: u64,
+        /// The processor time of all its threads.
+        "CpuTime[ns]" => cpu_time_ns: u64,
+        /// That of the linker that rustc ran, which is not in `cpu_time_ns`.
+        "LinkCpuTime[ns]" => link_cpu_time_ns: Option<u64>,
+        /// clang's time before it read the source.
+        "StartUpCpuTime[ns]" => start_up_cpu_time_ns: Option<u64>,
+        /// Preprocessing, parsing, checking and constant evaluation.
+        "ParsingCpuTime[ns]" => parsing_cpu_time_ns: Option<u64>,
+        /// Instantiating templates.
+        "InstantiationCpuTime[ns]" => instantiation_cpu_time_ns: Option<u64>,
+        /// Generating IR, or writing a precompiled header or module.
+        "GenerationCpuTime[ns]" => generation_cpu_time_ns: Option<u64>,
+    }
+}
+
+record! {
+    /// One file that the source included. A system header that took next to no time is left out,
+    /// and counts as a part of what included it.
+    Header needs "file" {
+        /// Its path, as clang found it.
+        "file" => file: Text<'a>,
+        /// Whether it is a system header.
+        "system" => system: bool,
+        /// The place, from 0, of the `Header` line of what first included it. `None` for the source.
+        "includer" => includer: Option<u64>,
+        /// The line of that `#include`. `None` for `-include`.
+        "line" => line: Option<u64>,
+        /// How often it was read.
+        "#Includes" => includes: u64,
+        /// Without what it includes.
+        "SelfCpuTime[ns]" => self_cpu_time_ns: u64,
+        /// With what it includes.
+        "CpuTime[ns]" => cpu_time_ns: u64,
+    }
+}
+
+record! {
+    /// All instances of one template that one line asked for, by samples.
+    Template needs "name" {
+        /// With its scope, and `<>` for each list of arguments.
+        "name" => name: Text<'a>,
+        /// The nearest place in the user's own code that asked for it.
+        "file" => file: Option<Text<'a>>,
+        /// The line in `file`.
+        "line" => line: Option<u64>,
+        /// The samples that `cpu_time_ns` rests on.
+        "#Samples" => samples: u64,
+        /// Without what it instantiates.
+        "SelfCpuTime[ns]" => self_cpu_time_ns: u64,
+        /// The part of `cpu_time_ns` in which no other instantiation was waiting for it.
+        "OutermostCpuTime[ns]" => outermost_cpu_time_ns: u64,
+        /// With what it instantiates.
+        "CpuTime[ns]" => cpu_time_ns: u64,
+    }
+}
+
+record! {
+    /// A declaration or function that was slow to parse, check or evaluate, by samples.
+    Declaration needs "name" {
+        /// With its scope.
+        "name" => name: Text<'a>,
+        /// Where it is.
+        "file" => file: Text<'a>,
+        /// The line in `file`.
+        "line" => line: u64,
+        /// The samples that `cpu_time_ns` rests on.
+        "#Samples" => samples: u64,
+        /// Without the templates that it instantiated.
+        "CpuTime[ns]" => cpu_time_ns: u64,
+    }
+}

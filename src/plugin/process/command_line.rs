@@ -1,0 +1,41 @@
+//! What the compiler's arguments say of its work.
+
+use std::env;
+use std::os::unix::ffi::OsStringExt;
+
+pub struct CommandLine {
+    pub words: Vec<Vec<u8>>,
+    pub output: Option<Vec<u8>>,
+    pub crate_name: Option<Vec<u8>>,
+    /// `test` for a test harness.
+    pub crate_type: Option<Vec<u8>>,
+}
+
+impl CommandLine {
+    pub fn read(is_rustc: bool) -> Self {
+        let words: Vec<Vec<u8>> = env::args_os().map(OsStringExt::into_vec).collect();
+        let after = |start: &str| words.iter().rev().find_map(|word| word.strip_prefix(start.as_bytes()));
+        let value = |option: &str| {
+            let separate = words.windows(2).rfind(|pair| pair[0] == option.as_bytes());
+            separate.map(|pair| &pair[1][..]).or_else(|| after(&format!("{option}=")))
+        };
+        let mut output = value("-o").or_else(|| after("/Fo")).or_else(|| after("-Fo")).map(<[u8]>::to_vec);
+        let (mut crate_name, mut crate_type) = (None, None);
+        if is_rustc {
+            let stem = || {
+                words.iter().find_map(|word| word.strip_suffix(b".rs")?.rsplit(|&byte| byte == b'/').next())
+            };
+            let name = value("--crate-name").or_else(stem).unwrap_or_default();
+            let name: Vec<u8> = name.iter().map(|&byte| if byte == b'-' { b'_' } else { byte }).collect();
+            let is_test = words.iter().any(|word| word == b"--test");
+            crate_type =
+                Some(if is_test { b"test" } else { value("--crate-type").unwrap_or(b"bin") }.to_vec());
+            // What the names of all its files share.
+            let ending = after("extra-filename=").or_else(|| after("-Cextra-filename=")).unwrap_or_default();
+            output =
+                output.or_else(|| Some([value("--out-dir").unwrap_or(b"."), b"/", &name, ending].concat()));
+            crate_name = Some(name).filter(|name| !name.is_empty());
+        }
+        Self { words, output, crate_name, crate_type }
+    }
+}

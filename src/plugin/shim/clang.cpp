@@ -1,0 +1,245 @@
+// Sees into clang's front end. It is a library of its own, since one with clang's symbols in it won't
+// load into opt, lld or rustc. It changes nothing that clang would write.
+
+#include "reveal.h"
+#include "shim.h"
+
+#include "clang/AST/DeclTemplate.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/FrontendPluginRegistry.h"
+#include "clang/Parse/Parser.h"
+#include "clang/Sema/SemaConsumer.h"
+
+#include <atomic>
+#include <cstring>
+
+using namespace clang;
+using namespace passtat;
+
+namespace passtat {
+
+auto &hidden(Parser &);
+template struct Reveal<Parser, &Parser::PrevTokLocation>;
+
+} // namespace passtat
+
+namespace {
+
+const ClangHooks *Rust;
+
+// Twice the usual limit on the depth of instantiations.
+constexpr size_t StackRoom = 2048;
+
+class IncludeListener final : public PPCallbacks {
+  SourceManager &Sources;
+
+  void FileChanged(SourceLocation Location, FileChangeReason Reason, SrcMgr::CharacteristicKind Kind, FileID) override {
+    FileID File = Sources.getFileID(Location);
+    // Line markers enter and leave files too, in the middle of one.
+    if (Reason == EnterFile && Location == Sources.getLocForStartOfFile(File)) {
+      SourceLocation Include = Sources.getIncludeLoc(File);
+      auto Entry = Sources.getFileEntryRefForID(File);
+      bool HasLine = Include.isValid() && Sources.getFileEntryRefForID(Sources.getFileID(Sources.getExpansionLoc(Include)));
+      EnteredFile Entered{bytesOf(Entry ? Entry->getName() : ""), bytesOf(Sources.getBufferData(File)),
+                          Location.getRawEncoding(), HasLine ? Sources.getExpansionLineNumber(Include) : 0,
+                          SrcMgr::isSystem(Kind)};
+      Open.push_back(File);
+      Rust->Enter(&Entered);
+    } else if (Reason == ExitFile && Open.size() > 1 && Open.back() != File) {
+      Open.pop_back();
+      Rust->Leave();
+    }
+  }
+
+  std::vector<FileID> Open;
+
+public:
+  IncludeListener(SourceManager &Sources) : Sources(Sources) {}
+};
+
+bool isTemplate(const Decl *D) {
+  auto *Function = dyn_cast<FunctionDecl>(D);
+  return isa<TemplateDecl, ClassTemplateSpecializationDecl, VarTemplateSpecializationDecl>(D) ||
+         D->getDescribedTemplate() || (Function && Function->getPrimaryTemplate());
+}
+
+void appendName(const Decl *D, std::string &Out) {
+  const DeclContext *Scope = D->getDeclContext();
+  while (Scope && (Scope->isInlineNamespace() || Scope->isTransparentContext()))
+    Scope = Scope->getParent();
+  if (auto *Outer = dyn_cast_or_null<NamedDecl>(Scope)) {
+    appendName(Outer, Out);
+    Out += "::";
+  }
+  auto *Named = dyn_cast<NamedDecl>(D);
+  auto *Record = dyn_cast<CXXRecordDecl>(D);
+  auto *Owner = dyn_cast_or_null<CXXRecordDecl>(Scope);
+  // The names of these would spell out the arguments of their types.
+  if (Owner && isa<CXXConstructorDecl, CXXDestructorDecl>(D))
+    Out += (isa<CXXDestructorDecl>(D) ? "~" : "") + Owner->getName().str();
+  else if (isa<CXXConversionDecl>(D))
+    Out += "operator T";
+  else if (Named && Named->getDeclName())
+    Out += Named->getNameAsString();
+  else
+    Out += isa<StaticAssertDecl>(D) ? "static_assert" : Record && Record->isLambda() ? "(lambda)" : "(anonymous)";
+  if (isTemplate(D))
+    Out += Out.back() == '<' ? " <>" : "<>";
+}
+
+class Watcher final : public SemaConsumer {
+  CompilerInstance &Compiler;
+  // Set while a signal handler may read them.
+  std::atomic<Sema *> Analyzer{nullptr};
+  const void *Stack = nullptr;
+  // The parser stands still while IR is generated for the declaration that it has just ended.
+  std::atomic<uint32_t> GeneratingAt{0};
+  bool HasEnded = false;
+  std::string Name;
+
+  // The parser registers as this, for as long as it lives.
+  Parser *parser() { return static_cast<Parser *>(Compiler.getPreprocessor().getCodeCompletionHandler()); }
+
+  void end(bool HasAst) {
+    Analyzer = nullptr;
+    if (!std::exchange(HasEnded, true))
+      Rust->End(HasAst, HasAst && Compiler.getDiagnostics().hasErrorOccurred());
+  }
+
+  // With room made, the stack doesn't move under a signal. With that room cleared, even an entry that
+  // is half written names a declaration or none.
+  void InitializeSema(Sema &S) override {
+    auto &Contexts = S.CodeSynthesisContexts;
+    Contexts.reserve(StackRoom);
+    std::memset(static_cast<void *>(Contexts.end()), 0, (Contexts.capacity() - Contexts.size()) * sizeof *Contexts.end());
+    Stack = Contexts.data();
+    Analyzer = HasEnded ? nullptr : &S;
+  }
+
+  void ForgetSema() override { end(false); }
+  void HandleTranslationUnit(ASTContext &) override { end(true); }
+
+  bool HandleTopLevelDecl(DeclGroupRef) override {
+    if (Parser *P = parser())
+      GeneratingAt = hidden(*P).getRawEncoding();
+    return true;
+  }
+
+  using Located = std::pair<uint32_t, size_t>;
+
+  uint32_t offsetOf(SourceLocation Location) { return Compiler.getSourceManager().getExpansionLoc(Location).getRawEncoding(); }
+
+  // Gives each location the innermost declaration around it, short of what is inside a function.
+  void search(const DeclContext *Scope, ArrayRef<Located> Sorted, Entity *Found) {
+    SourceManager &Sources = Compiler.getSourceManager();
+    for (const Decl *D : Scope->noload_decls()) {
+      if (D->isFromASTFile() || D->isImplicit())
+        continue;
+      if (isa<NamespaceDecl, LinkageSpecDecl, ExportDecl>(D)) {
+        search(cast<DeclContext>(D), Sorted, Found);
+        continue;
+      }
+      SourceRange Range = D->getSourceRange();
+      uint32_t Begin = offsetOf(Range.getBegin()), End = offsetOf(Range.getEnd());
+      auto *First = llvm::lower_bound(Sorted, Located{Begin, 0}), *Last = First;
+      while (Last != Sorted.end() && Last->first <= End)
+        ++Last;
+      auto fileOf = [&](uint32_t Offset) { return Sources.getFileID(SourceLocation::getFromRawEncoding(Offset)); };
+      if (First == Last || !Begin || fileOf(Begin) != fileOf(End))
+        continue;
+      for (auto *At = First; At != Last; ++At)
+        Found[At->second] = {D, D->getLocation().getRawEncoding()};
+      auto *Template = dyn_cast<ClassTemplateDecl>(D);
+      if (auto *Record = Template ? Template->getTemplatedDecl() : dyn_cast<CXXRecordDecl>(D))
+        search(Record, {First, Last}, Found);
+    }
+  }
+
+public:
+  Watcher(CompilerInstance &Compiler) : Compiler(Compiler) {}
+  ~Watcher() override { end(false); }
+  void stayOut() { HasEnded = true; }
+
+  ParserState read(Entity *Instantiations, uint32_t Room) {
+    ParserState State{};
+    Sema *S = Analyzer;
+    if (!S)
+      return State;
+    if (Parser *P = parser()) {
+      State.Location = hidden(*P).getRawEncoding();
+      State.NextLocation = P->getCurToken().getLocation().getRawEncoding();
+      State.IsGenerating = State.Location && State.Location == GeneratingAt;
+    }
+    auto &Contexts = S->CodeSynthesisContexts;
+    if (Contexts.data() != Stack || Contexts.size() >= StackRoom)
+      return State.Depth = Contexts.size(), State;
+    for (const auto &Context : Contexts) {
+      if (!Context.Entity || !Context.isInstantiationRecord() || State.Depth++ >= Room)
+        continue;
+      Instantiations[State.Copied++] = {Context.Entity, Context.PointOfInstantiation.getRawEncoding()};
+      auto *Named = State.Name.Size ? nullptr : dyn_cast<NamedDecl>(Context.Entity);
+      if (const IdentifierInfo *Identifier = Named ? Named->getIdentifier() : nullptr)
+        State.Name = bytesOf(Identifier->getName());
+    }
+    return State;
+  }
+
+  Bytes nameOf(const Decl *D) {
+    Name.clear();
+    appendName(D, Name);
+    return bytesOf(Name);
+  }
+
+  SourcePlace placeOf(uint32_t Raw) {
+    SourceManager &Sources = Compiler.getSourceManager();
+    SourceLocation Location = Sources.getExpansionLoc(SourceLocation::getFromRawEncoding(Raw));
+    if (Location.isInvalid())
+      return {};
+    SourceLocation Start = Sources.getLocForStartOfFile(Sources.getFileID(Location));
+    bool IsSystem = Sources.isInSystemHeader(Location);
+    // Counting the lines of a file takes a while, and nobody asks for those of a system header.
+    return {bytesOf(Sources.getFilename(Location)), Start.getRawEncoding(),
+            IsSystem ? 0 : Sources.getExpansionLineNumber(Location), IsSystem};
+  }
+
+  void declarationsAt(ArrayRef<uint32_t> Locations, Entity *Found) {
+    std::vector<Located> Sorted;
+    for (uint32_t Raw : Locations)
+      Sorted.emplace_back(offsetOf(SourceLocation::getFromRawEncoding(Raw)), Sorted.size());
+    llvm::sort(Sorted);
+    search(Compiler.getASTContext().getTranslationUnitDecl(), Sorted, Found);
+  }
+};
+
+Watcher &watcher(void *Opaque) { return *static_cast<Watcher *>(Opaque); }
+
+const ClangQueries Queries{
+    [](void *W, Entity *Instantiations, uint32_t Room) { return watcher(W).read(Instantiations, Room); },
+    [](void *W, const void *D) { return watcher(W).nameOf(static_cast<const Decl *>(D)); },
+    [](void *W, uint32_t Location) { return watcher(W).placeOf(Location); },
+    [](void *W, const uint32_t *Locations, size_t Count, Entity *Found) { watcher(W).declarationsAt({Locations, Count}, Found); },
+};
+
+// After the main action, it would keep clang from freeing the AST before the back end.
+class Action final : public PluginASTAction {
+  ActionType getActionType() override { return AddBeforeMainAction; }
+  bool ParseArgs(const CompilerInstance &, const std::vector<std::string> &) override { return true; }
+
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef Source) override {
+    auto Consumer = std::make_unique<Watcher>(Compiler);
+    // Rust declines a compile inside another, as of an implicit module.
+    if (Rust && Compiler.hasPreprocessor() &&
+        Rust->Begin(&Queries, Consumer.get(), bytesOf(Source), bytesOf(Compiler.getFrontendOpts().OutputFile)))
+      Compiler.getPreprocessor().addPPCallbacks(std::make_unique<IncludeListener>(Compiler.getSourceManager()));
+    else
+      Consumer->stayOut();
+    return Consumer;
+  }
+};
+
+} // namespace
+
+extern "C" __attribute__((visibility("default"))) void passtat_clang_listen(const ClangHooks *Hooks) {
+  Rust = Hooks;
+  static FrontendPluginRegistry::Add<Action> Entry("passtat", "times headers and templates");
+}
