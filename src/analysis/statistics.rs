@@ -102,17 +102,38 @@ pub fn holm(p_values: &[f64]) -> Vec<f64> {
 /// A 95% interval for new over old: the Hodges-Lehmann interval, on all ratios of a new sample to an
 /// old one. `None` with too few samples, or an old one of 0.
 pub fn ratio_interval(old: &[f64], new: &[f64]) -> Option<[f64; 2]> {
-    let ratios = sorted(&old.iter().flat_map(|old| new.iter().map(move |new| new / old)).collect::<Vec<_>>());
-    let pairs = ratios.len() as f64;
+    let pairs = old.len() * new.len();
     let outside = if old.len().min(new.len()) <= MOST_FOR_EXACT {
         let cumulative = chances(old.len(), new.len())
             .into_iter()
             .scan(0.0, |sum, chance| Some(std::mem::replace(sum, *sum + chance) + chance));
         cumulative.take_while(|&chance| chance <= SIGNIFICANCE / 2.0).count()
     } else {
+        let pairs = pairs as f64;
         (pairs / 2.0 - Z_95 * (pairs * (old.len() + new.len() + 1) as f64 / 12.0).sqrt() + 0.5) as usize
     };
-    (outside > 0 && !old.contains(&0.0)).then(|| [ratios[outside - 1], ratios[ratios.len() - outside]])
+    let (old, new) = (sorted(old), sorted(new));
+    (outside > 0 && !old.contains(&0.0))
+        .then(|| [outside, pairs + 1 - outside].map(|rank| ranked_ratio(&old, &new, rank)))
+}
+
+/// The ratio of this rank, from 1, without making them all. The samples are sorted.
+fn ranked_ratio(old: &[f64], new: &[f64], rank: usize) -> f64 {
+    let ratios_up_to = |limit: f64| {
+        let mut within = 0;
+        let of_sample = |old: &f64| {
+            within += new[within..].iter().take_while(|&new| new / old <= limit).count();
+            within
+        };
+        old.iter().map(of_sample).sum::<usize>()
+    };
+    // Floats from 0 up are in the order of their bits, so this ends on the very ratio.
+    let (mut low, mut high) = (0, f64::INFINITY.to_bits());
+    while low < high {
+        let middle = low.midpoint(high);
+        if ratios_up_to(f64::from_bits(middle)) >= rank { high = middle } else { low = middle + 1 }
+    }
+    f64::from_bits(low)
 }
 
 #[cfg(test)]
@@ -135,6 +156,13 @@ mod tests {
             let p = mann_whitney(&old, &new);
             assert!((p / expected - 1.0).abs() < 1e-6, "{p} for {expected}");
         }
+    }
+
+    #[test]
+    fn each_ratio_is_found_by_its_rank() {
+        let (old, new) = ([0.3, 1.0, 1.0, 7.0], [0.0, 0.1, 1.0, 2.1, 2.1]);
+        let all: Vec<f64> = old.iter().flat_map(|old| new.map(|new| new / old)).collect();
+        assert_eq!((1..=20).map(|rank| ranked_ratio(&old, &new, rank)).collect::<Vec<_>>(), sorted(&all));
     }
 
     #[test]

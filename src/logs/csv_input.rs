@@ -1,12 +1,16 @@
 //! Reads a table as a spreadsheet may have saved it.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
+use rustc_hash::FxHashSet;
+
+use super::small_file;
 
 /// How far down the header may be, below a title.
 const MOST_TITLE_ROWS: usize = 20;
+/// Over half a million rows of a benchmark.
+const MOST_MIB: u64 = 32;
 
 pub struct CsvFile {
     path: PathBuf,
@@ -27,7 +31,7 @@ impl CsvFile {
     /// The header is the first row that has all `required` columns, in any order and case.
     pub fn read(path: &Path, required: &[&str]) -> Result<Self> {
         let shown = path.display();
-        let bytes = fs::read(path).with_context(|| format!("cannot read {shown}"))?;
+        let bytes = small_file::read(path, MOST_MIB)?;
         if bytes.starts_with(b"PK\x03\x04") {
             bail!("{shown} is a workbook: save it as CSV");
         }
@@ -57,12 +61,8 @@ impl CsvFile {
 
     fn checked(self, header_line: u64) -> Result<Self> {
         let shown = self.path.display();
-        if let Some((_, twice)) = self
-            .header
-            .iter()
-            .enumerate()
-            .find(|&(index, name)| !name.is_empty() && self.header[..index].contains(name))
-        {
+        let mut seen = FxHashSet::default();
+        if let Some(twice) = self.header.iter().find(|&name| !name.is_empty() && !seen.insert(name)) {
             bail!("{shown}, line {header_line}: there are two columns named {twice}");
         }
         for (line, cells) in &self.rows {
@@ -156,7 +156,7 @@ fn rows_of(text: &str, delimiter: u8) -> impl Iterator<Item = (u64, Vec<String>)
 }
 
 /// UTF-8 or UTF-16 by the byte order mark, else UTF-8 if it is, else the Windows code page.
-pub fn decoded(bytes: &[u8]) -> String {
+fn decoded(bytes: &[u8]) -> String {
     let encoding =
         if std::str::from_utf8(bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
     encoding.decode(bytes).0.into_owned()

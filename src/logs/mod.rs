@@ -7,6 +7,7 @@ mod lto;
 pub mod names;
 pub mod paths;
 pub mod recording;
+pub mod small_file;
 pub mod snapshots;
 pub mod symbols;
 pub mod unfinished;

@@ -1,6 +1,26 @@
 //! Demangles C++ and Rust symbols, and folds the copies of a template into one name.
 
+use std::fmt::{self, Write};
+
 use cpp_demangle::{DemangleOptions, Symbol};
+
+/// A symbol refers back to its own parts, so 220 bytes can spell gigabytes. Past this it stays mangled.
+const MOST_NAME_BYTES: usize = 64 << 10;
+
+/// Fails once it is full, which stops the demangler.
+#[derive(Default)]
+struct BoundedName(String);
+
+impl Write for BoundedName {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        if self.0.len() + text.len() > MOST_NAME_BYTES { Err(fmt::Error) } else { self.0.write_str(text) }
+    }
+}
+
+fn bounded(write: impl FnOnce(&mut BoundedName) -> fmt::Result) -> Option<String> {
+    let mut name = BoundedName::default();
+    write(&mut name).ok().map(|()| name.0)
+}
 
 /// ThinLTO adds `.llvm.<hash>` to a local symbol that another module needs.
 pub fn without_promotion(symbol: &[u8]) -> &[u8] {
@@ -11,12 +31,13 @@ pub fn without_promotion(symbol: &[u8]) -> &[u8] {
 fn rust(symbol: &str) -> Option<String> {
     // A C++ variable's name is a valid legacy Rust symbol too, but has no hash to leave out.
     let name = rustc_demangle::try_demangle(symbol).ok()?;
-    Some(format!("{name:#}"))
+    bounded(|out| write!(out, "{name:#}"))
 }
 
 fn cpp(symbol: &str, options: DemangleOptions) -> Option<String> {
     // Without the prefix, a C function named `f` would be read as the type `float`.
-    Symbol::new(symbol.starts_with("_Z").then_some(symbol)?).ok()?.demangle_with_options(&options).ok()
+    let parsed = Symbol::new(symbol.starts_with("_Z").then_some(symbol)?).ok()?;
+    bounded(|out| parsed.structured_demangle(out, &options))
 }
 
 pub fn demangled(symbol: &str) -> String {

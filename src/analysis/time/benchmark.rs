@@ -1,5 +1,6 @@
 //! Compares two benchmarks.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
@@ -41,6 +42,7 @@ pub struct Measure {
     pub p: f64,
     pub corrected_p: f64,
     pub verdict: Verdict,
+    ratio_interval: OnceCell<Option<[f64; 2]>>,
 }
 
 impl Measure {
@@ -55,6 +57,7 @@ impl Measure {
             p,
             corrected_p: p,
             verdict: Verdict::Unchanged,
+            ratio_interval: OnceCell::new(),
         }
     }
 
@@ -69,8 +72,10 @@ impl Measure {
     }
 
     pub fn interval(&self) -> Option<[f64; 2]> {
-        let ([low, high], change) =
-            (statistics::ratio_interval(&self.samples[0], &self.samples[1])?, self.change()?);
+        let ratios = self
+            .ratio_interval
+            .get_or_init(|| statistics::ratio_interval(&self.samples[0], &self.samples[1]));
+        let ([low, high], change) = ((*ratios)?, self.change()?);
         Some([change.min(low - 1.0), change.max(high - 1.0)])
     }
 
@@ -179,8 +184,11 @@ fn pass_rows(project: &str, sides: [&Vec<BTreeMap<String, f64>>; 2]) -> Vec<Meas
     };
     let wholes = summed(&|_| true).map(|side| median(&side));
     let names: BTreeSet<&String> = sides.into_iter().flatten().flat_map(BTreeMap::keys).collect();
+    let of_pass = |pass: &String| {
+        sides.map(|side| side.iter().map(|build| build.get(pass).copied().unwrap_or(0.0)).collect())
+    };
     let mut rows: Vec<Measure> =
-        names.into_iter().map(|pass| Measure::new(project, pass, summed(&|name| name == pass))).collect();
+        names.into_iter().map(|pass| Measure::new(project, pass, of_pass(pass))).collect();
     rows.retain(|row| (0..2).any(|side| row.medians[side] >= LEAST_SHARE_OF_A_PASS * wholes[side]));
     let others =
         Measure::new(project, OTHER_PASSES, summed(&|name| rows.iter().all(|row| row.measure != *name)));

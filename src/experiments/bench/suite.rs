@@ -1,13 +1,14 @@
 //! The file that says what `passtat bench` builds, and how.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 
-use crate::logs::csv_input::decoded;
+use crate::logs::small_file;
+
+const MOST_MIB: u64 = 1;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -52,12 +53,20 @@ pub struct Suite {
 impl Suite {
     pub fn read(path: &Path) -> Result<Self> {
         let shown = path.display();
-        let text = decoded(&fs::read(path).with_context(|| format!("cannot read {shown}"))?)
-            .replace("\r\n", "\n")
-            .replace('\r', "\n");
-        let mut suite: Self = toml::from_str(&text).map_err(|error| {
-            let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
-            anyhow!("{shown}, line {line}: {}", error.message())
+        let bytes = small_file::read(path, MOST_MIB)?;
+        let line_at = |offset: usize| bytes[..offset].iter().filter(|&&byte| byte == b'\n').count() + 1;
+        let text = str::from_utf8(&bytes).map_err(|error| {
+            anyhow!(
+                "{shown}, line {}: not UTF-8, as TOML must be: save it as UTF-8",
+                line_at(error.valid_up_to())
+            )
+        })?;
+        let mut suite: Self = toml::from_str(text).map_err(|error| {
+            anyhow!(
+                "{shown}, line {}: {}",
+                line_at(error.span().map_or(0, |span| span.start)),
+                error.message()
+            )
         })?;
         let directory = std::path::absolute(path)?.with_file_name("");
         suite.projects.iter_mut().for_each(|project| project.dir = directory.join(&project.dir));
