@@ -9,6 +9,21 @@ pub mod time;
 /// Wide enough that no sum of a log's 64-bit figures wraps.
 pub type Sum = i128;
 
+/// What a check comes to. Of several checks, the greatest counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    Passes,
+    /// It depends on something that is missing.
+    Unknown,
+    Fails,
+}
+
+impl Outcome {
+    pub fn has_passed(self) -> Option<bool> {
+        (self != Self::Unknown).then_some(self == Self::Passes)
+    }
+}
+
 /// `None` where there is no whole to be a part of.
 pub fn share(part: Sum, whole: Sum) -> Option<f64> {
     (whole != 0).then(|| part as f64 / whole as f64)

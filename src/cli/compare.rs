@@ -5,8 +5,10 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 
-use super::output::{FormatName, Output, add_to_step_summary, to_file, warn};
-use crate::analysis::time::benchmark::{Comparison, Verdict};
+use super::input::Missing;
+use super::output::{FormatName, Output, Warnings, add_to_step_summary, checked, to_file, warn};
+use crate::analysis::Outcome;
+use crate::analysis::time::benchmark::Comparison;
 use crate::experiments::bench::results;
 use crate::render::document::Block;
 use crate::render::plot::Plot;
@@ -32,6 +34,9 @@ pub struct Arguments {
     /// Exit 1 if a project is significantly slower or hungrier by more than this
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     fail_above: Option<f64>,
+    /// What to take a project as that only the old file has [default: the check can't tell]
+    #[arg(long, value_enum, requires = "fail_above")]
+    missing: Option<Missing>,
     /// The table that CSV holds [default: project]
     #[arg(long, value_enum)]
     by: Option<By>,
@@ -54,9 +59,31 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
-    let Arguments { old, new, fail_above, output, .. } = arguments;
+    let title = format!("passtat compare {} {}", arguments.old.display(), arguments.new.display());
+    checked(&title, arguments.fail_above.is_some(), |warnings| compare(arguments, &title, warnings))
+}
+
+fn warnings_of_check(comparison: &Comparison, missing: Option<Missing>) -> impl Iterator<Item = String> {
+    let lost = (!comparison.only[0].is_empty()).then(|| {
+        let rest = match missing {
+            None => {
+                "it may no longer build. Measure it again, or give --missing unchanged or --missing removed"
+            }
+            Some(Missing::Unchanged) => "taken as unchanged",
+            Some(Missing::Removed) => "taken as removed",
+        };
+        format!("the new file lacks {}: {rest}", comparison.only[0].join(", "))
+    });
+    let too_few = comparison.has_too_few_samples().then(|| {
+        "too few samples: for some rows --fail-above could not have failed. Run more iterations".to_owned()
+    });
+    lost.into_iter().chain(too_few)
+}
+
+fn compare(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<Outcome> {
+    let Arguments { old, new, fail_above, missing, output, .. } = arguments;
     let sides = [results::read(old)?, results::read(new)?];
-    sides.iter().flat_map(|side| &side.warnings).for_each(|warning| warn(warning));
+    warnings.extend(sides.iter().flat_map(|side| side.warnings.clone()));
     let comparison = Comparison::of(&sides[0], &sides[1])?;
     if output.format() == FormatName::Csv {
         comparison
@@ -82,23 +109,17 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
         to_file(path, |out| out.write_all(&bytes))?;
     }
 
-    let document = |top| {
-        compare::document(
-            &comparison,
-            format!("passtat compare {} {}", old.display(), new.display()),
-            top,
-            *fail_above,
-        )
-    };
+    let check = fail_above.map(|percent| (percent, comparison.outcome(percent, missing.is_some())));
+    if check.is_some() {
+        warnings.extend(warnings_of_check(&comparison, *missing));
+    }
+    let document = |top| compare::document(&comparison, title.to_owned(), top, check);
     let mut shown = document(Some(output.top(arguments.top, PASSES)).filter(|&top| top != usize::MAX));
     shown.csv_table = (arguments.by == Some(By::Pass)).then_some("passes");
     if output.format() == FormatName::Html {
         shown.blocks.insert(1, Block::Image(plot.svg()?));
     }
-    output.print(&shown)?;
-    add_to_step_summary(|| document(Some(PASSES)));
-    if fail_above.is_some() && comparison.rows.iter().any(|row| row.verdict == Verdict::TooFewSamples) {
-        warn("too few samples: for some rows --fail-above could not have failed");
-    }
-    Ok(super::verdict(fail_above.is_none_or(|percent| comparison.worse_than(percent).next().is_none())))
+    output.print_with(shown, warnings)?;
+    add_to_step_summary(warnings, || document(Some(PASSES)));
+    Ok(check.map_or(Outcome::Passes, |(_, outcome)| outcome))
 }

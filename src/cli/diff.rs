@@ -6,16 +6,21 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use passtat::format::Statistic;
 
-use super::input::{self, Scope};
-use super::output::{Output, add_to_step_summary, warn};
-use crate::analysis::diff::budget::{self, Check, Metric, Rule};
+use super::input::{self, Missing, Scope};
+use super::output::{Output, Warnings, add_to_step_summary, checked};
+use crate::analysis::Outcome;
+use crate::analysis::diff::budget::{self, Metric, Rule};
+use crate::analysis::diff::coverage::{Assumption, Coverage};
 use crate::analysis::diff::difference::{Difference, Side};
-use crate::analysis::diff::sameness::{self, Fingerprints};
+use crate::analysis::diff::gate::{Gate, Question};
+use crate::analysis::diff::inventory::Inventory;
+use crate::analysis::diff::sameness;
+use crate::analysis::diff::sides::Sides;
 use crate::analysis::time::totals::how_to_record;
+use crate::logs::filter::Filter;
 use crate::logs::recording::Recording;
 use crate::render::document::Document;
-use crate::render::units::counted;
-use crate::render::views::diff;
+use crate::render::views::{diff, gate};
 
 const ROWS: usize = 8;
 
@@ -28,6 +33,7 @@ Examples:
   passtat diff old new --budget 'instructions<=5000' --each function
   passtat diff old new --same-code --function parse    needs PASSTAT_COLLECT=+fingerprints
 
+A check exits 0 if it passes, 1 if it fails, and 2 if the recordings can't tell.
 Where GITHUB_STEP_SUMMARY is set, the Markdown is appended to it.")]
 pub struct Arguments {
     old: PathBuf,
@@ -41,6 +47,9 @@ pub struct Arguments {
     /// Exit 0 if the code is the same, and 1 if not
     #[arg(long)]
     same_code: bool,
+    /// What to take as true of files that only the old side has logs of [default: a check can't tell]
+    #[arg(long, value_enum)]
+    missing: Option<Missing>,
     /// One table in depth
     #[arg(long, value_enum)]
     by: Option<By>,
@@ -67,86 +76,147 @@ enum By {
     File,
 }
 
-pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
-    let filter = arguments.scope.filter(None);
-    let mut sides = [Side::new(&filter), Side::new(&filter)];
-    let mut recordings = Vec::new();
-    let mut fingerprints: [Fingerprints; 2] = Default::default();
-    for (index, place) in [&arguments.old, &arguments.new].into_iter().enumerate() {
-        let recording = input::read(std::slice::from_ref(place), |entry| {
-            sides[index].add(entry);
-            if arguments.same_code {
-                fingerprints[index].add(entry);
-            }
-        })?;
-        input::warn_of_unfinished(&recording);
-        if (arguments.same_code || !arguments.budget.is_empty())
-            && recording.damaged + recording.unfinished.len() + recording.unknown_lines as usize > 0
-        {
-            bail!(
-                "{} holds damaged or unfinished logs, and a check can't pass on a part: record it again",
-                place.display()
-            );
-        }
-        recordings.push(recording);
+impl Arguments {
+    fn is_a_check(&self) -> bool {
+        self.same_code || !self.budget.is_empty()
     }
-    let all_have =
-        |statistic| recordings.iter().all(|recording: &Recording| recording.lacking(statistic) == 0);
-    let shows_counts = !arguments.same_code || !arguments.budget.is_empty();
+
+    fn shows_counts(&self) -> bool {
+        !self.same_code || !self.budget.is_empty()
+    }
+
+    fn place(&self, side: usize) -> &[PathBuf] {
+        std::slice::from_ref([&self.old, &self.new][side])
+    }
+}
+
+pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
+    let title = format!("passtat diff {} {}", arguments.old.display(), arguments.new.display());
+    checked(&title, arguments.is_a_check(), |warnings| diff(arguments, &title, warnings))
+}
+
+fn all_have(recordings: [&Recording; 2], statistic: Statistic) -> bool {
+    recordings.iter().all(|recording| recording.lacking(statistic) == 0)
+}
+
+fn require_counts(
+    arguments: &Arguments,
+    filter: &Filter,
+    recordings: [&Recording; 2],
+    sides: &[Side; 2],
+) -> Result<()> {
     let needed = [
         (Statistic::Opcodes, true),
         (Statistic::Functions, filter.function.is_some() || arguments.each == Some(Each::Function)),
         (Statistic::Sizes, arguments.budget.iter().any(|rule| rule.metric == Metric::Size)),
     ];
-    if shows_counts {
-        if let Some((statistic, _)) =
-            needed.into_iter().find(|&(statistic, is_needed)| is_needed && !all_have(statistic))
-        {
-            bail!("not all logs have {}: {}", statistic.as_str(), how_to_record(statistic));
+    if let Some((statistic, _)) =
+        needed.into_iter().find(|&(statistic, is_needed)| is_needed && !all_have(recordings, statistic))
+    {
+        bail!("not all logs have {}: {}", statistic.as_str(), how_to_record(statistic));
+    }
+    // What one side lacks is a change, and no mistake.
+    sides[0].code.chosen.check().or_else(|_| sides[1].code.chosen.check())
+}
+
+fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<Outcome> {
+    let Arguments { same_code, budget: rules, .. } = arguments;
+    let filter = arguments.scope.filter(None);
+    let mut sides = Sides::new(&filter, *same_code);
+    let mut inventories = [Inventory::new(&filter), Inventory::new(&filter)];
+    let mut read = |side: usize| {
+        let recording = input::visit(arguments.place(side), |entry| {
+            inventories[side].add(entry);
+            sides.add(side, entry);
+        })?;
+        warnings.extend(recording.all_warnings(true));
+        input::warn_of_unfinished(&recording, warnings);
+        // A build that was up to date leaves only its run file.
+        if side == 0 || recording.runs.is_empty() {
+            recording.require_something()?;
         }
-        // What one side lacks is a change, and no mistake.
-        sides[0].code.chosen.check().or_else(|_| sides[1].code.chosen.check())?;
+        anyhow::Ok(recording)
+    };
+    let recordings = [&read(0)?, &read(1)?];
+
+    let assumption = arguments.missing.map(|missing| match missing {
+        Missing::Unchanged => Assumption::Unchanged,
+        Missing::Removed => Assumption::Removed,
+    });
+    let coverage = Coverage::of(&inventories, recordings, assumption);
+    let question = Question {
+        filter: &filter,
+        assumption,
+        same_code: *same_code,
+        each_file: arguments.each == Some(Each::File),
+    };
+    let gate = Gate::new(&coverage, &inventories, recordings, &question);
+    warnings.extend(gate::warnings(&gate, arguments.is_a_check()));
+    if arguments.shows_counts() {
+        require_counts(arguments, &filter, recordings, &sides.counts)?;
+    }
+    let mut totals = sides.counts.each_ref().map(Side::totals);
+    if sides.are_changed_by(&coverage) {
+        sides = Sides::new(&filter, *same_code);
+        for side in 0..2 {
+            let again =
+                input::visit(arguments.place(side), |entry| sides.add_as_covered(side, entry, &coverage))?;
+            if again.modules != recordings[side].modules {
+                bail!("{} changed while it was read: wait for its build", arguments.place(side)[0].display());
+            }
+        }
+        if assumption.is_some() {
+            totals = sides.counts.each_ref().map(Side::totals);
+        }
     }
 
-    let verdict =
-        arguments.same_code.then(|| sameness::compare(fingerprints.each_ref(), &filter)).transpose()?;
-    let difference = shows_counts.then(|| Difference::of(&sides));
+    let verdict = match sides
+        .fingerprints
+        .as_ref()
+        .map(|sides| (sameness::compare(sides.each_ref(), &filter), sides))
+    {
+        Some((Err(_), _)) if assumption.is_none() && !gate.lacks[1].is_empty() => {
+            bail!("too little is on both sides to compare the code: the warnings say what is missing")
+        }
+        Some((sameness, sides)) => Some((sameness?, sides)),
+        None => None,
+    };
+    let difference = arguments.shows_counts().then(|| Difference::of(&sides.counts));
     let checks = difference.as_ref().map_or(Vec::new(), |difference| {
         let items = match arguments.each {
             Some(Each::Function) => &difference.functions[..],
             Some(Each::File) => &difference.files,
             None => std::slice::from_ref(&difference.total),
         };
-        budget::checks(&arguments.budget, items)
+        budget::checks(rules, items)
     });
-    let missing = difference.as_ref().map_or(0, Difference::missing_files);
-    if missing > 0 && !checks.is_empty() {
-        warn(&format!(
-            "the new side lacks {} of the old: if its build was partial, the budgets prove nothing",
-            counted(missing, "file")
-        ));
-    }
+    let of_code = verdict.as_ref().map(|(sameness, _)| gate.of_sameness(sameness));
+    let outcome = of_code.max((!rules.is_empty()).then(|| gate.of_checks(&checks)));
+
+    let has_sizes = all_have(recordings, Statistic::Sizes);
     let document = |top: usize| {
-        let mut document =
-            Document::new(format!("passtat diff {} {}", arguments.old.display(), arguments.new.display()));
-        verdict.iter().for_each(|verdict| diff::add_verdict(verdict, &fingerprints, top, &mut document));
-        if let Some(difference) = &difference {
-            if !checks.is_empty() {
-                diff::add_budgets(&checks, difference, top.max(arguments.budget.len()), &mut document);
-            }
-            diff::add_changes(difference, &sides, all_have(Statistic::Sizes), top, &mut document);
+        let mut document = Document::new(title);
+        outcome.into_iter().for_each(|outcome| gate::add_outcome(outcome, &mut document));
+        if let Some(((sameness, fingerprints), outcome)) = verdict.as_ref().zip(of_code) {
+            diff::add_verdict(sameness, fingerprints, outcome, top, &mut document);
         }
+        if let Some(difference) = &difference {
+            if !rules.is_empty() {
+                diff::add_budgets(&checks, difference, &gate, top.max(rules.len()), &mut document);
+            }
+            diff::add_totals(&totals, has_sizes, &mut document);
+            diff::add_changes(difference, &sides.counts, &gate, has_sizes, top, &mut document);
+        }
+        gate::add_missing(&gate, top, &mut document);
         if let Some(by) = arguments.by {
             let kept = ["opcodes", "passes", "functions", "files"][by as usize];
-            document.keep_tables(&[kept, "budgets", "differences"]);
+            document.keep_tables(&[kept, "budgets", "differences", "missing"]);
             document.csv_table = Some(kept);
         }
         document
     };
     let rows = if arguments.by.is_some() { 3 * ROWS } else { ROWS };
-    arguments.output.print(&document(arguments.output.top(arguments.top, rows)))?;
-    add_to_step_summary(|| document(arguments.top.filter(|&top| top > 0).unwrap_or(rows)));
-    Ok(super::verdict(
-        !checks.iter().any(Check::is_broken) && verdict.iter().all(|verdict| verdict.mismatches.is_empty()),
-    ))
+    arguments.output.print_with(document(arguments.output.top(arguments.top, rows)), warnings)?;
+    add_to_step_summary(warnings, || document(arguments.top.filter(|&top| top > 0).unwrap_or(rows)));
+    Ok(outcome.unwrap_or(Outcome::Passes))
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::input::{self, Places, Scope};
-use super::output::Output;
+use super::output::{Output, Warnings};
 use crate::analysis::diagnosis::causes::Evidence;
 use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::totals::Times;
@@ -29,7 +29,8 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     // One function is judged against the others.
     let mut times = Times::new(&Filter { function: None, ..filter.clone() }, false);
     let mut evidence = Evidence::new(&filter);
-    let mut recording = input::read(&arguments.places.paths(), |entry| {
+    let mut warnings = Warnings::default();
+    let mut recording = input::read(&arguments.places.paths(), &mut warnings, |entry| {
         times.add(entry);
         evidence.add(entry);
     })?;
@@ -49,5 +50,5 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         rankings: &rankings,
         quoted: |word| quoted(word),
     };
-    arguments.output.print(&explanation.document(&evidence.findings(&times, &rankings)))
+    arguments.output.print_with(explanation.document(&evidence.findings(&times, &rankings)), &mut warnings)
 }

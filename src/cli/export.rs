@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::input::{self, Places};
-use super::output::{tell, warn};
+use super::output::{Warnings, tell, warn};
 use crate::export::Export;
 use crate::export::store::Store;
 use crate::logs::recording::key_of;
@@ -42,13 +42,14 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let known = store.keys()?;
     let mut export = Export::start(store, arguments.label.clone())?;
     let (mut written, mut new) = (Ok(()), 0);
-    let recording = input::read(&arguments.places.paths(), |entry| {
+    let mut warnings = Warnings::default();
+    let recording = input::read(&arguments.places.paths(), &mut warnings, |entry| {
         if written.is_ok() && !known.contains(&key_of(entry.log.module.id.to_string().as_bytes())) {
             written = export.add(entry);
             new += 1;
         }
     })?;
-    input::warn_of_unfinished(&recording);
+    input::warn_of_unfinished(&recording, &mut warnings);
     let finished = written.and_then(|()| if new > 0 { export.finish() } else { Ok(0) });
     let overflows = finished.with_context(|| format!("cannot write to {}", arguments.output.display()))?;
     if overflows > 0 {

@@ -4,13 +4,14 @@ use anyhow::{Result, bail};
 use passtat::format::{At, Statistic};
 
 use super::input::{self, Places, Scope};
-use super::output::{Output, warn};
+use super::output::{Output, Warnings};
 use crate::analysis::opcodes::code::{Code, Detail, check_opcode};
 use crate::analysis::opcodes::snapshots::SnapshotHistory;
 use crate::analysis::time::totals::how_to_record;
 use crate::logs;
 use crate::logs::recording::Recording;
 use crate::render::document::Document;
+use crate::render::units::counted;
 use crate::render::views::histogram::{self, Histograms};
 
 const ROWS: usize = 20;
@@ -79,14 +80,15 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     opcode.map(check_opcode).transpose()?;
     let filter = scope.filter(pass.as_ref());
     let mut document = Document::new("passtat histogram");
+    let mut warnings = Warnings::default();
     if arguments.snapshots {
         let mut recording = Recording::find(&places.paths())?;
         let mut snapshots = SnapshotHistory::new(&filter);
         logs::snapshots::read(&mut recording, |file| snapshots.add(file))?;
+        warnings.extend(recording.all_warnings(false));
         snapshots.chosen.check()?;
-        recording.warnings.iter().for_each(|warning| warn(warning));
         document.add(histogram::snapshots(&snapshots, opcode, output.top(*top, usize::MAX)));
-        return output.print(&document);
+        return output.print_with(document, &mut warnings);
     }
 
     let at = arguments.at.map(|end| if let PipelineEnd::Before = end { At::Before } else { At::After });
@@ -96,8 +98,8 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         origins: wants_origins.then(|| at.unwrap_or(At::After)),
     };
     let mut code = Code::new(&filter, detail);
-    let recording = input::read(&places.paths(), |entry| code.add(entry))?;
-    input::warn_of_unfinished(&recording);
+    let recording = input::read(&places.paths(), &mut warnings, |entry| code.add(entry))?;
+    input::warn_of_unfinished(&recording, &mut warnings);
     let needed = [
         (Statistic::Origins, wants_origins),
         (Statistic::Hoisting, arguments.hoisting),
@@ -109,6 +111,16 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         needed.into_iter().find(|&(statistic, is_needed)| is_needed && !recording.has(statistic))
     {
         bail!("these logs have no {}: {}", statistic.as_str(), how_to_record(statistic));
+    }
+    for (statistic, _) in
+        needed.into_iter().filter(|&(statistic, is_needed)| is_needed && recording.lacking(statistic) > 0)
+    {
+        let logs = counted(recording.lacking(statistic), "log");
+        warnings.extend([format!(
+            "left out {logs} with no {}: {}",
+            statistic.as_str(),
+            how_to_record(statistic)
+        )]);
     }
     code.chosen.check()?;
 
@@ -132,5 +144,5 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         (_, _, Some(opcode)) if at.is_none() => document.add(histograms.changers(opcode)),
         _ => document.add(histograms.opcodes()),
     }
-    output.print(&document)
+    output.print_with(document, &mut warnings)
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use passtat::format::names;
 
-use super::output::{progress_bar, warn};
+use super::output::{Warnings, progress_bar};
 use crate::logs::filter::Filter;
 use crate::logs::recording::{ModuleLog, Recording};
 
@@ -47,22 +47,38 @@ impl Scope {
     }
 }
 
-/// Visits every good log, and warns of the others. An error if there is nothing to show.
-pub fn read(places: &[PathBuf], visit: impl FnMut(&ModuleLog) + Send) -> Result<Recording> {
+/// What `--missing` takes.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Missing {
+    Unchanged,
+    Removed,
+}
+
+/// Visits every good log.
+pub fn visit(places: &[PathBuf], visit: impl FnMut(&ModuleLog) + Send) -> Result<Recording> {
     let mut recording = Recording::find(places)?;
     let bar = progress_bar(recording.files(), "reading logs");
     recording.read(&|| bar.inc(1), visit);
-    drop(bar);
-    recording.warnings.iter().for_each(|warning| warn(warning));
+    Ok(recording)
+}
+
+/// Visits every good log, and warns of the others. An error if there is nothing to show.
+pub fn read(
+    places: &[PathBuf],
+    warnings: &mut Warnings,
+    visitor: impl FnMut(&ModuleLog) + Send,
+) -> Result<Recording> {
+    let recording = visit(places, visitor)?;
+    warnings.extend(recording.all_warnings(false));
     recording.require_something()?;
     Ok(recording)
 }
 
 /// For the commands that say nothing else of them.
-pub fn warn_of_unfinished(recording: &Recording) {
-    for compile in &recording.unfinished {
-        warn(&format!("left out {}, whose compile has not finished: see `passtat report`", compile.file));
-    }
+pub fn warn_of_unfinished(recording: &Recording, warnings: &mut Warnings) {
+    warnings.extend(recording.unfinished.iter().map(|compile| {
+        format!("left out {}, whose compile has not finished: see `passtat report`", compile.file)
+    }));
 }
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -3,14 +3,18 @@
 use std::env;
 use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressStyle};
+use rustc_hash::FxHashSet;
 
+use crate::analysis::Outcome;
 use crate::render::document::Document;
 use crate::render::text::Terminal;
 use crate::render::{self, Format, visible};
@@ -57,6 +61,15 @@ impl Output {
         }
     }
 
+    /// Prints a result with its warnings. They go to stderr too, unless that would show them twice.
+    pub fn print_with(&self, mut document: Document, warnings: &mut Warnings) -> Result<()> {
+        // A terminal shows the end of a text, and a page its top.
+        document.warn(&warnings.list, self.format() != FormatName::Text);
+        self.print(&document)?;
+        warnings.are_shown = self.output.is_none() && self.format() != FormatName::Csv && is_stdout_stderr();
+        Ok(())
+    }
+
     pub fn print(&self, document: &Document) -> Result<()> {
         let format = match self.format() {
             FormatName::Text if self.output.is_some() => {
@@ -73,6 +86,35 @@ impl Output {
             None => to_stdout(|out| render::write(document, format, out)),
         }
     }
+}
+
+/// The warnings that bear on a result. They go to stderr when this is dropped, so an error loses none.
+#[derive(Default)]
+pub struct Warnings {
+    list: Vec<String>,
+    seen: FxHashSet<String>,
+    are_shown: bool,
+}
+
+impl Warnings {
+    pub fn extend(&mut self, warnings: impl IntoIterator<Item = String>) {
+        self.list.extend(warnings.into_iter().filter(|warning| self.seen.insert(warning.clone())));
+    }
+}
+
+impl Drop for Warnings {
+    fn drop(&mut self) {
+        self.list.iter().filter(|_| !self.are_shown).for_each(|warning| warn(warning));
+    }
+}
+
+/// Whether both go to one terminal, pipe or file.
+fn is_stdout_stderr() -> bool {
+    let identity = |stream: BorrowedFd| {
+        let metadata = File::from(stream.try_clone_to_owned().ok()?).metadata().ok()?;
+        Some((metadata.dev(), metadata.ino()))
+    };
+    identity(io::stdout().as_fd()).is_some_and(|out| Some(out) == identity(io::stderr().as_fd()))
 }
 
 pub fn terminal(stream: impl IsTerminal + AsFd) -> Terminal {
@@ -105,11 +147,36 @@ pub fn to_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>
     attempt().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Runs a command that can be a check. If an error leaves a check with no result, the job's page says so.
+pub fn checked(
+    title: &str,
+    is_a_check: bool,
+    command: impl FnOnce(&mut Warnings) -> Result<Outcome>,
+) -> Result<ExitCode> {
+    let mut warnings = Warnings::default();
+    let outcome = command(&mut warnings);
+    if let Some(error) = outcome.as_ref().err().filter(|_| is_a_check) {
+        add_to_step_summary(&warnings, || {
+            let mut document = Document::new(title);
+            document.say(format!("Can't tell whether the check passes: {error:#}"));
+            document
+        });
+    }
+    match outcome? {
+        Outcome::Unknown => {
+            bail!("can't tell whether the check passes: the warnings say why, and how to go on")
+        }
+        outcome => Ok(super::verdict(outcome == Outcome::Passes)),
+    }
+}
+
 /// GitHub shows this file on a job's page. A failure doesn't change the job's verdict.
-pub fn add_to_step_summary(document: impl FnOnce() -> Document) {
+pub fn add_to_step_summary(warnings: &Warnings, document: impl FnOnce() -> Document) {
     let Some(path) = env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else { return };
     let mut text = vec![b'\n'];
-    let written = render::write(&document(), Format::Markdown, &mut text);
+    let mut document = document();
+    document.warn(&warnings.list, true);
+    let written = render::write(&document, Format::Markdown, &mut text);
     if let Err(error) =
         written.and_then(|()| File::options().create(true).append(true).open(&path)?.write_all(&text))
     {

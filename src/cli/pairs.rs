@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::output::{FormatName, Output, add_to_step_summary, progress_bar, warn};
+use super::output::{FormatName, Output, Warnings, add_to_step_summary, progress_bar, warn};
 use crate::analysis::diff::corpus::{self, Answers};
 use crate::experiments::pairs::{CorpusRun, PairsEvent, PairsSettings, files};
 use crate::logs::names::miss;
@@ -94,7 +94,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         document
     };
     Output::new(arguments.format, file).print(&document())?;
-    add_to_step_summary(document);
+    add_to_step_summary(&Warnings::default(), document);
     Ok(())
 }
 

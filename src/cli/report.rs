@@ -4,7 +4,7 @@ use anyhow::Result;
 use passtat::format::{At, Statistic};
 
 use super::input::{self, Places, Scope};
-use super::output::{FormatName, Output};
+use super::output::{FormatName, Output, Warnings};
 use crate::analysis::opcodes::code::{Code, Detail};
 use crate::analysis::time::charts::{heat, treemaps};
 use crate::analysis::time::rankings::Rankings;
@@ -64,7 +64,8 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let filter = scope.filter(pass.as_ref());
     let mut times = Times::new(&filter, is_page);
     let mut code = is_page.then(|| Code::new(&filter, Detail { functions: false, origins: Some(At::After) }));
-    let recording = input::read(&places.paths(), |entry| {
+    let mut warnings = Warnings::default();
+    let recording = input::read(&places.paths(), &mut warnings, |entry| {
         times.add(entry);
         code.iter_mut().for_each(|code| code.add(entry));
     })?;
@@ -87,7 +88,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let mut document =
         Report { recording: &recording, times: &times, rankings: &rankings }.document(sections, rows);
     if output.format() == FormatName::Csv && recording.modules > 0 {
-        input::warn_of_unfinished(&recording);
+        input::warn_of_unfinished(&recording, &mut warnings);
     }
     if let Some(code) = code.filter(|_| by.is_none() && recording.modules > 0) {
         document.charts.insert("treemap".to_owned(), charts::treemap(&treemaps(&times, &rankings)));
@@ -97,9 +98,8 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
             &Histograms { recording: &recording, code: &code, at: None, opcode: None, top },
             &mut document,
         );
-        recording.warnings.iter().for_each(|warning| document.say(format!("Warning: {warning}")));
     }
-    output.print(&document)
+    output.print_with(document, &mut warnings)
 }
 
 fn add_histograms(histograms: &Histograms, document: &mut Document) {

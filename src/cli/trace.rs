@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use passtat::format::Statistic;
 
 use super::input::{self, Places};
-use super::output::{tell, warn};
+use super::output::{Warnings, tell, warn};
 use crate::analysis::time::totals::how_to_record;
 use crate::logs::filter::{ActiveFilter, Filter};
 use crate::logs::recording::Recording;
@@ -39,12 +39,13 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let places = arguments.places.paths();
     let mut chosen = ActiveFilter::new(&Filter { file: arguments.file.clone(), ..Filter::default() });
     let mut origin = u64::MAX;
-    let recording = input::read(&places, |entry| {
+    let mut warnings = Warnings::default();
+    let recording = input::read(&places, &mut warnings, |entry| {
         if chosen.files.choose(entry.file.as_bytes()).is_some() {
             origin = origin.min(entry.log.module.start);
         }
     })?;
-    input::warn_of_unfinished(&recording);
+    input::warn_of_unfinished(&recording, &mut warnings);
     let advice = how_to_record(Statistic::Timeline);
     match recording.lacking(Statistic::Timeline) {
         0 => {}

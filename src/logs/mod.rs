@@ -1,5 +1,6 @@
 //! Finds and reads recordings, and knows what their files, functions and passes are called.
 
+mod consistency;
 pub mod csv_input;
 pub mod csv_output;
 pub mod filter;
@@ -7,6 +8,7 @@ mod lto;
 pub mod names;
 pub mod paths;
 pub mod recording;
+pub mod runs;
 pub mod small_file;
 pub mod snapshots;
 pub mod symbols;

@@ -7,19 +7,23 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use passtat::format::names::FileKind;
-use passtat::format::{Error, Log, MAX_LINE_BYTES, Phase, Statistic};
+use passtat::format::{Error, Log, MAX_LINE_BYTES, Phase, RunFile, Statistic};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
+use super::consistency::contradiction;
 use super::lto::{self, LtoSummary, Role};
+use super::runs::{RecordedRun, RunGap};
 use super::unfinished::Unfinished;
 
 /// `passtat run` moves an earlier run's files to a directory of this name and a number.
 pub const EARLIER_RUN: &str = "earlier-";
+/// A file that doesn't start as one of ours within this is read no further.
+const HEAD_BYTES: u64 = 64 << 10;
 
 /// One log, and what it counts for.
 pub struct ModuleLog<'a> {
@@ -36,8 +40,11 @@ pub struct Recording {
     logs: Vec<PathBuf>,
     pub snapshots: Vec<PathBuf>,
     pub unfinished: Vec<Unfinished>,
+    /// The earliest first. Logs may have no run file, as when the plugin was loaded by hand.
+    pub runs: Vec<RecordedRun>,
+    /// Of the files. `all_warnings` adds what the runs say.
     pub warnings: Vec<String>,
-    /// Files with names of ours that could not be read. A check must not pass without them.
+    /// Files with names of ours that could not be read, or contradict themselves. A check must not pass without them.
     pub damaged: usize,
     /// Lines with a word of a later release, which were left out.
     pub unknown_lines: u64,
@@ -73,6 +80,10 @@ impl Recording {
                     Ok(entry) if entry.file_type().is_file() || entry.path().is_file() => {
                         recording.add(entry.depth() == 0, entry.into_path());
                     }
+                    // Opening a FIFO would wait for a writer.
+                    Ok(entry) if !entry.path().is_dir() && kind_of(entry.path()).is_some() => {
+                        recording.leave_out(entry.path(), &anyhow!("not a regular file"));
+                    }
                     Ok(_) => {}
                     Err(error) => {
                         recording.damaged += 1;
@@ -84,6 +95,8 @@ impl Recording {
         recording.logs.sort_unstable();
         recording.unfinished.sort_by(|a, b| b.time_ns.cmp(&a.time_ns).then_with(|| a.id.cmp(&b.id)));
         recording.unfinished.dedup_by(|a, b| a.id == b.id);
+        recording.runs.sort_by(|a, b| (a.start, &a.id, a.status).cmp(&(b.start, &b.id, b.status)));
+        recording.runs.dedup_by(|a, b| a.id == b.id);
         Ok(recording)
     }
 
@@ -96,9 +109,41 @@ impl Recording {
                 Err(error) if !path.exists() || error.downcast_ref() == Some(&Error::Empty) => {}
                 Err(error) => self.leave_out(&path, &error),
             },
+            Some(FileKind::Run) => {
+                if let Err(error) = self.add_run(&path) {
+                    self.leave_out(&path, &error);
+                }
+            }
             _ if was_named || path.extension().is_some_and(|ending| ending == "log") => self.logs.push(path),
             _ => {}
         }
+    }
+
+    fn add_run(&mut self, path: &Path) -> Result<()> {
+        let mut buffer = Vec::new();
+        read_lines(path, &mut buffer, |head| RunFile::parse(head).err())?;
+        let file = RunFile::parse(&buffer)?;
+        self.unknown_lines += file.unknown_lines;
+        self.runs.push(RecordedRun::of(&file));
+        Ok(())
+    }
+
+    pub fn gaps(&self) -> impl Iterator<Item = &RunGap> {
+        self.runs.iter().flat_map(|run| &run.gaps)
+    }
+
+    /// Whether a build failed, or some of what it wrote can't be trusted.
+    pub fn is_flawed(&self) -> bool {
+        self.damaged + self.unfinished.len() > 0
+            || self.unknown_lines > 0
+            || self.runs.iter().any(|run| run.flaw().is_some())
+    }
+
+    /// `with_possible` includes the caches that may have answered nothing.
+    pub fn all_warnings(&self, with_possible: bool) -> Vec<String> {
+        let gaps = self.gaps().filter(|gap| with_possible || !gap.is_only_possible());
+        let of_runs = self.runs.iter().filter_map(RecordedRun::flaw).chain(gaps.map(|gap| gap.text.clone()));
+        self.warnings.iter().cloned().chain(of_runs.map(|text| format!("{}: {text}", self.places))).collect()
     }
 
     pub fn leave_out(&mut self, path: &Path, error: &anyhow::Error) {
@@ -125,6 +170,7 @@ impl Recording {
     /// `tick` is called once for each file.
     pub fn read(&mut self, tick: &(dyn Fn() + Sync), visit: impl FnMut(&ModuleLog) + Send) {
         let paths = std::mem::take(&mut self.logs);
+        self.runs.iter_mut().for_each(|run| run.found_logs = Some(0));
         let seen = self.unfinished.iter().map(|unfinished| key_of(&unfinished.id)).collect();
         let shared =
             Mutex::new(Shared { recording: self, visit, seen, runs: BTreeMap::new(), summaries: Vec::new() });
@@ -132,17 +178,17 @@ impl Recording {
 
         paths.par_iter().for_each_init(Vec::new, |buffer, path| match parse(path, buffer) {
             Ok(log) if log.module.phase == Phase::Compile => {
-                let role = Role::whole(&log);
+                let (role, contradiction) = (Role::whole(&log), contradiction(&log));
                 let mut shared = lock();
-                if shared.admit(path, &log) {
+                if shared.admit(path, &log, contradiction) {
                     shared.visit(&log, &role);
                 }
                 tick();
             }
             Ok(log) => {
-                let summary = LtoSummary::of(&log);
+                let (summary, contradiction) = (LtoSummary::of(&log), contradiction(&log));
                 let mut shared = lock();
-                if shared.admit(path, &log) {
+                if shared.admit(path, &log, contradiction) {
                     shared.summaries.push((path, summary));
                 }
             }
@@ -161,12 +207,14 @@ impl Recording {
             tick();
         });
 
-        let runs = shared.into_inner().expect("no reader has panicked").runs;
-        let mixed: Vec<String> = (runs.iter().filter(|(_, runs)| runs.len() > 1))
-            .map(|(place, runs)| {
-                format!("{} holds the logs of {} runs, which are added up", place.display(), runs.len())
-            })
-            .collect();
+        let Shared { runs, recording, .. } = shared.into_inner().expect("no reader has panicked");
+        let appends = |id: &Vec<u8>| recording.runs.iter().any(|run| run.id == *id && run.appends);
+        let mixed: Vec<String> =
+            (runs.iter().filter(|(_, runs)| runs.iter().filter(|id| !appends(id)).count() > 1))
+                .map(|(place, runs)| {
+                    format!("{} holds the logs of {} runs, which are added up", place.display(), runs.len())
+                })
+                .collect();
         self.warnings.sort();
         self.warnings.extend(mixed);
         if self.unknown_lines > 0 {
@@ -196,10 +244,18 @@ const HOW_TO_RECORD: &str = "record a build with `passtat run -- COMMAND`";
 
 impl<'a, V: FnMut(&ModuleLog)> Shared<'a, V> {
     /// False for a copy, and for the log of an unfinished compile.
-    fn admit(&mut self, path: &'a Path, log: &Log) -> bool {
-        let run = log.module.run.as_ref().map_or(Vec::new(), |run| run.as_bytes().to_vec());
-        self.runs.entry(path.parent().unwrap_or(path)).or_default().insert(run);
-        self.seen.insert(key_of(log.module.id.as_bytes()))
+    fn admit(&mut self, path: &'a Path, log: &Log, contradiction: Option<&str>) -> bool {
+        let id = log.module.run.as_ref().map_or(&[][..], |run| run.as_bytes());
+        self.runs.entry(path.parent().unwrap_or(path)).or_default().insert(id.to_vec());
+        if let Some(contradiction) = contradiction {
+            self.recording.damaged += 1;
+            self.recording.warnings.push(format!("{} contradicts itself: {contradiction}", path.display()));
+        }
+        let is_new = self.seen.insert(key_of(log.module.id.as_bytes()));
+        if let Some(run) = self.recording.runs.iter_mut().find(|run| is_new && run.id == id) {
+            *run.found_logs.get_or_insert(0) += 1;
+        }
+        is_new
     }
 
     fn visit(&mut self, log: &Log, role: &Role) {
@@ -223,14 +279,23 @@ fn kind_of(path: &Path) -> Option<FileKind> {
 }
 
 fn parse<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> Result<Log<'a>> {
-    read_lines(path, buffer)?;
+    read_lines(path, buffer, |head| Log::parse(head).err())?;
     Ok(Log::parse(buffer)?)
 }
 
-/// Stops within a line that is too long, which the parser then refuses.
-pub fn read_lines(path: &Path, buffer: &mut Vec<u8>) -> io::Result<()> {
+/// Stops early in a file whose first line `parse` finds foreign, and within a line that is too long.
+/// The parser then refuses what was read.
+pub fn read_lines(path: &Path, buffer: &mut Vec<u8>, parse: fn(&[u8]) -> Option<Error>) -> io::Result<()> {
     let mut file = File::open(path)?;
     buffer.clear();
+    if file.by_ref().take(HEAD_BYTES).read_to_end(buffer)? < HEAD_BYTES as usize {
+        return Ok(());
+    }
+    let head = buffer.strip_prefix("\u{feff}".as_bytes()).unwrap_or(buffer).trim_ascii_start();
+    let first_line = head.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
+    if matches!(parse(first_line), Some(Error::Foreign | Error::Empty)) {
+        return Ok(());
+    }
     loop {
         let start = buffer.len();
         let length = file.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_to_end(buffer)?;

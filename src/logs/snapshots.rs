@@ -30,7 +30,7 @@ pub fn read(recording: &mut Recording, mut visit: impl FnMut(SnapshotFile)) -> R
 }
 
 fn parse<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> Result<SnapshotFile<'a>> {
-    read_lines(path, buffer)?;
+    read_lines(path, buffer, |head| Snapshot::parse(head).err())?;
     let snapshot = Snapshot::parse(buffer)?;
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let (series, index) = stem.rsplit_once('-').unwrap_or_default();

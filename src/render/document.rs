@@ -347,6 +347,14 @@ impl Document {
         self.fact(&cpu_key(key), time.cpu);
     }
 
+    /// Makes warnings a part of the result, ahead of it or after it.
+    pub fn warn(&mut self, warnings: &[String], is_ahead: bool) {
+        self.facts.insert("warnings".to_owned(), warnings.into());
+        let at = if is_ahead { 0 } else { self.blocks.len() };
+        self.blocks
+            .splice(at..at, warnings.iter().map(|warning| Block::Paragraph(format!("Warning: {warning}"))));
+    }
+
     pub fn keep_tables(&mut self, keys: &[&str]) {
         self.blocks.retain(|block| !matches!(block, Block::Table(table) if !keys.contains(&table.key)));
     }

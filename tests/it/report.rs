@@ -23,6 +23,8 @@ fn small(source: &str, id: u32, symbol: &str) -> String {
             "Pass name:Greedy%20Register%20Allocator stage:backend #Samples:2 Time[ns]:300",
             "Histogram at:before #op.load:9",
             "Histogram at:after #op.load:4",
+            &format!("Histogram at:before function:{symbol} #op.load:9"),
+            &format!("Histogram at:after function:{symbol} #op.load:4"),
             &format!("Function function:{symbol} #InstructionsBefore:9 #InstructionsAfter:4 Time[ns]:600"),
             &format!("Hotspot name:GVNPass stage:optimizer function:{symbol} #Runs:2 #Delta:-8 Time[ns]:450"),
         ],

@@ -97,14 +97,17 @@ impl Rule {
         }
     }
 
-    fn check<'a>(&'a self, item: &'a Item) -> Check<'a> {
-        let figures @ [old, _] = item.figures(|amount| self.measure(amount));
-        let allowed = match self.limit {
+    pub fn allowed(&self, old: Sum) -> Sum {
+        match self.limit {
             Limit::Ceiling(ceiling) => ceiling,
             Limit::Growth(growth) => old + growth,
             Limit::Percent(millionths) => old + old.saturating_mul(millionths) / (100 * MILLION),
-        };
-        Check { rule: self, item, figures, allowed }
+        }
+    }
+
+    fn check<'a>(&'a self, item: &'a Item) -> Check<'a> {
+        let figures = item.figures(|amount| self.measure(amount));
+        Check { rule: self, item, figures, allowed: self.allowed(figures[0]) }
     }
 
     pub fn is_a_ceiling(&self) -> bool {

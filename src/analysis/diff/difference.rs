@@ -18,6 +18,13 @@ use crate::logs::symbols;
 /// Stands among the passes for the IR that came in.
 pub const FRONT_END: &str = "(front end)";
 
+/// What one recording adds up to, after optimization.
+pub struct SideTotals {
+    pub instructions: Sum,
+    pub size: Sum,
+    pub time: Time,
+}
+
 /// One recording.
 pub struct Side {
     pub code: Code,
@@ -32,6 +39,15 @@ impl Side {
             code: Code::new(filter, Detail { functions: true, origins: None }),
             times: Times::new(filter, false),
             growth: FxHashMap::default(),
+        }
+    }
+
+    pub fn totals(&self) -> SideTotals {
+        let after = &self.code.total.after;
+        SideTotals {
+            instructions: after.counts.total(),
+            size: after.sizes.total(),
+            time: self.times.total.time(),
         }
     }
 
@@ -212,11 +228,6 @@ impl Difference {
     pub fn only_on(&self, side: usize) -> [usize; 2] {
         let is_alone = |item: &&Item| item.differs() && !item.exists()[1 - side];
         [&self.files, &self.functions].map(|items| items.iter().filter(is_alone).count())
-    }
-
-    /// The files that the new side lacks, with code or without.
-    pub fn missing_files(&self) -> usize {
-        self.files.iter().filter(|file| !file.exists()[1]).count()
     }
 }
 

@@ -1,5 +1,7 @@
 //! Pairs the files of two recordings, which may have been made in different directories.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use rustc_hash::FxHashMap;
 
 use crate::logs::names::Id;
@@ -44,6 +46,29 @@ pub fn pairs(paths: [&[String]; 2]) -> Vec<FilePair> {
     pairs.extend((0..paths[0].len()).filter(|&old| !is_taken[0][old]).map(|old| [Some(old), None]));
     pairs.extend((0..paths[1].len()).filter(|&new| !is_taken[1][new]).map(|new| [None, Some(new)]));
     pairs.sort_by_key(|pair| [1, 0].map(|side| pair[side].map(|index| &paths[side][index])));
+    pairs
+}
+
+/// A file on one side alone may be one of the other side's, under a new name. `contents` says what a
+/// side's file holds, where that can tell.
+pub fn with_renamed<K: Ord>(
+    mut pairs: Vec<FilePair>,
+    contents: impl Fn(usize, usize) -> Option<K>,
+) -> Vec<FilePair> {
+    let mut gone = BTreeMap::new();
+    for pair in &pairs {
+        if let [Some(old), None] = *pair {
+            gone.extend(contents(0, old).map(|contents| (contents, old)));
+        }
+    }
+    let mut renamed = BTreeSet::new();
+    for pair in &mut pairs {
+        if let [None, Some(new)] = *pair {
+            pair[0] = contents(1, new).and_then(|contents| gone.remove(&contents));
+            renamed.extend(pair[0]);
+        }
+    }
+    pairs.retain(|pair| !matches!(*pair, [Some(old), None] if renamed.contains(&old)));
     pairs
 }
 

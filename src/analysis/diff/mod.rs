@@ -1,7 +1,13 @@
 //! What changed between two recordings, and whether that is allowed.
 
 pub mod budget;
+mod checkouts;
 pub mod corpus;
+mod counterparts;
+pub mod coverage;
 pub mod difference;
+pub mod gate;
+pub mod inventory;
 mod matching;
 pub mod sameness;
+pub mod sides;

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use passtat::format::{Phase, SymbolKind};
 use rustc_hash::FxHashMap;
 
-use super::matching::{self, FilePair};
+use super::matching::{self};
 use crate::logs::filter::Filter;
 use crate::logs::names::{self, Id, Names};
 use crate::logs::recording::ModuleLog;
@@ -21,7 +21,8 @@ const DESTRUCTORS: &[u8] = b"llvm.global_dtors";
 struct Definition {
     kind: SymbolKind,
     is_shared: bool,
-    hashes: BTreeSet<(Phase, Vec<u8>)>,
+    /// Each with its variant: which of the source's outputs it is in.
+    hashes: BTreeSet<(usize, Phase, Vec<u8>)>,
     uses: Vec<Id>,
 }
 
@@ -39,7 +40,7 @@ pub struct Fingerprints {
 }
 
 impl Fingerprints {
-    pub fn add(&mut self, entry: &ModuleLog) {
+    pub fn add(&mut self, entry: &ModuleLog, variant: usize) {
         self.lacking += usize::from(entry.log.fingerprints.is_empty() && entry.log.module.only.is_none());
         self.llvm_versions.insert(entry.log.module.llvm.to_string());
         let file = self.files.id(entry.file.as_bytes());
@@ -48,7 +49,7 @@ impl Fingerprints {
                 self.definitions.entry((file, self.symbols.id(fingerprint.symbol.as_bytes()))).or_default();
             definition.kind = fingerprint.kind;
             definition.is_shared |= !fingerprint.local && fingerprint.kind != SymbolKind::Module;
-            definition.hashes.insert((entry.log.module.phase, fingerprint.hash.as_bytes().to_vec()));
+            definition.hashes.insert((variant, entry.log.module.phase, fingerprint.hash.as_bytes().to_vec()));
             definition.uses.extend(fingerprint.uses.iter().map(|symbol| self.symbols.id(symbol.as_bytes())));
         }
     }
@@ -78,6 +79,17 @@ impl Fingerprints {
         reached
     }
 
+    fn modules(&self) -> impl Iterator<Item = (Key, &Definition)> {
+        let modules = self.definitions.iter().filter(|(_, definition)| definition.kind == SymbolKind::Module);
+        modules.map(|(&key, definition)| (key, definition))
+    }
+
+    /// The hashes of modules that have nothing in a section, and whose assembly names none of their symbols.
+    fn plain_modules(&self) -> BTreeSet<&[u8]> {
+        let plain = self.modules().filter(|(_, module)| module.uses.is_empty());
+        plain.flat_map(|(_, module)| module.hashes.iter().map(|hash| &*hash.2)).collect()
+    }
+
     /// What the verdict covers.
     fn scope(&self, filter: &Filter) -> BTreeSet<Key> {
         let files: Vec<bool> = self
@@ -94,6 +106,8 @@ impl Fingerprints {
         if scope.is_empty() {
             return scope;
         }
+        // Any file's sections and assembly may run first, or be what the function reads or calls.
+        scope.extend(self.reach(&shared, self.modules().map(|(key, _)| key)));
         let hooks = if wanted == "main" { &[CONSTRUCTORS, DESTRUCTORS][..] } else { &[CONSTRUCTORS] };
         for &key in self.definitions.keys().filter(|key| hooks.contains(&self.symbols.bytes(key.1))) {
             let constructed = self.reach(&shared, [key]);
@@ -105,10 +119,6 @@ impl Fingerprints {
                 scope.extend(constructed);
             }
         }
-        let files: BTreeSet<Id> = scope.iter().map(|key| key.0).collect();
-        let is_a_module =
-            |key: &Key| files.contains(&key.0) && self.definitions[key].kind == SymbolKind::Module;
-        scope.extend(self.reach(&shared, self.definitions.keys().copied().filter(is_a_module)));
         scope
     }
 
@@ -139,25 +149,6 @@ pub struct Sameness {
     pub undefined: BTreeSet<String>,
 }
 
-/// A file on one side alone may be one of the other side's, under a new name.
-fn with_renamed(mut pairs: Vec<FilePair>, sides: [&Fingerprints; 2]) -> Vec<FilePair> {
-    let mut gone = BTreeMap::new();
-    for pair in &pairs {
-        if let [Some(old), None] = *pair {
-            gone.insert(sides[0].symbols_in(old), old);
-        }
-    }
-    let mut renamed = BTreeSet::new();
-    for pair in &mut pairs {
-        if let [None, Some(new)] = *pair {
-            pair[0] = gone.remove(&sides[1].symbols_in(new));
-            renamed.extend(pair[0]);
-        }
-    }
-    pairs.retain(|pair| !matches!(*pair, [Some(old), None] if renamed.contains(&old)));
-    pairs
-}
-
 pub fn compare(sides: [&Fingerprints; 2], filter: &Filter) -> Result<Sameness> {
     for (side, name) in sides.iter().zip(["old", "new"]) {
         if side.lacking > 0 || side.definitions.is_empty() {
@@ -167,7 +158,9 @@ pub fn compare(sides: [&Fingerprints; 2], filter: &Filter) -> Result<Sameness> {
         }
     }
     let paths = sides.map(|side| side.files.all());
-    let pairs = with_renamed(matching::pairs([&paths[0], &paths[1]]), sides);
+    let pairs = matching::with_renamed(matching::pairs([&paths[0], &paths[1]]), |side, file| {
+        Some(sides[side].symbols_in(file))
+    });
     let files = matching::names(&pairs, &paths);
     let mut undefined = BTreeSet::new();
     let mut all: BTreeMap<(usize, &[u8]), [Option<&Definition>; 2]> = BTreeMap::new();
@@ -185,6 +178,20 @@ pub fn compare(sides: [&Fingerprints; 2], filter: &Filter) -> Result<Sameness> {
             all.entry((pair_of[&key.0], side.symbols.bytes(key.1))).or_default()[index] =
                 Some(&side.definitions[&key]);
         }
+    }
+    if filter.function.is_some() {
+        // A file that comes or goes bears on no function, if its module is like one of the other side's.
+        let plain = sides.map(Fingerprints::plain_modules);
+        all.retain(|&(pair, _), definitions| {
+            match (pairs[pair].iter().position(Option::is_none), definitions) {
+                (Some(other), [Some(module), None] | [None, Some(module)])
+                    if module.kind == SymbolKind::Module =>
+                {
+                    !module.hashes.iter().all(|hash| plain[other].contains(&*hash.2))
+                }
+                _ => true,
+            }
+        });
     }
     if all.is_empty() {
         return Err(match (&filter.function, &filter.file) {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
+use crate::analysis::Outcome;
 use crate::analysis::statistics::{self, BoxPlot, SIGNIFICANCE, holm, least_p, mann_whitney, median};
 
 /// Passes with less of the time go into one row: each test makes the others harder to pass.
@@ -147,6 +148,21 @@ impl Comparison {
 
     pub fn worse_than(&self, percent: f64) -> impl Iterator<Item = &Measure> {
         self.rows.iter().filter(move |row| row.is_worse_than(percent))
+    }
+
+    pub fn has_too_few_samples(&self) -> bool {
+        self.rows.iter().any(|row| row.verdict == Verdict::TooFewSamples)
+    }
+
+    /// `excuses_missing` says that the projects which only the old side has are accounted for.
+    pub fn outcome(&self, percent: f64, excuses_missing: bool) -> Outcome {
+        if self.worse_than(percent).next().is_some() {
+            Outcome::Fails
+        } else if self.has_too_few_samples() || !excuses_missing && !self.only[0].is_empty() {
+            Outcome::Unknown
+        } else {
+            Outcome::Passes
+        }
     }
 
     pub fn changed_times(&self) -> impl Iterator<Item = &Measure> {

@@ -70,7 +70,7 @@ impl Judge {
             }
         }
         let mut fingerprints = Fingerprints::default();
-        Recording::find(&[scratch.path().to_owned()])?.read(&|| {}, |entry| fingerprints.add(entry));
+        Recording::find(&[scratch.path().to_owned()])?.read(&|| {}, |entry| fingerprints.add(entry, 0));
         Ok(fingerprints)
     }
 }

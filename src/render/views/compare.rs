@@ -1,5 +1,6 @@
 //! `passtat compare`.
 
+use crate::analysis::Outcome;
 use crate::analysis::time::benchmark::{Comparison, Measure, Verdict};
 use crate::render::document::{Builder, Document, Table, Unit, Value};
 use crate::render::units::{bytes, fine_time};
@@ -56,7 +57,7 @@ pub fn document(
     comparison: &Comparison,
     title: String,
     top: Option<usize>,
-    fail_above: Option<f64>,
+    check: Option<(f64, Outcome)>,
 ) -> Document {
     let mut document = Document::new(title);
     let rows: Vec<&Measure> = comparison.rows.iter().collect();
@@ -70,7 +71,8 @@ pub fn document(
         .note(format!("Geometric mean: time {}, memory {}.", shown(time), shown(memory)))
         .note("Figures are medians. ~ is no significant change, by a Mann-Whitney test with p Holm-corrected over all rows.");
     document.add(table.done());
-    if rows.iter().any(|row| row.verdict == Verdict::TooFewSamples) {
+    // A check has a warning that says this.
+    if comparison.has_too_few_samples() && check.is_none() {
         document.say("There are too few samples to decide some rows, which is not the same as no change: run more iterations.");
     }
     for (projects, side) in comparison.only.iter().zip(["old", "new"]) {
@@ -82,14 +84,16 @@ pub fn document(
     if !comparison.passes.is_empty() {
         add_passes(comparison, top, &mut document);
     }
-    if let Some(percent) = fail_above {
+    if let Some((percent, outcome)) = check {
         let worse = comparison.worse_than(percent);
         let worse: Vec<String> =
             worse.map(|row| format!("{} {} {}", row.project, row.measure, shown(row.change()))).collect();
-        document.fact("passed", worse.is_empty());
-        document.say(match worse.is_empty() {
-            true => format!("Nothing was shown to be more than {percent}% worse."),
-            false => format!("Significantly worse, by more than {percent}%: {}.", worse.join(", ")),
+        document.fact("passed", outcome.has_passed());
+        super::gate::add_outcome(outcome, &mut document);
+        document.say(match outcome {
+            Outcome::Passes => format!("Nothing was shown to be more than {percent}% worse."),
+            Outcome::Unknown => format!("Can't tell whether anything is more than {percent}% worse."),
+            Outcome::Fails => format!("Significantly worse, by more than {percent}%: {}.", worse.join(", ")),
         });
     }
     document

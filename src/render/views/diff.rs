@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use crate::analysis::diff::budget::Check;
-use crate::analysis::diff::difference::{Difference, Item, Side, change};
+use crate::analysis::diff::difference::{Difference, Item, Side, SideTotals, change};
+use crate::analysis::diff::gate::Gate;
 use crate::analysis::diff::sameness::{Fingerprints, Sameness};
-use crate::analysis::{Sum, share};
+use crate::analysis::{Outcome, Sum, share};
 use crate::logs::symbols;
 use crate::render::document::{Builder, Document, Table, Unit};
 use crate::render::units::{count, counted, signed, time};
@@ -43,38 +44,51 @@ fn items(key: &'static str, title: &str, items: &[Item], has_functions: bool, to
         .done()
 }
 
+/// Each side's totals, with what the other side lacks.
+pub fn add_totals(totals: &[SideTotals; 2], has_sizes: bool, document: &mut Document) {
+    for (totals, side) in totals.iter().zip(["old", "new"]) {
+        document.fact(&format!("{side}_instructions"), totals.instructions);
+        document.fact(&format!("{side}_size"), has_sizes.then_some(totals.size));
+        document.time_fact(&format!("{side}_time_ns"), totals.time);
+    }
+}
+
 pub fn add_changes(
     difference: &Difference,
     sides: &[Side; 2],
+    gate: &Gate,
     has_sizes: bool,
     top: usize,
     document: &mut Document,
 ) {
     let Difference { total, files, functions, opcodes, passes } = difference;
-    let instructions @ [old, new] = total.figures(|amount| amount.instructions);
+    let [old, new] = total.figures(|amount| amount.instructions);
+    // What only the new side has stays in the tables and the budgets, since it may be new.
+    let new = new - gate.unsettled(0);
+    document.fact("old_compared_instructions", old);
+    document.fact("new_compared_instructions", new);
     let times = sides.each_ref().map(|side| side.times.total.time());
     let sizes = total.figures(|amount| amount.size);
-    for (name, figures) in [("instructions", Some(instructions)), ("size", has_sizes.then_some(sizes))] {
-        document.fact(&format!("old_{name}"), figures.map(|figures| figures[0]));
-        document.fact(&format!("new_{name}"), figures.map(|figures| figures[1]));
-    }
-    document.time_fact("old_time_ns", times[0]);
-    document.time_fact("new_time_ns", times[1]);
+    let is_partial = gate.unsettled(0) > 0 || gate.assumption.is_none() && !gate.lacks[1].is_empty();
+    let (lead, same) = match is_partial {
+        true => ("In what both sides have, the optimized IR", "In what both sides have, no count differs"),
+        false => ("After optimization the IR", "No count differs"),
+    };
     let mut text = match share(new - old, old).map(|part| Unit::Change.show(&part.into())) {
         _ if difference.is_empty() => {
-            format!("No count differs: both have {} after optimization.", counted(new, "instruction"))
+            format!("{same}: both have {} after optimization.", counted(new, "instruction"))
         }
         part => format!(
-            "After optimization the IR went from {} to {} instructions ({}).",
+            "{lead} went from {} to {} instructions ({}).",
             count(old),
             count(new),
             [Some(signed(new - old)), part].into_iter().flatten().collect::<Vec<_>>().join(", ")
         ),
     };
-    if has_sizes && change(sizes) != 0 {
+    if has_sizes && change(sizes) != 0 && gate.unsettled(0) == 0 {
         text += &format!(" Its size went from {} to {} cost units.", count(sizes[0]), count(sizes[1]));
     }
-    if let Some((name, pass)) = difference.main_pass() {
+    if let Some((name, pass)) = difference.main_pass().filter(|_| gate.unsettled(0) == 0) {
         text +=
             &format!(" The largest contribution comes from {name}, with {}.", signed(change(pass.deltas)));
     }
@@ -121,7 +135,13 @@ pub fn add_changes(
 }
 
 /// `checks` has the broken ones, and one for each rule that held.
-pub fn add_budgets(checks: &[Check], difference: &Difference, top: usize, document: &mut Document) {
+pub fn add_budgets(
+    checks: &[Check],
+    difference: &Difference,
+    gate: &Gate,
+    top: usize,
+    document: &mut Document,
+) {
     let blame = |check: &Check| {
         let parts = check.contributors(difference);
         let shown = parts.iter().take(CONTRIBUTORS).map(|(part, weight)| {
@@ -133,16 +153,25 @@ pub fn add_budgets(checks: &[Check], difference: &Difference, top: usize, docume
         });
         (check.is_broken() && check.item.function.is_none()).then(|| shown.collect::<Vec<_>>().join(", "))
     };
-    let broken: BTreeSet<&str> =
-        checks.iter().filter(|check| check.is_broken()).map(|check| check.rule.text.as_str()).collect();
-    document.fact("budgets_hold", broken.is_empty());
-    let title = match broken.len() {
-        0 => "Every budget holds".to_owned(),
-        _ => format!("Broken budgets: {}", Vec::from_iter(broken).join(", ")),
+    let broken: BTreeSet<&str> = checks
+        .iter()
+        .filter(|check| gate.of_check(check) == Outcome::Fails)
+        .map(|check| check.rule.text.as_str())
+        .collect();
+    let outcome = gate.of_checks(checks);
+    document.fact("budgets_hold", outcome.has_passed());
+    let title = match outcome {
+        Outcome::Passes => "Every budget holds".to_owned(),
+        Outcome::Unknown => "Can't tell whether the budgets hold".to_owned(),
+        Outcome::Fails => format!("Broken budgets: {}", Vec::from_iter(broken).join(", ")),
     };
     let table = Table::of("budgets", title, checks, top)
         .text("rule", "rule", |row| &row.rule.text)
-        .text("verdict", "verdict", |row| if row.is_broken() { "broken" } else { "holds" })
+        .text("verdict", "verdict", |row| match gate.of_check(row) {
+            Outcome::Passes => "holds",
+            Outcome::Unknown => "unknown",
+            Outcome::Fails => "broken",
+        })
         .text("function", "function", |row| row.item.function.as_ref())
         .shown_if(checks.iter().any(|check| check.item.function.is_some()))
         .text("file", "file", |row| Some(&row.item.file).filter(|file| !file.is_empty()))
@@ -158,10 +187,17 @@ pub fn add_budgets(checks: &[Check], difference: &Difference, top: usize, docume
     document.csv_table.get_or_insert("budgets");
 }
 
-pub fn add_verdict(verdict: &Sameness, sides: &[Fingerprints; 2], top: usize, document: &mut Document) {
+pub fn add_verdict(
+    verdict: &Sameness,
+    sides: &[Fingerprints; 2],
+    outcome: Outcome,
+    top: usize,
+    document: &mut Document,
+) {
     let Sameness { compared, mismatches, undefined } = verdict;
-    document.fact("same_code", mismatches.is_empty());
+    document.fact("same_code", outcome.has_passed());
     document.say(match mismatches.len() {
+        some if outcome == Outcome::Unknown => format!("Can't tell whether the code is the same. Of the {} that could be compared, {some} differ.", counted(*compared, "fingerprint")),
         0 => format!("The code is the same: all {} match.", counted(*compared, "fingerprint")),
         some => format!("The code is different, in {some} of {}. Different code can still behave the same: this does not prove different behaviour.", counted(*compared, "fingerprint")),
     });

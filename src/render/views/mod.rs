@@ -5,6 +5,7 @@ pub mod compare;
 pub mod cost;
 pub mod diff;
 pub mod explain;
+pub mod gate;
 pub mod histogram;
 pub mod pairs;
 pub mod report;

@@ -72,7 +72,6 @@ impl Report<'_> {
         document.fact("overhead_cpu_time_ns", overhead.cpu);
         document.fact("instructions_before", total.before);
         document.fact("instructions_after", total.after);
-        document.facts.insert("warnings".to_owned(), self.recording.warnings.clone().into());
     }
 
     fn part(&self, part: Time) -> String {

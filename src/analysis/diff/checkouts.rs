@@ -1,0 +1,68 @@
+//! Where a file of one recording would be in the other's checkout, and whether it is there.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use passtat::format::GapCause;
+
+use super::matching::FilePair;
+use crate::logs::recording::Recording;
+
+/// A listing has every file with one of these endings.
+const SOURCE_ENDINGS: [&str; 4] = [".c", ".cc", ".cpp", ".cxx"];
+
+pub struct Checkouts<'a> {
+    recordings: [&'a Recording; 2],
+    /// The old and the new beginning of paths that end alike, the commonest first.
+    roots: Vec<[&'a str; 2]>,
+}
+
+impl<'a> Checkouts<'a> {
+    pub fn new(recordings: [&'a Recording; 2], paths: &'a [Vec<String>; 2], pairs: &[FilePair]) -> Self {
+        let mut votes: BTreeMap<[&str; 2], usize> = BTreeMap::new();
+        for pair in pairs {
+            let [Some(old), Some(new)] = *pair else { continue };
+            let both = [&*paths[0][old], &*paths[1][new]];
+            let shared = both[0]
+                .rsplit('/')
+                .zip(both[1].rsplit('/'))
+                .take_while(|(old, new)| old == new && !old.is_empty());
+            let length: usize = shared.map(|(part, _)| part.len() + 1).sum();
+            if length > 0 && both.iter().all(|path| path.starts_with('/')) {
+                *votes.entry(both.map(|path| &path[..path.len() - length])).or_default() += 1;
+            }
+        }
+        let mut roots: Vec<_> = votes.keys().copied().collect();
+        roots.sort_by_key(|roots| Reverse(votes[roots]));
+        Self { recordings, roots }
+    }
+
+    /// The path that a file of `side` would have on the other.
+    pub fn across(&self, side: usize, path: &str) -> String {
+        let moved = self.roots.iter().find_map(|roots| {
+            let rest = path.strip_prefix(roots[side]).filter(|rest| rest.starts_with('/'))?;
+            Some(format!("{}{rest}", roots[1 - side]))
+        });
+        moved.unwrap_or_else(|| path.to_owned())
+    }
+
+    /// Whether the other checkout has a file or crate of `side`. `None` where its recording doesn't tell.
+    pub fn is_across(&self, side: usize, path: &str) -> Option<bool> {
+        let (here, there) = (self.recordings[side], self.recordings[1 - side]);
+        if !path.starts_with('/') {
+            let is_cached = there.gaps().any(|gap| gap.cause == GapCause::CompilerCache);
+            return (there.runs.iter().any(|run| run.fresh_cargo == Some(true)) && !is_cached)
+                .then_some(false);
+        }
+        let listed = |recording: &Recording, path: &str| {
+            recording.runs.iter().rev().find_map(|run| run.has_source(path))
+        };
+        let would_be_listed =
+            SOURCE_ENDINGS.iter().any(|ending| path.ends_with(ending)) || listed(here, path) == Some(true);
+        // The roots are inferred, so the path as it is counts too.
+        let is_there = listed(there, path)
+            .filter(|&is_there| is_there)
+            .or_else(|| listed(there, &self.across(side, path)));
+        is_there.filter(|&is_there| is_there || would_be_listed)
+    }
+}

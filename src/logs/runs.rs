@@ -1,0 +1,91 @@
+//! What `passtat run` knew of a whole build: what its `.run` file says.
+
+use passtat::format::{GapCause, RunFile, Text};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Work that a run's logs lack, or may lack.
+pub struct RunGap {
+    pub cause: GapCause,
+    pub crate_name: Option<String>,
+    pub text: String,
+    pub compiles: Option<u64>,
+}
+
+impl RunGap {
+    /// Whether a cache was there, and may not have answered anything.
+    pub fn is_only_possible(&self) -> bool {
+        self.compiles.is_none() && matches!(self.cause, GapCause::CompilerCache | GapCause::ThinLtoCache)
+    }
+}
+
+pub struct RecordedRun {
+    pub id: Vec<u8>,
+    pub start: u64,
+    pub status: Option<u64>,
+    pub appends: bool,
+    /// Set if cargo compiled: whether no crate was up to date.
+    pub fresh_cargo: Option<bool>,
+    pub gaps: Vec<RunGap>,
+    announced_logs: u64,
+    /// `None` until the logs are read.
+    pub(super) found_logs: Option<u64>,
+    listings: FxHashMap<String, FxHashSet<String>>,
+}
+
+impl RecordedRun {
+    pub(super) fn of(file: &RunFile) -> Self {
+        let gaps = file.gaps.iter().map(|gap| RunGap {
+            cause: gap.cause,
+            crate_name: gap.name.as_ref().map(Text::to_string),
+            text: gap.text.to_string(),
+            compiles: gap.compiles,
+        });
+        let listings = file.listings.iter().map(|listing| {
+            let directory = listing.directory.to_string().trim_end_matches('/').to_owned();
+            (directory, listing.names.iter().map(Text::to_string).collect())
+        });
+        Self {
+            id: file.run.id.as_bytes().to_vec(),
+            start: file.run.start,
+            status: file.run.status,
+            appends: file.run.appends,
+            fresh_cargo: file.run.fresh_cargo,
+            gaps: gaps.collect(),
+            announced_logs: file.run.logs.unwrap_or(0),
+            found_logs: None,
+            listings: listings.collect(),
+        }
+    }
+
+    /// Why its logs are not those of a whole build, if they aren't.
+    pub fn flaw(&self) -> Option<String> {
+        let (announced_logs, found_logs) = (self.announced_logs, self.found_logs.unwrap_or(u64::MAX));
+        match self.status {
+            None => {
+                Some("the build has not ended, or was killed, so the recording may be partial".to_owned())
+            }
+            Some(0) if found_logs >= announced_logs => None,
+            Some(0) => Some(format!("only {found_logs} of the build's {announced_logs} logs could be read")),
+            Some(status) => {
+                Some(format!("the build failed (status {status}), so the recording may be partial"))
+            }
+        }
+    }
+
+    pub fn has_listings(&self) -> bool {
+        !self.listings.is_empty()
+    }
+
+    /// Whether a source was there after the build. `None` where no listing tells.
+    pub fn has_source(&self, path: &str) -> Option<bool> {
+        let mut rest = path;
+        while let Some((directory, name)) = rest.rsplit_once('/') {
+            if let Some(names) = self.listings.get(directory) {
+                // A directory that is there and has no listing may hold anything.
+                return Some(names.contains(name)).filter(|&is_there| !is_there || rest == path);
+            }
+            rest = directory;
+        }
+        None
+    }
+}
