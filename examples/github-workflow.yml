@@ -7,13 +7,12 @@ jobs:
   budget:
     runs-on: ubuntu-24.04
     steps:
+      # This is the pull request merged into its base. Its first parent is that base without it.
       - uses: actions/checkout@v4
         with:
           path: new
-      - uses: actions/checkout@v4
-        with:
-          path: old
-          ref: ${{ github.event.pull_request.base.sha }}
+          fetch-depth: 2
+      - run: git -C new worktree add --detach ../old HEAD^1
       - run: sudo apt-get update && sudo apt-get install -y clang-19 llvm-19-dev
       - run: cargo install --locked --git "$PASSTAT_GIT"
         env:
