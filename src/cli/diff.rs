@@ -158,10 +158,10 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
     let mut totals = sides.counts.each_ref().map(Side::totals);
     if sides.are_changed_by(&coverage) {
         sides = Sides::new(&filter, *same_code);
-        for side in 0..2 {
+        for (side, recording) in recordings.into_iter().enumerate() {
             let again =
                 input::visit(arguments.place(side), |entry| sides.add_as_covered(side, entry, &coverage))?;
-            if again.modules != recordings[side].modules {
+            if again.modules != recording.modules {
                 bail!("{} changed while it was read: wait for its build", arguments.place(side)[0].display());
             }
         }
