@@ -1,9 +1,11 @@
 //! Compares two benchmarks.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
+use crate::analysis::Outcome;
 use crate::analysis::statistics::{self, BoxPlot, SIGNIFICANCE, holm, least_p, mann_whitney, median};
 
 /// Passes with less of the time go into one row: each test makes the others harder to pass.
@@ -41,6 +43,7 @@ pub struct Measure {
     pub p: f64,
     pub corrected_p: f64,
     pub verdict: Verdict,
+    ratio_interval: OnceCell<Option<[f64; 2]>>,
 }
 
 impl Measure {
@@ -55,6 +58,7 @@ impl Measure {
             p,
             corrected_p: p,
             verdict: Verdict::Unchanged,
+            ratio_interval: OnceCell::new(),
         }
     }
 
@@ -69,8 +73,10 @@ impl Measure {
     }
 
     pub fn interval(&self) -> Option<[f64; 2]> {
-        let ([low, high], change) =
-            (statistics::ratio_interval(&self.samples[0], &self.samples[1])?, self.change()?);
+        let ratios = self
+            .ratio_interval
+            .get_or_init(|| statistics::ratio_interval(&self.samples[0], &self.samples[1]));
+        let ([low, high], change) = ((*ratios)?, self.change()?);
         Some([change.min(low - 1.0), change.max(high - 1.0)])
     }
 
@@ -144,6 +150,21 @@ impl Comparison {
         self.rows.iter().filter(move |row| row.is_worse_than(percent))
     }
 
+    pub fn has_too_few_samples(&self) -> bool {
+        self.rows.iter().any(|row| row.verdict == Verdict::TooFewSamples)
+    }
+
+    /// `excuses_missing` says that the projects which only the old side has are accounted for.
+    pub fn outcome(&self, percent: f64, excuses_missing: bool) -> Outcome {
+        if self.worse_than(percent).next().is_some() {
+            Outcome::Fails
+        } else if self.has_too_few_samples() || !excuses_missing && !self.only[0].is_empty() {
+            Outcome::Unknown
+        } else {
+            Outcome::Passes
+        }
+    }
+
     pub fn changed_times(&self) -> impl Iterator<Item = &Measure> {
         self.rows.iter().filter(|row| row.measure == "time" && row.verdict == Verdict::Changed)
     }
@@ -179,8 +200,11 @@ fn pass_rows(project: &str, sides: [&Vec<BTreeMap<String, f64>>; 2]) -> Vec<Meas
     };
     let wholes = summed(&|_| true).map(|side| median(&side));
     let names: BTreeSet<&String> = sides.into_iter().flatten().flat_map(BTreeMap::keys).collect();
+    let of_pass = |pass: &String| {
+        sides.map(|side| side.iter().map(|build| build.get(pass).copied().unwrap_or(0.0)).collect())
+    };
     let mut rows: Vec<Measure> =
-        names.into_iter().map(|pass| Measure::new(project, pass, summed(&|name| name == pass))).collect();
+        names.into_iter().map(|pass| Measure::new(project, pass, of_pass(pass))).collect();
     rows.retain(|row| (0..2).any(|side| row.medians[side] >= LEAST_SHARE_OF_A_PASS * wholes[side]));
     let others =
         Measure::new(project, OTHER_PASSES, summed(&|name| rows.iter().all(|row| row.measure != *name)));
