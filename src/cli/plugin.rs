@@ -4,7 +4,10 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
-use super::output::to_stdout;
+use passtat::format::hosts::HostKind;
+
+use super::output::{to_stdout, warn};
+use crate::launch::toolchains::Fit;
 use crate::launch::{cache, discover};
 
 /// Print the path of the plugin for a compiler, building it if need be
@@ -17,6 +20,11 @@ pub struct Arguments {
 }
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
-    let plugin = cache::plugin_for(&discover::chosen_or_default(arguments.cc.as_deref())?)?;
+    let compiler = discover::chosen_or_default(arguments.cc.as_deref())?;
+    let plugin = cache::plugin_for(&compiler)?;
+    if compiler.host.kind == HostKind::Driver {
+        // For PASSTAT_COLLECT=+frontend. The passes are recorded without it.
+        Fit::of_compiler(&compiler.path).front_end_problem.inspect(|problem| warn(problem));
+    }
     to_stdout(|out| out.write_all(&[plugin.as_os_str().as_encoded_bytes(), b"\n"].concat()))
 }

@@ -82,7 +82,7 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
         .with_context(|| format!("cannot write to {}", directory.display()))?;
 
     let mut command = injection.command(&arguments.command);
-    command.env(names::DIR, &directory_now).env(names::RUN, &id);
+    command.env(names::DIR, &directory_now).env(names::RUN, &id).env(names::COLLECT, collect_setting());
     let started = Instant::now();
     let (status, processor_time) = match child::run_in_foreground(&mut command) {
         Ok(end) => end,
@@ -101,6 +101,14 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     }
     drop((injection, claim));
     Ok(child::exit_like(status))
+}
+
+/// The user's, with the front end added to the default.
+fn collect_setting() -> String {
+    let theirs = env::var(names::COLLECT).unwrap_or_default();
+    let only_adjusts =
+        theirs.split(',').map(str::trim).all(|word| word.is_empty() || word.starts_with(['+', '-']));
+    if only_adjusts { format!("+frontend,{theirs}") } else { theirs }
 }
 
 fn conclude(

@@ -51,7 +51,7 @@ pub fn execute(Arguments { run, directory, quiet }: &Arguments) -> Result<()> {
     drop(bar);
     times.finish();
     let has_something = !quiet && compiles.len() + links + recording.unfinished.len() > 0;
-    let warnings = std::mem::take(&mut recording.warnings);
+    let warnings = recording.all_warnings(true);
     if has_something {
         let rankings = Rankings::of(&mut times);
         let report = Report { recording: &recording, times: &times, rankings: &rankings };

@@ -47,7 +47,7 @@ pub static HOSTS: [Host; 4] = [
         storing_passes: &["BitcodeWriterPass", "ThinLTOBitcodeWriterPass", "PrintModulePass"],
         handles_crashes: false,
         other_work: "the front end: headers, templates and constant evaluation",
-        other_work_advice: "Compile that file with -ftime-trace, which sees into the front end.",
+        other_work_advice: "Record with `passtat run`, which sees into the front end.",
     },
     Host {
         name: "lld",
@@ -59,7 +59,7 @@ pub static HOSTS: [Host; 4] = [
         storing_passes: &[],
         handles_crashes: false,
         other_work: "the linker's own work",
-        other_work_advice: "Try lld's --time-trace.",
+        other_work_advice: "Less debug information, or -gsplit-dwarf, leaves it less to copy.",
     },
     Host {
         name: "rustc",
@@ -71,7 +71,7 @@ pub static HOSTS: [Host; 4] = [
         storing_passes: &[],
         handles_crashes: true,
         other_work: "rustc's own work, such as type checking and macros, and in linking",
-        other_work_advice: "Try `cargo build --timings`, then rustc's -Zself-profile.",
+        other_work_advice: "`passtat report --by step` splits each crate. Look for large macros, and split the crate so that its parts compile side by side.",
     },
     Host {
         name: "opt",

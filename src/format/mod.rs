@@ -18,6 +18,8 @@ mod amend;
 #[doc(hidden)]
 pub mod cells;
 mod collect;
+#[doc(hidden)]
+pub mod command_line;
 mod error;
 mod field;
 mod files;

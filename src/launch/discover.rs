@@ -114,8 +114,9 @@ pub fn has_old_clang() -> bool {
     let is_old = |name: String| {
         let real =
             which::which(name).ok().and_then(|program| fs::canonicalize(program).ok()).unwrap_or_default();
-        let versions = real.iter().filter_map(|part| part.to_str()?.rsplit_once('-')?.1.parse::<u32>().ok());
-        versions.last().is_some_and(|major| major < *SUPPORTED.start())
+        let mut versions =
+            real.iter().filter_map(|part| part.to_str()?.rsplit_once('-')?.1.parse::<u32>().ok());
+        versions.next_back().is_some_and(|major| major < *SUPPORTED.start())
     };
     (9..*SUPPORTED.start()).map(|major| format!("clang-{major}")).chain(["clang".into()]).any(is_old)
 }

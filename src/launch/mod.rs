@@ -21,7 +21,7 @@ mod request;
 pub mod run_file;
 pub mod rustc;
 mod service;
-mod toolchains;
+pub mod toolchains;
 
 use std::path::Path;
 

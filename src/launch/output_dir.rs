@@ -61,6 +61,7 @@ fn is_ours(path: &Path, kind: FileKind) -> bool {
         FileKind::Log => b"Module ",
         FileKind::Snapshot => b"Histogram ",
         FileKind::Run => b"Run ",
+        FileKind::Step => b"Step ",
         _ => b"Progress ",
     })
 }

@@ -8,9 +8,9 @@ use std::time::{Duration, SystemTime};
 use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 
-use super::command_line::CommandLine;
 use super::output::OutputDirectory;
 use super::settings::Settings;
+use crate::format::command_line::CommandLine;
 use crate::format::hosts::{Host, HostKind};
 use crate::format::{Module, Statistic, StepFile};
 use crate::plugin::llvm::version::LLVM_VERSION;
@@ -52,7 +52,10 @@ impl Process {
             is_the_host_itself: exact.is_some(),
             program,
             token: format!("{:016x}", random()),
-            command_line: CommandLine::read(host.is_some_and(|host| host.kind == HostKind::Rust)),
+            command_line: CommandLine::of(
+                std::env::args_os().map(std::ffi::OsString::into_encoded_bytes).collect(),
+                host.is_some_and(|host| host.kind == HostKind::Rust),
+            ),
             earlier_time_of_children: usage::time_of_children(),
             front_end: Mutex::default(),
             clock,

@@ -2,7 +2,6 @@
 
 mod capture;
 mod code_generation;
-mod command_line;
 mod compilation;
 mod identity;
 mod module_files;

@@ -1,7 +1,4 @@
-//! What the compiler's arguments say of its work.
-
-use std::env;
-use std::os::unix::ffi::OsStringExt;
+//! What a program's arguments say of its work.
 
 pub struct CommandLine {
     pub words: Vec<Vec<u8>>,
@@ -12,8 +9,7 @@ pub struct CommandLine {
 }
 
 impl CommandLine {
-    pub fn read(is_rustc: bool) -> Self {
-        let words: Vec<Vec<u8>> = env::args_os().map(OsStringExt::into_vec).collect();
+    pub fn of(words: Vec<Vec<u8>>, is_rustc: bool) -> Self {
         let after = |start: &str| words.iter().rev().find_map(|word| word.strip_prefix(start.as_bytes()));
         let value = |option: &str| {
             let separate = words.windows(2).rfind(|pair| pair[0] == option.as_bytes());
