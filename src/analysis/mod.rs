@@ -2,6 +2,7 @@
 
 pub mod diagnosis;
 pub mod diff;
+pub mod frontend;
 pub mod opcodes;
 pub mod statistics;
 pub mod time;

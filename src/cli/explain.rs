@@ -6,9 +6,11 @@ use super::input::{self, Places, Scope};
 use super::output::{Output, Warnings};
 use crate::analysis::diagnosis::causes::Evidence;
 use crate::analysis::time::rankings::Rankings;
+use crate::analysis::time::steps::Load;
 use crate::analysis::time::totals::Times;
 use crate::launch::quoted;
 use crate::logs::filter::Filter;
+use crate::logs::recording::ModuleLog;
 use crate::logs::symbols;
 use crate::render::views::explain::Explanation;
 
@@ -30,17 +32,20 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let mut times = Times::new(&Filter { function: None, ..filter.clone() }, false);
     let mut evidence = Evidence::new(&filter);
     let mut warnings = Warnings::default();
-    let mut recording = input::read(&arguments.places.paths(), &mut warnings, |entry| {
+    let add = |times: &mut Times, entry: &ModuleLog| {
         times.add(entry);
         evidence.add(entry);
-    })?;
+    };
+    let places = arguments.places.paths();
+    let mut recording = input::read_with_steps(&places, &mut warnings, &mut times, add, Times::add_step)?;
     if let Some(wanted) = &filter.function {
         recording.unfinished.retain(|compile| {
             compile.symbol.as_ref().is_some_and(|symbol| symbols::is_called(symbol, wanted))
         });
     }
     if recording.unfinished.is_empty() {
-        evidence.chosen.check()?;
+        // A compile with no passes has a file too.
+        if filter.function.is_some() { evidence.chosen.check() } else { times.chosen.check() }?;
     }
     times.finish();
     let rankings = Rankings::of(&mut times);
@@ -50,5 +55,8 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         rankings: &rankings,
         quoted: |word| quoted(word),
     };
-    arguments.output.print_with(explanation.document(&evidence.findings(&times, &rankings)), &mut warnings)
+    arguments.output.print_with(
+        explanation.document(&evidence.findings(&times, &rankings, Load::of(&recording.runs))),
+        &mut warnings,
+    )
 }

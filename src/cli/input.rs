@@ -10,6 +10,7 @@ use passtat::format::names;
 use super::output::{Warnings, progress_bar};
 use crate::logs::filter::Filter;
 use crate::logs::recording::{ModuleLog, Recording};
+use crate::logs::steps::StepLog;
 
 #[derive(clap::Args)]
 pub struct Places {
@@ -69,6 +70,21 @@ pub fn read(
     visitor: impl FnMut(&ModuleLog) + Send,
 ) -> Result<Recording> {
     let recording = visit(places, visitor)?;
+    warnings.extend(recording.all_warnings(false));
+    recording.require_something()?;
+    Ok(recording)
+}
+
+/// As `read`, and then visits every step, of which a recording may have nothing else.
+pub fn read_with_steps<T: Send>(
+    places: &[PathBuf],
+    warnings: &mut Warnings,
+    state: &mut T,
+    mut visit_log: impl FnMut(&mut T, &ModuleLog) + Send,
+    mut visit_step: impl FnMut(&mut T, &StepLog),
+) -> Result<Recording> {
+    let mut recording = visit(places, |entry| visit_log(state, entry))?;
+    recording.read_steps(|entry| visit_step(state, entry));
     warnings.extend(recording.all_warnings(false));
     recording.require_something()?;
     Ok(recording)

@@ -1,6 +1,7 @@
 //! `passtat report`.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use clap::ValueEnum;
 use passtat::format::{At, Statistic};
 
 use super::input::{self, Places, Scope};
@@ -9,10 +10,12 @@ use crate::analysis::opcodes::code::{Code, Detail};
 use crate::analysis::time::charts::{heat, treemaps};
 use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::totals::Times;
+use crate::logs::recording::ModuleLog;
 use crate::render::document::Document;
 use crate::render::views::charts;
 use crate::render::views::histogram::Histograms;
-use crate::render::views::report::{Report, Section};
+use crate::render::views::report::Report;
+use crate::render::views::sections::Section;
 
 const ROWS_WITH_BY: usize = 20;
 /// Keeps the page of a large build to a few megabytes.
@@ -23,7 +26,8 @@ const ROWS_ON_A_PAGE: usize = 20_000;
 #[command(after_help = "\
 Examples:
   passtat report                                 one screen about ./passtat-out
-  passtat report --by function --top 30
+  passtat report --by header --top 30
+  passtat report --by step                       every program, and what the build waited for
   passtat report --pass InstCombine --by file    where one pass spends its time
   passtat report shard-1 shard-2 -o report.html")]
 pub struct Arguments {
@@ -31,7 +35,7 @@ pub struct Arguments {
     places: Places,
     /// One table in depth
     #[arg(long, value_enum)]
-    by: Option<By>,
+    by: Option<Section>,
     /// Rows in each table, or 0 for all [default: a screenful in text and Markdown, else all]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
@@ -44,20 +48,6 @@ pub struct Arguments {
     output: Output,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum By {
-    Pass,
-    Function,
-    File,
-    Hotspot,
-    Growth,
-}
-
-/// The rows with which all sections fit one screen.
-pub fn screenful(section: Section) -> usize {
-    if section == Section::Passes { 5 } else { 3 }
-}
-
 pub fn execute(arguments: &Arguments) -> Result<()> {
     let Arguments { places, by, top, pass, scope, output } = arguments;
     let is_page = output.format() == FormatName::Html;
@@ -65,35 +55,42 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let mut times = Times::new(&filter, is_page);
     let mut code = is_page.then(|| Code::new(&filter, Detail { functions: false, origins: Some(At::After) }));
     let mut warnings = Warnings::default();
-    let recording = input::read(&places.paths(), &mut warnings, |entry| {
+    if let Some(by) = by.filter(|by| times.is_partial() && !by.can_be_partial()) {
+        let by = by.to_possible_value().unwrap_or_default();
+        bail!("--by {} can't be narrowed by --pass or --function, only by --file", by.get_name());
+    }
+    let add = |times: &mut Times, entry: &ModuleLog| {
         times.add(entry);
         code.iter_mut().for_each(|code| code.add(entry));
-    })?;
-    if recording.modules > 0 {
+    };
+    let recording = input::read_with_steps(&places.paths(), &mut warnings, &mut times, add, Times::add_step)?;
+    if recording.modules + recording.steps > 0 {
         times.chosen.check()?;
     }
     times.finish();
     let rankings = Rankings::of(&mut times);
 
+    let is_a_screen = matches!(output.format(), FormatName::Text | FormatName::Markdown) && top.is_none();
     let sections = match by {
-        None => &Section::ALL[..],
-        Some(By::Pass) => &[Section::Passes],
-        Some(By::Function) => &[Section::Functions],
-        Some(By::File) => &[Section::Files],
-        Some(By::Hotspot) => &[Section::Hotspots],
-        Some(By::Growth) => &[Section::Growth],
+        Some(by) => vec![*by],
+        None if is_a_screen => Section::for_a_screen(&times, &rankings),
+        None => Section::ALL
+            .into_iter()
+            .filter(|section| section.can_be_partial() || !times.is_partial())
+            .collect(),
     };
     let top = top.or(is_page.then_some(ROWS_ON_A_PAGE));
-    let rows = |section| output.top(top, if by.is_some() { ROWS_WITH_BY } else { screenful(section) });
+    let rows =
+        |section: Section| output.top(top, if by.is_some() { ROWS_WITH_BY } else { section.screenful() });
     let mut document =
-        Report { recording: &recording, times: &times, rankings: &rankings }.document(sections, rows);
+        Report { recording: &recording, times: &times, rankings: &rankings }.document(&sections, rows);
     if output.format() == FormatName::Csv && recording.modules > 0 {
         input::warn_of_unfinished(&recording, &mut warnings);
     }
     if let Some(code) = code.filter(|_| by.is_none() && recording.modules > 0) {
         document.charts.insert("treemap".to_owned(), charts::treemap(&treemaps(&times, &rankings)));
         document.charts.extend(heat(&rankings).map(|heat| ("heat".to_owned(), charts::heat(&heat))));
-        let top = rows(Section::Files);
+        let top = rows(Section::File);
         add_histograms(
             &Histograms { recording: &recording, code: &code, at: None, opcode: None, top },
             &mut document,

@@ -18,6 +18,7 @@ use crate::launch::gaps::Omission;
 use crate::launch::inject::Injection;
 use crate::launch::output_dir::Claim;
 use crate::launch::run_file::{self, Inventory};
+use crate::launch::watch::Watcher;
 use crate::logs::recording::EARLIER_RUN;
 
 /// As a shell has them.
@@ -84,7 +85,9 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     let mut command = injection.command(&arguments.command);
     command.env(names::DIR, &directory_now).env(names::RUN, &id).env(names::COLLECT, collect_setting());
     let started = Instant::now();
-    let (status, processor_time) = match child::run_in_foreground(&mut command) {
+    let mut watcher = None;
+    let watch = |pid| watcher = Watcher::start(pid, file.run.processors as usize);
+    let (status, processor_time) = match child::run_in_foreground(&mut command, watch) {
         Ok(end) => end,
         Err(error) => {
             tell(&format!("error: cannot run {}: {error}", program.display()));
@@ -94,6 +97,7 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     file.run.time_ns = Some(started.elapsed().as_nanos() as u64);
     file.run.cpu_time_ns = Some(processor_time.as_nanos() as u64);
     file.run.status = Some(child::code_of(status).into());
+    file.steps = watcher.map(Watcher::finish).unwrap_or_default();
     // The command's status is what counts, whatever happens from here on.
     match conclude(&directory_now, file, &injection, status) {
         Ok(()) => summarize(&directory, &id, arguments.quiet),
@@ -136,7 +140,8 @@ fn conclude(
     let mut file = RunFile::clone(&file);
     (file.run.logs, file.run.fresh_cargo) = (Some(inventory.logs), injection.had_fresh_cargo());
     (file.gaps, file.listings) = (omissions.iter().map(Omission::record).collect(), inventory.listings());
-    if inventory.logs == 0 {
+    file.steps.retain(|step| !inventory.has_its_own_file(step));
+    if inventory.logs == 0 && !inventory.has_steps() {
         warn(&format!("recorded 0 compiles{}", why_nothing(!omissions.is_empty(), status)));
     }
     run_file::store(directory, &file)
@@ -151,8 +156,7 @@ fn why_nothing(has_other_reason: bool, status: ExitStatus) -> String {
     } else if !status.success() {
         format!(": the command failed ({status}) before one finished")
     } else {
-        ": is the build up to date (clean it first), only a check, or made with gcc (try CC=clang)?"
-            .to_owned()
+        ": is the build up to date (clean it first), or made with gcc (try CC=clang)?".to_owned()
     }
 }
 
@@ -165,7 +169,7 @@ fn summarize(directory: &Path, id: &str, is_quiet: bool) {
         .arg("--")
         .arg(directory)
         .stdin(Stdio::null());
-    if !child::run_in_foreground(&mut summary).is_ok_and(|(status, _)| status.success()) {
+    if !child::run_in_foreground(&mut summary, drop).is_ok_and(|(status, _)| status.success()) {
         warn("there is no summary, but the logs are there");
     }
 }

@@ -9,7 +9,6 @@ use passtat::format::Phase;
 use rustc_hash::FxHashSet;
 
 use super::output::{progress_bar, tell, terminal, warn};
-use super::report;
 use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::totals::Times;
 use crate::launch::quoted;
@@ -17,7 +16,8 @@ use crate::logs::filter::Filter;
 use crate::logs::recording::Recording;
 use crate::logs::unfinished::Fate;
 use crate::render::units::counted;
-use crate::render::views::report::{Report, Section};
+use crate::render::views::report::Report;
+use crate::render::views::sections::Section;
 use crate::render::{self, Format};
 
 #[derive(clap::Args)]
@@ -36,7 +36,7 @@ pub fn execute(Arguments { run, directory, quiet }: &Arguments) -> Result<()> {
         recording = Recording::find(std::slice::from_ref(directory))?;
     }
     let mut times = Times::new(&Filter::default(), false);
-    let (mut compiles, mut links) = (FxHashSet::default(), 0usize);
+    let (mut compiles, mut links, mut others) = (FxHashSet::default(), 0usize, 0usize);
     let bar = progress_bar(recording.files(), "reading logs");
     recording.read(&|| bar.inc(1), |entry| {
         times.add(entry);
@@ -48,16 +48,27 @@ pub fn execute(Arguments { run, directory, quiet }: &Arguments) -> Result<()> {
             _ => drop(compiles.insert((module.pid, module.process.as_ref().map(ToString::to_string)))),
         }
     });
+    recording.read_steps(|entry| {
+        times.add_step(entry);
+        let step = &entry.log.step;
+        match &step.process {
+            _ if step.run != Some(run.as_str().into()) => {}
+            Some(process) if step.input.is_some() => {
+                _ = compiles.insert((step.pid, Some(process.to_string())))
+            }
+            _ => others += usize::from(step.coordinates.is_none()),
+        }
+    });
     drop(bar);
     times.finish();
-    let has_something = !quiet && compiles.len() + links + recording.unfinished.len() > 0;
+    let has_something = !quiet && compiles.len() + links + others + recording.unfinished.len() > 0;
     let warnings = recording.all_warnings(true);
     if has_something {
         let rankings = Rankings::of(&mut times);
         let report = Report { recording: &recording, times: &times, rankings: &rankings };
         let mut text = vec![b'\n'];
         render::write(
-            &report.document(&Section::ALL, report::screenful),
+            &report.document(&Section::for_a_screen(&times, &rankings), Section::screenful),
             Format::Text(terminal(io::stderr())),
             &mut text,
         )?;
@@ -69,8 +80,10 @@ pub fn execute(Arguments { run, directory, quiet }: &Arguments) -> Result<()> {
     if has_something {
         let links =
             if links > 0 { format!(" and {} at link time", counted(links, "module")) } else { String::new() };
+        let others =
+            if others > 0 { format!(", and {}", counted(others, "other step")) } else { String::new() };
         tell(&format!(
-            "recorded {}{links}; what was up to date is not among them. For more: passtat report {}",
+            "recorded {}{links}{others}; what was up to date is not among them. For more: passtat report {}",
             counted(compiles.len(), "compile"),
             quoted(directory)
         ));

@@ -13,11 +13,15 @@ const PASSED_ON: [i32; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2]
 
 /// Waits for the command, and passes on the signals that are meant for it. Also returns its
 /// processor time, with that of all that it waited for.
-pub fn run_in_foreground(command: &mut Command) -> io::Result<(ExitStatus, Duration)> {
+pub fn run_in_foreground(
+    command: &mut Command,
+    on_start: impl FnOnce(u32),
+) -> io::Result<(ExitStatus, Duration)> {
     // A handler would undo `nohup` for the command.
     let caught = PASSED_ON.into_iter().filter(|&signal| !is_ignored(signal)).chain([SIGCHLD]);
     let mut signals = SignalsInfo::<WithOrigin>::new(caught)?;
     let mut child = command.spawn()?;
+    on_start(child.id());
     loop {
         let before = processor_time_of_children();
         if let Some(status) = child.try_wait()? {

@@ -16,12 +16,15 @@ pub mod llvm_tools;
 mod loading;
 pub mod output_dir;
 pub mod probe;
+mod processes;
+mod programs;
 pub mod replay;
 mod request;
 pub mod run_file;
 pub mod rustc;
 mod service;
 pub mod toolchains;
+pub mod watch;
 
 use std::path::Path;
 

@@ -11,7 +11,7 @@ use std::{env, io};
 
 use passtat::format::hosts::HostKind;
 use passtat::format::names::FileKind;
-use passtat::format::{Listing, Log, MAX_LINE_BYTES, Module, Phase, RunFile, Text};
+use passtat::format::{Listing, Log, MAX_LINE_BYTES, Module, Phase, RunFile, Step, StepFile, Text};
 
 /// What one run left in its directory.
 #[derive(Default)]
@@ -21,29 +21,43 @@ pub struct Inventory {
     pub awaits_a_link: bool,
     pub has_a_link: bool,
     sources: BTreeSet<PathBuf>,
+    /// The process id and start of each `.step` file.
+    steps: BTreeSet<(u64, u64)>,
 }
 
 impl Inventory {
-    /// Reads only each log's first line.
+    /// Reads only each file's first line.
     pub fn take(directory: &Path, run: &str) -> io::Result<Self> {
         let mut inventory = Self::default();
         for entry in fs::read_dir(directory)? {
-            let (path, mut line) = (entry?.path(), Vec::new());
-            if path.file_name().and_then(|name| FileKind::of(name.as_bytes())) == Some(FileKind::Log)
-                && path.is_file()
-            {
-                let read = File::open(&path).and_then(|file| {
-                    BufReader::new(file.take(MAX_LINE_BYTES as u64)).read_until(b'\n', &mut line)
-                });
-                match read.ok().and_then(|_| Log::parse_first_line(&line).ok()) {
-                    Some((source, module)) if module.run == Some(run.into()) => {
-                        inventory.add(&source, &module)
+            let path = entry?.path();
+            match path.file_name().and_then(|name| FileKind::of(name.as_bytes())) {
+                Some(FileKind::Log) => match Log::parse_first_line(&first_line(&path)) {
+                    Ok((source, module)) if module.run == Some(run.into()) => inventory.add(&source, &module),
+                    _ => {}
+                },
+                Some(FileKind::Step) => match StepFile::parse_first_line(&first_line(&path)) {
+                    Ok((_, step)) if step.run == Some(run.into()) => {
+                        _ = inventory.steps.insert((step.pid, step.start))
                     }
                     _ => {}
-                }
+                },
+                _ => {}
             }
         }
         Ok(inventory)
+    }
+
+    pub fn has_steps(&self) -> bool {
+        !self.steps.is_empty()
+    }
+
+    /// Whether a process that was watched also wrote its own figures, which are exact.
+    pub fn has_its_own_file(&self, step: &Step) -> bool {
+        // Ids come round again in a long build, and a watched start is only an estimate.
+        const SLACK_NS: u64 = 2_000_000_000;
+        let (first, last) = (step.start.saturating_sub(SLACK_NS), step.start + step.time_ns + SLACK_NS);
+        self.steps.range((step.pid, first)..=(step.pid, last)).next().is_some()
     }
 
     fn add(&mut self, source: &Text, module: &Module) {
@@ -71,6 +85,16 @@ impl Inventory {
         let directories: BTreeSet<&Path> = above.filter(|directory| directory.starts_with(root)).collect();
         directories.into_iter().filter_map(|directory| listing(directory).ok()).collect()
     }
+}
+
+/// Empty if it can't be read.
+fn first_line(path: &Path) -> Vec<u8> {
+    let mut line = Vec::new();
+    // Opening a FIFO would wait for a writer.
+    if let Some(Ok(file)) = path.is_file().then(|| File::open(path)) {
+        let _ = BufReader::new(file.take(MAX_LINE_BYTES as u64)).read_until(b'\n', &mut line);
+    }
+    line
 }
 
 fn listing(directory: &Path) -> io::Result<Listing<'static>> {

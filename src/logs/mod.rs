@@ -11,6 +11,8 @@ pub mod recording;
 pub mod runs;
 pub mod small_file;
 pub mod snapshots;
+pub mod steps;
 pub mod symbols;
+pub mod targets;
 pub mod unfinished;
 pub mod visible;

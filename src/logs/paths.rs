@@ -12,8 +12,12 @@ pub fn file_of(log: &Log) -> String {
     // Under LTO one rustc optimizes the modules of other crates, so a module's own name goes first.
     let named = source.split_once('.').filter(|_| source.contains("-cgu.")).map(|(name, _)| name.to_owned());
     let name = named.or_else(|| log.module.crate_name.as_ref().map(Text::to_string)).unwrap_or(source);
-    let directory = log.module.directory.to_string();
-    match directory.rsplit('/').next() {
+    crate_of(name, &log.module.directory)
+}
+
+/// Every package calls its build script the same.
+pub fn crate_of(name: String, directory: &Text) -> String {
+    match directory.to_string().rsplit('/').next() {
         Some(package) if name.starts_with("build_script_") => format!("{name} of {package}"),
         _ => name,
     }
@@ -32,6 +36,23 @@ pub fn absolute(directory: &Text, source: &Text) -> String {
         }
     }
     format!("/{}", parts.join("/"))
+}
+
+/// Whether a file is named as one that is compiled, and not as a header.
+pub fn is_a_source(path: &[u8]) -> bool {
+    [".c", ".cc", ".cpp", ".cxx", ".c++", ".C", ".m", ".mm"]
+        .iter()
+        .any(|ending| path.ends_with(ending.as_bytes()))
+}
+
+/// A system header as an `#include` names it, going by the usual layouts of their directories.
+pub fn as_included(path: &str) -> Option<String> {
+    let mut rest = path.rsplit_once("/include/")?.1;
+    if let Some((_, after)) = rest.split_once('/').filter(|(first, _)| first.contains("-linux-")) {
+        rest = after;
+    }
+    let of_the_library = rest.strip_prefix("c++/").and_then(|versioned| versioned.split_once('/'));
+    Some(format!("<{}>", of_the_library.map_or(rest, |(_, name)| name)))
 }
 
 /// The directory that holds all of some paths, which reports leave out.

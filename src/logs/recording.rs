@@ -38,6 +38,10 @@ pub struct ModuleLog<'a> {
 pub struct Recording {
     places: String,
     logs: Vec<PathBuf>,
+    /// With the `.run` files that have steps.
+    pub(super) step_files: Vec<PathBuf>,
+    /// The steps that were read.
+    pub steps: usize,
     pub snapshots: Vec<PathBuf>,
     pub unfinished: Vec<Unfinished>,
     /// The earliest first. Logs may have no run file, as when the plugin was loaded by hand.
@@ -103,6 +107,7 @@ impl Recording {
     fn add(&mut self, was_named: bool, path: PathBuf) {
         match kind_of(&path) {
             Some(FileKind::Snapshot) => self.snapshots.push(path),
+            Some(FileKind::Step) => self.step_files.push(path),
             Some(FileKind::Progress) => match Unfinished::read(&path) {
                 Ok(unfinished) => self.unfinished.push(unfinished),
                 // Its compile has just finished, or is just writing it.
@@ -124,6 +129,7 @@ impl Recording {
         read_lines(path, &mut buffer, |head| RunFile::parse(head).err())?;
         let file = RunFile::parse(&buffer)?;
         self.unknown_lines += file.unknown_lines;
+        self.step_files.extend((!file.steps.is_empty()).then(|| path.to_owned()));
         self.runs.push(RecordedRun::of(&file));
         Ok(())
     }
@@ -227,7 +233,10 @@ impl Recording {
     }
 
     pub fn require_something(&self) -> Result<()> {
-        if self.modules == 0 && self.unfinished.is_empty() {
+        if self.modules + self.steps == 0 && self.unfinished.is_empty() {
+            if !self.step_files.is_empty() {
+                bail!("no passes were recorded in {}, only steps: see `passtat report`", self.places);
+            }
             let has_earlier = Path::new(&self.places).join(format!("{EARLIER_RUN}1")).is_dir();
             let earlier = if has_earlier {
                 format!(", or name one of the runs in its {EARLIER_RUN}N directories")

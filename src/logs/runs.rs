@@ -23,6 +23,9 @@ pub struct RecordedRun {
     pub start: u64,
     pub status: Option<u64>,
     pub appends: bool,
+    pub processors: u64,
+    /// Wall and processor time, once it has ended.
+    pub times_ns: Option<(u64, u64)>,
     /// Set if cargo compiled: whether no crate was up to date.
     pub fresh_cargo: Option<bool>,
     pub gaps: Vec<RunGap>,
@@ -49,6 +52,8 @@ impl RecordedRun {
             start: file.run.start,
             status: file.run.status,
             appends: file.run.appends,
+            processors: file.run.processors,
+            times_ns: file.run.time_ns.zip(file.run.cpu_time_ns),
             fresh_cargo: file.run.fresh_cargo,
             gaps: gaps.collect(),
             announced_logs: file.run.logs.unwrap_or(0),

@@ -29,10 +29,27 @@ pub enum Pattern {
     Moving,
 }
 
+/// Where clang's front end was.
+pub struct Reading {
+    pub file: String,
+    /// `None` once all is parsed.
+    pub line: Option<u64>,
+    pub template: Option<String>,
+}
+
+impl Reading {
+    pub fn location(&self) -> String {
+        self.line.map_or(self.file.clone(), |line| format!("{}:{line}", self.file))
+    }
+}
+
 pub struct Unfinished {
     pub id: Vec<u8>,
     pub file: String,
     pub fate: Fate,
+    /// If this is set, no pass had run.
+    pub reading: Option<Reading>,
+    pub peak_memory_bytes: Option<u64>,
     pub stage: Stage,
     pub pass: Option<String>,
     pub analysis: Option<String>,
@@ -65,6 +82,12 @@ impl Unfinished {
                 _ if is_alive => Fate::Running,
                 _ => Fate::Killed,
             },
+            reading: progress.file.as_ref().map(|file| Reading {
+                file: paths::absolute(&progress.directory, file),
+                line: progress.line,
+                template: text(&progress.template),
+            }),
+            peak_memory_bytes: progress.peak_memory_bytes,
             stage: progress.stage,
             pass: text(&progress.name),
             analysis: text(&progress.analysis),
@@ -97,7 +120,7 @@ impl Unfinished {
     }
 
     pub fn pattern(&self) -> Pattern {
-        if self.pass.is_some()
+        if (self.pass.is_some() || self.reading.is_some())
             && self.pass_time_ns >= (self.function_time_ns.unwrap_or(0) / 2).max(self.time_ns / 10)
             && self.cpu_ns(self.pass_time_ns) >= LEAST_STUCK_NS
         {

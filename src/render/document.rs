@@ -76,6 +76,7 @@ pub enum Unit {
     Number,
     /// Nanoseconds.
     Time,
+    Bytes,
     /// From 0 to 1.
     Share,
     /// A share with its sign.
@@ -101,6 +102,7 @@ impl Unit {
             Self::Signed => units::signed(whole),
             Self::Number => units::number(real),
             Self::Time => units::fine_time(real),
+            Self::Bytes => units::bytes(real),
             Self::Share => units::percent(real),
             Self::Change => format!("{}{}", if real > 0.0 { "+" } else { "" }, units::percent(real)),
         }
@@ -229,6 +231,13 @@ impl<'a, R> Builder<'a, R> {
         self.column(key, "", Unit::Text, value)
     }
 
+    /// As `data`, behind the columns of earlier releases.
+    pub fn data_at_the_end<V: Into<Value>>(self, key: &str, value: impl Fn(&'a R) -> V) -> Self {
+        let mut builder = self.data(key, value);
+        builder.last.extend(builder.table.columns.pop());
+        builder
+    }
+
     /// A column with the total of all rows, shown or not.
     pub fn summed(self, key: &str, title: &'static str, unit: Unit, value: impl Fn(&'a R) -> Sum) -> Self {
         let total: Sum = self.rows.iter().map(&value).sum();
@@ -244,10 +253,9 @@ impl<'a, R> Builder<'a, R> {
         time: impl Fn(&'a R) -> T,
     ) -> Self {
         let cpu = |row| time(row).into().map(|time| time.cpu);
-        let mut builder =
-            self.data(key, |row| time(row).into().map(|time| time.wall)).data(&cpu_key(key), cpu);
-        builder.last.extend(builder.table.columns.pop());
-        builder.column("", title, Unit::Time, cpu)
+        self.data(key, |row| time(row).into().map(|time| time.wall))
+            .data_at_the_end(&cpu_key(key), cpu)
+            .column("", title, Unit::Time, cpu)
     }
 
     /// Marks some figures of the last column as rough.

@@ -5,9 +5,11 @@ use passtat::format::names::UNDIVIDED;
 use passtat::format::{Function, Hotspot, Log, Stage};
 use rustc_hash::FxHashMap;
 
+use super::build::{self, BuildFinding};
 use crate::analysis::Sum;
 use crate::analysis::time::Time;
 use crate::analysis::time::rankings::Rankings;
+use crate::analysis::time::steps::Load;
 use crate::analysis::time::totals::{NOTICEABLE_NS, Place, Times};
 use crate::logs::filter::{ActiveFilter, Filter};
 use crate::logs::recording::ModuleLog;
@@ -82,6 +84,7 @@ pub enum Finding<'a> {
         slowest: Option<&'a PassOnFunction>,
         cause: Cause,
     },
+    Build(BuildFinding<'a>),
     /// One pass is slow across many functions.
     Pass {
         name: &'a str,
@@ -102,6 +105,7 @@ impl Finding<'_> {
     pub fn time(&self) -> Time {
         match self {
             Self::Function { suspect, .. } => suspect.time,
+            Self::Build(finding) => finding.time(),
             Self::Pass { time, .. } | Self::Outside { time, .. } | Self::Undivided(time) => *time,
         }
     }
@@ -150,7 +154,12 @@ impl Evidence {
     }
 
     /// What stands out, most important first. A function that was asked for always does.
-    pub fn findings<'a>(&'a self, times: &Times, rankings: &'a Rankings) -> Vec<Finding<'a>> {
+    pub fn findings<'a>(
+        &'a self,
+        times: &'a Times,
+        rankings: &'a Rankings,
+        load: Option<Load>,
+    ) -> Vec<Finding<'a>> {
         let examined = self.suspects.iter().map(|suspect| self.examine(suspect, rankings));
         if self.chosen.symbols.is_narrowed() {
             return examined.take(1).collect();
@@ -179,22 +188,26 @@ impl Evidence {
         let undivided =
             rankings.passes.iter().find(|pass| pass.name == UNDIVIDED && times.undivided_ns().is_some());
         findings.extend(undivided.map(|pass| Finding::Undivided(pass.work.time)));
-        if let Some(file) = rankings.files.iter().max_by_key(|file| file.total.outside.cpu) {
+        if let Some(file) = rankings.files.iter().max_by_key(|file| file.total.outside.time.cpu) {
             let (file_time_ns, is_most) =
-                (file.total.outside.cpu, |part: Sum, whole: Sum| 3 * part >= 2 * whole);
-            let is_everywhere = is_most(times.outside.cpu, whole_ns);
+                (file.total.outside.time.cpu, |part: Sum, whole: Sum| 3 * part >= 2 * whole);
+            let is_everywhere = is_most(times.outside.time.cpu, whole_ns);
             let is_of_note =
                 is_everywhere || is_most(file_time_ns, file.time().cpu) && is_notable(file_time_ns, 0);
             // Starting the compiler is outside the passes too, and takes some tens of milliseconds.
             if is_of_note && file_time_ns >= 5 * NOTICEABLE_NS {
                 findings.push(Finding::Outside {
                     file: &file.name,
-                    host: self.hosts[&file.path],
-                    time: if is_everywhere { times.outside } else { file.total.outside },
+                    host: self.hosts.get(&file.path).copied().flatten().or_else(|| {
+                        let step = times.steps.iter().find(|step| step.file.as_ref() == Some(&file.path))?;
+                        Host::named(step.tool.as_bytes())
+                    }),
+                    time: if is_everywhere { times.outside.time } else { file.total.outside.time },
                     file_time_ns,
                 });
             }
         }
+        findings.extend(build::findings(times, rankings, load).into_iter().map(Finding::Build));
         findings.sort_by_key(|finding| -finding.time().cpu);
         findings
     }

@@ -1,3 +1,4 @@
 //! Why a build was slow.
 
+pub mod build;
 pub mod causes;

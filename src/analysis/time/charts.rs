@@ -87,11 +87,11 @@ pub fn treemaps<'a>(times: &Times, rankings: &'a Rankings) -> [Node<'a>; 3] {
     let by_pass = [
         group(Label::Part, passes(Part::Optimizer).chain([overhead])),
         group(Label::Part, passes(Part::Backend)),
-        leaf(Label::Part, Part::Outside, unfiltered(times.outside.cpu)),
+        leaf(Label::Part, Part::Outside, unfiltered(times.outside.time.cpu)),
     ];
     let with_rest = |mut nodes: Vec<Node<'a>>| {
         let shown = parts_of(&nodes);
-        let rest = split(&times.total, times.outside.cpu).map(|whole| Node {
+        let rest = split(&times.total, times.outside.time.cpu).map(|whole| Node {
             time_ns: unfiltered(whole.time_ns - shown.get(&whole.part).unwrap_or(&0)),
             ..whole
         });
@@ -100,7 +100,7 @@ pub fn treemaps<'a>(times: &Times, rankings: &'a Rankings) -> [Node<'a>; 3] {
     };
     let files = rankings.files.iter();
     let by_file =
-        files.map(|row| group(Label::Name(&row.name), split(&row.total.totals, row.total.outside.cpu)));
+        files.map(|row| group(Label::Name(&row.name), split(&row.total.totals, row.total.outside.time.cpu)));
     let by_function =
         rankings.functions.iter().map(|row| group(Label::Function(&row.name), split(&row.totals, 0)));
     [by_pass.into(), with_rest(by_file.collect()), with_rest(by_function.collect())]

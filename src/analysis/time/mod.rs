@@ -4,8 +4,10 @@ pub mod benchmark;
 pub mod charts;
 pub mod cost;
 mod measure;
+pub mod processes;
 pub mod rankings;
 pub mod reproduction;
+pub mod steps;
 pub mod totals;
 
 pub use measure::{Time, self_times};

@@ -5,8 +5,13 @@ use std::cmp::Reverse;
 use rayon::prelude::*;
 
 use super::Time;
+use super::processes::Outside;
+use super::steps::{Split, grouped};
 use super::totals::{FileTotal, PackedWork, Place, Times, Totals, Work};
 use crate::analysis::Sum;
+use crate::analysis::frontend::FrontEnds;
+use crate::analysis::frontend::headers::HeaderRow;
+use crate::analysis::frontend::templates::NamedRow;
 use crate::logs::names::{Id, row};
 use crate::logs::symbols;
 
@@ -33,7 +38,7 @@ pub struct FileRow {
 
 impl FileRow {
     pub fn time(&self) -> Time {
-        self.total.totals.time() + self.total.outside
+        self.total.totals.time() + self.total.outside.time
     }
 }
 
@@ -58,6 +63,9 @@ pub struct Rankings {
     pub files: Vec<FileRow>,
     pub hotspots: Vec<HotspotRow>,
     pub pass_names: Vec<String>,
+    pub headers: Vec<HeaderRow>,
+    pub templates: Vec<NamedRow>,
+    pub declarations: Vec<NamedRow>,
 }
 
 impl Rankings {
@@ -88,7 +96,38 @@ impl Rankings {
         hotspots.par_sort_unstable_by_key(|row| {
             (Reverse(row.work().time.cpu), row.function, &pass_names[row.pass as usize], row.place)
         });
-        Self { passes, functions, files: files(times), hotspots, pass_names }
+        let FrontEnds { headers, templates, .. } = &times.front_ends;
+        Self {
+            passes,
+            functions,
+            files: files(times),
+            hotspots,
+            pass_names,
+            headers: headers.ranked(),
+            templates: templates.ranked(),
+            declarations: templates.slow_declarations(),
+        }
+    }
+
+    /// The directories of the sources, each without those below it. A crate stands for itself.
+    pub fn directories(&self, times: &Times) -> Vec<(String, Split)> {
+        let recorded =
+            self.files.iter().map(|FileRow { path, total: FileTotal { totals, outside, .. }, .. }| {
+                (
+                    path,
+                    Split {
+                        count: 1,
+                        optimizer: totals.optimizer,
+                        backend: totals.backend,
+                        outside: *outside,
+                    },
+                )
+            });
+        let watched = times.steps.iter().filter(|step| step.was_watched && !times.is_partial());
+        let watched = watched.filter_map(|step| Some((step.file.as_ref()?, step.split)));
+        grouped(recorded.chain(watched).map(|(path, split)| {
+            (path.rfind('/').map_or(&**path, |slash| &path[..=slash]).to_owned(), split)
+        }))
     }
 
     /// The passes that grew the IR, most first, each with the hotspot where it grew most.
@@ -112,12 +151,12 @@ impl Rankings {
 fn files(times: &Times) -> Vec<FileRow> {
     let root = times.chosen.root();
     let mut files: Vec<FileRow> = (times.files.iter().zip(times.chosen.files.names.all()))
-        .filter(|(total, _)| total.totals.count > 0)
+        .filter(|(total, _)| total.totals.count > 0 || total.outside.time.cpu > 0 && !times.is_partial())
         .map(|(total, path)| FileRow {
             name: root.shorten(&path),
             path,
             total: FileTotal {
-                outside: if times.is_partial() { Time::default() } else { total.outside },
+                outside: if times.is_partial() { Outside::default() } else { total.outside },
                 ..*total
             },
         })

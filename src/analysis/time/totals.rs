@@ -1,16 +1,20 @@
 //! Adds up a build's logs by pass, function, file and hotspot.
 
-use passtat::format::hosts::HostKind;
 use passtat::format::names::UNDIVIDED;
-use passtat::format::{Hotspot, Module, Stage, Statistic};
+use passtat::format::{Hotspot, Stage, Statistic};
 use rustc_hash::FxHashMap;
 
 use super::Time;
+use super::processes::{Outside, Processes};
+use super::steps::{self, Split, StepRow};
 use crate::analysis::Sum;
+use crate::analysis::frontend::FrontEnds;
+use crate::analysis::frontend::headers::inner_sources;
 use crate::analysis::opcodes::by_opcode::ByOpcode;
 use crate::logs::filter::{ActiveFilter, Filter};
 use crate::logs::names::{Id, Names, row};
-use crate::logs::recording::{ModuleLog, key_of};
+use crate::logs::recording::ModuleLog;
+use crate::logs::steps::StepLog;
 
 /// Below this, nobody is waiting.
 pub const NOTICEABLE_NS: Sum = 20_000_000;
@@ -137,17 +141,7 @@ pub struct FileTotal {
     pub totals: Totals,
     /// Whether a log speaks for the size after optimization. Full LTO merges files.
     pub has_after: bool,
-    pub outside: Time,
-}
-
-#[derive(Default)]
-struct Process {
-    age_ns: u64,
-    cpu_ns: Option<u64>,
-    cpu_in_passes_ns: u64,
-    is_a_linker: bool,
-    /// The start and length of each of its modules' passes, and the module's file.
-    stretches: Vec<(u64, u64, Id)>,
+    pub outside: Outside,
 }
 
 pub struct Times {
@@ -156,7 +150,9 @@ pub struct Times {
     /// Of the chosen files, whatever the pass or function.
     pub total: Totals,
     pub overhead: Time,
-    pub outside: Time,
+    pub outside: Outside,
+    pub front_ends: FrontEnds,
+    pub steps: Vec<StepRow>,
     /// Whether every log tells work from waiting.
     pub knows_waits: bool,
     undivided_ns: Sum,
@@ -165,7 +161,7 @@ pub struct Times {
     pub files: Vec<FileTotal>,
     /// By pass and symbol.
     pub hotspots: FxHashMap<(Id, Place, Id), PackedWork>,
-    processes: FxHashMap<u128, Process>,
+    processes: Processes,
     keeps_opcodes: bool,
 }
 
@@ -180,20 +176,24 @@ impl Times {
             opcodes: Names::default(),
             total: Totals::default(),
             overhead: Time::default(),
-            outside: Time::default(),
+            outside: Outside::default(),
+            front_ends: FrontEnds::default(),
+            steps: Vec::new(),
             knows_waits: true,
             undivided_ns: 0,
             passes: FxHashMap::default(),
             functions: Vec::new(),
             files: Vec::new(),
             hotspots: FxHashMap::default(),
-            processes: FxHashMap::default(),
+            processes: Processes::default(),
             keeps_opcodes,
         }
     }
 
     pub fn add(&mut self, entry: &ModuleLog) {
-        let Some(file) = self.chosen.files.choose(entry.file.as_bytes()) else { return };
+        let Some(file) = self.chosen.files.choose(entry.file.as_bytes()) else {
+            return self.processes.leave_out(&entry.log.module);
+        };
         let module = &entry.log.module;
         let own = |all: u64, imported: Option<u64>| Sum::from(all) - known(imported);
         let whole = Totals {
@@ -211,7 +211,7 @@ impl Times {
         self.total.add(&whole);
         self.overhead += Time::of(module.overhead_ns, module.overhead_wait_ns);
         self.knows_waits &= module.process_cpu_time_ns.is_some();
-        self.add_process(module, whole.time(), file);
+        self.processes.add(module, file);
 
         let (of_passes, of_functions, of_hotspots) =
             (self.add_passes(entry), self.add_functions(entry), self.add_hotspots(entry));
@@ -231,22 +231,31 @@ impl Times {
         total.has_after |= entry.counts_after;
     }
 
-    fn add_process(&mut self, module: &Module, in_passes: Time, file: Id) {
-        let key = match &module.process {
-            Some(token) => key_of(token.as_bytes()),
-            None => key_of(&[module.directory.as_bytes(), &module.pid.to_le_bytes()].concat()),
-        };
-        let process = self.processes.entry(key).or_default();
-        process.age_ns = process.age_ns.max(module.process_time_ns.unwrap_or(0));
-        process.cpu_ns = process.cpu_ns.max(module.process_cpu_time_ns);
-        process.cpu_in_passes_ns = process.cpu_in_passes_ns.saturating_add(in_passes.cpu as u64);
-        process.is_a_linker = module.host_kind() == Some(HostKind::Linker);
-        process.stretches.reserve_exact(1);
-        process.stretches.push((
-            module.start,
-            module.time_ns.saturating_add(module.backend_time_ns.unwrap_or(0)),
-            file,
-        ));
+    /// Comes after all logs.
+    pub fn add_step(&mut self, entry: &StepLog) {
+        let own_file = entry.file.as_ref().and_then(|file| self.chosen.files.choose(file.as_bytes()));
+        let is_chosen = own_file.is_some() || !self.chosen.files.is_narrowed();
+        if entry.was_watched() {
+            return self.steps.push(StepRow::of(entry, None, is_chosen));
+        }
+        let (process, mut outside) = self.processes.take(&entry.log.step);
+        let split = Split { count: 1, optimizer: process.optimizer, backend: process.backend, outside };
+        self.steps.push(StepRow::of(entry, Some(split), is_chosen));
+        for (source, time_ns) in inner_sources(entry) {
+            let inner = self.chosen.files.choose(source.as_bytes());
+            if inner.is_some() {
+                self.add_outside(outside.take_front_end(time_ns), inner);
+            }
+        }
+        if is_chosen {
+            self.add_outside(outside, own_file.or(process.file()));
+            self.front_ends.add(entry);
+        }
+    }
+
+    fn add_outside(&mut self, outside: Outside, file: Option<Id>) {
+        self.outside += outside;
+        file.into_iter().for_each(|file| row(&mut self.files, file).outside += outside);
     }
 
     /// This and the next two return the totals of what the filter chose.
@@ -335,31 +344,17 @@ impl Times {
         totals
     }
 
-    /// Works out the time outside LLVM's passes, once every log has been added.
+    /// Comes after all logs and steps.
     pub fn finish(&mut self) {
-        for mut process in std::mem::take(&mut self.processes).into_values() {
-            process.stretches.sort_unstable();
-            // Threads optimize several modules at once, and on the wall clock such a moment counts once.
-            let (mut in_passes_ns, mut covered_until) = (0, 0);
-            for &(start, length, _) in &process.stretches {
-                let end = Sum::from(start) + Sum::from(length);
-                in_passes_ns += (end - covered_until.max(start.into())).max(0);
-                covered_until = covered_until.max(end);
-            }
-            let wall = (Sum::from(process.age_ns) - in_passes_ns).max(0);
-            let cpu =
-                process.cpu_ns.map_or(wall, |cpu_ns| cpu_ns.saturating_sub(process.cpu_in_passes_ns).into());
-            self.outside += Time { wall, cpu };
-            // Under LTO rustc goes on from its own crate to others. A linker's time is no file's.
-            if !process.is_a_linker {
-                row(&mut self.files, process.stretches[0].2).outside += Time { wall, cpu };
-            }
+        for mut process in self.processes.drain() {
+            self.add_outside(process.outside(), process.file());
         }
+        steps::rank(&mut self.steps);
     }
 
     /// The base of every share.
     pub fn whole(&self) -> Time {
-        self.total.time() + self.outside
+        self.total.time() + self.outside.time
     }
 
     /// The back end's time that no samples divide, if that is enough to mislead.

@@ -1,8 +1,11 @@
 //! `passtat explain`: findings as sentences.
 
+use passtat::format::hosts::HostKind;
 use passtat::format::names::UNDIVIDED;
 use passtat::format::{Stage, Statistic};
 
+use super::explain_build::BuildSentences;
+use super::frontend::list_phases;
 use super::{FEW_SAMPLES, undivided_note, unfinished};
 use crate::analysis::Sum;
 use crate::analysis::diagnosis::causes::{Cause, Finding, PassOnFunction, Suspect};
@@ -39,7 +42,9 @@ impl Explanation<'_> {
                 self.add_command(pass, symbol, &compile.file, &mut document);
             }
         }
-        let texts: Vec<Vec<String>> = findings.iter().map(|finding| self.sentences(finding)).collect();
+        let build = BuildSentences::new(self.times, self.rankings);
+        let texts: Vec<Vec<String>> =
+            findings.iter().map(|finding| self.sentences(finding, &build)).collect();
         for (finding, paragraphs) in findings.iter().zip(&texts) {
             paragraphs.iter().for_each(|paragraph| document.say(paragraph));
             if let Finding::Function {
@@ -51,7 +56,7 @@ impl Explanation<'_> {
                 self.add_command(&slowest.name, &suspect.symbol, &self.file_of(suspect), &mut document);
             }
         }
-        if findings.is_empty() && self.recording.modules > 0 {
+        if findings.is_empty() && self.recording.modules + self.recording.steps > 0 {
             document.say(self.nothing_stands_out());
         }
         if self.recording.modules > 0 && !self.recording.has(Statistic::Functions) {
@@ -60,7 +65,7 @@ impl Explanation<'_> {
                 how_to_record(Statistic::Functions)
             ));
         }
-        document.add(table(&findings.iter().zip(texts).collect::<Vec<_>>()));
+        document.add(table(&findings.iter().zip(texts).collect::<Vec<_>>(), &build));
         document
     }
 
@@ -82,8 +87,9 @@ impl Explanation<'_> {
         )));
     }
 
-    fn sentences(&self, finding: &Finding) -> Vec<String> {
+    fn sentences(&self, finding: &Finding, build: &BuildSentences) -> Vec<String> {
         match finding {
+            Finding::Build(finding) => build.of(finding),
             Finding::Function { suspect, slowest, cause } => self.of_function(suspect, *slowest, cause),
             Finding::Undivided(undivided) => vec![undivided_note(undivided.cpu)],
             Finding::Pass { name, time } => vec![format!(
@@ -97,6 +103,13 @@ impl Explanation<'_> {
                 } else {
                     format!(", most of all in {file} ({})", time(*file_time_ns))
                 };
+                let front_ends = &self.times.front_ends;
+                if front_ends.compiles > 0 && host.is_none_or(|host| host.kind == HostKind::Driver) {
+                    let (outside, phases) = (self.with_share(outside.cpu), list_phases(&front_ends.phases));
+                    return vec![format!(
+                        "{outside} went outside LLVM's passes{place}. In clang's front end: {phases}."
+                    )];
+                }
                 let work = host.map_or("the program's own work", |host| host.other_work);
                 let tool = host.map_or("Try a profiler, such as perf.", |host| host.other_work_advice);
                 let caveat = match self.recording.has(Statistic::Backend) {
@@ -194,7 +207,9 @@ impl Explanation<'_> {
 
     fn nothing_stands_out(&self) -> String {
         let Rankings { passes, functions, .. } = self.rankings;
-        let mut text = format!("Nothing stands out in the {} of this build.", time(self.times.whole().cpu));
+        let watched = self.times.steps.iter().filter(|step| step.was_watched).map(|step| step.time.cpu);
+        let all_ns = self.times.whole().cpu + watched.sum::<Sum>();
+        let mut text = format!("Nothing stands out in the {} of this build.", time(all_ns));
         if let Some(pass) = passes.iter().find(|pass| pass.name != UNDIVIDED) {
             text +=
                 &format!(" The slowest pass, {}, took {}.", pass.name, self.with_share(pass.work.time.cpu));
@@ -246,7 +261,7 @@ fn advice(grower: &str, is_rust: bool) -> String {
     format!("{}{callees}", if is_rust { in_rust } else { in_c })
 }
 
-fn table(rows: &[(&Finding, Vec<String>)]) -> Table {
+fn table(rows: &[(&Finding, Vec<String>)], build: &BuildSentences) -> Table {
     fn parts<'a>(
         finding: &'a Finding,
     ) -> Option<(&'a Suspect, Option<&'a PassOnFunction>, Option<&'a PassOnFunction>)> {
@@ -260,21 +275,24 @@ fn table(rows: &[(&Finding, Vec<String>)]) -> Table {
             Finding::Function { .. } => "ordinary",
             Finding::Outside { .. } => "outside",
             Finding::Undivided(_) => "undivided",
+            Finding::Build(finding) => build.subject(finding).0,
         })
         .time("time_ns", "", |row| row.0.time())
         .data("path", |row| Some(&parts(row.0)?.0.file))
         .data("function", |row| Some(symbols::demangled(&parts(row.0)?.0.symbol)))
         .data("symbol", |row| Some(&parts(row.0)?.0.symbol))
-        .data("name", |row| {
-            if let Finding::Pass { name, .. } = row.0 {
-                Some(*name)
-            } else {
-                Some(parts(row.0)?.1?.name.as_str())
-            }
+        .data("name", |row| match row.0 {
+            Finding::Pass { name, .. } => Some((*name).to_owned()),
+            Finding::Build(finding) => build.subject(finding).1,
+            other => Some(parts(other)?.1?.name.clone()),
         })
         .data("cause", |row| Some(&parts(row.0)?.2?.name))
         .data("instructions_before", |row| Some(parts(row.0)?.2?.before))
         .data("instructions_after", |row| Some(parts(row.0)?.2?.after))
         .data("text", |row| row.1.join(" "))
+        .data_at_the_end(
+            "location",
+            |row| if let Finding::Build(it) = row.0 { build.subject(it).2 } else { None },
+        )
         .done()
 }

@@ -5,11 +5,15 @@ pub mod compare;
 pub mod cost;
 pub mod diff;
 pub mod explain;
+mod explain_build;
+pub mod frontend;
 pub mod gate;
 pub mod histogram;
 pub mod pairs;
 pub mod report;
 pub mod reproduce;
+pub mod sections;
+pub mod steps;
 pub mod unfinished;
 
 use crate::analysis::Sum;
@@ -17,7 +21,7 @@ use crate::analysis::time::Time;
 
 /// With fewer samples than this, a time may be off by a third or more.
 const FEW_SAMPLES: Sum = 10;
-const ROUGH_NOTE: &str = "~ marks a back-end time that rests on fewer than 10 samples.";
+const ROUGH_NOTE: &str = "~ marks a time that rests on fewer than 10 samples.";
 
 /// Whether most of a time is `sampled`, and that rests on few samples.
 fn is_rough(time: Time, sampled: Time, samples: Sum) -> bool {

@@ -2,27 +2,17 @@
 
 use passtat::format::Statistic;
 
-use super::{ROUGH_NOTE, is_rough, undivided_note, unfinished};
-use crate::analysis::share;
+use super::frontend::{FrontEndView, list_phases};
+use super::sections::Section;
+use super::{ROUGH_NOTE, is_rough, steps, undivided_note, unfinished};
 use crate::analysis::time::Time;
 use crate::analysis::time::rankings::{HotspotRow, Rankings};
+use crate::analysis::time::steps::Load;
 use crate::analysis::time::totals::{NOTICEABLE_NS, Place, Times, Work, how_to_record};
+use crate::analysis::{Sum, share};
 use crate::logs::recording::Recording;
 use crate::render::document::{Document, Table, Unit, Value};
 use crate::render::units::{count, counted, percent_of, time};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Section {
-    Passes,
-    Functions,
-    Files,
-    Hotspots,
-    Growth,
-}
-
-impl Section {
-    pub const ALL: [Self; 5] = [Self::Passes, Self::Functions, Self::Files, Self::Hotspots, Self::Growth];
-}
 
 pub struct Report<'a> {
     pub recording: &'a Recording,
@@ -36,24 +26,33 @@ impl Report<'_> {
         let mut document = Document::new("passtat report");
         unfinished::add(&self.recording.unfinished, &mut document);
         self.add_facts(&mut document);
-        if self.recording.modules == 0 {
+        if self.recording.modules + self.recording.steps == 0 {
             return document;
         }
         document.heading("How much time?");
         document.say(self.summary());
         self.times.undivided_ns().into_iter().for_each(|time_ns| document.say(undivided_note(time_ns)));
+        let (front_end, is_alone) = (FrontEndView::new(self.times, self.rankings), sections.len() == 1);
         for &section in sections {
-            let mut table = self.table(section, top(section));
+            let mut table = self.table(section, top(section), &front_end, is_alone);
             table.notes.extend(self.caveat(section));
-            if sections == [Section::Passes] && !self.times.is_partial() {
-                let (overhead, outside) = (self.part(self.times.overhead), self.part(self.times.outside));
+            if sections == [Section::Pass] && !self.times.is_partial() {
+                let (overhead, outside) =
+                    (self.part(self.times.overhead.cpu), self.part(self.times.outside.time.cpu));
                 table.notes.push(format!(
                     "The rest is {outside} outside passes, and passtat's own {overhead} in the optimizer."
                 ));
             }
             document.csv_table.get_or_insert(table.key);
+            let is_expected = is_alone || self.recording.modules > 0 && section.is_of_passes();
+            document.add(if is_expected { table } else { table.hidden_if_empty() });
+        }
+        if sections.contains(&Section::Header) {
+            let (table, saving_ns) = front_end.precompiled_headers();
+            document.fact("precompile_saving_ns", saving_ns);
             document.add(table);
         }
+        document.add(front_end.phases());
         let cells = document.tables().flat_map(Table::for_people).flat_map(|column| &column.values);
         if { cells }.any(|value| matches!(value, Value::Rough(_))) {
             document.say(ROUGH_NOTE);
@@ -67,38 +66,80 @@ impl Report<'_> {
         document.time_fact("time_ns", self.times.whole());
         document.time_fact("optimizer_time_ns", total.optimizer);
         document.time_fact("backend_time_ns", total.backend);
-        document.time_fact("outside_time_ns", *outside);
+        document.time_fact("outside_time_ns", outside.time);
+        document.fact("frontend_time_ns", outside.front_end_ns);
+        document.fact("link_time_ns", outside.link_ns);
+        document.fact("unexplained_time_ns", outside.unexplained_ns());
+        let load = self.load();
+        document.fact("build_time_ns", load.as_ref().map(|load| load.time.wall));
+        document.fact("build_cpu_time_ns", load.as_ref().map(|load| load.time.cpu));
+        document.fact("processors", load.as_ref().map(|load| load.processors));
+        document.fact("busy_processors", load.as_ref().map(Load::busy));
         document.fact("overhead_ns", overhead.wall);
         document.fact("overhead_cpu_time_ns", overhead.cpu);
         document.fact("instructions_before", total.before);
         document.fact("instructions_after", total.after);
     }
 
-    fn part(&self, part: Time) -> String {
-        format!("{} ({})", time(part.cpu), percent_of(part.cpu, self.times.whole().cpu))
+    fn part(&self, part_ns: Sum) -> String {
+        format!("{} ({})", time(part_ns), percent_of(part_ns, self.times.whole().cpu))
+    }
+
+    fn load(&self) -> Option<Load> {
+        Load::of(&self.recording.runs).filter(|_| !self.times.chosen.files.is_narrowed())
     }
 
     fn summary(&self) -> String {
-        let (Times { total, outside, knows_waits, .. }, whole) = (self.times, self.times.whole());
-        let (backend, elsewhere) = match self.recording.has(Statistic::Backend) {
-            true => (format!(", {} in the back end", self.part(total.backend)), "outside LLVM's passes"),
-            false => (String::new(), "outside it"),
+        let (Times { total, knows_waits, front_ends, .. }, whole) = (self.times, self.times.whole());
+        let mut sentences = Vec::new();
+        if whole.cpu > 0 || total.count > 0 {
+            let compiles = self.times.steps.iter().filter(|step| !step.was_watched).count();
+            sentences.push(format!(
+                "{} took {}{}: {}.",
+                if total.count > 0 { counted(total.count, "module") } else { counted(compiles, "compile") },
+                time(whole.cpu),
+                if *knows_waits { " of processor time" } else { "" },
+                self.parts()
+            ));
+        }
+        if front_ends.compiles > 0 {
+            sentences.push(format!("In clang's front end: {}.", list_phases(&front_ends.phases)));
+        }
+        if whole.wall - whole.cpu > whole.cpu / 4 + NOTICEABLE_NS {
+            sentences.push(format!("Not counted: {} of waiting.", time(whole.wall - whole.cpu)));
+        }
+        if total.count > 0 {
+            sentences.push(format!(
+                "The IR went from {} to {} instructions.",
+                count(total.before),
+                count(total.after)
+            ));
+        }
+        sentences.extend(self.load().map(|load| steps::load(&load, self.times)));
+        sentences.join(" ")
+    }
+
+    fn parts(&self) -> String {
+        let (Times { total, outside, .. }, has_backend) =
+            (self.times, self.recording.has(Statistic::Backend));
+        let elsewhere = match has_backend {
+            _ if outside.front_end_ns > 0 => "elsewhere",
+            true => "outside LLVM's passes",
+            false => "outside it",
         };
-        let waiting = match whole.wall - whole.cpu {
-            waited if waited > whole.cpu / 4 + NOTICEABLE_NS => {
-                format!(" Not counted: {} of waiting.", time(waited))
-            }
-            _ => String::new(),
-        };
+        let parts = [
+            (outside.front_end_ns > 0, outside.front_end_ns, "in the front end"),
+            (total.count > 0, total.optimizer.cpu, "in the optimizer"),
+            (has_backend, total.backend.cpu, "in the back end"),
+            (outside.link_ns > 0, outside.link_ns, "in linking"),
+        ];
+        let known = parts.iter().filter(|(is_known, ..)| *is_known);
+        let known: String =
+            known.map(|(_, time_ns, place)| format!("{} {place}, ", self.part(*time_ns))).collect();
         format!(
-            "{} took {}{}: {} in the optimizer{backend}, and {} {elsewhere}.{waiting} The IR went from {} to {} instructions.",
-            counted(total.count, "module"),
-            time(whole.cpu),
-            if *knows_waits { " of processor time" } else { "" },
-            self.part(total.optimizer),
-            self.part(*outside),
-            count(total.before),
-            count(total.after),
+            "{known}{}{} {elsewhere}",
+            if known.is_empty() { "" } else { "and " },
+            self.part(outside.unexplained_ns())
         )
     }
 
@@ -106,10 +147,18 @@ impl Report<'_> {
     fn caveat(&self, section: Section) -> Option<String> {
         let chosen = &self.times.chosen;
         let (statistic, is_from_hotspots) = match section {
-            Section::Passes | Section::Growth => (Statistic::Passes, chosen.symbols.is_narrowed()),
-            Section::Functions => (Statistic::Functions, chosen.passes.is_narrowed()),
-            Section::Hotspots => (Statistic::Functions, false),
-            Section::Files => return None,
+            Section::Pass | Section::Growth => (Statistic::Passes, chosen.symbols.is_narrowed()),
+            Section::Function => (Statistic::Functions, chosen.passes.is_narrowed()),
+            Section::Hotspot => (Statistic::Functions, false),
+            Section::Header | Section::Template | Section::Declaration
+                if self.times.front_ends.compiles == 0 =>
+            {
+                return Some("clang's front end was not recorded here: `passtat run` records it.".to_owned());
+            }
+            Section::Step | Section::Target if self.recording.steps == 0 => {
+                return Some("No steps were recorded here: `passtat run` records them.".to_owned());
+            }
+            _ => return None,
         };
         match self.recording.lacking(statistic) {
             0 if is_from_hotspots => {
@@ -122,13 +171,19 @@ impl Report<'_> {
         }
     }
 
-    fn table(&self, section: Section, top: usize) -> Table {
+    fn table(&self, section: Section, top: usize, front_end: &FrontEndView, in_depth: bool) -> Table {
         match section {
-            Section::Passes => self.passes(top),
-            Section::Functions => self.functions(top),
-            Section::Files => self.files(top),
-            Section::Hotspots => self.hotspots(top),
+            Section::Pass => self.passes(top),
+            Section::Function => self.functions(top),
+            Section::File => self.files(top),
+            Section::Hotspot => self.hotspots(top),
             Section::Growth => self.growth(top),
+            Section::Header => front_end.headers(top, in_depth),
+            Section::Template => front_end.templates(top),
+            Section::Declaration => front_end.declarations(top),
+            Section::Step => steps::steps(self.times, top, in_depth),
+            Section::Target => steps::targets(self.times, top),
+            Section::Directory => steps::directories(self.times, self.rankings, top),
         }
     }
 
@@ -173,21 +228,25 @@ impl Report<'_> {
 
     fn files(&self, top: usize) -> Table {
         let rows = &self.rankings.files;
+        let has_front_end = self.times.outside.front_end_ns > 0 && !self.times.is_partial();
         Table::of("files", "Which files?", rows, top)
             .text("file", "file", |row| &row.name)
             .data("path", |row| &row.path)
             .time("time_ns", "time", |row| row.time())
+            .column("", "front end", Unit::Time, |row| row.total.outside.front_end_ns)
+            .shown_if(has_front_end)
             .time("optimizer_time_ns", "optimizer", |row| row.total.totals.optimizer)
             .time("backend_time_ns", "back end", |row| row.total.totals.backend)
             .shown_if(self.times.total.backend.wall > 0)
-            .time("outside_time_ns", "outside", |row| row.total.outside)
-            .shown_if(!self.times.is_partial())
+            .time("outside_time_ns", "outside", |row| row.total.outside.time)
+            .shown_if(!self.times.is_partial() && !has_front_end)
             .column("instructions_before", "IR before", Unit::Count, |row| row.total.totals.before)
             .column("instructions_after", "IR after", Unit::Count, |row| {
                 row.total.has_after.then_some(row.total.totals.after)
             })
             .column("modules", "modules", Unit::Count, |row| row.total.totals.count)
             .shown_if(rows.iter().take(top).any(|row| row.total.totals.count > 1))
+            .data_at_the_end("frontend_time_ns", |row| row.total.outside.front_end_ns)
             .done()
     }
 

@@ -2,9 +2,9 @@
 
 use passtat::format::Stage;
 
-use crate::logs::unfinished::{Fate, Pattern, Unfinished};
+use crate::logs::unfinished::{Fate, Pattern, Reading, Unfinished};
 use crate::render::document::{Document, Table};
-use crate::render::units::{count, counted, time};
+use crate::render::units::{bytes, count, counted, time};
 
 pub fn add(compiles: &[Unfinished], document: &mut Document) {
     if compiles.is_empty() {
@@ -24,7 +24,7 @@ pub fn add(compiles: &[Unfinished], document: &mut Document) {
             Pattern::Growing => "growing",
             Pattern::Moving => "moving",
         })
-        .data("stage", |row| row.stage.as_str())
+        .data("stage", |row| if row.reading.is_some() { "frontend" } else { row.stage.as_str() })
         .data("name", |row| row.pass.as_ref())
         .data("function", |row| row.function())
         .data("symbol", |row| row.symbol.as_ref())
@@ -34,17 +34,43 @@ pub fn add(compiles: &[Unfinished], document: &mut Document) {
         .data("pass_time_ns", |row| row.pass_time_ns)
         .data("time_ns", |row| row.time_ns)
         .data("pass_cpu_time_ns", |row| row.cpu_ns(row.pass_time_ns))
-        .data("cpu_time_ns", |row| row.cpu_ns(row.time_ns));
+        .data("cpu_time_ns", |row| row.cpu_ns(row.time_ns))
+        .data("location", |row| row.reading.as_ref().map(Reading::location))
+        .data("template", |row| row.reading.as_ref()?.template.as_ref())
+        .data("peak_memory_bytes", |row| row.peak_memory_bytes);
     document.add(table.done());
 }
 
 pub fn sentence(compile: &Unfinished) -> String {
-    let Unfinished { file, time_ns, pass_time_ns, .. } = compile;
+    /// From here on, a compile may have been ended for lack of memory.
+    const MUCH_MEMORY: u64 = 256 << 20;
     let (fate, been) = match compile.fate {
         Fate::Running => ("is still running", "has been"),
         Fate::Killed => ("was killed", "had been"),
         Fate::Crashed => ("crashed", "had been"),
     };
+    let place = match &compile.reading {
+        Some(reading) => in_the_front_end(compile, reading, fate, been),
+        None => in_a_pass(compile, fate, been),
+    };
+    match compile.peak_memory_bytes.filter(|&peak| peak >= MUCH_MEMORY) {
+        Some(peak) => format!("{place} Its memory had reached {}.", bytes(peak as f64)),
+        None => place,
+    }
+}
+
+fn in_the_front_end(compile: &Unfinished, reading: &Reading, fate: &str, been: &str) -> String {
+    let work = match (&reading.template, reading.line) {
+        (Some(template), _) => format!("instantiating {template} for {}", reading.location()),
+        (None, Some(_)) => format!("parsing, checking or evaluating {}", reading.location()),
+        (None, None) => "generating IR".to_owned(),
+    };
+    let (all, here) = (time(compile.cpu_ns(compile.time_ns)), time(compile.pass_time_ns));
+    format!("{} {fate} {all} into clang's front end. It {been} {work} for {here}.", compile.file)
+}
+
+fn in_a_pass(compile: &Unfinished, fate: &str, been: &str) -> String {
+    let Unfinished { file, time_ns, pass_time_ns, .. } = compile;
     let stage = if compile.stage == Stage::Backend { "the back end's " } else { "" };
     let pass = compile.pass.as_ref().map_or("a pass manager".to_owned(), |pass| format!("{stage}{pass}"));
     let on = compile.function().map_or(String::new(), |function| format!(" on {function}"));

@@ -1,0 +1,34 @@
+//! What a precompiled header would save, and what belongs in it.
+
+use rustc_hash::FxHashSet;
+
+use super::headers::HeaderRow;
+use crate::analysis::Sum;
+use crate::logs::paths;
+
+const LEAST_COMPILES: usize = 3;
+
+pub struct Precompiled<'a> {
+    /// They include the rest. The costliest first.
+    pub headers: Vec<&'a HeaderRow>,
+    /// If each were read once, and no more. Loading what a compile uses of them takes some of that back.
+    pub saving_ns: Sum,
+}
+
+impl<'a> Precompiled<'a> {
+    /// Of the headers that at least a third of the compiles read.
+    pub fn of(rows: &'a [HeaderRow], compiles: usize) -> Option<Self> {
+        let is_common = |row: &&HeaderRow| {
+            row.figures.compiles >= LEAST_COMPILES.max(compiles.div_ceil(3))
+                && !paths::is_a_source(row.path.as_bytes())
+        };
+        let common: FxHashSet<&str> = rows.iter().filter(is_common).map(|row| &*row.path).collect();
+        let saved =
+            |row: &HeaderRow| row.figures.self_cpu_ns - row.figures.self_cpu_ns / row.figures.compiles as Sum;
+        let saving_ns: Sum = rows.iter().filter(is_common).map(saved).sum();
+        let is_outermost = |row: &&HeaderRow| row.chain.iter().all(|includer| !common.contains(&**includer));
+        let matters = |row: &&HeaderRow| row.figures.is_direct && 50 * row.figures.cpu_ns >= saving_ns;
+        let headers: Vec<_> = rows.iter().filter(is_common).filter(is_outermost).filter(matters).collect();
+        (!headers.is_empty()).then_some(Self { headers, saving_ns })
+    }
+}

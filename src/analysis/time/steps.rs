@@ -1,0 +1,139 @@
+//! The programs that a build ran, and which of them it waited for.
+
+use std::collections::BTreeMap;
+
+use super::Time;
+use super::processes::Outside;
+use crate::analysis::Sum;
+use crate::logs::runs::RecordedRun;
+use crate::logs::steps::StepLog;
+use crate::logs::targets::target_of;
+
+/// The time of a step, target or directory.
+#[derive(Clone, Copy, Default)]
+pub struct Split {
+    pub count: usize,
+    pub optimizer: Time,
+    pub backend: Time,
+    /// All of a program that has no plugin.
+    pub outside: Outside,
+}
+
+impl Split {
+    pub fn time(&self) -> Time {
+        self.optimizer + self.backend + self.outside.time
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.count += other.count;
+        self.optimizer += other.optimizer;
+        self.backend += other.backend;
+        self.outside += other.outside;
+    }
+}
+
+pub struct StepRow {
+    pub output: Option<String>,
+    pub file: Option<String>,
+    pub tool: String,
+    pub crate_type: Option<String>,
+    pub target: String,
+    /// In nanoseconds since 1970.
+    pub start: Sum,
+    /// With the linker that rustc ran.
+    pub time: Time,
+    /// The wall time in which no other step ran.
+    pub alone_ns: Sum,
+    pub peak_memory_bytes: Option<u64>,
+    pub split: Split,
+    pub was_watched: bool,
+    pub coordinates: bool,
+    pub failed: bool,
+    /// Whether the filter lets it through. The others still keep it from being alone.
+    pub is_chosen: bool,
+}
+
+impl StepRow {
+    /// `split` is `None` for one that was watched.
+    pub fn of(entry: &StepLog, split: Option<Split>, is_chosen: bool) -> Self {
+        let step = &entry.log.step;
+        let link_ns = step.link_cpu_time_ns.map_or(0, Sum::from);
+        let time = Time { wall: step.time_ns.into(), cpu: Sum::from(step.cpu_time_ns) + link_ns };
+        let whole =
+            Split { count: 1, outside: Outside { time, front_end_ns: 0, link_ns }, ..Split::default() };
+        Self {
+            output: entry.output.clone(),
+            file: entry.file.clone(),
+            tool: step.tool.to_string(),
+            crate_type: step.crate_type.as_ref().map(ToString::to_string),
+            target: target_of(entry),
+            start: step.start.into(),
+            time,
+            alone_ns: 0,
+            peak_memory_bytes: step.peak_memory_bytes,
+            split: split.unwrap_or(whole),
+            was_watched: split.is_none(),
+            coordinates: step.coordinates == Some(true),
+            failed: step.failed == Some(true),
+            is_chosen,
+        }
+    }
+
+    /// What the build would gain without it: a program that sleeps can hold it up too.
+    pub fn cost_ns(&self) -> Sum {
+        self.time.cpu.max(self.alone_ns)
+    }
+}
+
+/// Finds the time that each ran alone, keeps the chosen ones, and puts the costliest first.
+pub fn rank(steps: &mut Vec<StepRow>) {
+    let working = steps.iter().enumerate().filter(|(_, step)| !step.coordinates);
+    let mut changes: Vec<(Sum, Sum, Sum)> = working
+        .flat_map(|(index, step)| {
+            [(step.start, 1, index as Sum), (step.start + step.time.wall, -1, index as Sum)]
+        })
+        .collect();
+    changes.sort_unstable();
+    // With one step running, the sum of the running ones' indexes is its own.
+    let (mut running, mut indexes, mut since) = (0, 0, 0);
+    for (moment, change, index) in changes {
+        if running == 1 && moment > since {
+            steps[indexes as usize].alone_ns += moment - since;
+        }
+        (running, indexes, since) = (running + change, indexes + change * index, moment);
+    }
+    steps.retain(|step| step.is_chosen);
+    steps.sort_by(|a, b| (b.cost_ns(), &a.output, a.start).cmp(&(a.cost_ns(), &b.output, b.start)));
+}
+
+/// Adds up the parts that share a name, and puts the costliest first.
+pub fn grouped(parts: impl Iterator<Item = (String, Split)>) -> Vec<(String, Split)> {
+    let mut groups: BTreeMap<String, Split> = BTreeMap::new();
+    parts.for_each(|(name, split)| groups.entry(name).or_default().add(&split));
+    let mut groups = Vec::from_iter(groups);
+    groups.sort_by_key(|(_, split)| -split.time().cpu);
+    groups
+}
+
+/// The whole command of one or more runs, with every program that it ran.
+pub struct Load {
+    pub time: Time,
+    pub processors: u64,
+}
+
+impl Load {
+    /// `None` unless a run has ended.
+    pub fn of(runs: &[RecordedRun]) -> Option<Self> {
+        let ended = runs.iter().filter_map(|run| Some((run.times_ns?, run.processors)));
+        let loads = ended.map(|((wall, cpu), processors)| Self {
+            time: Time { wall: wall.into(), cpu: cpu.into() },
+            processors,
+        });
+        loads.reduce(|a, b| Self { time: a.time + b.time, processors: a.processors.max(b.processors) })
+    }
+
+    /// The mean number of processors at work.
+    pub fn busy(&self) -> f64 {
+        self.time.cpu as f64 / self.time.wall.max(1) as f64
+    }
+}

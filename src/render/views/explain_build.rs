@@ -1,0 +1,127 @@
+//! `passtat explain`'s sentences on the front end and the steps. None of this advice was tried.
+
+use super::frontend::FrontEndView;
+use super::steps::StepNames;
+use crate::analysis::Sum;
+use crate::analysis::diagnosis::build::BuildFinding;
+use crate::analysis::frontend::Location;
+use crate::analysis::frontend::headers::HeaderRow;
+use crate::analysis::frontend::templates::NamedRow;
+use crate::analysis::time::rankings::Rankings;
+use crate::analysis::time::totals::Times;
+use crate::render::units::{counted, percent_of, time};
+
+pub struct BuildSentences<'a> {
+    times: &'a Times,
+    front_end: FrontEndView<'a>,
+    steps: StepNames,
+}
+
+impl<'a> BuildSentences<'a> {
+    pub fn new(times: &'a Times, rankings: &'a Rankings) -> Self {
+        Self { times, front_end: FrontEndView::new(times, rankings), steps: StepNames::of(&times.steps) }
+    }
+
+    fn with_share(&self, time_ns: Sum) -> String {
+        format!("{} ({} of the time)", time(time_ns), percent_of(time_ns, self.times.whole().cpu))
+    }
+
+    fn at(&self, words: &str, location: &Option<Location>) -> String {
+        location.as_ref().map_or(String::new(), |at| format!("{words}{}", self.front_end.location(at)))
+    }
+
+    fn header(&self, row: &HeaderRow) -> String {
+        let (name, compiles) = (self.front_end.header(row), row.figures.compiles);
+        let place = self.at(if compiles > 1 { ", such as at " } else { ", included at " }, &row.included_at);
+        format!("{name} ({} in {}{place})", time(row.figures.cpu_ns), counted(compiles, "compile"))
+    }
+
+    fn template(&self, row: &NamedRow) -> String {
+        let is_one_line = 10 * row.location_cpu_ns >= 9 * row.figures.cpu_ns;
+        let place = self.at(if is_one_line { ", asked for at " } else { ", such as at " }, &row.location);
+        format!("{} ({}{place})", row.name, time(row.figures.cpu_ns))
+    }
+
+    pub fn of(&self, finding: &BuildFinding) -> Vec<String> {
+        let listed = |names: Vec<String>| match &names[..] {
+            [] => "No one of them stands out.".to_owned(),
+            _ => format!("Most of all: {}.", names.join("; ")),
+        };
+        match finding {
+            BuildFinding::Headers { time_ns, costliest, precompiled } => {
+                let names = listed(costliest.iter().map(|row| self.header(row)).collect());
+                let advice = match precompiled {
+                    Some(advice) => format!(
+                        "{} In CMake that is target_precompile_headers, with REUSE_FROM for further targets.",
+                        self.front_end.precompiled(advice)
+                    ),
+                    None => "Try dropping such an #include, or moving it from a header to the one source that needs it."
+                        .to_owned(),
+                };
+                vec![
+                    format!("Reading headers took {}. {names}", self.with_share(*time_ns)),
+                    advice + " `passtat report --by header` has them all.",
+                ]
+            }
+            BuildFinding::Templates { time_ns, costliest } => vec![
+                format!(
+                    "Instantiating templates took {}. {}",
+                    self.with_share(*time_ns),
+                    listed(costliest.iter().map(|row| self.template(row)).collect())
+                ),
+                "Try putting such a use behind an ordinary function in one source, or declaring the instance `extern \
+                 template`. `passtat report --by template` has them all."
+                    .to_owned(),
+            ],
+            BuildFinding::Declaration(row) => vec![
+                format!(
+                    "{}{} took {} to parse, check or evaluate.",
+                    row.name,
+                    self.at(" at ", &row.location),
+                    self.with_share(row.figures.cpu_ns)
+                ),
+                "If it is a constant, try computing it at run time or in a generator. Otherwise try splitting it."
+                    .to_owned(),
+            ],
+            BuildFinding::Alone(step) => vec![format!(
+                "For {} the build waited for {} ({}) alone, with no other step to run. Try starting it earlier, or \
+                 splitting it.",
+                time(step.alone_ns),
+                self.steps.for_people(step),
+                step.tool
+            )],
+            BuildFinding::Tool { time: all, steps, costliest } => vec![format!(
+                "{} took {} of processor time in {}, {} of it for {}. It has no plugin, so that is all there is to \
+                 see of it: `passtat report --by step`.",
+                costliest.tool,
+                time(all.cpu),
+                counted(*steps, "step"),
+                time(costliest.time.cpu),
+                self.steps.for_people(costliest)
+            )],
+            BuildFinding::Serial(load) => vec![format!(
+                "The build ran one step at a time, on a machine with {0} processors. Try -j{0}.",
+                load.processors
+            )],
+        }
+    }
+
+    /// The finding's `kind`, `name` and `location`, for programs.
+    pub fn subject(&self, finding: &BuildFinding) -> (&'static str, Option<String>, Option<String>) {
+        let shown = |at: &Option<Location>| at.as_ref().map(|at| self.front_end.location(at));
+        let named = |kind, row: Option<&NamedRow>| {
+            (kind, row.map(|row| row.name.clone()), row.and_then(|row| shown(&row.location)))
+        };
+        match finding {
+            BuildFinding::Headers { costliest, .. } => {
+                let first = costliest.first();
+                ("headers", first.map(|row| row.path.clone()), first.and_then(|row| shown(&row.included_at)))
+            }
+            BuildFinding::Templates { costliest, .. } => named("templates", costliest.first().copied()),
+            BuildFinding::Declaration(row) => named("declaration", Some(row)),
+            BuildFinding::Alone(step) => ("alone", Some(self.steps.output(step)), None),
+            BuildFinding::Tool { costliest, .. } => ("tool", Some(costliest.tool.clone()), None),
+            BuildFinding::Serial(_) => ("serial", None, None),
+        }
+    }
+}

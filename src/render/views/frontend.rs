@@ -1,0 +1,152 @@
+//! The tables and sentences on clang's front end.
+
+use super::FEW_SAMPLES;
+use crate::analysis::frontend::headers::HeaderRow;
+use crate::analysis::frontend::precompiled::Precompiled;
+use crate::analysis::frontend::templates::NamedRow;
+use crate::analysis::frontend::{Location, Phases};
+use crate::analysis::time::rankings::Rankings;
+use crate::analysis::time::totals::Times;
+use crate::analysis::{Sum, share};
+use crate::logs::paths::{self, Root};
+use crate::render::document::{Builder, Table, Unit};
+use crate::render::units::{percent_of, time};
+
+const MOST_NAMED: usize = 5;
+
+pub struct FrontEndView<'a> {
+    times: &'a Times,
+    rankings: &'a Rankings,
+    root: Root,
+}
+
+impl<'a> FrontEndView<'a> {
+    pub fn new(times: &'a Times, rankings: &'a Rankings) -> Self {
+        let own = rankings.headers.iter().filter(|row| !row.figures.is_system).map(|row| &row.path);
+        Self { times, rankings, root: Root::of(own.chain(rankings.files.iter().map(|row| &row.path))) }
+    }
+
+    pub fn header(&self, row: &HeaderRow) -> String {
+        paths::as_included(&row.path)
+            .filter(|_| row.figures.is_system)
+            .unwrap_or_else(|| self.root.shorten(&row.path))
+    }
+
+    pub fn location(&self, location: &Location) -> String {
+        let file = self.root.shorten(&location.file);
+        location.line.map_or(format!("{file} (-include)"), |line| format!("{file}:{line}"))
+    }
+
+    /// From the source to the header.
+    pub fn chain(&self, row: &HeaderRow) -> String {
+        let own_files =
+            row.included_at.as_ref().and_then(|at| row.chain.iter().position(|file| *file == at.file));
+        let shown = row.chain.iter().enumerate().map(|(place, file)| {
+            let as_system = paths::as_included(file).filter(|_| Some(place) > own_files);
+            as_system.unwrap_or_else(|| self.root.shorten(file))
+        });
+        shown.chain([self.header(row)]).collect::<Vec<_>>().join(" → ")
+    }
+
+    fn share(&self, time_ns: Sum) -> Option<f64> {
+        share(time_ns, self.times.whole().cpu)
+    }
+
+    /// `in_depth` adds the columns for which one screen has no room.
+    pub fn headers(&self, top: usize, in_depth: bool) -> Table {
+        let rows = &self.rankings.headers;
+        let advice =
+            Precompiled::of(rows, self.times.front_ends.compiles).map(|advice| self.precompiled(&advice));
+        let mut table = Table::of("headers", "Which headers?", rows, top)
+            .text("", "header", |row| self.header(row))
+            .data("header", |row| self.root.shorten(&row.path))
+            .data("path", |row| &row.path)
+            .column("cpu_time_ns", "time", Unit::Time, |row| row.figures.cpu_ns)
+            .column("share", "share", Unit::Share, |row| self.share(row.figures.cpu_ns))
+            .column("self_cpu_time_ns", "self", Unit::Time, |row| row.figures.self_cpu_ns)
+            .column("includes", "reads", Unit::Count, |row| row.figures.includes)
+            .data("compiles", |row| row.figures.compiles)
+            .text("included_at", "included at", |row| row.included_at.as_ref().map(|at| self.location(at)))
+            .data("chain", |row| self.chain(row))
+            .data("system", |row| row.figures.is_system)
+            .data("direct", |row| row.figures.is_direct)
+            .done();
+        table.notes.extend(advice);
+        if in_depth {
+            let deep = rows.iter().take(top).filter(|row| row.chain.len() > 1).take(MOST_NAMED);
+            table.notes.extend(deep.map(|row| format!("Chain: {}", self.chain(row))));
+            table.notes.push(
+                "Time is with what a header includes, and self without. Your own headers and those that you include \
+                 come first."
+                    .to_owned(),
+            );
+        }
+        table
+    }
+
+    pub fn precompiled(&self, advice: &Precompiled) -> String {
+        let mut names: Vec<String> =
+            advice.headers.iter().take(MOST_NAMED).map(|row| self.header(row)).collect();
+        names.extend(
+            (advice.headers.len() > MOST_NAMED)
+                .then(|| format!("{} more", advice.headers.len() - MOST_NAMED)),
+        );
+        format!(
+            "Precompiling {} would save up to {} ({}).",
+            names.join(", "),
+            time(advice.saving_ns),
+            percent_of(advice.saving_ns, self.times.whole().cpu)
+        )
+    }
+
+    /// For programs: all that belongs in a precompiled header.
+    pub fn precompiled_headers(&self) -> (Table, Option<Sum>) {
+        let advice = Precompiled::of(&self.rankings.headers, self.times.front_ends.compiles);
+        let rows = advice.as_ref().map_or(&[][..], |advice| &advice.headers);
+        let table = Table::of("precompile", "", rows, usize::MAX)
+            .data("path", |row| &row.path)
+            .data("cpu_time_ns", |row| row.figures.cpu_ns);
+        (table.done(), advice.as_ref().map(|advice| advice.saving_ns))
+    }
+
+    pub fn templates(&self, top: usize) -> Table {
+        let table = Table::of("templates", "Which templates?", &self.rankings.templates, top);
+        self.sampled(table.text("template", "template", |row| &row.name))
+            .column("self_cpu_time_ns", "self", Unit::Time, |row| row.figures.self_cpu_ns)
+            .data("outermost_cpu_time_ns", |row| row.figures.outermost_cpu_ns)
+            .text("requested_at", "requested at", |row| row.location.as_ref().map(|at| self.location(at)))
+            .done()
+    }
+
+    pub fn declarations(&self, top: usize) -> Table {
+        let table = Table::of("declarations", "Which declarations?", &self.rankings.declarations, top);
+        self.sampled(table.text("declaration", "declaration", |row| &row.name))
+            .text("location", "at", |row| row.location.as_ref().map(|at| self.location(at)))
+            .done()
+    }
+
+    fn sampled(&self, table: Builder<'a, NamedRow>) -> Builder<'a, NamedRow> {
+        table
+            .column("cpu_time_ns", "time", Unit::Time, |row| row.figures.cpu_ns)
+            .rough_if(|row| row.figures.samples < FEW_SAMPLES)
+            .column("share", "share", Unit::Share, |row| self.share(row.figures.cpu_ns))
+            .data("samples", |row| row.figures.samples)
+    }
+
+    pub fn phases(&self) -> Table {
+        let rows = self.times.front_ends.phases.named();
+        let rows = if self.times.front_ends.compiles > 0 { &rows[..] } else { &[] };
+        Table::of("phases", "", rows, usize::MAX)
+            .data("phase", |row| row.0)
+            .data("cpu_time_ns", |row| row.1)
+            .done()
+    }
+}
+
+/// "parsing 2.1 s, instantiation 1.0 s, …", the longest first.
+pub fn list_phases(phases: &Phases) -> String {
+    let mut named = phases.named();
+    named.sort_by_key(|(_, time_ns)| -time_ns);
+    let spent = named.iter().filter(|(_, time_ns)| *time_ns > 0);
+    spent.map(|(name, time_ns)| format!("{name} {}", time(*time_ns))).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,122 @@
+//! The tables and sentences on a build's steps, targets and directories.
+
+use crate::analysis::time::rankings::Rankings;
+use crate::analysis::time::steps::{Load, Split, StepRow, grouped};
+use crate::analysis::time::totals::Times;
+use crate::logs::paths::Root;
+use crate::render::document::{Builder, Table, Unit};
+use crate::render::units::{counted, number, time};
+
+/// Names steps by their outputs.
+pub struct StepNames(Root);
+
+impl StepNames {
+    pub fn of(steps: &[StepRow]) -> Self {
+        // A compile that also links leaves its object in a temporary file.
+        let lasting = steps.iter().filter(|step| !step.coordinates).filter_map(|step| step.output.as_ref());
+        Self(Root::of(lasting))
+    }
+
+    /// What it wrote, else what it read, else what it is.
+    pub fn output(&self, step: &StepRow) -> String {
+        match (&step.output, &step.file) {
+            (Some(output), _) => self.0.shorten(output),
+            (None, Some(file)) => format!("({})", file.rsplit('/').next().unwrap_or(file)),
+            (None, None) if step.target.starts_with('(') => step.target.clone(),
+            (None, None) => format!("({})", step.target),
+        }
+    }
+
+    pub fn for_people(&self, step: &StepRow) -> String {
+        let name = match (&step.file, &step.crate_type) {
+            (Some(name), Some(kind)) if !name.starts_with("build_script_") => format!("{name} ({kind})"),
+            (Some(name), Some(_)) => name.clone(),
+            _ => self.output(step),
+        };
+        if step.failed { name + " (failed)" } else { name }
+    }
+}
+
+/// `in_depth` adds the columns for which one screen has no room.
+pub fn steps(times: &Times, top: usize, in_depth: bool) -> Table {
+    let (rows, names) = (&times.steps, StepNames::of(&times.steps));
+    let first_start = rows.iter().map(|row| row.start).min().unwrap_or(0);
+    let shown = || rows.iter().take(top);
+    let recorded = |row: &StepRow| Some(row.split).filter(|_| !row.was_watched);
+    let is_split = in_depth && shown().any(|row| row.split.outside.front_end_ns > 0);
+    Table::of("steps", "Which steps?", rows, top)
+        .text("", "step", |row| names.for_people(row))
+        .data("output", |row| names.output(row))
+        .text("tool", "tool", |row| &row.tool)
+        .column("time_ns", "wall", Unit::Time, |row| row.time.wall)
+        .column("cpu_time_ns", "processor", Unit::Time, |row| row.time.cpu)
+        .column("alone_time_ns", "alone", Unit::Time, |row| row.alone_ns)
+        .column("peak_memory_bytes", "memory", Unit::Bytes, |row| row.peak_memory_bytes)
+        .column("frontend_time_ns", "front end", Unit::Time, |row| Some(recorded(row)?.outside.front_end_ns))
+        .shown_if(is_split)
+        .column("llvm_time_ns", "LLVM", Unit::Time, |row| {
+            recorded(row).map(|it| (it.optimizer + it.backend).cpu)
+        })
+        .shown_if(is_split)
+        .column("link_time_ns", "link", Unit::Time, |row| {
+            Some(row.split.outside.link_ns).filter(|&it| it > 0)
+        })
+        .shown_if(in_depth && shown().any(|row| row.split.outside.link_ns > 0))
+        .data("start_ns", |row| row.start - first_start)
+        .data("input", |row| row.file.as_ref())
+        .data("path", |row| row.output.as_ref())
+        .data("target", |row| &row.target)
+        .data("crate_type", |row| row.crate_type.as_ref())
+        .data("failed", |row| row.failed)
+        .data("watched", |row| row.was_watched)
+        .when(in_depth, |table| table.note("Alone is the wall time in which no other step ran."))
+        .done()
+}
+
+pub fn targets(times: &Times, top: usize) -> Table {
+    // make's own time is no target's.
+    let steps = times.steps.iter().filter(|step| !step.coordinates);
+    let rows = grouped(steps.map(|step| (step.target.clone(), step.split)));
+    let table = Table::of("targets", "Which targets?", &rows, top).text("target", "target", |row| &row.0);
+    with_times(table, times).column("steps", "steps", Unit::Count, |row| row.1.count).done()
+}
+
+pub fn directories(times: &Times, rankings: &Rankings, top: usize) -> Table {
+    let (rows, root) = (rankings.directories(times), times.chosen.root());
+    let short = |path: &str| {
+        Some(root.shorten(path).trim_end_matches('/').to_owned()).filter(|name| !name.is_empty())
+    };
+    let table = Table::of("directories", "Which directories?", &rows, top)
+        .text("directory", "directory", |row| short(&row.0).unwrap_or(".".to_owned()))
+        .data("path", |row| &row.0);
+    with_times(table, times).column("files", "files", Unit::Count, |row| row.1.count).done()
+}
+
+fn with_times<'a>(table: Builder<'a, (String, Split)>, times: &Times) -> Builder<'a, (String, Split)> {
+    table
+        .time("time_ns", "time", |row| row.1.time())
+        .column("frontend_time_ns", "front end", Unit::Time, |row| row.1.outside.front_end_ns)
+        .shown_if(times.outside.front_end_ns > 0 && !times.is_partial())
+        .time("optimizer_time_ns", "optimizer", |row| row.1.optimizer)
+        .shown_if(times.total.count > 0)
+        .time("backend_time_ns", "back end", |row| row.1.backend)
+        .shown_if(times.total.backend.wall > 0)
+        .time("outside_time_ns", "", |row| row.1.outside.time)
+        .column("", "other", Unit::Time, |row| row.1.outside.time.cpu - row.1.outside.front_end_ns)
+        .shown_if(times.total.count > 0 && !times.is_partial())
+}
+
+pub fn load(load: &Load, times: &Times) -> String {
+    let others_ns = load.time.cpu - times.whole().cpu;
+    let others = match times.whole().cpu {
+        0 => format!(", for {} of processor time", time(load.time.cpu)),
+        _ if 20 * others_ns >= load.time.cpu => format!("; other programs used {}", time(others_ns)),
+        _ => String::new(),
+    };
+    format!(
+        "The build took {} and kept {} of {} busy{others}.",
+        time(load.time.wall),
+        number(load.busy()),
+        counted(load.processors, "processor")
+    )
+}
