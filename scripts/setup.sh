@@ -3,14 +3,14 @@
 set -euo pipefail
 root="$(cd "$(dirname "$0")/.." && pwd)"
 
-packages=(g++ clang-22 llvm-22-dev)
+packages=(g++ clang-22 libclang-22-dev llvm-22-dev)
 tools=()
 case $1 in
 demo) ;;
 bench) packages+=(lld-22 python3 strace valgrind) ;;
 test)
     for version in 14 19 22; do
-        packages+=("clang-$version" "lld-$version" "llvm-$version"{,-dev,-tools})
+        packages+=("clang-$version" "libclang-$version-dev" "lld-$version" "llvm-$version"{,-dev,-tools})
     done
     packages+=(ccache chromium cmake ninja-build python3-venv)
     tools=(duckdb==2.0.1)

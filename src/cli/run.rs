@@ -9,7 +9,7 @@ use std::time::{Instant, SystemTime};
 use std::{env, thread};
 
 use anyhow::{Context, Result};
-use passtat::format::{Collect, RunFile, names};
+use passtat::format::{Collect, GapCause, RunFile, names};
 
 use super::input;
 use super::output::{tell, warn};
@@ -124,7 +124,8 @@ fn conclude(
     std::fs::create_dir_all(directory)?;
     let inventory = Inventory::take(directory, &file.run.id.to_string())?;
     let mut omissions = injection.omissions();
-    if inventory.awaits_a_link && !inventory.has_a_link {
+    let has_a_link_cache = omissions.iter().any(|omission| omission.cause == GapCause::ThinLtoCache);
+    if inventory.awaits_a_link && !inventory.has_a_link && !has_a_link_cache {
         let text = "the build uses -flto, and no link-time optimization was recorded";
         omissions.insert(Omission::unrecorded(format!("{text}: {}", injection.linker_problem())));
     }

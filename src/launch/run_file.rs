@@ -37,9 +37,7 @@ impl Inventory {
                     _ => {}
                 },
                 Some(FileKind::Step) => match StepFile::parse_first_line(&first_line(&path)) {
-                    Ok((_, step)) if step.run == Some(run.into()) => {
-                        _ = inventory.steps.insert((step.pid, step.start))
-                    }
+                    Ok((_, step)) if step.run == Some(run.into()) => inventory.add_step(&step),
                     _ => {}
                 },
                 _ => {}
@@ -66,14 +64,17 @@ impl Inventory {
             matches!(module.phase, Phase::ThinLto | Phase::Lto) && module.host_kind() != Some(HostKind::Rust);
         if module.host_kind() == Some(HostKind::Driver) {
             self.awaits_a_link |= module.phase == Phase::Prelink;
-            let path = |text: &Text| PathBuf::from(OsStr::from_bytes(text.as_bytes()));
-            let mut plain = PathBuf::new();
-            // By the text alone, as reports name files.
-            for part in path(&module.directory).join(path(source)).components() {
-                if part == std::path::Component::ParentDir { _ = plain.pop() } else { plain.push(part) }
-            }
-            self.sources.insert(plain);
+            self.sources.insert(plain_path(&module.directory, source));
         }
+    }
+
+    fn add_step(&mut self, step: &Step) {
+        self.steps.insert((step.pid, step.start));
+        // The project's own crates, and not the registry's.
+        let root =
+            step.command.iter().find(|word| step.crate_type.is_some() && word.as_bytes().ends_with(b".rs"));
+        let root = root.map(|root| plain_path(&step.directory, root));
+        self.sources.extend(root.filter(|root| env::current_dir().is_ok_and(|here| root.starts_with(here))));
     }
 
     /// Each directory with a source in it, and those above up to where they meet the working directory.
@@ -85,6 +86,16 @@ impl Inventory {
         let directories: BTreeSet<&Path> = above.filter(|directory| directory.starts_with(root)).collect();
         directories.into_iter().filter_map(|directory| listing(directory).ok()).collect()
     }
+}
+
+/// By the text alone, as reports name files.
+fn plain_path(directory: &Text, source: &Text) -> PathBuf {
+    let path = |text: &Text| PathBuf::from(OsStr::from_bytes(text.as_bytes()));
+    let mut plain = PathBuf::new();
+    for part in path(directory).join(path(source)).components() {
+        if part == std::path::Component::ParentDir { _ = plain.pop() } else { plain.push(part) }
+    }
+    plain
 }
 
 /// Empty if it can't be read.

@@ -1,7 +1,7 @@
 //! What a module is called in reports: its source's path, or in Rust its crate.
 
 use passtat::format::hosts::HostKind;
-use passtat::format::{Log, Text};
+use passtat::format::{Log, Step, Text};
 
 /// Absolute, so that two `util.c` stay apart.
 pub fn file_of(log: &Log) -> String {
@@ -21,6 +21,12 @@ pub fn crate_of(name: String, directory: &Text) -> String {
         Some(package) if name.starts_with("build_script_") => format!("{name} of {package}"),
         _ => name,
     }
+}
+
+pub fn crate_root(step: &Step) -> Option<String> {
+    let root =
+        step.command.iter().find(|word| step.crate_type.is_some() && word.as_bytes().ends_with(b".rs"))?;
+    Some(absolute(&step.directory, root))
 }
 
 /// Takes out `.` and `..` by the text alone: the files may be on another machine.

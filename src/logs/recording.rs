@@ -11,7 +11,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use passtat::format::names::FileKind;
 use passtat::format::{Error, Log, MAX_LINE_BYTES, Phase, RunFile, Statistic};
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
@@ -42,6 +42,8 @@ pub struct Recording {
     pub(super) step_files: Vec<PathBuf>,
     /// The steps that were read.
     pub steps: usize,
+    /// The files and crates of those with a plugin, logs or not, and each crate's main source.
+    pub compiled: FxHashMap<String, Option<String>>,
     pub snapshots: Vec<PathBuf>,
     pub unfinished: Vec<Unfinished>,
     /// The earliest first. Logs may have no run file, as when the plugin was loaded by hand.

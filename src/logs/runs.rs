@@ -20,6 +20,7 @@ impl RunGap {
 
 pub struct RecordedRun {
     pub id: Vec<u8>,
+    pub directory: String,
     pub start: u64,
     pub status: Option<u64>,
     pub appends: bool,
@@ -49,6 +50,7 @@ impl RecordedRun {
         });
         Self {
             id: file.run.id.as_bytes().to_vec(),
+            directory: file.source.to_string(),
             start: file.run.start,
             status: file.run.status,
             appends: file.run.appends,

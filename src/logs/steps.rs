@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use passtat::format::{RunFile, StepFile};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::paths;
 use super::recording::{Recording, key_of, read_lines};
@@ -45,12 +45,15 @@ impl<'a> StepLog<'a> {
 impl Recording {
     /// Calls `visit` with each step once, in an order that depends on the files' names alone.
     pub fn read_steps(&mut self, mut visit: impl FnMut(&StepLog)) {
-        let (mut seen, mut buffer) = (FxHashSet::default(), Vec::new());
+        let (mut seen, mut buffer, mut compiled) = (FxHashSet::default(), Vec::new(), FxHashMap::default());
         let mut paths: Vec<PathBuf> = self.step_files.clone();
         paths.sort_unstable_by(|a, b| (a.file_name(), a).cmp(&(b.file_name(), b)));
         let mut admit = |log: &StepFile| {
             let entry = StepLog::of(log);
             if seen.insert(key_of(&entry.id())) {
+                if let Some(file) = entry.file.clone().filter(|_| !entry.was_watched()) {
+                    compiled.insert(file, paths::crate_root(&log.step));
+                }
                 visit(&entry);
             }
         };
@@ -60,7 +63,7 @@ impl Recording {
                 Err(error) => self.leave_out(&path, &error),
             }
         }
-        self.steps = seen.len();
+        (self.steps, self.compiled) = (seen.len(), compiled);
     }
 }
 

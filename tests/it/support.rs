@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use passtat::format::{At, Log, Opcodes, RunFile, Stage};
+use passtat::format::{At, Log, Opcodes, RunFile, Stage, StepFile};
 use serde_json::Value as Json;
 use tempfile::TempDir;
 
@@ -109,6 +109,12 @@ impl Place {
             .into_iter()
             .find(|path| path.extension().is_some_and(|ending| ending == "run"));
         RunFile::parse(fs::read(path.unwrap()).unwrap().leak()).unwrap()
+    }
+
+    pub fn steps(&self, directory: &str) -> Vec<StepFile<'static>> {
+        let files = self.files(directory).into_iter();
+        let steps = files.filter(|path| path.extension().is_some_and(|ending| ending == "step"));
+        steps.map(|path| StepFile::parse(fs::read(path).unwrap().leak()).unwrap()).collect()
     }
 
     #[track_caller]

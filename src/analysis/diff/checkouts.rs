@@ -49,20 +49,36 @@ impl<'a> Checkouts<'a> {
     /// Whether the other checkout has a file or crate of `side`. `None` where its recording doesn't tell.
     pub fn is_across(&self, side: usize, path: &str) -> Option<bool> {
         let (here, there) = (self.recordings[side], self.recordings[1 - side]);
-        if !path.starts_with('/') {
-            let is_cached = there.gaps().any(|gap| gap.cause == GapCause::CompilerCache);
-            return (there.runs.iter().any(|run| run.fresh_cargo == Some(true)) && !is_cached)
-                .then_some(false);
+        if there.compiled.contains_key(path) {
+            return Some(true);
         }
-        let listed = |recording: &Recording, path: &str| {
-            recording.runs.iter().rev().find_map(|run| run.has_source(path))
-        };
+        if !path.starts_with('/') {
+            return is_crate_gone(here, there, path).then_some(false);
+        }
+        // make deletes a source that it generated on the way, though that is still a part of the build.
         let would_be_listed =
-            SOURCE_ENDINGS.iter().any(|ending| path.ends_with(ending)) || listed(here, path) == Some(true);
+            listed(here, path).unwrap_or_else(|| SOURCE_ENDINGS.iter().any(|ending| path.ends_with(ending)));
         // The roots are inferred, so the path as it is counts too.
         let is_there = listed(there, path)
             .filter(|&is_there| is_there)
             .or_else(|| listed(there, &self.across(side, path)));
         is_there.filter(|&is_there| is_there || would_be_listed)
     }
+}
+
+fn listed(recording: &Recording, path: &str) -> Option<bool> {
+    recording.runs.iter().rev().find_map(|run| run.has_source(path))
+}
+
+/// A cargo with no earlier results compiles every dependency. It may have been asked for only some of
+/// the project's own crates, so their sources must be gone too.
+fn is_crate_gone(here: &Recording, there: &Recording, name: &str) -> bool {
+    let is_cached = there.gaps().any(|gap| gap.cause == GapCause::CompilerCache);
+    let root =
+        here.compiled.get(name).and_then(Option::as_deref).filter(|root| listed(here, root) == Some(true));
+    let within = root.and_then(|root| here.runs.iter().find_map(|run| root.strip_prefix(&run.directory)));
+    let mut fresh = there.runs.iter().filter(|run| run.fresh_cargo == Some(true) && !is_cached);
+    fresh.any(|run| {
+        within.is_none_or(|within| run.has_source(&format!("{}{within}", run.directory)) == Some(false))
+    })
 }

@@ -267,19 +267,20 @@ impl Survey<'_> {
         }
         let is_linked =
             source.logs[1].iter().any(|log| log.phase == Phase::Prelink) && !source.awaits_link(1);
-        if source.awaits_link(0)
-            && is_linked
-            && (old.runs.is_empty() || self.has_gap(0, GapCause::ThinLtoCache))
-        {
+        if source.awaits_link(0) && is_linked {
             self.add_unknown(0, source, Part::Link, false);
         }
     }
 
     fn add_missing(&mut self, source: &Source, unit: &Unit, part: Part, can_be_unchanged: bool) {
         let file = source.name.to_owned();
-        self.coverage.lacks.push(Lack { side: 1, file, part, selected: unit.selected(), can_be_unchanged });
         let new_path =
             source.paths[1].map(str::to_owned).or_else(|| Some(self.checkouts.across(0, source.paths[0]?)));
+        // Its compiler ran and left no log: it failed, or only checked.
+        let has_run = part == Part::File
+            && new_path.as_ref().is_some_and(|path| self.recordings[1].compiled.contains_key(path));
+        let can_be_unchanged = can_be_unchanged && !has_run;
+        self.coverage.lacks.push(Lack { side: 1, file, part, selected: unit.selected(), can_be_unchanged });
         for log in &unit.logs {
             match self.assumption {
                 None => self.treatment(0, log).is_set_aside = true,

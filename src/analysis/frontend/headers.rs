@@ -12,6 +12,9 @@ use crate::logs::names::{Id, Names, row};
 use crate::logs::paths;
 use crate::logs::steps::StepLog;
 
+/// clang allows 200.
+const MOST_DEPTH: usize = 256;
+
 #[derive(Default)]
 struct Total {
     figures: Figures,
@@ -25,6 +28,9 @@ pub struct Figures {
     pub self_cpu_ns: Sum,
     pub includes: Sum,
     pub compiles: usize,
+    /// The part of `cpu_ns` in which a source included it, and not another header.
+    pub in_sources_cpu_ns: Sum,
+    /// CMake calls a project's own headers system ones where another target uses them. They are not.
     pub is_system: bool,
     /// Whether the user's own code has an `#include` of it, or it is theirs.
     pub is_direct: bool,
@@ -68,7 +74,7 @@ impl Headers {
         let includer =
             |place: usize| headers[place].includer.map(|line| line as usize).filter(|&line| line < place);
         for (place, header) in headers.iter().enumerate() {
-            let outward = || std::iter::successors(Some(place), |&place| includer(place));
+            let outward = || std::iter::successors(Some(place), |&place| includer(place)).take(MOST_DEPTH);
             let is_in_own_code = |place: &usize| includer(*place).is_none_or(|line| !headers[line].system);
             let edge = outward().find(is_in_own_code).unwrap_or(place);
             let Header { cpu_time_ns, self_cpu_time_ns, includes, system, .. } = *header;
@@ -78,8 +84,11 @@ impl Headers {
             figures.cpu_ns += Sum::from(cpu_time_ns);
             figures.self_cpu_ns += Sum::from(self_cpu_time_ns);
             figures.includes += Sum::from(includes);
+            figures.is_system = system && (figures.is_system || figures.compiles == 0);
             figures.compiles += 1;
-            figures.is_system |= system;
+            let is_in_a_source =
+                includer(place).is_none_or(|line| paths::is_a_source(headers[line].file.as_bytes()));
+            figures.in_sources_cpu_ns += if is_in_a_source { cpu_time_ns.into() } else { 0 };
             figures.is_direct |= !system || edge == place;
             let site = (includer(edge).map_or(source, |line| ids[line]), headers[edge].line);
             sites.add(site, cpu_time_ns.into(), || {

@@ -26,7 +26,12 @@ impl<'a> Precompiled<'a> {
         let saved =
             |row: &HeaderRow| row.figures.self_cpu_ns - row.figures.self_cpu_ns / row.figures.compiles as Sum;
         let saving_ns: Sum = rows.iter().filter(is_common).map(saved).sum();
-        let is_outermost = |row: &&HeaderRow| row.chain.iter().all(|includer| !common.contains(&**includer));
+        let is_outermost = |row: &&HeaderRow| match &row.chain[..] {
+            [.., last] if paths::is_a_source(last.as_bytes()) => {
+                2 * row.figures.in_sources_cpu_ns >= row.figures.cpu_ns
+            }
+            chain => chain.iter().all(|includer| !common.contains(&**includer)),
+        };
         let matters = |row: &&HeaderRow| row.figures.is_direct && 50 * row.figures.cpu_ns >= saving_ns;
         let headers: Vec<_> = rows.iter().filter(is_common).filter(is_outermost).filter(matters).collect();
         (!headers.is_empty()).then_some(Self { headers, saving_ns })

@@ -20,6 +20,8 @@ pub enum Subject {
     Template(u32),
     /// The parser's last token.
     Token(Location),
+    /// The last token of a declaration whose IR is being generated.
+    Generation(Location),
 }
 
 /// Samples in a row that saw the same.
@@ -65,6 +67,7 @@ impl Samples {
         let time = self.end(now);
         let subject = match position.is_instantiating {
             true => self.innermost_frame(position).map(Subject::Template),
+            false if position.is_generating => Some(Subject::Generation(position.locations[0])),
             false => Some(Subject::Token(position.locations[0])),
         };
         let has_room = self.streaks.len() < self.streaks.capacity();

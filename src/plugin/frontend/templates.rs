@@ -62,7 +62,9 @@ pub fn by_request(samples: &Samples, includes: &Includes, ast: Ast) -> Vec<Templ
 /// Those in the user's own code, slowest first.
 pub fn slow_declarations(samples: &Samples, ast: Ast) -> Vec<Declaration<'static>> {
     let tokens = samples.streaks.iter().filter_map(|streak| match streak.subject {
-        Subject::Token(location) if ast.place_of(location).is_some_and(|place| !place.is_system) => {
+        Subject::Token(location) | Subject::Generation(location)
+            if ast.place_of(location).is_some_and(|place| !place.is_system) =>
+        {
             Some((location, streak))
         }
         _ => None,
@@ -75,6 +77,10 @@ pub fn slow_declarations(samples: &Samples, ast: Ast) -> Vec<Declaration<'static
     for ((declaration, streak), token) in
         ast.declarations_at(&locations).into_iter().zip(streaks).zip(locations)
     {
+        // The brace that ends a namespace sets off the generation of all that is in it.
+        if declaration.is_none() && matches!(streak.subject, Subject::Generation(_)) {
+            continue;
+        }
         let key = declaration.map_or((None, token), |(declaration, location)| (Some(declaration), location));
         let (count, time_ns) = found.entry(key).or_default();
         (*count, *time_ns) = (*count + streak.samples, *time_ns + streak.time.as_nanos() as u64);

@@ -73,7 +73,9 @@ impl<'a> FrontEndView<'a> {
             .done();
         table.notes.extend(advice);
         if in_depth {
-            let deep = rows.iter().take(top).filter(|row| row.chain.len() > 1).take(MOST_NAMED);
+            let first = || rows.iter().take(top.min(4 * MOST_NAMED));
+            let is_in_another = |row: &HeaderRow| first().any(|other| other.chain.contains(&row.path));
+            let deep = first().filter(|row| row.chain.len() > 1 && !is_in_another(row)).take(MOST_NAMED);
             table.notes.extend(deep.map(|row| format!("Chain: {}", self.chain(row))));
             table.notes.push(
                 "Time is with what a header includes, and self without. Your own headers and those that you include \

@@ -75,7 +75,7 @@ pub fn steps(times: &Times, top: usize, in_depth: bool) -> Table {
 
 pub fn targets(times: &Times, top: usize) -> Table {
     // make's own time is no target's.
-    let steps = times.steps.iter().filter(|step| !step.coordinates);
+    let steps = times.steps.iter().filter(|step| !step.coordinates || step.output.is_some());
     let rows = grouped(steps.map(|step| (step.target.clone(), step.split)));
     let table = Table::of("targets", "Which targets?", &rows, top).text("target", "target", |row| &row.0);
     with_times(table, times).column("steps", "steps", Unit::Count, |row| row.1.count).done()

@@ -1,0 +1,114 @@
+//! The steps of a build: the programs that have no plugin, rustc's parts, and who waited for whom.
+
+use crate::support::*;
+
+#[test]
+fn gcc_and_a_generator_are_steps_with_their_outputs() {
+    let place = Place::new();
+    place.write(
+        "a.cpp",
+        "#include <regex>\n#include \"table.h\"\nint main() { return std::regex(\"a\").mark_count(); }\n",
+    );
+    place.write("Makefile", "a.o: table.h\ntable.h:\n\tpython3 -c 'import time; time.sleep(1)' >$@\n");
+    place.run("passtat run -q -- make -j4 CXX=g++ a.o");
+    let report = place.json("passtat report");
+    let (generator, compile) =
+        (row(&report["steps"], "output", "table.h"), row(&report["steps"], "output", "a.o"));
+    assert_eq!((&generator["tool"], &compile["tool"]), (&"python3".into(), &"g++".into()));
+    assert!(generator["alone_time_ns"].as_u64() > Some(500_000_000));
+    // cc1plus does the work, and is a part of g++'s step.
+    assert!(compile["peak_memory_bytes"].as_u64() > Some(50 << 20));
+    assert!(!report["steps"].to_string().contains("cc1plus"));
+    assert_eq!(report["directories"][0]["directory"], ".");
+    assert_has(&place.run("passtat explain").out, &["g++ took"]);
+    assert_has(&place.exits(2, "passtat histogram").err, &["only steps"]);
+}
+
+#[test]
+fn a_compiler_with_the_plugin_is_one_step_and_appending_draws_no_warning() {
+    let place = Place::new();
+    place.run("passtat run -q -- clang -O2 -c $INPUTS/lua/lvm.c; passtat run -q --append -- clang -O2 -c $INPUTS/lua/ldo.c");
+    let report = place.json("passtat report");
+    let outputs: Vec<_> = report["steps"].as_array().unwrap().iter().map(|step| &step["output"]).collect();
+    assert_eq!(outputs, ["lvm.o", "ldo.o"]);
+    assert_eq!(report["warnings"], serde_json::json!([]));
+}
+
+#[test]
+fn a_crate_is_split_and_kept_apart_from_its_test_harness() {
+    let place = Place::new();
+    place
+        .write("Cargo.toml", "[package]\nname = \"app\"\nedition = \"2021\"\n")
+        .write("src/main.rs", "fn main() {}");
+    place.run(
+        "passtat run -q -o built -- cargo build --all-targets; passtat run -q -o checked -- cargo check",
+    );
+    let report = place.json("passtat report built");
+    for (kind, target) in [("bin", "app"), ("test", "app (test)")] {
+        let step = row(&report["steps"], "crate_type", kind);
+        let parts =
+            ["frontend_time_ns", "llvm_time_ns", "link_time_ns"].map(|key| step[key].as_u64().unwrap());
+        assert!(parts.iter().all(|&part| part > 0), "{step}");
+        assert_eq!(
+            (&step["target"], &step["cpu_time_ns"]),
+            (&target.into(), &parts.iter().sum::<u64>().into())
+        );
+    }
+    assert_eq!(place.json("passtat report checked")["files"][0]["file"], "app");
+}
+
+#[test]
+fn a_step_is_alone_while_no_other_works() {
+    let place = Place::new();
+    let step = |name: &str, start: u64, length: u64, more: &str| {
+        format!("Step /b pid:{start} directory:/b tool:t output:{name} {more} start:{start} Time[ns]:{length} CpuTime[ns]:{length}\n")
+            .replace("  ", " ")
+    };
+    let steps = [
+        step("CMakeFiles/one.dir/a.o", 10, 50, ""),
+        step("CMakeFiles/two.dir/a.o", 20, 20, ""),
+        step("libone.a", 70, 30, ""),
+        step("all", 0, 100, "coordinates:1"),
+    ];
+    let run = "Run /b format:1 id:r status:0 #Lines:5 #Processors:4 Time[ns]:100 CpuTime[ns]:200\n";
+    place.write("out/r.run", run.to_owned() + &steps.concat());
+    let report = place.json("passtat report out");
+    let alone = |output| row(&report["steps"], "path", output)["alone_time_ns"].as_u64().unwrap();
+    assert_eq!(
+        ["/b/CMakeFiles/one.dir/a.o", "/b/CMakeFiles/two.dir/a.o", "/b/libone.a", "/b/all"].map(alone),
+        [30, 0, 30, 0]
+    );
+    assert_eq!(row(&report["targets"], "target", "one")["cpu_time_ns"], 80);
+    assert_has(&place.run("passtat report out").out, &["kept 2.00 of 4 processors busy"]);
+}
+
+#[test]
+fn a_crate_that_failed_was_only_checked_or_was_not_asked_for_is_not_removed() {
+    let place = Place::new();
+    let package = |name: &str| format!("[package]\nname = \"{name}\"\nedition = \"2021\"\n");
+    place.write("Cargo.toml", "[workspace]\nmembers = [\"crates/*\"]\nresolver = \"2\"\n");
+    for name in ["a", "b"] {
+        place.write(format!("crates/{name}/Cargo.toml"), package(name));
+        place.write(format!("crates/{name}/src/lib.rs"), "pub fn f(x: u32) -> u32 { x / 3 }");
+    }
+    let record = |to: &str, build: &str| {
+        place.run(&format!("rm -rf target; CARGO_INCREMENTAL=0 passtat run -q -o {to} -- sh -c '{build}'"));
+        format!("passtat diff whole {to} --budget 'instructions<=+0'")
+    };
+    place.run(&record("whole", "cargo build"));
+    place.exits(2, &record("checked", "cargo check"));
+    place.exits(2, &record("part", "cargo build -p a"));
+    place.write("crates/b/src/lib.rs", "oops");
+    place.exits(2, &(record("failed", "cargo build --keep-going | cat") + " --missing unchanged"));
+    place.run("rm -r crates/b");
+    place.run(&record("removed", "cargo build"));
+}
+
+#[test]
+fn a_generated_source_that_make_deletes_is_not_removed() {
+    let place = Place::new();
+    place.write("a.c", "int a(void) { return 1; }").write("g.in", "int g(void) { return 1; }");
+    place.write("Makefile", "all: a.o g.o\n%.c: %.in\n\tcp $< $@\n");
+    place.run("passtat run -q -o old -- make CC=clang; rm a.o; passtat run -q -o new -- make CC=clang; test ! -e g.c");
+    assert_has(&place.exits(2, "passtat diff old new --budget 'instructions<=+0'").out, &["g.c"]);
+}
