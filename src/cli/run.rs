@@ -13,12 +13,12 @@ use passtat::format::{Collect, GapCause, RunFile, names};
 
 use super::input;
 use super::output::{tell, warn};
-use crate::launch::child;
 use crate::launch::gaps::Omission;
 use crate::launch::inject::Injection;
 use crate::launch::output_dir::Claim;
 use crate::launch::run_file::{self, Inventory};
 use crate::launch::watch::Watcher;
+use crate::launch::{child, processes};
 use crate::logs::recording::EARLIER_RUN;
 
 /// As a shell has them.
@@ -85,8 +85,8 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     let mut command = injection.command(&arguments.command);
     command.env(names::DIR, &directory_now).env(names::RUN, &id).env(names::COLLECT, collect_setting());
     let started = Instant::now();
-    let mut watcher = None;
-    let watch = |pid| watcher = Watcher::start(pid, file.run.processors as usize);
+    let (mut watcher, earlier) = (None, processes::all());
+    let watch = |pid| watcher = Watcher::start(pid, earlier, file.run.processors as usize);
     let (status, processor_time) = match child::run_in_foreground(&mut command, watch) {
         Ok(end) => end,
         Err(error) => {
@@ -127,7 +127,11 @@ fn conclude(
     let has_a_link_cache = omissions.iter().any(|omission| omission.cause == GapCause::ThinLtoCache);
     if inventory.awaits_a_link && !inventory.has_a_link && !has_a_link_cache {
         let text = "the build uses -flto, and no link-time optimization was recorded";
-        omissions.insert(Omission::unrecorded(format!("{text}: {}", injection.linker_problem())));
+        let reason = match inventory.distributes_thin_lto {
+            true => "up to LLVM 22, clang gives no plugin to the back ends of distributed ThinLTO".to_owned(),
+            false => injection.linker_problem(),
+        };
+        omissions.insert(Omission::unrecorded(format!("{text}: {reason}")));
     }
     let no_clang = injection
         .no_clang

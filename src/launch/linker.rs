@@ -35,8 +35,9 @@ pub fn stand_ins() -> Result<PathBuf> {
     let directory = cache::directory()?
         .join(format!("linkers-{}", cache::digest([program.as_os_str().as_encoded_bytes()])));
     fs::create_dir_all(&directory)?;
-    let versioned =
-        SUPPORTED.map(|major| format!("ld.lld-{major}")).filter(|name| which::which(name).is_ok());
+    let versioned = SUPPORTED
+        .flat_map(|major| NAMES.map(|name| format!("{name}-{major}")))
+        .filter(|name| which::which(name).is_ok());
     for name in NAMES.map(str::to_owned).into_iter().chain(versioned) {
         match symlink(&program, directory.join(name)) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),

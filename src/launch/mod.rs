@@ -16,7 +16,7 @@ pub mod llvm_tools;
 mod loading;
 pub mod output_dir;
 pub mod probe;
-mod processes;
+pub mod processes;
 mod programs;
 pub mod replay;
 mod request;

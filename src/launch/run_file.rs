@@ -20,6 +20,8 @@ pub struct Inventory {
     /// Whether clang left bitcode for a link, and whether a link was recorded.
     pub awaits_a_link: bool,
     pub has_a_link: bool,
+    /// Whether clang ran a back end of distributed ThinLTO.
+    pub distributes_thin_lto: bool,
     sources: BTreeSet<PathBuf>,
     /// The process id and start of each `.step` file.
     steps: BTreeSet<(u64, u64)>,
@@ -70,6 +72,8 @@ impl Inventory {
 
     fn add_step(&mut self, step: &Step) {
         self.steps.insert((step.pid, step.start));
+        self.distributes_thin_lto |=
+            step.command.iter().any(|word| word.as_bytes().starts_with(b"-fthinlto-index="));
         // The project's own crates, and not the registry's.
         let root =
             step.command.iter().find(|word| step.crate_type.is_some() && word.as_bytes().ends_with(b".rs"));

@@ -13,6 +13,8 @@ use super::programs::{self, Part};
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 /// The pause grows so that looking takes at most one part in this many of the build's processor time.
 const PAUSE_PER_COST: u32 = 250;
+/// Pauses may fall this far behind, so that a short build is seen finely, and one dear look leaves no hole.
+const MOST_CREDIT: Duration = Duration::from_secs(2);
 /// A program is a step if it works for this long, or the build waits for it for the next.
 const LEAST_WORK: Duration = Duration::from_millis(20);
 const LEAST_WAIT: Duration = Duration::from_millis(100);
@@ -23,17 +25,19 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    /// Watches `root` and all that it starts.
-    pub fn start(root: Pid, processors: usize) -> Option<Self> {
+    /// Watches `root` and all that it starts. The `earlier` processes were there before it.
+    pub fn start(root: Pid, earlier: FxHashSet<Pid>, processors: usize) -> Option<Self> {
         let (stop, stopped) = mpsc::channel();
         let watch = move || {
-            let mut tree = Tree { root, looked_at: now(), ..Tree::default() };
-            let mut pause = SHORTEST_PAUSE;
+            let mut tree = Tree { root, others: earlier, looked_at: now(), ..Tree::default() };
+            let (mut pause, mut credit) = (SHORTEST_PAUSE, MOST_CREDIT);
             while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 let before = processes::time_of_this_thread();
                 let busy = tree.look().clamp(1, processors) as u32;
                 let cost = processes::time_of_this_thread() - before;
-                pause = SHORTEST_PAUSE.max(cost * PAUSE_PER_COST / busy);
+                let owed = cost * PAUSE_PER_COST / busy;
+                pause = SHORTEST_PAUSE.max(owed.saturating_sub(credit));
+                credit = (credit + pause).saturating_sub(owed).min(MOST_CREDIT);
             }
             tree.end(|_| true, now());
             tree.steps

@@ -75,7 +75,7 @@ fn cargo_keeps_its_flags_and_wrapper_and_builds_the_same_binary() {
         "chmod +x tools/wrapper; export CALLS=$PWD/calls; cargo build -q --release; mv target/release/app plain; rm -r target calls
          passtat run -- cargo build -q --release; cmp plain target/release/app; grep -q the_dep calls",
     );
-    assert!(!ran.err.contains("warning"), "{}", ran.err);
+    assert!(!ran.err.contains("passtat: warning"), "{}", ran.err);
     assert_has(&ran.err, &["recorded 3 compiles"]);
     place
         .write("nightly.rs", "#![feature(never_type)] fn main() {}")

@@ -94,7 +94,7 @@ fn a_front_end_that_is_killed_leaves_its_line() {
 fn made_up(place: &Place, compiles: usize) {
     for n in 0..compiles {
         place.write(
-            format!("out/{n}.step"),
+            format!("out/{n:016}.step"),
             format!(
                 "Step s format:1 process:{n} directory:/p/b tool:clang input:../s{n}.cc output:{n}.o #Lines:4 \
                  Time[ns]:100000000 CpuTime[ns]:100000000 ParsingCpuTime[ns]:70000000 InstantiationCpuTime[ns]:25000000\n\
@@ -136,10 +136,10 @@ fn a_precompiled_header_is_advised_with_its_saving() {
 fn a_copy_counts_once_and_a_cut_file_is_named() {
     let place = Place::new();
     made_up(&place, 2);
-    place.run("cp out/0.step out/copy.step; head -n2 out/1.step >out/cut.step; sed -i 's/$/\\r/' out/1.step");
+    place.run("cd out; z=000000000000000; cp ${z}0.step ${z}c.step; head -n2 ${z}1.step >cut-${z}d.step; sed -i 's/$/\\r/' ${z}1.step");
     let report = place.json("passtat report out");
     assert_eq!(report["cpu_time_ns"], 200_000_000);
-    assert_has(&report["warnings"].to_string(), &["left out out/cut.step"]);
+    assert_has(&report["warnings"].to_string(), &["left out out/cut-"]);
     assert_eq!(report["precompile_saving_ns"], serde_json::Value::Null);
 }
 
@@ -147,7 +147,7 @@ fn a_copy_counts_once_and_a_cut_file_is_named() {
 fn a_unity_files_time_goes_to_the_sources_inside() {
     let place = Place::new();
     place.write(
-        "out/u.step",
+        "out/0000000000000000.step",
         "Step u format:1 process:u directory:/p tool:clang input:unity.cxx #Lines:3 Time[ns]:100 CpuTime[ns]:100 ParsingCpuTime[ns]:100\n\
          Header u file:a.cpp system:0 line:1 #Includes:1 SelfCpuTime[ns]:70 CpuTime[ns]:70\n\
          Header u file:b.cpp system:0 line:2 #Includes:1 SelfCpuTime[ns]:20 CpuTime[ns]:20\n",

@@ -71,7 +71,7 @@ fn a_step_is_alone_while_no_other_works() {
         step("all", 0, 100, "coordinates:1"),
     ];
     let run = "Run /b format:1 id:r status:0 #Lines:5 #Processors:4 Time[ns]:100 CpuTime[ns]:200\n";
-    place.write("out/r.run", run.to_owned() + &steps.concat());
+    place.write("out/0000000000000000.run", run.to_owned() + &steps.concat());
     let report = place.json("passtat report out");
     let alone = |output| row(&report["steps"], "path", output)["alone_time_ns"].as_u64().unwrap();
     assert_eq!(
