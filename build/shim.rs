@@ -6,8 +6,8 @@ use std::{env, fs};
 use crate::abi::LAYOUT;
 use crate::llvm::{Llvm, major_of};
 
-const SOURCES: [&str; 6] =
-    ["callbacks.cpp", "analyses.cpp", "inspect.cpp", "repeat.cpp", "ir.cpp", "backend.cpp"];
+const SOURCES: [&str; 7] =
+    ["callbacks.cpp", "analyses.cpp", "inspect.cpp", "repeat.cpp", "ir.cpp", "shapes.cpp", "backend.cpp"];
 
 pub fn compile() -> Result<(), String> {
     println!("cargo::rerun-if-changed=src/plugin/shim");

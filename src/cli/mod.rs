@@ -9,6 +9,7 @@ mod explain;
 mod export;
 mod histogram;
 mod input;
+mod investigate;
 mod output;
 mod pairs;
 mod plugin;
@@ -43,6 +44,7 @@ Examples:
   passtat run -- make CC=clang    record a build, and print where the time went
   passtat report --by function    go deeper into the last recording
   passtat explain                 say why it was slow
+  passtat investigate -- COMMAND  find the cause of one slow compile, and a remedy
   passtat doctor                  check the set-up
 
 Exit status: 0 fine, 1 a requested check failed, 2 wrong use or nothing readable."
@@ -52,6 +54,7 @@ enum Command {
     Report(report::Arguments),
     Histogram(histogram::Arguments),
     Explain(explain::Arguments),
+    Investigate(investigate::Arguments),
     Reproduce(reproduce::Arguments),
     Trace(trace::Arguments),
     Diff(diff::Arguments),
@@ -94,6 +97,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Compare(arguments) => return compare::execute(&arguments),
         Command::Summary(arguments) => summary::execute(&arguments)?,
         Command::Explain(arguments) => explain::execute(&arguments)?,
+        Command::Investigate(arguments) => investigate::execute(&arguments)?,
         Command::Pairs(arguments) => pairs::execute(&arguments)?,
         Command::Cost(arguments) => cost::execute(&arguments)?,
         Command::Export(arguments) => export::execute(&arguments)?,

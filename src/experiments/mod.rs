@@ -2,5 +2,6 @@
 
 pub mod bench;
 pub mod cost;
+pub mod investigate;
 pub mod pairs;
 pub mod reproduce;

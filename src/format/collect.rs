@@ -29,6 +29,10 @@ words! {
         "timeline" => Timeline,
         /// A `.step` file for each compiler process, with clang's headers, templates and phases.
         "frontend" => Frontend,
+        /// `Memory` lines.
+        "memory" => Memory,
+        /// A `.stacks` file for each compiler process.
+        "stacks" => Stacks,
     }
 }
 

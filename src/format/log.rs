@@ -97,6 +97,7 @@ file! {
         hoists: Hoist,
         fingerprints: Fingerprint,
         spans: Span,
+        memory: Memory,
     }
 }
 

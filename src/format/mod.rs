@@ -29,6 +29,7 @@ mod log;
 pub mod names;
 mod records;
 mod run_records;
+mod stack_records;
 mod step_records;
 #[cfg(feature = "plugin")]
 pub(crate) mod stream;
@@ -41,6 +42,7 @@ pub use files::MAX_LINE_BYTES;
 pub use log::{Log, RunFile, Snapshot, StepFile};
 pub use records::*;
 pub use run_records::*;
+pub use stack_records::*;
 pub use step_records::*;
 pub use text::Text;
 

@@ -21,6 +21,8 @@ pub const PASS_MANAGER: &str = "(pass-manager)";
 pub const EMISSION: &str = "(set-up and emission)";
 /// The name of the back end's `Pass` line that takes the time for which there are no samples.
 pub const UNDIVIDED: &str = "(undivided)";
+/// The name of a `Stack` that was taken in clang's front end.
+pub const FRONT_END: &str = "(front end)";
 /// The symbol of the `Fingerprint` of what belongs to no function or variable.
 pub const MODULE_SYMBOL: &str = "(module)";
 
@@ -28,12 +30,19 @@ pub const MODULE_SYMBOL: &str = "(module)";
 #[doc(hidden)]
 pub const CLANG_LIBRARY: &str = "libpasstat-clang.so";
 
-/// How `passtat reproduce` talks to the plugin of its own release. Not for other programs.
+/// How `passtat reproduce` and `investigate` talk to the plugin of their own release. Not for other programs.
 #[doc(hidden)]
 pub mod capture {
     pub const DIR: &str = "PASSTAT_CAPTURE_DIR";
     pub const PASS: &str = "PASSTAT_CAPTURE_PASS";
+    /// Empty for any function.
     pub const SYMBOL: &str = "PASSTAT_CAPTURE_SYMBOL";
+    /// Unset to save the IR, or one of the next two.
+    pub const MODE: &str = "PASSTAT_CAPTURE_MODE";
+    /// Save what is odd about the IR, in its place.
+    pub const SHAPES: &str = "shapes";
+    /// Save nothing, and keep the pass from running on the function.
+    pub const SKIP: &str = "skip";
 }
 
 /// How `passtat cost` does.
@@ -58,6 +67,8 @@ pub enum FileKind {
     Run,
     /// `[<module>-][<unique>-]<process>.step`: a [`StepFile`](super::StepFile).
     Step,
+    /// `<process>.stacks`: a [`StacksFile`](super::StacksFile).
+    Stacks,
 }
 
 impl FileKind {
@@ -75,6 +86,8 @@ impl FileKind {
             return Some(Self::Run);
         } else if follows_an_id(b".step") {
             return Some(Self::Step);
+        } else if follows_an_id(b".stacks") {
+            return Some(Self::Stacks);
         }
         let mut parts = file_name.strip_suffix(b".log")?.rsplit(|&byte| byte == b'-');
         let last = parts.next()?;

@@ -227,6 +227,16 @@ record! {
 }
 
 record! {
+    /// What the runs of one of the optimizer's passes or analyses added to the compiler's peak memory.
+    Memory needs "name" {
+        /// The pass or analysis.
+        "name" => name: Text<'a>,
+        /// Without what the runs inside it added.
+        "#Bytes" => bytes: u64,
+    }
+}
+
+record! {
     /// The instructions that one pass moved to a dominating block or out of a loop.
     Hoist needs "name" {
         /// The pass.

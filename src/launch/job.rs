@@ -1,7 +1,7 @@
 //! Runs a command of our own: measured, in its own process group, and stopped when told to.
 
 use std::fs::File;
-use std::io::{Read, Seek};
+use std::io::{BufRead, BufReader, Read, Seek};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -42,6 +42,8 @@ pub struct Outcome {
     pub status: ExitStatus,
     pub was_stopped: bool,
     pub wall_time: Duration,
+    /// With that of all that it waited for.
+    pub processor_time: Duration,
     /// Of the largest of its processes.
     pub peak_bytes: u64,
     output: File,
@@ -57,6 +59,13 @@ impl Outcome {
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
+    /// All that it wrote, a line at a time.
+    pub fn lines(&self) -> impl Iterator<Item = String> {
+        let _ = (&self.output).rewind();
+        let lines = BufReader::new(&self.output).split(b'\n').map_while(Result::ok);
+        lines.map(|line| String::from_utf8_lossy(&line).into_owned())
+    }
+
     /// The line of its output that best says what went wrong.
     pub fn complaint(&self) -> String {
         let output = self.output();
@@ -68,6 +77,11 @@ impl Outcome {
 
 /// `should_stop` is asked now and then, with the time so far.
 pub fn run(command: &mut Command, mut should_stop: impl FnMut(Duration) -> bool) -> Result<Outcome> {
+    watch(command, |_, elapsed| should_stop(elapsed))
+}
+
+/// As `run`, and `should_stop` gets the process's id too.
+pub fn watch(command: &mut Command, mut should_stop: impl FnMut(u32, Duration) -> bool) -> Result<Outcome> {
     let is_interrupted = || INTERRUPTED.load(Ordering::Relaxed);
     anyhow::ensure!(!is_interrupted(), Interrupted);
     let output = tempfile::tempfile()?;
@@ -82,7 +96,7 @@ pub fn run(command: &mut Command, mut should_stop: impl FnMut(Duration) -> bool)
         match (ended.recv_timeout(POLL), stopped_at) {
             (Ok(end), _) => break end,
             (_, Some(since)) if since.elapsed() > GRACE => child::send(-id, SIGKILL),
-            (_, None) if is_interrupted() || should_stop(started.elapsed()) => {
+            (_, None) if is_interrupted() || should_stop(id as u32, started.elapsed()) => {
                 child::send(-id, SIGTERM);
                 stopped_at = Some(Instant::now());
             }
@@ -90,12 +104,13 @@ pub fn run(command: &mut Command, mut should_stop: impl FnMut(Duration) -> bool)
         }
     };
     anyhow::ensure!(!is_interrupted(), Interrupted);
-    let (status, peak_bytes) = waited?;
-    Ok(Outcome { status, was_stopped: stopped_at.is_some(), wall_time, peak_bytes, output })
+    let (status, usage) = waited?;
+    let (processor_time, peak_bytes) = (child::processor_time_in(&usage), usage.ru_maxrss as u64 * 1024);
+    Ok(Outcome { status, was_stopped: stopped_at.is_some(), wall_time, processor_time, peak_bytes, output })
 }
 
 /// `wait4` gives this child's own peak, where `getrusage` would give that of all so far.
-fn wait(id: i32) -> io::Result<(ExitStatus, u64)> {
+fn wait(id: i32) -> io::Result<(ExitStatus, libc::rusage)> {
     loop {
         let mut status = 0;
         // SAFETY: all zeros is a valid `rusage`, and the call only fills in it and the status.
@@ -104,7 +119,7 @@ fn wait(id: i32) -> io::Result<(ExitStatus, u64)> {
             (libc::wait4(id, &mut status, 0, &mut usage), usage)
         };
         match io::Error::last_os_error() {
-            _ if result == id => return Ok((ExitStatus::from_raw(status), usage.ru_maxrss as u64 * 1024)),
+            _ if result == id => return Ok((ExitStatus::from_raw(status), usage)),
             error if error.kind() != io::ErrorKind::Interrupted => return Err(error),
             _ => {}
         }

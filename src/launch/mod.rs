@@ -8,6 +8,7 @@ pub mod compiler;
 pub mod discover;
 pub mod gaps;
 pub mod inject;
+pub mod invocation;
 pub mod job;
 pub mod linker;
 #[allow(dead_code, reason = "build.rs uses the rest")]

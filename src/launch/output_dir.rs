@@ -62,6 +62,7 @@ fn is_ours(path: &Path, kind: FileKind) -> bool {
         FileKind::Snapshot => b"Histogram ",
         FileKind::Run => b"Run ",
         FileKind::Step => b"Step ",
+        FileKind::Stacks => b"Library ",
         _ => b"Progress ",
     })
 }

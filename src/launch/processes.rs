@@ -33,7 +33,33 @@ pub fn status(pid: Pid) -> Option<Status> {
 
 /// Empty for one that has ended.
 pub fn arguments(pid: Pid) -> Vec<Vec<u8>> {
-    let text = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    words(pid, "cmdline")
+}
+
+pub fn environment(pid: Pid) -> Vec<Vec<u8>> {
+    words(pid, "environ")
+}
+
+/// `root` and all below it.
+pub fn tree(root: Pid) -> Vec<(Pid, Status)> {
+    let mut others: Vec<(Pid, Status)> =
+        all().into_iter().filter_map(|pid| Some((pid, status(pid)?))).collect();
+    let mut tree: Vec<(Pid, Status)> = others.extract_if(.., |(pid, _)| *pid == root).collect();
+    let mut next = 0;
+    while let Some(&(parent, _)) = tree.get(next) {
+        tree.extend(others.extract_if(.., |(_, status)| status.parent == parent));
+        next += 1;
+    }
+    tree
+}
+
+pub fn physical_memory_bytes() -> u64 {
+    // SAFETY: the calls take no pointer.
+    unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as u64 * libc::sysconf(libc::_SC_PAGESIZE) as u64 }
+}
+
+fn words(pid: Pid, file: &str) -> Vec<Vec<u8>> {
+    let text = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
     text.split_inclusive(|&byte| byte == 0)
         .map(|word| word.strip_suffix(b"\0").unwrap_or(word).to_vec())
         .collect()

@@ -62,6 +62,12 @@ pub fn folded(symbol: &str) -> String {
     if emptied == name { demangled(symbol) } else { emptied }
 }
 
+/// With neither parameters nor template arguments.
+pub fn plain(symbol: &str) -> String {
+    let symbol = String::from_utf8_lossy(without_promotion(symbol.as_bytes()));
+    bare(&symbol).map_or(symbol.to_string(), |name| without_arguments(&name, ""))
+}
+
 /// Whether `wanted` is the symbol or its demangled name, with or without its scope, template
 /// arguments and parameters.
 pub fn is_called(symbol: &str, wanted: &str) -> bool {

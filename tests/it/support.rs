@@ -98,8 +98,10 @@ impl Place {
         let parse = |path: &PathBuf| {
             Log::parse(fs::read(path).unwrap().leak()).unwrap_or_else(|error| panic!("{path:?}: {error}"))
         };
-        let is_a_log =
-            |path: &&PathBuf| path.extension().is_none_or(|ending| ending != "run" && ending != "step");
+        let is_a_log = |path: &&PathBuf| {
+            path.extension()
+                .is_none_or(|ending| !["run", "step", "stacks"].iter().any(|other| ending == *other))
+        };
         self.files(directory).iter().filter(is_a_log).map(parse).collect()
     }
 

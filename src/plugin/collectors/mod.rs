@@ -3,6 +3,7 @@
 mod collector;
 mod fingerprints;
 mod hoisting;
+mod memory;
 mod origins;
 mod sizes;
 mod snapshots;
@@ -20,12 +21,13 @@ fn start<C: Collector + Default + 'static>() -> Box<dyn Collector> {
 }
 
 /// In the order of their lines in a log.
-const COLLECTORS: [(Statistic, Start); 5] = [
+const COLLECTORS: [(Statistic, Start); 6] = [
     (Statistic::Sizes, start::<sizes::SizeCollector>),
     (Statistic::Origins, start::<origins::OriginCollector>),
     (Statistic::Hoisting, start::<hoisting::HoistCollector>),
     (Statistic::Fingerprints, start::<fingerprints::FingerprintCollector>),
     (Statistic::Timeline, start::<timeline::TimelineCollector>),
+    (Statistic::Memory, start::<memory::MemoryCollector>),
 ];
 
 /// A new collector for each statistic that is demanded.

@@ -7,7 +7,7 @@ use super::guarded::{Interruptible, Owned};
 use crate::plugin::llvm::{LegacyStackReader, Module};
 use crate::plugin::process::CodeGeneration;
 use crate::plugin::sys::fault;
-use crate::plugin::sys::signals::Signal;
+use crate::plugin::sys::signals::{Doing, Signal};
 
 thread_local! {
     static AWAITED: Cell<Option<Owned<CodeGeneration>>> = const { Cell::new(None) };
@@ -16,6 +16,10 @@ thread_local! {
 impl Interruptible for CodeGeneration {
     fn on_signal(&mut self, signal: Signal) {
         CodeGeneration::on_signal(self, signal);
+    }
+
+    fn tell_doing(&mut self, tell: &mut dyn FnMut(Doing)) {
+        CodeGeneration::tell_doing(self, tell);
     }
 }
 

@@ -11,13 +11,13 @@ use once_cell::sync::Lazy;
 
 use super::guarded::{Guarded, Interruptible, Owned};
 use super::{backend, crash, frontend};
-use crate::format::Statistic;
+use crate::format::{Stage, Statistic, Text};
 use crate::plugin::llvm::abi::{Bytes, Hooks, RawUnit, UnitKind};
 use crate::plugin::llvm::{self, Address, Hint, Inspector, Module, WatchedModule, shim};
 use crate::plugin::optimizer::Recorder;
-use crate::plugin::process::{CodeGeneration, Compilation, Hints, PROCESS};
+use crate::plugin::process::{CodeGeneration, Compilation, Hints, PROCESS, stacks};
 use crate::plugin::sys::fault;
-use crate::plugin::sys::signals::Signal;
+use crate::plugin::sys::signals::{Doing, Signal};
 
 static HOOKS: Hooks = Hooks {
     begin_pass,
@@ -51,6 +51,14 @@ impl Interruptible for Context {
     fn on_signal(&mut self, signal: Signal) {
         self.current.iter_mut().for_each(|(compilation, _)| compilation.on_signal(signal));
     }
+
+    fn tell_doing(&mut self, tell: &mut dyn FnMut(Doing)) {
+        let Some((compilation, _)) = &self.current else { return };
+        let position = compilation.optimizer.recorder.position();
+        let [name, function] =
+            [&position.name, &position.function].map(|text| text.as_ref().map(Text::as_bytes));
+        tell(Doing { name, function, stage: Some(Stage::Optimizer) });
+    }
 }
 
 /// # Safety
@@ -73,6 +81,13 @@ pub unsafe extern "C" fn register(builder: *mut c_void) {
             // SAFETY: by this function's contract, and the shim copies the text.
             unsafe { shim::passtat_offer_repeat(builder, &HOOKS, *times, Bytes::of(pipeline)) };
         }
+        if let Some((wanted, callbacks)) =
+            settings.capture.as_ref().filter(|wanted| wanted.skips).zip(callbacks)
+        {
+            // SAFETY: the callbacks are the builder's, and the names are static.
+            unsafe { shim::passtat_skip(callbacks, Bytes::of(&wanted.pass), Bytes::of(&wanted.symbol)) };
+        }
+        stacks::note_libraries();
         let analyses = [Statistic::Passes, Statistic::Functions, Statistic::Progress, Statistic::Timeline];
         let wants_analyses = analyses.into_iter().any(|statistic| PROCESS.collects(statistic));
         let context = || {

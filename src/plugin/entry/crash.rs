@@ -5,11 +5,11 @@ use std::sync::Once;
 
 use crate::plugin::llvm::shim;
 use crate::plugin::process::PROCESS;
-use crate::plugin::sys::signals::{self, Signal};
+use crate::plugin::sys::signals::{self, Message, Signal};
 
 pub fn listen() {
     extern "C" fn crashed(_: *mut c_void) {
-        signals::deliver(Signal::Crash);
+        signals::deliver(Message::Signal(Signal::Crash));
     }
     static ONCE: Once = Once::new();
     if PROCESS.shows_progress() && PROCESS.host.is_some_and(|host| !host.handles_crashes) {

@@ -7,13 +7,13 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use super::crash;
 use super::guarded::{Interruptible, Owned};
-use crate::format::Statistic;
 use crate::format::hosts::HostKind;
+use crate::format::{Statistic, names};
 use crate::plugin::llvm::abi::{Bytes, ClangHooks, ClangQueries, EnteredFile};
 use crate::plugin::llvm::clang::{self, Clang};
 use crate::plugin::process::{PROCESS, Parsing, step};
 use crate::plugin::sys::fault;
-use crate::plugin::sys::signals::Signal;
+use crate::plugin::sys::signals::{Doing, Signal};
 
 static HOOKS: ClangHooks = ClangHooks { begin, enter, leave, end };
 
@@ -32,6 +32,10 @@ impl Interruptible for Watch {
     fn on_signal(&mut self, signal: Signal) {
         self.clang.iter_mut().for_each(|clang| self.parsing.front_end.sample(clang));
         self.parsing.write_progress(signal);
+    }
+
+    fn tell_doing(&mut self, tell: &mut dyn FnMut(Doing)) {
+        tell(Doing { name: Some(names::FRONT_END.as_bytes()), ..Doing::default() });
     }
 }
 

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, compiler_fence};
 
 use crate::plugin::sys::fault;
-use crate::plugin::sys::signals::{Listener, Signal, Slot};
+use crate::plugin::sys::signals::{Doing, Listener, Message, Signal, Slot};
 
 const FREE: u8 = 0;
 const BUSY: u8 = 1;
@@ -18,8 +18,9 @@ const BUSY: u8 = 1;
 const BROKEN: u8 = 2;
 
 pub trait Interruptible {
-    /// Runs in a signal handler.
+    /// Both run in a signal handler.
     fn on_signal(&mut self, signal: Signal);
+    fn tell_doing(&mut self, tell: &mut dyn FnMut(Doing));
 }
 
 #[repr(C)]
@@ -32,12 +33,17 @@ pub struct Guarded<T> {
 
 impl<T: Interruptible> Guarded<T> {
     pub fn new(state: T) -> Self {
-        unsafe fn listener<T: Interruptible>(guarded: *const c_void, signal: Signal) {
+        unsafe fn listener<T: Interruptible>(guarded: *const c_void, message: Message) {
             // SAFETY: the listener is the first field, and by the contract of `listen` this thread may use it.
             let guarded = unsafe { &*guarded.cast::<Guarded<T>>() };
-            guarded.with(|state| state.on_signal(signal));
-            if signal == Signal::Crash {
-                guarded.stop_listening();
+            match message {
+                Message::Question(tell) => guarded.with(|state| state.tell_doing(tell)),
+                Message::Signal(signal) => {
+                    guarded.with(|state| state.on_signal(signal));
+                    if signal == Signal::Crash {
+                        guarded.stop_listening();
+                    }
+                }
             }
         }
         Self { listener: listener::<T>, turn: FREE.into(), slot: Cell::new(None), state: state.into() }

@@ -1,12 +1,14 @@
 //! The symbols that the plugin exports.
 
 use std::ffi::{c_char, c_void};
+use std::sync::Once;
 
 use once_cell::sync::Lazy;
 
 use super::{callbacks, frontend};
+use crate::format::Statistic;
 use crate::plugin::llvm::version;
-use crate::plugin::process::PROCESS;
+use crate::plugin::process::{PROCESS, stacks};
 use crate::plugin::sys::fault;
 
 /// `PassPluginLibraryInfo` as API version 1 has it. Version 2 adds one callback at the end.
@@ -31,6 +33,10 @@ fn is_usable() -> bool {
         Lazy::force(&PROCESS);
         // SAFETY: the version has just been checked.
         callbacks::IS_FIRST_COPY.then(|| unsafe { frontend::start() });
+        static STACKS: Once = Once::new();
+        if *callbacks::IS_FIRST_COPY && PROCESS.host.is_some() && PROCESS.collects(Statistic::Stacks) {
+            STACKS.call_once(|| stacks::start(&PROCESS));
+        }
         Some(())
     };
     fault::contain(start).flatten().is_some()

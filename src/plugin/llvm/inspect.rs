@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 use llvm_sys::{LLVMLinkage, core as c_api};
 
 use super::abi::{self, Bytes, Description, Part};
-use super::handles::{Address, Function, Subprogram};
+use super::handles::{Address, Function, Loop, Subprogram};
 use super::module::Module;
 use super::{live_counts, shim};
 
@@ -179,6 +179,21 @@ impl<'a> Module<'a> {
         let mut text: Vec<u8> = Vec::new();
         // SAFETY: the module is alive.
         unsafe { shim::passtat_print(self.pointer(), take_text, (&raw mut text).cast()) };
+        text
+    }
+
+    /// Lines on what may be odd about a function and its module, as `shim/shapes.cpp` describes them.
+    pub fn shapes(self, function: Function<'a>) -> Vec<u8> {
+        let mut text: Vec<u8> = Vec::new();
+        // SAFETY: the function is alive.
+        unsafe { shim::passtat_shapes(function.pointer(), take_text, (&raw mut text).cast()) };
+        text
+    }
+
+    pub fn shape_of_loop(self, of_loop: Loop<'a>) -> Vec<u8> {
+        let mut text: Vec<u8> = Vec::new();
+        // SAFETY: the loop is alive.
+        unsafe { shim::passtat_shape_of_loop(of_loop.pointer(), take_text, (&raw mut text).cast()) };
         text
     }
 

@@ -27,6 +27,7 @@ unsafe extern "C" {
         context: *mut c_void,
         analyses: bool,
     );
+    pub fn passtat_skip(callbacks: NonNull<c_void>, pass: Bytes, symbol: Bytes);
     pub fn passtat_scc_in(any: *const c_void) -> *mut c_void;
 
     pub fn passtat_count(function: LLVMValueRef, counts: *mut Counts);
@@ -69,5 +70,7 @@ unsafe extern "C" {
     pub fn passtat_pipeline_name(inspector: *mut c_void, class: Bytes) -> Bytes;
     pub fn passtat_print(module: LLVMModuleRef, take: TakeText, text: *mut c_void);
     pub fn passtat_print_bare(module: LLVMModuleRef, take: TakeText, text: *mut c_void);
+    pub fn passtat_shapes(function: LLVMValueRef, take: TakeText, text: *mut c_void);
+    pub fn passtat_shape_of_loop(of_loop: *mut c_void, take: TakeText, text: *mut c_void);
     pub fn passtat_sha256(of: Bytes, out: *mut u8);
 }

@@ -2,13 +2,14 @@
 //!
 //! It leaves `<id>.running.ll` during a run, `<id>.<nanoseconds>.ll` for the slowest that ended,
 //! `<id>.name` with the pass's name for `opt`, and `<id>.backend.ll` if the optimizer had no such pass.
+//! For `investigate` the same files hold shapes in place of IR, and `<id>.start` those before any pass.
 
 use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use super::settings::Wanted;
-use crate::plugin::llvm::{Ir, Module, Unit};
+use crate::plugin::llvm::{Function, Ir, Module, Unit};
 use crate::plugin::sys::clock::thread_time;
 use crate::plugin::sys::fault;
 
@@ -21,8 +22,12 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub fn new(wanted: &'static Wanted, id: &str) -> Self {
-        Self { wanted, id: id.to_owned(), running: None, slowest: None }
+    pub fn new(wanted: &'static Wanted, id: &str, ir: Module) -> Self {
+        let capture = Self { wanted, id: id.to_owned(), running: None, slowest: None };
+        if wanted.saves_shapes && capture.function_in(Unit::Module, ir).is_some() {
+            capture.save("start", &capture.contents(Unit::Module, ir));
+        }
+        capture
     }
 
     #[cold]
@@ -32,10 +37,10 @@ impl Capture {
         };
         if self.running.is_none()
             && plain(name) == plain(&self.wanted.pass)
-            && self.covers_the_function(unit, ir)
+            && self.function_in(unit, ir).is_some()
         {
             self.save("name", ir.pipeline_name(name));
-            self.save("running.ll", &ir.text());
+            self.save("running.ll", &self.contents(unit, ir));
             self.running = Some((depth, thread_time()));
         }
     }
@@ -54,18 +59,34 @@ impl Capture {
     }
 
     pub fn end_optimizer(&self, ir: Module) {
-        if self.slowest.is_none() && self.covers_the_function(Unit::Module, ir) {
-            self.save("backend.ll", &ir.text());
+        if self.slowest.is_none() && self.function_in(Unit::Module, ir).is_some() {
+            self.save("backend.ll", &self.contents(Unit::Module, ir));
         }
     }
 
-    fn covers_the_function<'a>(&self, unit: Unit<Module<'a>>, ir: Module<'a>) -> bool {
+    fn contents<'a>(&self, unit: Unit<Module<'a>>, ir: Module<'a>) -> Vec<u8> {
+        match (unit, self.function_in(unit, ir)) {
+            _ if !self.wanted.saves_shapes => ir.text(),
+            // A loop pass runs too often for a look at the whole function each time.
+            (Unit::Loop(of_loop), _) => ir.shape_of_loop(of_loop),
+            (_, function) => function.map_or(Vec::new(), |function| ir.shapes(function)),
+        }
+    }
+
+    /// With no symbol, the largest.
+    fn function_in<'a>(&self, unit: Unit<Module<'a>>, ir: Module<'a>) -> Option<Function<'a>> {
+        if self.wanted.symbol.is_empty() {
+            return ir
+                .functions_of(unit)
+                .into_iter()
+                .max_by_key(|&function| ir.instructions(function, false).len());
+        }
         // ThinLTO may have added a suffix.
         let is_it = |name: &[u8]| {
             name.strip_prefix(&*self.wanted.symbol)
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with(b".llvm."))
         };
-        ir.functions_of(unit).into_iter().any(|function| is_it(ir.name(function)))
+        ir.functions_of(unit).into_iter().find(|&function| is_it(ir.name(function)))
     }
 
     fn path(&self, ending: &str) -> PathBuf {

@@ -10,9 +10,9 @@ use super::module_files::ModuleFiles;
 use super::progress::{HEARTBEAT, ProgressFile};
 use crate::format::{Function, Log, Module, Progress, Stage, State, Statistic};
 use crate::plugin::backend::{Sampler, Weight};
-use crate::plugin::llvm::{CompiledModule, LegacyStackReader};
+use crate::plugin::llvm::{Activity, CompiledModule, LegacyStackReader};
 use crate::plugin::optimizer::Recorder;
-use crate::plugin::sys::signals::Signal;
+use crate::plugin::sys::signals::{Doing, Signal};
 
 /// What the optimizer leaves.
 pub(super) struct Optimized {
@@ -78,6 +78,16 @@ impl CodeGeneration {
         if signal == Signal::Crash {
             self.sampler.stop();
         }
+    }
+
+    /// Runs in a signal handler.
+    pub fn tell_doing(&mut self, tell: &mut dyn FnMut(Doing)) {
+        self.sampler.reader.read(|activity, function| {
+            let Activity::Pass(name) = activity else { return };
+            let function =
+                function.and_then(|address| Some(self.optimized.as_ref()?.recorder.function_at(address)?.1));
+            tell(Doing { name: Some(name), function, stage: Some(Stage::Backend) });
+        });
     }
 
     /// `compiled` is the module, if the optimizer never saw it.

@@ -27,7 +27,12 @@ impl Compilation {
         let files = ModuleFiles::new(process, ir.source());
         let progress = process.shows_progress().then(|| files.progress_file()).flatten();
         let heartbeat = progress.as_ref().and_then(|_| SignalTimer::on_thread_time(HEARTBEAT));
-        let capture = process.settings.capture.as_ref().map(|wanted| Capture::new(wanted, &files.id));
+        let capture = process
+            .settings
+            .capture
+            .as_ref()
+            .filter(|wanted| !wanted.skips)
+            .map(|wanted| Capture::new(wanted, &files.id, ir));
         let mut optimizer = Optimizer::start(ir, process.settings.collect, !process.is_the_host_itself);
         if capture.is_some() {
             optimizer.recorder.close_fast_path();

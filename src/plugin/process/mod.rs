@@ -10,6 +10,7 @@ mod parsing;
 mod phase;
 mod progress;
 mod settings;
+pub mod stacks;
 pub mod step;
 
 pub use code_generation::CodeGeneration;

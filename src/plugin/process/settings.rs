@@ -21,11 +21,13 @@ pub struct Settings {
     pub repeat: Option<(u32, Vec<u8>)>,
 }
 
-/// What `passtat reproduce` asks for.
+/// What `passtat reproduce` or `investigate` asks for.
 pub struct Wanted {
     pub directory: PathBuf,
     pub pass: Vec<u8>,
     pub symbol: Vec<u8>,
+    pub saves_shapes: bool,
+    pub skips: bool,
 }
 
 impl Settings {
@@ -58,6 +60,9 @@ impl Settings {
                     directory: directory.into(),
                     pass: bytes(names::capture::PASS)?,
                     symbol: bytes(names::capture::SYMBOL)?,
+                    saves_shapes: env::var_os(names::capture::MODE)
+                        .is_some_and(|mode| mode == names::capture::SHAPES),
+                    skips: env::var_os(names::capture::MODE).is_some_and(|mode| mode == names::capture::SKIP),
                 })
             }),
         }

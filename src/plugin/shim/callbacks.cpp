@@ -141,6 +141,23 @@ void passtat_call_back_on_analyses(PassInstrumentationCallbacks *Callbacks, cons
   Callbacks->registerAfterAnalysisCallback([=](StringRef, const Any &) { Rust->EndAnalysis(Context); });
 }
 
+// For a trial: keeps a pass from running on a function, or with no symbol on any. The names are static.
+void passtat_skip(PassInstrumentationCallbacks *Callbacks, Bytes Pass, Bytes Symbol) {
+  StringRef Skipped(Pass.Data, Pass.Size), On(Symbol.Data, Symbol.Size);
+  Callbacks->registerShouldRunOptionalPassCallback([=](StringRef Name, const Any &IR) {
+    auto isIt = [&](const Function &F) { return On.empty() || F.getName() == On; };
+    if (Name != Skipped)
+      return true;
+    if (auto *F = any_cast<const Function *>(&IR))
+      return !isIt(**F);
+    if (auto *L = any_cast<const Loop *>(&IR))
+      return !isIt(*(*L)->getHeader()->getParent());
+    if (auto *C = any_cast<const LazyCallGraph::SCC *>(&IR))
+      return none_of(**C, [&](LazyCallGraph::Node &N) { return isIt(N.getFunction()); });
+    return false;
+  });
+}
+
 // Null for another kind of unit.
 const LazyCallGraph::SCC *passtat_scc_in(const Any *IR) {
   auto *C = any_cast<const LazyCallGraph::SCC *>(IR);

@@ -4,5 +4,6 @@ pub mod clock;
 pub mod fault;
 pub mod files;
 pub mod process_clock;
+pub mod profiler;
 pub mod signals;
 pub mod usage;

@@ -11,14 +11,30 @@ use std::{mem, ptr};
 
 use once_cell::sync::Lazy;
 
+use crate::format::Stage;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Signal {
     Timer,
     Crash,
 }
 
+/// What a thread is doing, for a sample of its stack.
+#[derive(Default)]
+pub struct Doing<'a> {
+    pub name: Option<&'a [u8]>,
+    pub function: Option<&'a [u8]>,
+    pub stage: Option<Stage>,
+}
+
+pub enum Message<'a> {
+    Signal(Signal),
+    /// It is answered at most once.
+    Question(&'a mut dyn FnMut(Doing)),
+}
+
 /// The first field of whatever hears a thread's signals. It is called with its own address.
-pub type Listener = unsafe fn(*const c_void, Signal);
+pub type Listener = unsafe fn(*const c_void, Message);
 
 /// Who listens on one thread. It is never freed, as a signal may arrive after its timer is gone,
 /// and goes to the next thread with the same id.
@@ -69,13 +85,13 @@ impl Slot {
 }
 
 /// Tells this thread's listener, if it has one.
-pub fn deliver(signal: Signal) {
+pub fn deliver(message: Message) {
     let Some(listener) = Slot::find().map(|slot| slot.listener.load(SeqCst)) else { return };
     // SAFETY: by the contract of `take`. `errno` is in the C library's own static storage.
     unsafe {
         let errno = *libc::__errno_location();
         if let Some(listen) = listener.as_ref() {
-            listen(listener.cast(), signal);
+            listen(listener.cast(), message);
         }
         *libc::__errno_location() = errno;
     }
@@ -83,7 +99,7 @@ pub fn deliver(signal: Signal) {
 
 static NUMBER: Lazy<Option<c_int>> = Lazy::new(|| {
     extern "C" fn on_signal(_: c_int) {
-        deliver(Signal::Timer);
+        deliver(Message::Signal(Signal::Timer));
     }
     // Valgrind and qemu keep the highest ones.
     (libc::SIGRTMIN()..libc::SIGRTMAX() - 3).rev().find(|&signal| {

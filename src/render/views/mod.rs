@@ -9,6 +9,7 @@ mod explain_build;
 pub mod frontend;
 pub mod gate;
 pub mod histogram;
+pub mod investigate;
 pub mod pairs;
 pub mod report;
 pub mod reproduce;

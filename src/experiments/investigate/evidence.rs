@@ -1,0 +1,157 @@
+//! The runs that only look: a first with stacks, and a second for the function's shape and lines.
+
+use std::ffi::OsString;
+
+use anyhow::{Result, bail};
+use passtat::format::Stage;
+use passtat::format::hosts::HostKind;
+use passtat::format::names::capture;
+
+use super::runner::{Ran, Runner, Target};
+use crate::analysis::diagnosis::investigation::{End, Growth, Investigation, Subject};
+use crate::analysis::diagnosis::profile::Spot;
+use crate::analysis::frontend::FrontEnds;
+use crate::analysis::frontend::templates::NamedRow;
+use crate::launch::replay::Saved;
+use crate::logs::recording::Recording;
+use crate::logs::shapes::Shape;
+use crate::logs::stacks;
+
+pub fn first_look(runner: &Runner) -> Result<Investigation> {
+    let collect = "passes,opcodes,functions,backend,progress,frontend,stacks";
+    let ran = runner.run(&[], collect, None, runner.limits.time_ns)?;
+    let samples = ran.file("logs", ".stacks").map(|path| stacks::read(&path)).transpose()?;
+    let mut recording = Recording::find(&[ran.logs()])?;
+    match (&ran.measure.end, &samples) {
+        (End::Failed(complaint), _) if recording.unfinished.is_empty() => {
+            bail!("the compile failed: {complaint}")
+        }
+        (_, None) => {
+            let reason = runner.injection.omissions().pop_first().map(|omission| omission.text);
+            bail!("the compiler took no plugin: {}", reason.unwrap_or("see `passtat doctor`".to_owned()))
+        }
+        _ => {}
+    }
+    let samples = samples.unwrap_or_default();
+    let spot = Spot::slowest(&samples);
+    let growth = growth_in_the_optimizer(&mut recording, spot.symbol.as_deref());
+    let mut front_ends = FrontEnds::default();
+    recording.read_steps(|entry| front_ends.add(entry));
+    let invocation = &runner.invocation;
+    Ok(Investigation {
+        kind: invocation.kind,
+        source: invocation.source.display().to_string(),
+        path: invocation.directory.join(&invocation.source),
+        options: invocation.words.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
+        baseline: ran.measure.clone(),
+        subject: subject(&recording, &front_ends, &spot),
+        header_time_ns: front_ends.headers.cpu_ns as u64,
+        hungriest: Spot::hungriest(&samples),
+        spot,
+        growth,
+        shapes: Default::default(),
+        trials: Vec::new(),
+    })
+}
+
+/// Passes that only put loops into a normal form add what later ones take away again.
+fn is_lasting(pass: &str) -> bool {
+    !["LCSSAPass", "LoopSimplifyPass"].contains(&pass)
+}
+
+fn growth_in_the_optimizer(recording: &mut Recording, symbol: Option<&str>) -> Option<Growth> {
+    let symbol = symbol?;
+    let growth = |pass: String, before, after| Growth { pass, before, after, is_of_the_backend: false };
+    let stuck = recording.unfinished.iter().filter(|compile| compile.symbol.as_deref() == Some(symbol));
+    let mut all: Vec<Growth> = stuck
+        .filter_map(|compile| {
+            Some(growth(compile.grower.clone()?, compile.instructions_before?, compile.instructions?))
+        })
+        .collect();
+    recording.read(&|| {}, |entry| {
+        for hotspot in entry.log.hotspots.iter().filter(|hotspot| hotspot.function == symbol) {
+            let grown = hotspot.instructions_before.saturating_add_signed(hotspot.delta.unwrap_or(0));
+            all.push(growth(
+                hotspot.name.to_string(),
+                hotspot.instructions_before,
+                grown.max(hotspot.instructions_after),
+            ));
+        }
+    });
+    all.retain(|growth| is_lasting(&growth.pass) && growth.after >= 2 * growth.before.max(1));
+    all.into_iter().max_by_key(|growth| growth.after - growth.before)
+}
+
+fn subject(recording: &Recording, front_ends: &FrontEnds, spot: &Spot) -> Option<Subject> {
+    if let Some(reading) = recording.unfinished.iter().find_map(|compile| compile.reading.as_ref()) {
+        return Some(Subject {
+            name: reading.template.clone(),
+            place: reading.line.map(|line| (reading.file.clone(), line)),
+            is_a_template: reading.template.is_some(),
+            time_ns: spot.time_ns,
+        });
+    }
+    let subject = |row: NamedRow, is_a_template| Subject {
+        place: row.location.and_then(|at| Some((at.file, at.line?))),
+        name: Some(row.name),
+        is_a_template,
+        time_ns: row.figures.cpu_ns as u64,
+    };
+    let declaration =
+        front_ends.templates.slow_declarations().into_iter().next().map(|row| subject(row, false));
+    let template = front_ends.templates.ranked().into_iter().next().map(|row| subject(row, true));
+    declaration.into_iter().chain(template).max_by_key(|subject| subject.time_ns)
+}
+
+/// Measures the function around `pass`, with line tables. In the back end it also follows the machine code's size.
+pub fn look_at_the_function(
+    runner: &Runner,
+    found: &mut Investigation,
+    pass: &str,
+    with_sizes: bool,
+) -> Result<()> {
+    let [lines, sizes] = match found.kind {
+        HostKind::Driver => ["-gline-tables-only", "-Rpass-analysis=size-info"],
+        HostKind::Rust => ["-Cdebuginfo=1", "-Cremark=size-info"],
+        _ => [""; 2],
+    };
+    let more = [(lines, !found.has_debug_information()), (sizes, with_sizes)];
+    let more = more.iter().filter(|(option, is_wanted)| *is_wanted && !option.is_empty());
+    let symbol = found.spot.symbol.clone().unwrap_or_default();
+    let target = Target { mode: capture::SHAPES, pass, symbol: &symbol };
+    let limit_ns = runner.limits.time_ns.min(2 * found.baseline.cpu_time_ns);
+    let ran = runner.run(
+        &Vec::from_iter(more.map(|it| OsString::from(it.0))),
+        "passes,progress",
+        Some(target),
+        limit_ns,
+    )?;
+    let at_the_pass = Saved::of_the_optimizer(ran.scratch.path())?.map(|saved| saved.ir);
+    for (shape, path) in
+        found.shapes.iter_mut().zip([ran.file("", ".start"), at_the_pass, ran.file("", ".backend.ll")])
+    {
+        if let Some(path) = path {
+            *shape = Shape::read(&path);
+        }
+    }
+    if with_sizes && matches!(found.spot.pass, Some((_, Stage::Backend))) {
+        let optimizer = found.growth.take();
+        let factor = |growth: &Growth| growth.after / growth.before.max(1);
+        found.growth = optimizer.into_iter().chain(growth_in_the_backend(&ran, &symbol)).max_by_key(factor);
+    }
+    Ok(())
+}
+
+fn growth_in_the_backend(ran: &Ran, symbol: &str) -> Option<Growth> {
+    let growths = ran.outcome.lines().filter_map(|line| size_remark(&line, symbol));
+    // Instruction selection makes the first of them.
+    growths.filter(|it| it.before > 0 && it.after >= 2 * it.before).max_by_key(|it| it.after - it.before)
+}
+
+fn size_remark(line: &str, symbol: &str) -> Option<Growth> {
+    let (head, counts) =
+        line.split_once(&format!(": Function: {symbol}: MI Instruction count changed from "))?;
+    let (before, after) = counts.split_once(';')?.0.split_once(" to ")?;
+    let pass = head.rsplit(": ").next()?.to_owned();
+    Some(Growth { pass, before: before.parse().ok()?, after: after.parse().ok()?, is_of_the_backend: true })
+}

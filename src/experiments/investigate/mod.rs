@@ -1,0 +1,105 @@
+//! Finds why one compile is slow, as a maintainer would: it looks, and then tries what that suggests.
+
+pub mod bug_report;
+mod evidence;
+mod runner;
+mod slowest;
+
+use std::ffi::OsString;
+use std::fs;
+use std::time::Duration;
+
+use anyhow::Result;
+use passtat::format::Stage;
+use passtat::format::names::capture;
+
+use crate::analysis::diagnosis::investigation::{Change, End, Investigation, Proof, Trial};
+use crate::launch::inject::Injection;
+use crate::launch::processes;
+pub use runner::Runner;
+use runner::{Limits, Target};
+
+const MOST_MEMORY_BYTES: u64 = 4 << 30;
+const MOST_TRIALS: usize = 9;
+
+pub enum InvestigateEvent<'a> {
+    Stage(&'a str),
+    Trying(&'a Investigation, &'a Change),
+}
+
+pub fn run(
+    command: &[OsString],
+    time_limit: Duration,
+    report: &dyn Fn(InvestigateEvent),
+) -> Result<(Investigation, Runner)> {
+    let tell = |text: &str| report(InvestigateEvent::Stage(text));
+    let memory_bytes = MOST_MEMORY_BYTES.min(processes::physical_memory_bytes() / 2);
+    let limits = Limits { time_ns: time_limit.as_nanos().try_into().unwrap_or(u64::MAX / 4), memory_bytes };
+    let invocation = slowest::pick(command, limits, &tell)?;
+    let mut injection = Injection::prepare(&invocation.words, None)?;
+    injection.compiler().into_iter().for_each(|compiler| injection.ask_for_pass_names(&compiler));
+    let runner = Runner { invocation, injection, limits };
+
+    tell(&format!("profiling {}", runner.invocation.source.display()));
+    let mut found = evidence::first_look(&runner)?;
+    if !found.has_a_culprit() || matches!(found.baseline.end, End::Failed(_)) {
+        return Ok((found, runner));
+    }
+    let look = |found: &mut Investigation, pass: &str, with_sizes| {
+        tell("measuring the function");
+        evidence::look_at_the_function(&runner, found, pass, with_sizes)
+    };
+    let slowest = found.spot.pass.clone();
+    if let Some((pass, Stage::Backend)) = &slowest {
+        look(&mut found, pass, true)?;
+    }
+    let causes = found.causes();
+    try_until_one_helps(&runner, &mut found, causes, report)?;
+    let culprit = found.culprit().unwrap_or_default().to_owned();
+    let was_skipped = found.trials.iter().any(|trial| trial.helps && matches!(trial.change, Change::Skip(_)));
+    if was_skipped || matches!(slowest, Some((_, Stage::Optimizer))) {
+        look(&mut found, &culprit, false)?;
+    }
+    if !matches!(found.proof(), Some(Proof::DebugInformation | Proof::Warning)) {
+        let remedies = found.remedies().into_iter().map(|change| (change, Proof::Nothing)).collect();
+        try_until_one_helps(&runner, &mut found, remedies, report)?;
+    }
+    Ok((found, runner))
+}
+
+fn try_until_one_helps(
+    runner: &Runner,
+    found: &mut Investigation,
+    candidates: Vec<(Change, Proof)>,
+    report: &dyn Fn(InvestigateEvent),
+) -> Result<()> {
+    for (change, proves) in candidates {
+        if found.trials.len() == MOST_TRIALS || found.trials.iter().any(|trial| trial.change == change) {
+            continue;
+        }
+        let (copy, symbol) =
+            (tempfile::NamedTempFile::new()?, found.spot.symbol.as_deref().unwrap_or_default());
+        let (mut more, mut target) = (Vec::<OsString>::new(), None);
+        match &change {
+            Change::Skip(pass) => target = Some(Target { mode: capture::SKIP, pass, symbol }),
+            Change::Options(words) => more.extend(words.iter().map(Into::into)),
+            Change::Source(file, edit) => {
+                let text = fs::read(runner.invocation.directory.join(file)).unwrap_or_default();
+                let Some(edited) = edit.apply(&String::from_utf8_lossy(&text)) else { continue };
+                fs::write(&copy, edited)?;
+                // clang reads the copy under the file's own name.
+                let pair = format!("{file};{}", copy.path().display());
+                more.extend(["-Xclang", "-remap-file", "-Xclang", &pair].map(Into::into));
+            }
+        }
+        report(InvestigateEvent::Trying(found, &change));
+        let collect = if target.is_some() { "progress" } else { "" };
+        let measure = runner.run(&more, collect, target, found.target_ns())?.measure;
+        let helps = measure.end == End::Finished && measure.cpu_time_ns <= found.target_ns();
+        found.trials.push(Trial { change, proves, measure, helps });
+        if helps {
+            break;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,284 @@
+//! `passtat investigate`: the line, the cause, the evidence and the remedy.
+
+use passtat::format::Stage;
+use passtat::format::hosts::HostKind;
+
+use crate::analysis::diagnosis::investigation::{Attachment, Change, Edit, End, Investigation, Proof, Trial};
+use crate::analysis::diagnosis::oddities::Oddity;
+use crate::analysis::diagnosis::profile::Spot;
+use crate::logs::symbols;
+use crate::render::document::{Block, Document, Table, Unit};
+use crate::render::units::{bytes, count, percent, percent_of, time};
+
+/// Below this, memory is no part of the story.
+const MUCH_MEMORY: u64 = 256 << 20;
+
+pub fn document(found: &Investigation) -> Document {
+    let mut document = Document::new("passtat investigate");
+    document.csv_table = Some("findings");
+    let paragraphs = match found.has_a_culprit() {
+        true => vec![place(found), cause(found), evidence(found), remedy(found)],
+        false => vec![ordinary(found)],
+    };
+    paragraphs.iter().filter(|text| !text.is_empty()).for_each(|text| document.say(text));
+    document.fact("cpu_time_ns", found.baseline.cpu_time_ns);
+    document.fact("peak_memory_bytes", found.baseline.peak_bytes);
+    document.fact("end", end_word(&found.baseline.end));
+    document.add(findings(found, &paragraphs.join(" ")));
+    let trials = Table::of("trials", "What was tried?", &found.trials, usize::MAX)
+        .text("change", "change", |trial| change(found, &trial.change))
+        .column("cpu_time_ns", "time", Unit::Time, |trial| trial.measure.cpu_time_ns)
+        .text("helps", "helps", |trial| trial.helps)
+        .data("end", |trial| end_word(&trial.measure.end))
+        .text("", " ", |trial| match trial.measure.end {
+            End::Finished => "",
+            End::Failed(_) => "did not compile",
+            _ => "stopped",
+        })
+        .shown_if(found.trials.iter().any(|trial| trial.measure.end != End::Finished));
+    document.add(trials.done().hidden_if_empty());
+    document
+}
+
+pub fn bug_report(found: &Investigation, attachment: &Attachment) -> Document {
+    let mut document = document(found);
+    document.heading("How to reproduce it");
+    document.blocks.push(Block::Command(attachment.versions.replace('\n', "; ")));
+    document.blocks.push(Block::Command(attachment.command.clone()));
+    document.say(match (attachment.input, &attachment.replay) {
+        (None, _) => format!("Attach {}.", found.source),
+        (Some(input), None) => format!("The input is {input}."),
+        (Some(input), Some(_)) => format!(
+            "{input} is {} before the slow pass. This replay of it {}:",
+            if attachment.is_cut_down { "that function alone," } else { "the whole module" },
+            if attachment.reproduces { "is slow too" } else { "was not slow, so attach the source too" }
+        ),
+    });
+    document.blocks.extend(attachment.replay.clone().map(Block::Command));
+    let profile = Table::of("profile", "Where inside the compiler?", &found.spot.frames, 30)
+        .text("frame", "frame", |row| &row.0)
+        .column("share", "on the stack", Unit::Share, |row| row.1);
+    document.add(profile.done());
+    document
+}
+
+fn end_word(end: &End) -> &'static str {
+    match end {
+        End::Finished => "finished",
+        End::TimeLimit => "time_limit",
+        End::OutOfMemory => "out_of_memory",
+        End::Failed(_) => "failed",
+    }
+}
+
+/// Files beside the source lose their directory.
+fn at(found: &Investigation, (file, line): &(String, u64)) -> String {
+    format!("{}:{line}", short(found, file))
+}
+
+fn short<'a>(found: &'a Investigation, file: &'a str) -> &'a str {
+    if found.path == std::path::Path::new(file) { &found.source } else { file }
+}
+
+fn work(found: &Investigation, spot: &Spot) -> String {
+    match (&spot.pass, found.kind) {
+        (Some((name, Stage::Backend)), _) => format!("the back end's {name}"),
+        (Some((name, _)), _) => name.clone(),
+        (None, HostKind::Driver) => "clang's front end".to_owned(),
+        (None, HostKind::Rust) => "rustc's own work, outside LLVM's passes".to_owned(),
+        (None, _) => "work outside the passes".to_owned(),
+    }
+}
+
+fn ordinary(found: &Investigation) -> String {
+    let whole_ns = found.baseline.cpu_time_ns;
+    let headers = match found.header_time_ns {
+        time_ns if 4 * time_ns >= whole_ns => {
+            format!(" Reading headers took {}.", percent_of(time_ns.into(), whole_ns.into()))
+        }
+        _ => String::new(),
+    };
+    format!(
+        "{} took {}, and no one function, pass or declaration stands out in it.{headers} `passtat run` and `passtat \
+         explain` show where a whole build's time goes.",
+        found.source,
+        time(whole_ns)
+    )
+}
+
+fn place(found: &Investigation) -> String {
+    let (spot, whole) = (&found.spot, time(found.baseline.cpu_time_ns));
+    let end = match &found.baseline.end {
+        End::Finished => format!("took {whole}"),
+        End::TimeLimit => format!("had not finished after {whole}, and was stopped"),
+        End::OutOfMemory => {
+            format!("ran out of memory, at {} after {whole}", bytes(found.baseline.peak_bytes as f64))
+        }
+        End::Failed(complaint) => format!("failed after {whole} ({complaint})"),
+    };
+    let subject = found.subject.as_ref().filter(|_| spot.pass.is_none());
+    let on = match (&spot.symbol, subject.and_then(|it| Some((it.name.as_ref()?, it.is_a_template)))) {
+        (Some(symbol), _) if found.is_generated() => {
+            format!(", on {}, which the compiler generated", symbols::folded(symbol))
+        }
+        (Some(symbol), _) => format!(", on {}", symbols::folded(symbol)),
+        (None, Some((name, true))) => format!(", instantiating {name}"),
+        (None, Some((name, false))) => format!(", on {name}"),
+        (None, None) if spot.pass.is_some() => ", over the whole module".to_owned(),
+        (None, None) => String::new(),
+    };
+    let line = found.place().map_or(String::new(), |place| {
+        let is_a_loop = found.place_of("loop").as_ref() == Some(&place);
+        format!(" {} {}.", if is_a_loop { "The loop is at" } else { "Look at" }, at(found, &place))
+    });
+    format!("{} {end}. {} of that went to {}{on}.{line}", found.source, time(spot.time_ns), work(found, spot))
+}
+
+fn cause(found: &Investigation) -> String {
+    let slowest = found.spot.pass.as_ref().map(|(name, _)| name.as_str());
+    let growth = |pass: &str| {
+        let growth = found.growth.as_ref().filter(|growth| growth.pass == pass)?;
+        let unit = if growth.is_of_the_backend { "machine instructions" } else { "instructions" };
+        Some(format!(
+            " It grew the function from {} to {} {unit}.",
+            count(growth.before),
+            count(growth.after)
+        ))
+    };
+    match (found.proof(), slowest) {
+        (Some(Proof::DebugInformation), _) => "The cause is debug information, and not the code.".to_owned(),
+        (Some(Proof::Warning), _) => "The cause is the analysis behind a warning.".to_owned(),
+        (Some(Proof::Pass(pass)), Some(slowest)) => {
+            let role = if pass == slowest { String::new() } else { format!(", and {slowest} pays for it") };
+            format!(
+                "The cause is {pass}{role}: without it the compile is fast.{}",
+                growth(pass).unwrap_or_default()
+            )
+        }
+        (_, Some(slowest)) => {
+            let size = found.shapes[1..]
+                .iter()
+                .chain(&found.shapes)
+                .map(|shape| shape.figure("function"))
+                .find(|&it| it > 0);
+            let rate = size.filter(|_| found.spot.symbol.is_some()).map_or(String::new(), |size| {
+                format!(
+                    " It took {} for each of the function's {} instructions.",
+                    time(found.spot.time_ns / size),
+                    count(size)
+                )
+            });
+            let grower = found.growth.as_ref().filter(|growth| growth.pass != slowest);
+            let earlier = grower.map_or(String::new(), |it| {
+                format!(" {} came before it.{}", it.pass, growth(&it.pass).unwrap_or_default())
+            });
+            format!("No trial pinned the cause on another pass than {slowest}.{rate}{earlier}")
+        }
+        _ if found.spot.passes_through(&["Evaluate", "APValue"]) => {
+            "The time is constant evaluation.".to_owned()
+        }
+        _ if found.spot.passes_through(&["dropck"]) => "The time is the drop check of a type.".to_owned(),
+        _ => String::new(),
+    }
+}
+
+fn oddity(found: &Investigation, Oddity { feature, is_from_the_start }: &Oddity) -> String {
+    let (figure, detail) = (count(feature.figure), &feature.detail);
+    let what = match feature.name.as_str() {
+        "type" => format!("one {detail} of a value of {figure} bytes"),
+        "block" if detail == "loops" => format!("one block of {figure} instructions that loops to itself"),
+        "block" => format!("one block of {figure} instructions"),
+        "depth" => format!("loops {figure} deep"),
+        "switch" => format!("a switch of {figure} cases"),
+        "edges" => format!("a block with {figure} edges"),
+        "alloca" => format!("a local of {figure} bytes"),
+        "allocas" => format!("{figure} locals"),
+        "global" => format!("the global {} of {figure} bytes", symbols::demangled(detail)),
+        "debug" => format!("{figure} records of debug information"),
+        "opcode" => format!("{figure} {detail} instructions"),
+        plural => format!("{figure} {plural}"),
+    };
+    let place = feature.place.as_ref().map_or(String::new(), |place| format!(" ({})", at(found, place)));
+    format!("{what}{place}{}", if *is_from_the_start { "" } else { " after earlier passes" })
+}
+
+fn evidence(found: &Investigation) -> String {
+    let mut sentences = Vec::new();
+    let odd: Vec<String> = found.oddities().iter().map(|odd| oddity(found, odd)).collect();
+    sentences.extend((!odd.is_empty()).then(|| format!("Unlike ordinary code, it has {}.", odd.join("; "))));
+    let frames =
+        found.spot.hot_frames().into_iter().map(|(name, share)| format!("{name} ({})", percent(*share)));
+    let frames = frames.collect::<Vec<_>>().join(", ");
+    sentences.extend((!frames.is_empty()).then(|| format!("Inside the compiler the time is in {frames}.")));
+    if found.baseline.peak_bytes >= MUCH_MEMORY
+        && 4 * found.hungriest.memory_bytes >= found.baseline.peak_bytes
+    {
+        let [peak, part] =
+            [found.baseline.peak_bytes, found.hungriest.memory_bytes].map(|it| bytes(it as f64));
+        sentences.push(format!(
+            "Memory reached {peak}, of which {part} was taken in {}.",
+            work(found, &found.hungriest)
+        ));
+    }
+    sentences.join(" ")
+}
+
+pub fn change(found: &Investigation, change: &Change) -> String {
+    let on =
+        found.spot.symbol.as_ref().map_or(String::new(), |symbol| format!(" on {}", symbols::folded(symbol)));
+    match change {
+        Change::Skip(pass) => format!("skip {pass}{on}"),
+        Change::Options(words) => format!("add {}", words.join(" ")),
+        Change::Source(file, edit) => {
+            let file = short(found, file);
+            match edit {
+                Edit::Remove(line) => format!("remove the pragma of the loop at {file}:{line}"),
+                Edit::Precede(line, new) => format!("put `{new}` before {file}:{line}"),
+                Edit::Prefix(line, words) => format!("put `{words}` on the function at {file}:{line}"),
+                Edit::ReplaceWord(old, "") => format!("remove `{old}` in {file}"),
+                Edit::ReplaceWord(old, new) => format!("write `{new}` for `{old}` in {file}"),
+            }
+        }
+    }
+}
+
+fn remedy(found: &Investigation) -> String {
+    let helped = |trial: &Trial| {
+        format!("{}. The compile then took {}", change(found, &trial.change), time(trial.measure.cpu_time_ns))
+    };
+    match (found.remedy(), found.trials.iter().find(|trial| trial.helps)) {
+        (Some(trial), _) => format!("What worked: {}.", helped(trial)),
+        (None, Some(trial)) if found.kind == HostKind::Tool => format!("What worked: {}.", helped(trial)),
+        _ if found.trials.is_empty() => "The evidence suggests no change to try.".to_owned(),
+        _ => "No change of the source or the options that was tried helped.".to_owned(),
+    }
+}
+
+fn findings(found: &Investigation, text: &str) -> Table {
+    let rows = &[found][..usize::from(found.has_a_culprit())];
+    let growth = found.growth.as_ref().filter(|growth| found.culprit() == Some(&growth.pass));
+    let slowest = found.spot.pass.as_ref().map(|(name, _)| name.as_str());
+    let kind = match found.proof() {
+        Some(Proof::DebugInformation) => "debug_information",
+        Some(Proof::Warning) => "warning",
+        _ if slowest.is_none() => "outside",
+        _ if growth.is_some() || found.culprit() != slowest => "growth",
+        _ => "slow_pass",
+    };
+    let subject = found.subject.as_ref().and_then(|subject| subject.name.clone());
+    Table::of("findings", "", rows, usize::MAX)
+        .data("kind", |_| kind)
+        .data("time_ns", |_| found.spot.function_time_ns)
+        .data("path", |_| found.path.display().to_string())
+        .data("function", |_| found.spot.symbol.as_deref().map(symbols::demangled))
+        .data("symbol", |_| found.spot.symbol.as_ref())
+        .data("name", |_| slowest.map(str::to_owned).or(subject.clone()))
+        .data("cause", |_| if let Some(Proof::Pass(pass)) = found.proof() { Some(pass) } else { None })
+        .data("instructions_before", |_| growth.map(|growth| growth.before))
+        .data("instructions_after", |_| growth.map(|growth| growth.after))
+        .data("text", |_| text)
+        .data("cpu_time_ns", |_| found.spot.function_time_ns)
+        .data("location", |_| found.place().map(|place| at(found, &place)))
+        .data("remedy", |_| found.remedy().map(|trial| change(found, &trial.change)))
+        .done()
+}
