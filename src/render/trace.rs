@@ -1,18 +1,24 @@
-//! Chrome's trace JSON, which Perfetto opens: a process for each compile.
+//! Chrome's trace JSON, which Perfetto opens: a process for the steps, and one for each module's passes.
 
 use std::io::{self, Write};
 
 use passtat::format::Span;
 use serde_json::{Value as Json, json};
 
+use super::units::{bytes, time};
+use super::views::steps::StepNames;
+use crate::analysis::time::lanes::Lane;
+use crate::analysis::time::steps::StepRow;
 use crate::logs::recording::ModuleLog;
 use crate::logs::symbols;
 
 pub struct Trace<W> {
     out: W,
-    /// The first compile's start, in nanoseconds since 1970. Later times would not fit a double.
+    /// The earliest start, in nanoseconds since 1970. Later times would not fit a double.
     origin: u64,
     shortest_ns: u64,
+    /// The first track of the process that is being written.
+    process: u32,
     pub tracks: u32,
     pub events: u64,
 }
@@ -20,13 +26,46 @@ pub struct Trace<W> {
 impl<W: Write> Trace<W> {
     pub fn start(mut out: W, origin: u64, shortest_ns: u64) -> io::Result<Self> {
         write!(out, "{{\"displayTimeUnit\":\"ms\",\"traceEvents\":[")?;
-        Ok(Self { out, origin, shortest_ns, tracks: 0, events: 0 })
+        Ok(Self { out, origin, shortest_ns, process: 0, tracks: 0, events: 0 })
+    }
+
+    pub fn add_steps(&mut self, lanes: &[Lane], names: &StepNames) -> io::Result<()> {
+        self.process = self.tracks + 1;
+        for Lane { coordinates, number, steps } in lanes {
+            self.tracks += 1;
+            if self.tracks == self.process {
+                self.event(json!({"ph": "M", "name": "process_name", "args": {"name": "steps"}}))?;
+                self.event(json!({"ph": "M", "name": "process_sort_index", "args": {"sort_index": -1}}))?;
+            }
+            let title = format!("{} {number}", if *coordinates { "coordinator" } else { "lane" });
+            self.event(json!({"ph": "M", "name": "thread_name", "args": {"name": title}}))?;
+            self.event(json!({"ph": "M", "name": "thread_sort_index", "args": {"sort_index": self.tracks}}))?;
+            for step in steps {
+                self.step(step, &if *coordinates { step.tool.clone() } else { names.for_people(step) })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn step(&mut self, step: &StepRow, name: &str) -> io::Result<()> {
+        let figure = |figure: i128| u64::try_from(figure).unwrap_or(u64::MAX);
+        let mut args = json!({
+            "tool": step.tool, "target": step.target, "input": step.file, "output": step.output,
+            "processor time": time(step.time.cpu), "cpu_time_ns": figure(step.time.cpu),
+            "peak memory": step.peak_memory_bytes.map(|peak| bytes(peak as f64)),
+            "peak_memory_bytes": step.peak_memory_bytes,
+        });
+        args.as_object_mut().into_iter().for_each(|args| args.retain(|_, value| !value.is_null()));
+        let [start, length] =
+            [figure(step.start).saturating_sub(self.origin), figure(step.time.wall)].map(microseconds);
+        self.event(json!({"ph": "X", "cat": "step", "name": name, "ts": start, "dur": length, "args": args}))
     }
 
     pub fn add(&mut self, entry: &ModuleLog, name: &str) -> io::Result<()> {
         let module = &entry.log.module;
         let start = module.start.saturating_sub(self.origin);
         self.tracks += 1;
+        self.process = self.tracks;
         let title = format!("{name} ({})", module.phase.as_str());
         self.event(json!({"ph": "M", "name": "process_name", "args": {"name": title}}))?;
         self.event(json!({"ph": "M", "name": "thread_name", "args": {"name": "passes"}}))?;
@@ -78,7 +117,7 @@ impl<W: Write> Trace<W> {
     }
 
     fn event(&mut self, mut event: Json) -> io::Result<()> {
-        (event["pid"], event["tid"]) = (self.tracks.into(), self.tracks.into());
+        (event["pid"], event["tid"]) = (self.process.into(), self.tracks.into());
         self.events += 1;
         write!(self.out, "{}\n{event}", if self.events == 1 { "" } else { "," })
     }

@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod made_up;
 mod support;
 
 mod backend;
@@ -24,4 +25,5 @@ mod limits;
 mod released;
 mod report;
 mod same_code;
+mod trace;
 mod untouched;

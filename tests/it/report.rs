@@ -228,5 +228,4 @@ fn a_trace_nests_passes_in_their_parents() {
         assert_eq!(of_kind("X").count(), log.spans.len() + 2);
         assert_eq!(of_kind("C").next_back().unwrap()["args"]["instructions"], log.module.instructions_after);
     }
-    assert_has(&build().exits(2, "passtat trace one -o trace.json").err, &["PASSTAT_COLLECT=+timeline"]);
 }

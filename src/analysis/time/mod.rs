@@ -3,6 +3,7 @@
 pub mod benchmark;
 pub mod charts;
 pub mod cost;
+pub mod lanes;
 mod measure;
 pub mod processes;
 pub mod rankings;
