@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use passtat::format::Statistic;
 
 use super::input::{self, Missing, Scope};
-use super::output::{Output, Warnings, add_to_step_summary, checked};
+use super::output::{FormatName, Output, Warnings, add_to_step_summary, checked};
 use crate::analysis::Outcome;
 use crate::analysis::diff::budget::{self, Metric, Rule};
 use crate::analysis::diff::coverage::{Assumption, Coverage};
@@ -16,11 +16,12 @@ use crate::analysis::diff::gate::{Gate, Question};
 use crate::analysis::diff::inventory::Inventory;
 use crate::analysis::diff::sameness;
 use crate::analysis::diff::sides::Sides;
+use crate::analysis::diff::timings::Timings;
 use crate::analysis::time::totals::how_to_record;
 use crate::logs::filter::Filter;
 use crate::logs::recording::Recording;
-use crate::render::document::Document;
-use crate::render::views::{diff, gate};
+use crate::render::document::{Block, Document};
+use crate::render::views::{diff, gate, timings};
 
 const ROWS: usize = 8;
 
@@ -29,6 +30,7 @@ const ROWS: usize = 8;
 #[command(after_help = "\
 Examples:
   passtat diff old new
+  passtat diff old new --by header
   passtat diff old new --budget 'instructions<=+2%' --budget 'op.call<=+0'
   passtat diff old new --budget 'instructions<=5000' --each function
   passtat diff old new --same-code --function parse    needs PASSTAT_COLLECT=+fingerprints
@@ -74,6 +76,22 @@ enum By {
     Pass,
     Function,
     File,
+    Part,
+    Header,
+    Template,
+    Step,
+    Target,
+}
+
+impl By {
+    fn table(self) -> &'static str {
+        ["opcodes", "passes", "functions", "files", "parts", "headers", "templates", "steps", "targets"]
+            [self as usize]
+    }
+
+    fn is_of_times(self) -> bool {
+        !matches!(self, Self::Opcode | Self::Pass | Self::Function | Self::File)
+    }
 }
 
 impl Arguments {
@@ -119,16 +137,85 @@ fn require_counts(
     sides[0].code.chosen.check().or_else(|_| sides[1].code.chosen.check())
 }
 
+/// For recordings of which one has no IR, as from gcc or `cargo check`.
+fn diff_steps(
+    arguments: &Arguments,
+    title: &str,
+    without_ir: usize,
+    sides: &[Side; 2],
+    warnings: &mut Warnings,
+) -> Result<Outcome> {
+    let lack = format!("{} has steps and no IR", arguments.place(without_ir)[0].display());
+    if arguments.is_a_check() {
+        bail!("{lack}, so no check can pass: record a build in which clang or rustc generates code");
+    }
+    if arguments.scope.function.is_some() || arguments.by.is_some_and(|by| !by.is_of_times()) {
+        bail!("{lack}, so only its times can be compared: leave out --function and --by");
+    }
+    sides[0].times.chosen.check().or_else(|_| sides[1].times.chosen.check())?;
+    let Some(times) = Timings::of(sides.each_ref().map(|side| &side.times), false) else {
+        bail!("{lack}, and the sides have no steps to compare: record both with `passtat run`");
+    };
+    print(arguments, warnings, |top, all_rows| {
+        let mut document = Document::new(title);
+        timings::add_facts(&times, &mut document);
+        document.say(timings::summary(&times));
+        document.say(format!("No instructions are compared: {lack}."));
+        timings::add_tables(&times, all_rows, top, &mut document);
+        document.csv_table = Some(By::Step.table());
+        document
+    })?;
+    Ok(Outcome::Passes)
+}
+
+/// `document` takes the number of rows, and whether to list the times that may be noise.
+fn print(
+    arguments: &Arguments,
+    warnings: &mut Warnings,
+    document: impl Fn(usize, bool) -> Document,
+) -> Result<()> {
+    let narrowed = |top, is_for_programs| {
+        let mut document = document(top, is_for_programs || arguments.by.is_some());
+        if let Some(by) = arguments.by {
+            document.keep_tables(&[by.table(), "budgets", "differences", "missing"]);
+            document.csv_table = Some(by.table());
+        }
+        document
+    };
+    let rows = if arguments.by.is_some() { 3 * ROWS } else { ROWS };
+    let is_for_programs = matches!(arguments.output.format(), FormatName::Csv | FormatName::Json);
+    arguments
+        .output
+        .print_with(narrowed(arguments.output.top(arguments.top, rows), is_for_programs), warnings)?;
+    add_to_step_summary(warnings, || narrowed(arguments.top.filter(|&top| top > 0).unwrap_or(rows), false));
+    Ok(())
+}
+
 fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<Outcome> {
     let Arguments { same_code, budget: rules, .. } = arguments;
     let filter = arguments.scope.filter(None);
     let mut sides = Sides::new(&filter, *same_code);
     let mut inventories = [Inventory::new(&filter), Inventory::new(&filter)];
+    let mut without_ir = None;
     let mut read = |side: usize| {
-        let recording = input::visit(arguments.place(side), |entry| {
+        let mut recording = input::visit(arguments.place(side), |entry| {
             inventories[side].add(entry);
             sides.add(side, entry);
         })?;
+        let (times, mut has_compiled) = (&mut sides.counts[side].times, false);
+        recording.read_steps(|entry| {
+            let is_a_script = |file: &String| file.ends_with(".py") || file.ends_with(".pl");
+            has_compiled |= entry.file.as_ref().is_some_and(|file| !is_a_script(file));
+            times.add_step(entry);
+        });
+        times.finish();
+        // A new build that was up to date may still have steps, such as make or a generator.
+        if recording.modules == 0
+            && recording.steps > 0
+            && (side == 0 || has_compiled || recording.runs.is_empty())
+        {
+            without_ir.get_or_insert(side);
+        }
         warnings.extend(recording.all_warnings(true));
         input::warn_of_unfinished(&recording, warnings);
         // A build that was up to date leaves only its run file.
@@ -138,6 +225,9 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
         anyhow::Ok(recording)
     };
     let recordings = [&read(0)?, &read(1)?];
+    if let Some(side) = without_ir {
+        return diff_steps(arguments, title, side, &sides.counts, warnings);
+    }
 
     let assumption = arguments.missing.map(|missing| match missing {
         Missing::Unchanged => Assumption::Unchanged,
@@ -154,6 +244,13 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
     warnings.extend(gate::warnings(&gate, arguments.is_a_check()));
     if arguments.shows_counts() {
         require_counts(arguments, &filter, recordings, &sides.counts)?;
+    }
+    let may_have_skipped = !gate.lacks[1].is_empty() && assumption != Some(Assumption::Removed);
+    // Steps are not divided by function.
+    let times = Timings::of(sides.counts.each_ref().map(|side| &side.times), may_have_skipped)
+        .filter(|_| filter.function.is_none());
+    if times.is_none() && arguments.by.is_some_and(By::is_of_times) {
+        bail!("that table needs steps on both sides, and no --function: `passtat run` records steps");
     }
     let mut totals = sides.counts.each_ref().map(Side::totals);
     if sides.are_changed_by(&coverage) {
@@ -194,29 +291,31 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
     let outcome = of_code.max((!rules.is_empty()).then(|| gate.of_checks(&checks)));
 
     let has_sizes = all_have(recordings, Statistic::Sizes);
-    let document = |top: usize| {
+    print(arguments, warnings, |top, all_rows| {
         let mut document = Document::new(title);
         outcome.into_iter().for_each(|outcome| gate::add_outcome(outcome, &mut document));
         if let Some(((sameness, fingerprints), outcome)) = verdict.as_ref().zip(of_code) {
             diff::add_verdict(sameness, fingerprints, outcome, top, &mut document);
         }
+        if let Some(difference) = difference.as_ref().filter(|_| !rules.is_empty()) {
+            diff::add_budgets(&checks, difference, &gate, top.max(rules.len()), &mut document);
+        }
+        let after_checks = document.blocks.len();
         if let Some(difference) = &difference {
-            if !rules.is_empty() {
-                diff::add_budgets(&checks, difference, &gate, top.max(rules.len()), &mut document);
-            }
             diff::add_totals(&totals, has_sizes, &mut document);
             diff::add_changes(difference, &sides.counts, &gate, has_sizes, top, &mut document);
         }
-        gate::add_missing(&gate, top, &mut document);
-        if let Some(by) = arguments.by {
-            let kept = ["opcodes", "passes", "functions", "files"][by as usize];
-            document.keep_tables(&[kept, "budgets", "differences", "missing"]);
-            document.csv_table = Some(kept);
+        if let Some(times) = &times {
+            timings::add_facts(times, &mut document);
+            // It leads only when it has news.
+            let is_text = |block: &&Block| matches!(block, Block::Paragraph(_));
+            let paragraphs = document.blocks[after_checks..].iter().take_while(is_text).count();
+            let place = after_checks + if times.has_notable() { 0 } else { paragraphs };
+            document.blocks.insert(place, Block::Paragraph(timings::summary(times)));
+            timings::add_tables(times, all_rows, top, &mut document);
         }
+        gate::add_missing(&gate, top, &mut document);
         document
-    };
-    let rows = if arguments.by.is_some() { 3 * ROWS } else { ROWS };
-    arguments.output.print_with(document(arguments.output.top(arguments.top, rows)), warnings)?;
-    add_to_step_summary(warnings, || document(arguments.top.filter(|&top| top > 0).unwrap_or(rows)));
+    })?;
     Ok(outcome.unwrap_or(Outcome::Passes))
 }

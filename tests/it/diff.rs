@@ -1,6 +1,7 @@
 //! `diff` and its budgets.
 
 use crate::html::in_browser;
+use crate::made_up::{self, MS};
 use crate::support::*;
 
 const OLD: &str = "void log_it(int); int scale(int x) { return x * 3; } int gone(void) { return 0; }";
@@ -72,4 +73,74 @@ fn budgets_catch_the_regression_and_refuse_mistakes() {
     place.write("same/cut-statistics.log", "Module a.c format:1 id:1 #Lines:9\n");
     assert_has(&place.exits(2, "passtat diff old same --budget 'instructions<=+0'").err, &["damaged"]);
     place.run("passtat diff old same");
+}
+
+#[test]
+fn a_header_that_is_no_longer_read_shows_as_a_gain() {
+    let place = Place::new();
+    made_up::build(&place, "old", "/main", 700);
+    made_up::build(&place, "new", "/ci/branch", 0);
+    made_up::build(&place, "same", "/again", 760);
+    let diff = place.json("passtat diff old new");
+    let times = |table: &str, key: &str, name: &str| {
+        ["old", "new"].map(|side| {
+            row(&diff[table], key, name)[format!("{side}_cpu_time_ns")].as_u64().map(|ns| ns / MS)
+        })
+    };
+    assert_eq!([&diff["old_steps_cpu_time_ns"], &diff["new_frontend_time_ns"]], [3120 * MS, 750 * MS]);
+    assert_eq!(times("parts", "part", "parsing"), [Some(2220), Some(120)]);
+    assert_eq!(times("headers", "header", "include/big.h"), [Some(2100), None]);
+    assert_eq!(times("templates", "template", "table<>"), [Some(600); 2]);
+    assert_eq!(times("steps", "step", "b.o"), [Some(1000), Some(300)]);
+    assert_eq!(times("targets", "target", "(objects in branch/)"), [Some(3000), Some(900)]);
+    let text = place.run("passtat diff old new").out;
+    assert!(
+        text.starts_with("The processor time of all steps went from 3.12 s to 1.02 s (-67.3%)"),
+        "{text}"
+    );
+    assert!(text.contains("include/big.h") && !text.contains("table<>"), "{text}");
+
+    let quiet = place.run("passtat diff old same").out;
+    assert!(quiet.contains("noise") && !quiet.contains("Which"), "{quiet}");
+    assert_eq!(place.json("passtat diff old same")["headers"][0]["delta_cpu_time_ns"], 180 * MS);
+    assert_eq!(
+        place.run("passtat diff old new --by step --file a.cpp --format csv").out,
+        "step,old_cpu_time_ns,new_cpu_time_ns,delta_cpu_time_ns,notable\na.o,1000000000,300000000,-700000000,true\n"
+    );
+}
+
+#[test]
+fn no_check_passes_on_steps_alone() {
+    let place = Place::new();
+    place.write("a.c", OLD).run("PASSTAT_COLLECT=+fingerprints passtat run -q -o clang -- clang -c a.c");
+    made_up::store(&place, "gcc", &[], vec![made_up::watched("/w", "gcc", Some("a.c"), "a.o", [0, 30])]);
+    for sides in ["gcc gcc", "gcc clang", "clang gcc"] {
+        assert_has(
+            &place.run(&format!("passtat diff {sides}")).out,
+            &["all steps", "gcc has steps and no IR"],
+        );
+        for check in ["--same-code", "--budget 'instructions<=+0'"] {
+            for missing in ["", "--missing unchanged", "--missing removed"] {
+                let ran = place.exits(2, &format!("passtat diff {sides} {check} {missing}"));
+                assert_has(&ran.err, &["no check can pass"]);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_gain_in_the_front_end_leads_when_the_ir_is_the_same() {
+    let place = Place::new();
+    made_up::build(&place, "old", "/w", 700);
+    made_up::build(&place, "new", "/w", 0);
+    place
+        .write("a.c", OLD)
+        .run("passtat run -q -- clang -c a.c; cp passtat-out/*.log old; cp passtat-out/*.log new");
+    let text = place.run("passtat diff old new").out;
+    assert!(
+        text.starts_with("The processor time of all steps") && text.contains("No count differs"),
+        "{text}"
+    );
+    place.run("passtat diff old new --budget 'instructions<=+0'");
+    assert!(place.run("passtat diff old new --format csv").out.starts_with("opcode,"));
 }

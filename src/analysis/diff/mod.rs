@@ -11,3 +11,4 @@ pub mod inventory;
 mod matching;
 pub mod sameness;
 pub mod sides;
+pub mod timings;

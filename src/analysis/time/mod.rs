@@ -5,6 +5,7 @@ pub mod charts;
 pub mod cost;
 pub mod lanes;
 mod measure;
+pub mod parts;
 pub mod processes;
 pub mod rankings;
 pub mod reproduction;

@@ -14,6 +14,7 @@ pub mod report;
 pub mod reproduce;
 pub mod sections;
 pub mod steps;
+pub mod timings;
 pub mod unfinished;
 
 use crate::analysis::Sum;

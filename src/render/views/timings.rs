@@ -1,0 +1,93 @@
+//! `passtat diff`: the time of the front end and the steps.
+
+use crate::analysis::diff::timings::{Timing, Timings};
+use crate::analysis::time::parts::{ALL_STEPS, FRONT_END};
+use crate::analysis::{Sum, share};
+use crate::render::document::{Document, Table, Unit, Value};
+use crate::render::units::{counted, time};
+
+const SIDES: [&str; 2] = ["old", "new"];
+
+fn signed(time_ns: Sum) -> String {
+    format!("{}{}", if time_ns > 0 { "+" } else { "" }, time(time_ns))
+}
+
+fn movement(part: &Timing) -> String {
+    let [old, new] = part.figures();
+    let change = share(part.delta(), old).filter(|_| part.is_notable);
+    let change = change.map_or(String::new(), |change| format!(" ({})", Unit::Change.show(&change.into())));
+    format!("from {} to {}{change}", time(old), time(new))
+}
+
+pub fn add_facts(timings: &Timings, document: &mut Document) {
+    for (part, key) in [(ALL_STEPS, "steps_cpu_time_ns"), (FRONT_END, "frontend_time_ns")] {
+        for (side, name) in SIDES.into_iter().enumerate() {
+            document.fact(&format!("{name}_{key}"), timings.part(part).and_then(|part| part.times_ns[side]));
+        }
+    }
+}
+
+pub fn summary(timings: &Timings) -> String {
+    let front_end = timings.part(FRONT_END).map(|part| format!(", and the front end's {}", movement(part)));
+    let mut text = format!(
+        "The processor time of all steps went {}{}.",
+        movement(&timings.parts[0]),
+        front_end.unwrap_or_default()
+    );
+    if !timings.is_partial && !timings.has_notable() {
+        return text + " That is within the noise of one run each.";
+    }
+    if let Some(header) = timings.headers.first().filter(|header| header.is_notable) {
+        text += &format!(" Of the headers, {} changed most, by {}.", header.name, signed(header.delta()));
+    }
+    for (side, name) in SIDES.into_iter().enumerate() {
+        if let Some((steps, time_ns)) = timings.only_on(side) {
+            text += &format!(" Only the {name} build ran {}, for {}.", counted(steps, "step"), time(time_ns));
+        }
+    }
+    text + match timings.is_partial {
+        true => " The new build may have skipped work, so these times don't compare.",
+        false => " Each side is one run: `passtat bench` can confirm a change.",
+    }
+}
+
+/// Without `all_rows`, only what stands out from the noise.
+pub fn add_tables(timings: &Timings, all_rows: bool, top: usize, document: &mut Document) {
+    let lists = [
+        ("parts", "part", "Which parts of the build?", &timings.parts),
+        ("headers", "header", "Which headers, with what they include?", &timings.headers),
+        ("templates", "template", "Which templates?", &timings.templates),
+        ("steps", "step", "Which steps?", &timings.steps),
+        ("targets", "target", "Which targets?", &timings.targets),
+    ];
+    for (key, noun, title, rows) in lists {
+        let mut table = table(key, noun, title, rows, all_rows, top).hidden_if_empty();
+        // A lone target would only repeat the total.
+        if !all_rows && key == "targets" && rows.len() == 1 {
+            table.title.clear();
+        }
+        document.add(table);
+    }
+}
+
+fn table(
+    key: &'static str,
+    noun: &'static str,
+    title: &str,
+    rows: &[Timing],
+    all_rows: bool,
+    top: usize,
+) -> Table {
+    let rows: Vec<&Timing> = rows.iter().filter(|row| all_rows || row.is_notable).collect();
+    Table::of(key, title, &rows, top)
+        .text(noun, noun, |row| &row.name)
+        .column("old_cpu_time_ns", "old", Unit::Time, |row| row.times_ns[0])
+        .column("new_cpu_time_ns", "new", Unit::Time, |row| row.times_ns[1])
+        .column("", "change", Unit::Time, |row| Value::Formatted(signed(row.delta()), row.delta() as f64))
+        .data("delta_cpu_time_ns", |row| row.delta())
+        .text("notable", "notable", |row| row.is_notable)
+        .shown_if(all_rows)
+        .when(key == "headers", |table| table.data("path", |row| row.path.as_ref()))
+        .bar(|row| row.delta())
+        .done()
+}
