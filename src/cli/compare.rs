@@ -51,6 +51,7 @@ pub struct Arguments {
 enum By {
     Project,
     Pass,
+    Part,
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
@@ -95,6 +96,9 @@ fn compare(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Resul
     if arguments.by == Some(By::Pass) && comparison.passes.is_empty() {
         bail!("no pass times lie beside both files: `passtat bench` leaves them there");
     }
+    if arguments.by == Some(By::Part) && comparison.parts.is_empty() {
+        bail!("no steps lie beside both files: `passtat bench` leaves them there");
+    }
     let stems = [old, new].map(|path| path.file_stem().unwrap_or_default().to_string_lossy());
     let plot = Plot::new(
         &comparison.rows,
@@ -115,7 +119,7 @@ fn compare(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Resul
     }
     let document = |top| compare::document(&comparison, title.to_owned(), top, check);
     let mut shown = document(Some(output.top(arguments.top, PASSES)).filter(|&top| top != usize::MAX));
-    shown.csv_table = (arguments.by == Some(By::Pass)).then_some("passes");
+    shown.csv_table = arguments.by.map(|by| ["projects", "passes", "parts"][by as usize]);
     if output.format() == FormatName::Html {
         shown.blocks.insert(1, Block::Image(plot.svg()?));
     }

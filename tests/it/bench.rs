@@ -1,6 +1,7 @@
 //! `bench` and `compare`.
 
 use crate::html::in_browser;
+use crate::made_up;
 use crate::support::*;
 
 const CONFIGS: &str = "[[config]]\nname = 'O0'\ncc = 'clang-22'\nenv = { CFLAGS = '-O0' }\n[[config]]\nname = 'O2'\ncc = 'clang-22'\nenv = { CFLAGS = '-O2' }\n";
@@ -32,6 +33,7 @@ fn builds_are_interleaved_measured_and_compared() {
     let comparison = place.json("passtat compare out/O0.csv out/O2.csv");
     assert_eq!(comparison["projects"][0]["verdict"], "too_few_samples");
     assert_eq!(row(&comparison["passes"], "name", "InstCombinePass")["old_median"].as_f64(), Some(0.0));
+    assert!(row(&comparison["parts"], "part", "parsing")["new_median"].as_f64() > Some(0.0));
     assert_has(
         &place.exits(2, "passtat bench suite/suite.toml --projects app -o out").err,
         &["earlier results"],
@@ -119,4 +121,21 @@ fn only_a_significant_change_above_the_limit_fails() {
     );
     place.write("bad.csv", "project,memory,time\na,1,2\na,1,fast\n");
     assert_has(&place.exits(2, "passtat compare old.csv bad.csv").err, &["line 3, column time", "fast"]);
+}
+
+#[test]
+fn the_front_end_and_the_steps_are_judged() {
+    let place = Place::new();
+    for (side, header) in [("old", 100), ("new", 700), ("bare", 0)] {
+        place.write(format!("{side}.csv"), measurements(&["app"], 1.0));
+        for iteration in (0..10).filter(|_| header > 0) {
+            made_up::build(&place, &format!("{side}/app/{iteration}"), "/w", header + 2 * iteration);
+        }
+    }
+    let parts = &place.json("passtat compare old.csv new.csv --fail-above 0")["parts"];
+    let verdicts = ["all steps", "front end", "parsing", "instantiation"]
+        .map(|part| &row(parts, "part", part)["verdict"]);
+    assert_eq!(verdicts, ["changed", "changed", "changed", "unchanged"]);
+    assert!((row(parts, "part", "front end")["new_median"].as_f64().unwrap() - 2.877).abs() < 1e-9);
+    assert!(place.json("passtat compare bare.csv new.csv")["parts"].is_null());
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 
+use super::parts::FRONT_END;
 use crate::analysis::Outcome;
 use crate::analysis::statistics::{self, BoxPlot, SIGNIFICANCE, holm, least_p, mann_whitney, median};
 
@@ -18,6 +19,8 @@ pub struct ProjectSamples {
     pub bytes: Vec<f64>,
     /// For each iteration that left logs, each pass's seconds.
     pub passes: Vec<BTreeMap<String, f64>>,
+    /// For each iteration that left steps, the seconds of each of its `parts`.
+    pub parts: Vec<Vec<(&'static str, f64)>>,
 }
 
 pub struct Benchmark {
@@ -36,7 +39,7 @@ pub enum Verdict {
 /// One measure of one project, old and new.
 pub struct Measure {
     pub project: String,
-    /// `time`, `memory`, or a pass.
+    /// `time`, `memory`, a part of the build, or a pass.
     pub measure: String,
     pub samples: [Vec<f64>; 2],
     pub medians: [f64; 2],
@@ -117,16 +120,19 @@ pub struct Comparison {
     pub rows: Vec<Measure>,
     /// The largest difference first.
     pub passes: Vec<Measure>,
+    /// All steps, the front end, its phases and linking, for each project.
+    pub parts: Vec<Measure>,
     pub only: [Vec<String>; 2],
 }
 
 impl Comparison {
     pub fn of(old: &Benchmark, new: &Benchmark) -> Result<Self> {
-        let (mut rows, mut passes) = (Vec::new(), Vec::new());
+        let (mut rows, mut passes, mut parts) = (Vec::new(), Vec::new(), Vec::new());
         for (project, before) in &old.projects {
             let Some(after) = new.projects.get(project) else { continue };
             rows.push(Measure::new(project, "time", [before.seconds.clone(), after.seconds.clone()]));
             rows.push(Measure::new(project, "memory", [before.bytes.clone(), after.bytes.clone()]));
+            parts.extend(part_rows(project, [before, after]));
             if !before.passes.is_empty() && !after.passes.is_empty() {
                 passes.extend(pass_rows(project, [&before.passes, &after.passes]));
             }
@@ -143,7 +149,7 @@ impl Comparison {
             );
         }
         passes.sort_by(|a, b| b.difference().abs().total_cmp(&a.difference().abs()));
-        Ok(Self { rows: judged(rows), passes: judged(passes), only })
+        Ok(Self { rows: judged(rows), passes: judged(passes), parts: judged(parts), only })
     }
 
     pub fn worse_than(&self, percent: f64) -> impl Iterator<Item = &Measure> {
@@ -173,6 +179,12 @@ impl Comparison {
         self.passes.iter().filter(|row| row.verdict == Verdict::Changed)
     }
 
+    /// The front end of a project, if it changed in the same direction as its `time`.
+    pub fn front_end_behind(&self, time: &Measure) -> Option<&Measure> {
+        let row = self.parts.iter().find(|row| row.project == time.project && row.measure == FRONT_END)?;
+        (row.verdict == Verdict::Changed && row.difference() * time.difference() > 0.0).then_some(row)
+    }
+
     /// The passes of a project that changed in the same direction as its `time`.
     pub fn passes_behind(&self, time: &Measure) -> impl Iterator<Item = &Measure> {
         self.changed_passes()
@@ -189,6 +201,21 @@ impl Comparison {
             .collect();
         (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp_m1())
     }
+}
+
+/// Those that both sides recorded.
+fn part_rows(project: &str, sides: [&ProjectSamples; 2]) -> Vec<Measure> {
+    let of_part = |name: &str| {
+        sides.map(|side| {
+            Vec::from_iter(side.parts.iter().flatten().filter(|part| part.0 == name).map(|part| part.1))
+        })
+    };
+    let fullest = sides[0].parts.iter().max_by_key(|parts| parts.len());
+    let samples = fullest.into_iter().flatten().map(|&(name, _)| (name, of_part(name)));
+    samples
+        .filter(|(_, [old, new])| !new.is_empty() && old.iter().chain(new).any(|&seconds| seconds > 0.0))
+        .map(|(name, samples)| Measure::new(project, name, samples))
+        .collect()
 }
 
 fn pass_rows(project: &str, sides: [&Vec<BTreeMap<String, f64>>; 2]) -> Vec<Measure> {
@@ -228,7 +255,7 @@ mod tests {
             let samples = ProjectSamples {
                 seconds: draw(if index == 0 { slowdown } else { 1.0 }),
                 bytes: draw(1e8),
-                passes: Vec::new(),
+                ..ProjectSamples::default()
             };
             (index.to_string(), samples)
         };

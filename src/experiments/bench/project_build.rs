@@ -45,7 +45,7 @@ impl ProjectBuild {
             self.step("preparing", Command::new("sh").args(["-c", prepare]))?;
         }
         let mut command = self.injection.command(&self.words);
-        llvm_tools::record(&mut command, "passes,backend", logs);
+        llvm_tools::record(&mut command, "passes,backend,frontend", logs);
         self.step("the build", &mut command)
     }
 

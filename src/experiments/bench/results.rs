@@ -8,10 +8,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use crate::analysis::time::benchmark::Benchmark;
-use crate::analysis::time::self_times;
+use crate::analysis::time::totals::Times;
+use crate::analysis::time::{parts, self_times};
 use crate::launch::job::Outcome;
 use crate::logs::csv_input::CsvFile;
 use crate::logs::csv_output;
+use crate::logs::filter::Filter;
 use crate::logs::recording::Recording;
 
 const COLUMNS: [&str; 5] = ["index", "time", "memory", "iteration", "project"];
@@ -69,11 +71,17 @@ pub fn read(path: &Path) -> Result<Benchmark> {
         if iteration.parse::<u64>().is_ok() && !project.starts_with(['/', '.']) && fs::metadata(&logs).is_ok()
         {
             let (mut recording, mut passes) = (Recording::find(&[logs])?, BTreeMap::<String, f64>::new());
+            let mut times = Times::new(&Filter::default(), false);
             recording.read(&|| {}, |entry| {
+                times.add(entry);
                 for (name, time_ns) in self_times(entry.log) {
                     *passes.entry(name.to_string()).or_default() += time_ns as f64 / 1e9;
                 }
             });
+            recording.read_steps(|entry| times.add_step(entry));
+            times.finish();
+            let parts = parts::of(&times).into_iter().map(|(name, time_ns)| (name, time_ns as f64 / 1e9));
+            samples.parts.extend((recording.steps > 0 && recording.damaged == 0).then(|| parts.collect()));
             samples.passes.extend((recording.modules > 0 && recording.damaged == 0).then_some(passes));
             benchmark.warnings.append(&mut recording.warnings);
         }

@@ -81,6 +81,14 @@ pub fn document(
             document.say(format!("Only in the {side} file, and not compared: {}.", projects.join(", ")));
         }
     }
+    if !comparison.parts.is_empty() {
+        let rows: Vec<&Measure> = comparison.parts.iter().collect();
+        let table =
+            Table::of("parts", "Did the front end's or the steps' processor time change?", &rows, usize::MAX)
+                .text("project", "project", |row| &row.project)
+                .text("part", "part", |row| &row.measure);
+        document.add(with_figures(table).done());
+    }
     if !comparison.passes.is_empty() {
         add_passes(comparison, top, &mut document);
     }
@@ -110,8 +118,11 @@ fn add_passes(comparison: &Comparison, top: Option<usize>, document: &mut Docume
         .text("name", "pass", |row| &row.measure);
     let mut table = with_figures(table);
     for whole in comparison.changed_times() {
-        let named: Vec<String> = comparison
-            .passes_behind(whole)
+        let mut causes: Vec<&Measure> =
+            comparison.passes_behind(whole).chain(comparison.front_end_behind(whole)).collect();
+        causes.sort_by(|a, b| b.difference().abs().total_cmp(&a.difference().abs()));
+        let named: Vec<String> = causes
+            .into_iter()
             .take(NAMED_PASSES)
             .map(|row| format!("{} {}", row.measure, amount(row, row.difference().abs())))
             .collect();
