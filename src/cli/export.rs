@@ -6,12 +6,12 @@ use anyhow::{Context, Result};
 
 use super::input::{self, Places};
 use super::output::{Warnings, tell, warn};
-use crate::export::Export;
 use crate::export::store::Store;
+use crate::export::{Export, id_text};
 use crate::logs::recording::key_of;
 use crate::render::units::counted;
 
-/// Write logs as Parquet tables, for DuckDB or Spark
+/// Write logs and steps as Parquet tables, for DuckDB or Spark
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
@@ -20,7 +20,7 @@ Example:
 pub struct Arguments {
     #[command(flatten)]
     places: Places,
-    /// The directory of the tables. Logs that it already holds are skipped
+    /// The directory of the tables. What it already holds is skipped
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// Add a column to every table
@@ -39,18 +39,34 @@ fn label(text: &str) -> Result<(String, String), &'static str> {
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
     let store = Store::open(&arguments.output)?;
-    let known = store.keys()?;
+    let (known, known_steps, known_runs) = (store.keys("module")?, store.keys("step")?, store.keys("run")?);
     let mut export = Export::start(store, arguments.label.clone())?;
     let (mut written, mut new) = (Ok(()), 0);
     let mut warnings = Warnings::default();
-    let recording = input::read(&arguments.places.paths(), &mut warnings, |entry| {
+    let mut recording = input::visit(&arguments.places.paths(), |entry| {
         if written.is_ok() && !known.contains(&key_of(entry.log.module.id.to_string().as_bytes())) {
             written = export.add(entry);
             new += 1;
         }
     })?;
+    let (key, mut new_steps, mut new_runs) = (|id: &[u8]| key_of(id_text(id).as_bytes()), 0, 0);
+    recording.read_steps(|entry| {
+        if written.is_ok() && !known_steps.contains(&key(&entry.id())) {
+            written = export.add_step(entry);
+            new_steps += 1;
+        }
+    });
+    // A run that has not ended would keep its blank row for good.
+    for run in recording.runs.iter().filter(|run| run.status.is_some() && !known_runs.contains(&key(&run.id)))
+    {
+        written = written.and_then(|()| export.add_run(run));
+        new_runs += 1;
+    }
+    warnings.extend(recording.all_warnings(false));
+    recording.require_something()?;
     input::warn_of_unfinished(&recording, &mut warnings);
-    let finished = written.and_then(|()| if new > 0 { export.finish() } else { Ok(0) });
+    let finished =
+        written.and_then(|()| if new + new_steps + new_runs > 0 { export.finish() } else { Ok(0) });
     let overflows = finished.with_context(|| format!("cannot write to {}", arguments.output.display()))?;
     if overflows > 0 {
         warn(&format!(
@@ -58,8 +74,14 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
             counted(overflows, "figure")
         ));
     }
+    let steps =
+        if recording.steps > 0 { format!(" and {}", counted(new_steps, "step")) } else { String::new() };
+    let old_steps = match recording.steps - new_steps {
+        0 => String::new(),
+        old => format!(", with {}", counted(old, "step")),
+    };
     tell(&format!(
-        "exported {} to {}; {} were already there",
+        "exported {}{steps} to {}; {} were already there{old_steps}",
         counted(new, "log"),
         arguments.output.display(),
         recording.modules - new

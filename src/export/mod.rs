@@ -1,7 +1,8 @@
-//! Logs as Parquet. The tables and their columns follow from the records' definitions.
+//! Logs, steps and runs as Parquet. The tables and their columns follow from the records' definitions.
 
 mod fields;
 mod special;
+mod steps;
 pub mod store;
 mod table;
 
@@ -9,10 +10,13 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 use passtat::format::cells::{Cell, Cells};
-use passtat::format::{Log, Text};
+use passtat::format::{Log, Run, StepFile, Text};
 
 use crate::logs::recording::ModuleLog;
+use crate::logs::runs::RecordedRun;
+use crate::logs::steps::StepLog;
 use fields::{NamedCell, decoded};
+pub use steps::id_text;
 use store::Store;
 use table::{Limits, ParquetTable};
 
@@ -36,6 +40,12 @@ impl Export {
             counts_before: true,
             counts_after: true,
         });
+        let of_logs: Vec<_> = export.tables.keys().copied().collect();
+        export.add_step_rows(&StepLog { log: &StepFile::of_each_kind(), file: None, output: None });
+        export.add_plain_record(&Run::default(), "");
+        // These tables came later, and a label that was valid before them has to stay so.
+        let later = export.tables.iter_mut().filter(|(key, _)| !of_logs.contains(key));
+        later.for_each(|(_, table)| table.rename_repeated("label_"));
         export.is_declaring = false;
         if let Some(name) = export.tables.values().find_map(ParquetTable::repeated_name) {
             bail!("there already is a column named {name}: choose another label");
@@ -46,6 +56,20 @@ impl Export {
 
     pub fn add(&mut self, entry: &ModuleLog) -> Result<()> {
         self.add_log(entry);
+        self.write_full_tables()
+    }
+
+    pub fn add_step(&mut self, entry: &StepLog) -> Result<()> {
+        self.add_step_rows(entry);
+        self.write_full_tables()
+    }
+
+    pub fn add_run(&mut self, run: &RecordedRun) -> Result<()> {
+        self.add_plain_record(&steps::record_of(run), &id_text(&run.id));
+        self.write_full_tables()
+    }
+
+    fn write_full_tables(&mut self) -> Result<()> {
         self.tables.values_mut().try_for_each(|table| table.write_if_full(self.limits, &self.store))
     }
 
@@ -61,6 +85,30 @@ impl Export {
         let id = decoded(&entry.log.module.id);
         self.add_record(&entry.log.module, &id, entry);
         entry.log.each_record(&mut |record| self.add_record(record, &id, entry));
+    }
+
+    fn add_step_rows(&mut self, entry: &StepLog) {
+        let (id, step) = (id_text(&entry.id()), &entry.log.step);
+        steps::add_step_columns(entry, self.add_plain_record(step, &id));
+        let (process, mut headers) =
+            (step.process.as_ref().map(decoded), entry.log.headers.iter().enumerate());
+        entry.log.each_record(&mut |record| {
+            let row = self.add_plain_record(record, &id).text("process", process.as_deref());
+            if let Some((place, header)) = (record.kind() == "Header").then(|| headers.next()).flatten() {
+                steps::add_header_columns(step, place, header, row);
+            }
+        });
+    }
+
+    /// For a record with no list to export. Returns its row, for more columns.
+    fn add_plain_record(&mut self, record: &dyn Cells, id: &str) -> &mut ParquetTable {
+        let (kind, fields) = (record.kind(), fields::of(record));
+        let row = self.row(kind, None, id);
+        fields
+            .iter()
+            .filter(|field| !special::is_left_out(kind, field.name))
+            .for_each(|field| field.add_to(row));
+        row
     }
 
     /// One row in the kind's table, and one for each item of a list in that list's table.
@@ -156,7 +204,7 @@ mod tests {
         let mut rows: Vec<_> = fs::read_dir(directory.path().join("pass")).unwrap().map(rows_of).collect();
         rows.sort();
         assert_eq!(rows, [2, 4, 4]);
-        assert_eq!(Store::open(directory.path()).unwrap().keys().unwrap().len(), 5);
+        assert_eq!(Store::open(directory.path()).unwrap().keys("module").unwrap().len(), 5);
     }
 
     #[test]

@@ -16,7 +16,9 @@ pub fn is_left_out(kind: &str, field: &str) -> bool {
         // Users may have labels with these names.
         (_, "lines" | "label" | "body") => true,
         // Every row starts with it.
-        ("Module", "id") => true,
+        ("Module" | "Run", "id") => true,
+        // It may hold secrets.
+        ("Step", "command") => true,
         ("Histogram", _) => SIZE_COLUMNS.iter().any(|(list, _)| *list == field),
         _ => false,
     }

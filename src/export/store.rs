@@ -42,10 +42,10 @@ impl Store {
         attempt().with_context(|| format!("cannot write to {}", directory.display()))
     }
 
-    /// The keys of the logs that are there.
-    pub fn keys(&self) -> Result<FxHashSet<u128>> {
+    /// The keys of the ids in a table, which an earlier release may not have made.
+    pub fn keys(&self, table: &str) -> Result<FxHashSet<u128>> {
         let mut keys = FxHashSet::default();
-        for entry in fs::read_dir(self.directory.join("module")).into_iter().flatten() {
+        for entry in fs::read_dir(self.directory.join(table)).into_iter().flatten() {
             let path = entry?.path();
             let mut read = || -> Result<()> {
                 let reader = SerializedFileReader::new(File::open(&path)?)?;

@@ -113,6 +113,15 @@ impl ParquetTable {
         names().find(|name| names().filter(|other| other == name).count() > 1)
     }
 
+    /// Puts `prefix` before the name of each column that a later one repeats.
+    pub fn rename_repeated(&mut self, prefix: &str) {
+        for index in 0..self.columns.len() {
+            if self.columns[index + 1..].iter().any(|later| later.name == self.columns[index].name) {
+                self.columns[index].name.insert_str(0, prefix);
+            }
+        }
+    }
+
     /// Ends the declaration, and begins a file.
     pub fn start(&mut self, store: &Store) -> Result<()> {
         let field = |column: &ParquetColumn| {

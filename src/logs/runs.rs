@@ -29,7 +29,7 @@ pub struct RecordedRun {
     /// Set if cargo compiled: whether no crate was up to date.
     pub fresh_cargo: Option<bool>,
     pub gaps: Vec<RunGap>,
-    announced_logs: u64,
+    pub announced_logs: u64,
     /// `None` until the logs are read.
     pub(super) found_logs: Option<u64>,
     listings: FxHashMap<String, FxHashSet<String>>,

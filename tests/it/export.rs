@@ -6,6 +6,7 @@ use std::path::Path;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use serde_json::{Value as Json, json};
 
+use crate::made_up;
 use crate::support::*;
 
 /// The rows of a query on the tables of an export.
@@ -109,4 +110,26 @@ fn processor_time_is_time_less_waiting() {
         query(&place, "fleet", sql),
         json!([{"module": 70, "overhead": 15, "backend": 0, "pass": 7, "function": 5, "unrecorded": null}])
     );
+}
+
+#[test]
+fn steps_are_added_once_to_an_earlier_export_without_their_commands() {
+    let place = Place::new();
+    made_up::build(&place, "out", "/w", 700);
+    place.write("out/statistics.log", "Module a.cpp format:1 id:made-up process:a #Lines:1\n");
+    let export = "passtat export out -o fleet --label tool=ci";
+    let first = place.run(&format!("cp -r $ROOT/tests/fixtures/results-1/export fleet; {export}"));
+    assert_has(&first.err, &["exported 1 log and 5 steps"]);
+    assert_has(&place.run(export).err, &["exported 0 logs and 0 steps"]);
+    let sql = "SELECT s.tool, s.label_tool, h.path, h.cpu_time_ns, t.name AS template, d.name AS declaration,
+               (SELECT count(*) FROM step) AS steps, (SELECT count(*) FROM step JOIN run ON step.run = run.id) AS watched
+               FROM module JOIN step s USING (process) JOIN header h USING (process)
+               JOIN template t USING (process) JOIN declaration d USING (process)";
+    assert_eq!(
+        query(&place, "fleet", sql),
+        json!([{"tool": "clang", "label_tool": "ci", "path": "/w/include/big.h", "cpu_time_ns": 700_000_000,
+                "template": "table<>", "declaration": "slow", "steps": 5, "watched": 2}])
+    );
+    assert!(!place.path("fleet/step_command").exists());
+    assert!(columns(&place.path("fleet/step")).iter().all(|column| !column.contains("command")));
 }

@@ -1,0 +1,32 @@
+//! What the tables of steps and runs have beyond their records' fields.
+
+use passtat::format::{Header, Run, Step, Text, VERSION};
+
+use super::fields::decoded;
+use super::table::ParquetTable;
+use crate::logs::paths;
+use crate::logs::runs::RecordedRun;
+use crate::logs::steps::StepLog;
+use crate::logs::targets::target_of;
+
+/// An id as its column holds it.
+pub fn id_text(id: &[u8]) -> String {
+    decoded(&Text::from(id)).into_owned()
+}
+
+pub fn add_step_columns(entry: &StepLog, row: &mut ParquetTable) {
+    row.text("path", entry.file.as_deref()).text("target", Some(&target_of(entry)));
+}
+
+pub fn add_header_columns(step: &Step, place: usize, header: &Header, row: &mut ParquetTable) {
+    row.whole("place", Some(place)).text("path", Some(&paths::absolute(&step.directory, &header.file)));
+}
+
+pub fn record_of(run: &RecordedRun) -> Run<'static> {
+    let mut record = Run::default();
+    (record.format, record.start, record.status) = (VERSION.into(), run.start, run.status);
+    (record.appends, record.fresh_cargo) = (run.appends, run.fresh_cargo);
+    (record.logs, record.processors) = (Some(run.announced_logs), run.processors);
+    (record.time_ns, record.cpu_time_ns) = run.times_ns.unzip();
+    record
+}
