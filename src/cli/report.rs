@@ -87,8 +87,11 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     if output.format() == FormatName::Csv && recording.modules > 0 {
         input::warn_of_unfinished(&recording, &mut warnings);
     }
+    let roots = if is_page && by.is_none() { treemaps(&times, &rankings) } else { Vec::new() };
+    if !roots.is_empty() {
+        document.charts.insert("treemap".to_owned(), charts::treemap(&roots, &times, &rankings));
+    }
     if let Some(code) = code.filter(|_| by.is_none() && recording.modules > 0) {
-        document.charts.insert("treemap".to_owned(), charts::treemap(&treemaps(&times, &rankings)));
         document.charts.extend(heat(&rankings).map(|heat| ("heat".to_owned(), charts::heat(&heat))));
         let top = rows(Section::File);
         add_histograms(

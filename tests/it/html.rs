@@ -1,5 +1,8 @@
 //! The pages, in headless Chromium.
 
+use serde_json::json;
+
+use crate::made_up;
 use crate::support::*;
 
 /// Loads a page with `script` added, and returns what that gives to `report`.
@@ -48,4 +51,35 @@ fn the_report_sorts_filters_and_opens_a_function() {
     assert!(seen["boxes"].as_u64() > Some(50) && seen["heat"].as_u64() > Some(100));
     assert_ne!(seen["papers"][0], seen["papers"][1]);
     assert_has(&seen["sections"].to_string(), &["opcodes", "inlined", "origins", "hoisting"]);
+}
+
+#[test]
+fn the_treemaps_of_steps_add_up_to_the_headline() {
+    let place = Place::new();
+    made_up::build(&place, "out", "/w", 700);
+    made_up::store(&place, "gcc", &[], vec![made_up::watched("/w", "gcc", Some("a.c"), "a.o", [0, 30])]);
+    place.run("passtat report out -o out.html; passtat report gcc -o gcc.html");
+    let script = "
+        const total = (view) => [view.name, view.nodes.reduce((sum, node) => sum + node.value, 0) / 1e6];
+        const titles = (button) => (button.onclick(), all('.treemap div').map((box) => box.title));
+        report({ totals: Object.fromEntries(data.charts.treemap.map(total)), boxes: all('#treemap button').flatMap(titles),
+                 steps: all('#steps td').map((cell) => cell.textContent) });";
+    let seen = in_browser(&place, "out.html", script);
+    assert_eq!(place.json("passtat report out")["cpu_time_ns"], 3000 * made_up::MS);
+    // make and ld are beside the compilers' time.
+    assert_eq!(seen["totals"], json!({"by pass": 3000, "by file": 3000, "by header": 3000, "by step": 3120}));
+    assert_has(
+        &seen["boxes"].to_string(),
+        &[
+            "front end: 2.85 s",
+            "parsing: 2.22 s",
+            "elsewhere: 150 ms",
+            "big.h: 2.10 s",
+            "b.o: 1.00 s",
+            "other programs: 120 ms",
+        ],
+    );
+    assert_has(&seen["steps"].to_string(), &["64.0 MiB"]);
+    assert!(!place.read("out.html").contains(made_up::SECRET));
+    assert_eq!(in_browser(&place, "gcc.html", script)["totals"], json!({"by step": 30}));
 }

@@ -2,9 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::rankings::Rankings;
-use super::totals::{Place, Times, Totals};
+use super::Time;
+use super::processes::Outside;
+use super::rankings::{FileRow, FunctionRow, Rankings};
+use super::steps::{Split, StepRow};
+use super::totals::{Place, Times};
 use crate::analysis::Sum;
+use crate::analysis::frontend::headers::HeaderRow;
 
 /// More boxes than this would be too small to see.
 const MOST_BOXES: usize = 150;
@@ -16,12 +20,29 @@ pub enum Part {
     Optimizer,
     Backend,
     Outside,
+    FrontEnd,
+    Link,
+    /// Programs that had no plugin.
+    Watched,
+}
+
+#[derive(Clone, Copy)]
+pub enum View {
+    Pass,
+    File,
+    Function,
+    Header,
+    Step,
 }
 
 pub enum Label<'a> {
     Name(&'a str),
     Function(&'a str),
+    Header(&'a HeaderRow),
+    Step(&'a StepRow),
     Part,
+    /// The programs that had no plugin, beside those that had.
+    Watched,
     Overhead,
     /// So many small boxes, merged.
     Others(usize),
@@ -58,24 +79,46 @@ fn group<'a>(label: Label<'a>, children: impl IntoIterator<Item = Node<'a>>) -> 
 fn parts_of(nodes: &[Node]) -> BTreeMap<Part, Sum> {
     let mut parts = BTreeMap::new();
     for node in nodes {
-        let leaves = if node.children.is_empty() { std::slice::from_ref(node) } else { &node.children };
-        leaves.iter().for_each(|leaf| *parts.entry(leaf.part).or_default() += leaf.time_ns);
+        let own = if node.children.is_empty() {
+            [(node.part, node.time_ns)].into()
+        } else {
+            parts_of(&node.children)
+        };
+        own.into_iter().for_each(|(part, time_ns)| *parts.entry(part).or_default() += time_ns);
     }
     parts
 }
 
-fn split(totals: &Totals, outside_ns: Sum) -> [Node<'static>; 3] {
+fn split(optimizer: Time, backend: Time, outside: Outside) -> [Node<'static>; 5] {
     [
-        (Part::Optimizer, totals.optimizer.cpu),
-        (Part::Backend, totals.backend.cpu),
-        (Part::Outside, outside_ns),
+        (Part::Optimizer, optimizer.cpu),
+        (Part::Backend, backend.cpu),
+        (Part::Outside, outside.unexplained_ns()),
+        (Part::FrontEnd, outside.front_end_ns),
+        (Part::Link, outside.link_ns),
     ]
     .map(|(part, time_ns)| leaf(Label::Part, part, time_ns))
 }
 
-/// The processor time by pass, by file and by function. With no filter, each adds up to the whole.
-pub fn treemaps<'a>(times: &Times, rankings: &'a Rankings) -> [Node<'a>; 3] {
-    let unfiltered = |time_ns: Sum| if times.is_partial() { 0 } else { time_ns };
+/// Cuts front-end times to `room_ns`: a step's clocks are read apart, so its parts can exceed it a little.
+fn within<'a>(mut room_ns: Sum, times: impl Iterator<Item = (Label<'a>, Sum)>) -> Vec<Node<'a>> {
+    let cut = |(label, time_ns): (Label<'a>, Sum)| {
+        let time_ns = time_ns.min(room_ns);
+        room_ns -= time_ns;
+        leaf(label, Part::FrontEnd, time_ns)
+    };
+    times.map(cut).collect()
+}
+
+fn front_end(times: &Times) -> Node<'static> {
+    let crates = times.steps.iter().filter(|step| step.crate_type.is_some());
+    let rustc = ("rustc", crates.map(|step| step.split.outside.front_end_ns).sum());
+    let named = [rustc].into_iter().chain(times.front_ends.phases.named());
+    let phases = named.map(|(name, time_ns)| (Label::Name(name), time_ns)).chain([(Label::Rest, Sum::MAX)]);
+    group(Label::Part, within(times.outside.front_end_ns, phases))
+}
+
+fn by_pass<'a>(times: &Times, rankings: &'a Rankings) -> Vec<Node<'a>> {
     let passes = |part| {
         let rows = rankings
             .passes
@@ -83,28 +126,67 @@ pub fn treemaps<'a>(times: &Times, rankings: &'a Rankings) -> [Node<'a>; 3] {
             .filter(move |row| (row.place == Place::Backend) == (part == Part::Backend));
         rows.map(move |row| leaf(Label::Name(&row.name), part, row.work.time.cpu))
     };
-    let overhead = leaf(Label::Overhead, Part::Optimizer, unfiltered(times.overhead.cpu));
-    let by_pass = [
-        group(Label::Part, passes(Part::Optimizer).chain([overhead])),
+    let is_whole = !times.is_partial();
+    let overhead = is_whole.then(|| leaf(Label::Overhead, Part::Optimizer, times.overhead.cpu));
+    let mut nodes = vec![
+        group(Label::Part, passes(Part::Optimizer).chain(overhead)),
         group(Label::Part, passes(Part::Backend)),
-        leaf(Label::Part, Part::Outside, unfiltered(times.outside.time.cpu)),
     ];
+    if is_whole {
+        nodes.extend([
+            leaf(Label::Part, Part::Outside, times.outside.unexplained_ns()),
+            front_end(times),
+            leaf(Label::Part, Part::Link, times.outside.link_ns),
+        ]);
+    }
+    nodes
+}
+
+fn step(row: &StepRow) -> Node<'_> {
+    let Split { optimizer, backend, outside, .. } = row.split;
+    let parts = split(optimizer, backend, outside).map(|node| match node.part {
+        Part::Outside if row.was_watched => Node { part: Part::Watched, ..node },
+        _ => node,
+    });
+    let node = group(Label::Step(row), parts);
+    if row.was_watched && node.children.len() == 1 { Node { children: Vec::new(), ..node } } else { node }
+}
+
+/// The processor time, divided in each way that has something to show. With no filter each adds up to
+/// the whole, beside which the one by step has the programs that had no plugin.
+pub fn treemaps<'a>(times: &'a Times, rankings: &'a Rankings) -> Vec<(View, Node<'a>)> {
     let with_rest = |mut nodes: Vec<Node<'a>>| {
         let shown = parts_of(&nodes);
-        let rest = split(&times.total, times.outside.time.cpu).map(|whole| Node {
-            time_ns: unfiltered(whole.time_ns - shown.get(&whole.part).unwrap_or(&0)),
-            ..whole
-        });
-        nodes.push(group(Label::Rest, rest));
+        let rest = split(times.total.optimizer, times.total.backend, times.outside)
+            .map(|whole| Node { time_ns: whole.time_ns - shown.get(&whole.part).unwrap_or(&0), ..whole });
+        nodes.extend((!times.is_partial()).then(|| group(Label::Rest, rest)));
         nodes
     };
-    let files = rankings.files.iter();
-    let by_file =
-        files.map(|row| group(Label::Name(&row.name), split(&row.total.totals, row.total.outside.time.cpu)));
-    let by_function =
-        rankings.functions.iter().map(|row| group(Label::Function(&row.name), split(&row.totals, 0)));
-    [by_pass.into(), with_rest(by_file.collect()), with_rest(by_function.collect())]
-        .map(|nodes| group(Label::Part, nodes))
+    let by_file = rankings.files.iter().map(|FileRow { name, total, .. }| {
+        group(Label::Name(name), split(total.totals.optimizer, total.totals.backend, total.outside))
+    });
+    let mut views = vec![(View::Pass, by_pass(times, rankings)), (View::File, with_rest(by_file.collect()))];
+    if times.total.count > 0 {
+        let by_function = rankings.functions.iter().map(|FunctionRow { name, totals, .. }| {
+            group(Label::Function(name), split(totals.optimizer, totals.backend, Outside::default()))
+        });
+        views.push((View::Function, with_rest(by_function.collect())));
+    }
+    if !times.is_partial() && !rankings.headers.is_empty() {
+        let headers = rankings.headers.iter().map(|row| (Label::Header(row), row.figures.self_cpu_ns));
+        views.push((View::Header, with_rest(within(times.outside.front_end_ns, headers))));
+    }
+    if !times.is_partial() && !times.steps.is_empty() {
+        let steps = |watched| times.steps.iter().filter(move |row| row.was_watched == watched).map(step);
+        let mut nodes = with_rest(steps(false).collect());
+        match times.whole().cpu {
+            0 => nodes.extend(steps(true)),
+            _ => nodes.push(group(Label::Watched, steps(true))),
+        }
+        views.push((View::Step, nodes));
+    }
+    let roots = views.into_iter().map(|(view, nodes)| (view, group(Label::Part, nodes)));
+    roots.filter(|(_, root)| root.time_ns > 0 || times.total.count > 0).collect()
 }
 
 /// The passes and opcodes with the most change.

@@ -54,8 +54,11 @@ function treemapSection(views, open) {
   }
 
   const buttons = views.map((view) => element("button", { onclick: () => ((chosen = view), draw()) }, view.name));
-  const kinds = { optimizer: "optimizer", backend: "back end", outside: "outside LLVM's passes" };
-  const legend = Object.entries(kinds).map(([className, name]) => element("span", { className }, name));
+  const kindsOf = (nodes) => nodes.flatMap((node) => [node.kind, ...kindsOf(node.children)]);
+  const used = new Set(views.flatMap((view) => kindsOf(view.nodes)));
+  const outside = used.has("frontend") ? "elsewhere" : "outside LLVM's passes";
+  const kinds = { frontend: "front end", optimizer: "optimizer", backend: "back end", linking: "linking", outside, watched: "other programs" };
+  const legend = Object.entries(kinds).filter(([kind]) => used.has(kind)).map(([className, name]) => element("span", { className }, name));
   const above = element("div", { className: "bar-above" }, element("h2", {}, "Where did the time go?"), element("div", {}, ...buttons.flatMap((button) => [button, " "])));
   addEventListener("resize", draw);
   addEventListener("DOMContentLoaded", draw);
