@@ -15,11 +15,11 @@ use crate::logs::paths::{self, Root};
 #[derive(Clone, Copy)]
 struct Noise {
     least_ns: Sum,
-    /// Of the larger time.
+    /// Of the larger time, on top of `least_ns`.
     percent: Sum,
 }
 
-const OF_A_PART: Noise = Noise { least_ns: 100_000_000, percent: 15 };
+const OF_A_PART: Noise = Noise { least_ns: 200_000_000, percent: 15 };
 /// Wider, as there are many rows, and less averages out in each.
 const OF_A_ROW: Noise = Noise { least_ns: 50_000_000, percent: 33 };
 
@@ -35,7 +35,7 @@ pub struct Timing {
 impl Timing {
     fn new(name: String, times_ns: [Option<Sum>; 2], noise: Noise) -> Self {
         let [old, new] = times_ns.map(|time_ns| time_ns.unwrap_or(0));
-        let is_notable = (new - old).abs() >= noise.least_ns.max(old.max(new) * noise.percent / 100);
+        let is_notable = (new - old).abs() >= noise.least_ns + old.max(new) * noise.percent / 100;
         Self { name, path: None, times_ns, is_notable }
     }
 
