@@ -3,7 +3,9 @@
 pub mod benchmark;
 pub mod charts;
 pub mod cost;
+pub mod lanes;
 mod measure;
+pub mod parts;
 pub mod processes;
 pub mod rankings;
 pub mod reproduction;
