@@ -185,6 +185,8 @@ impl Tree {
             step.cpu_time_ns += cpu.as_nanos() as u64;
             let cpu = Duration::from_nanos(step.cpu_time_ns);
             step.coordinates = (2 * with_children > time && 2 * cpu < time).then_some(true);
+            // What a driver names is written by the program that it runs.
+            step.output.take_if(|_| step.coordinates.is_some());
             if step.tool != "" && (cpu >= LEAST_WORK || step.coordinates.is_none() && time >= LEAST_WAIT) {
                 self.steps.push(step);
             }

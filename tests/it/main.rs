@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod made_up;
 mod support;
 
 mod backend;
@@ -26,4 +27,5 @@ mod released;
 mod report;
 mod same_code;
 mod steps;
+mod trace;
 mod untouched;
