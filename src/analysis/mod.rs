@@ -3,6 +3,7 @@
 pub mod diagnosis;
 pub mod diff;
 pub mod frontend;
+pub mod lasting;
 pub mod opcodes;
 pub mod statistics;
 pub mod time;

@@ -3,16 +3,19 @@
 use anyhow::Result;
 
 use super::input::{self, Places, Scope};
-use super::output::{Output, Warnings};
+use super::output::{FormatName, Output, Warnings};
 use crate::analysis::diagnosis::causes::Evidence;
+use crate::analysis::diagnosis::commands::Commands;
 use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::steps::Load;
 use crate::analysis::time::totals::Times;
 use crate::launch::quoted;
 use crate::logs::filter::Filter;
 use crate::logs::recording::ModuleLog;
+use crate::logs::steps::StepLog;
 use crate::logs::symbols;
 use crate::render::views::explain::Explanation;
+use crate::render::views::explain_advice::NextStep;
 
 /// Say in sentences why it was slow, and what to try
 #[derive(clap::Args)]
@@ -36,8 +39,13 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         times.add(entry);
         evidence.add(entry);
     };
+    let mut commands = Commands::default();
+    let add_step = |times: &mut Times, entry: &StepLog| {
+        times.add_step(entry);
+        commands.add(entry);
+    };
     let places = arguments.places.paths();
-    let mut recording = input::read_with_steps(&places, &mut warnings, &mut times, add, Times::add_step)?;
+    let mut recording = input::read_with_steps(&places, &mut warnings, &mut times, add, add_step)?;
     if let Some(wanted) = &filter.function {
         recording.unfinished.retain(|compile| {
             compile.symbol.as_ref().is_some_and(|symbol| symbols::is_called(symbol, wanted))
@@ -49,11 +57,17 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     }
     times.finish();
     let rankings = Rankings::of(&mut times);
+    let here = std::env::current_dir().unwrap_or_default();
     let explanation = Explanation {
         recording: &recording,
         times: &times,
         rankings: &rankings,
-        quoted: |word| quoted(word),
+        commands: &commands,
+        next_step: NextStep {
+            quoted: |word| quoted(word),
+            here: &here.to_string_lossy(),
+            is_for_a_page: arguments.output.format() == FormatName::Html,
+        },
     };
     arguments.output.print_with(
         explanation.document(&evidence.findings(&times, &rankings, Load::of(&recording.runs))),

@@ -6,6 +6,7 @@ pub mod csv_output;
 pub mod filter;
 mod lto;
 pub mod names;
+pub mod passes;
 pub mod paths;
 pub mod recording;
 pub mod runs;

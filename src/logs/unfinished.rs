@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use passtat::format::{MAX_LINE_BYTES, Progress, Stage, State, Text};
 
-use super::{paths, symbols};
+use super::{passes, paths, symbols};
 
 const LEAST_STUCK_NS: u64 = 100_000_000;
 
@@ -45,6 +45,7 @@ impl Reading {
 
 pub struct Unfinished {
     pub id: Vec<u8>,
+    pub pid: u64,
     pub file: String,
     pub fate: Fate,
     /// If this is set, no pass had run.
@@ -76,6 +77,7 @@ impl Unfinished {
         let text = |text: &Option<Text>| text.as_ref().map(Text::to_string);
         Ok(Self {
             id: progress.id.as_bytes().to_vec(),
+            pid: progress.pid,
             file: paths::absolute(&progress.directory, &source),
             fate: match progress.state {
                 State::Crashed => Fate::Crashed,
@@ -92,7 +94,7 @@ impl Unfinished {
             pass: text(&progress.name),
             analysis: text(&progress.analysis),
             symbol: text(&progress.function),
-            grower: text(&progress.grower),
+            grower: text(&progress.grower).filter(|pass| !passes::adds_only_scaffolding(pass.as_bytes())),
             runs: progress.runs,
             instructions_before: progress.instructions_before,
             instructions: progress.instructions,
@@ -114,9 +116,16 @@ impl Unfinished {
     }
 
     pub fn has_grown(&self) -> bool {
-        self.instructions
-            .zip(self.instructions_before)
-            .is_some_and(|(now, before)| now / 2 >= before.max(100))
+        self.instructions.zip(self.instructions_before).is_some_and(|(now, before)| now / 3 >= before.max(10))
+    }
+
+    /// One trip through the optimizer is a few hundred runs on a function, and some more for each loop.
+    pub fn may_be_cycling(&self) -> bool {
+        let (before, now) = (self.instructions_before.unwrap_or(0), self.instructions.unwrap_or(0));
+        self.stage == Stage::Optimizer
+            && self.runs >= Some(2_000)
+            && now / 10 >= before
+            && self.function_time_ns >= Some(self.time_ns / 2)
     }
 
     pub fn pattern(&self) -> Pattern {

@@ -1,88 +1,48 @@
-//! Why a build was slow. Every judgement is a ratio within the build, so it holds on any machine.
+//! Why a build was slow: which of its functions, passes and files stand out.
 
-use passtat::format::hosts::{Host, HostKind};
+use passtat::format::hosts::Host;
 use passtat::format::names::UNDIVIDED;
-use passtat::format::{Function, Hotspot, Log, Stage};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::build::{self, BuildFinding};
+use super::commands::Compile;
+use super::generics::{self, Generic};
+use super::suspect::LEAST_SAMPLES;
+pub use super::suspect::{Cause, PassOnFunction, Speed, Suspect};
 use crate::analysis::Sum;
 use crate::analysis::time::Time;
-use crate::analysis::time::rankings::Rankings;
+use crate::analysis::time::rankings::{FileRow, Rankings};
 use crate::analysis::time::steps::Load;
 use crate::analysis::time::totals::{NOTICEABLE_NS, Place, Times};
 use crate::logs::filter::{ActiveFilter, Filter};
+use crate::logs::names::Id;
 use crate::logs::recording::ModuleLog;
-use crate::logs::symbols;
 
 /// The slowest functions that are looked at.
-const SUSPECTS: usize = 8;
+const SUSPECTS: usize = 32;
+/// The slowest files in which generics are looked for.
+const FILES_WITH_GENERICS: usize = 8;
+const MOST_OF_A_KIND: usize = 3;
 /// Another function's speed means something from this size on.
 const LEAST_INSTRUCTIONS_ELSEWHERE: Sum = 500;
-
-/// One pass on one function.
-#[derive(Clone)]
-pub struct PassOnFunction {
-    pub name: String,
-    pub stage: Stage,
-    /// Processor time, as is every figure here.
-    pub time_ns: Sum,
-    pub samples: Option<u64>,
-    pub runs: u64,
-    pub before: Sum,
-    pub after: Sum,
-    pub delta: Sum,
-    pub opcodes: Vec<(String, Sum)>,
-    order: u64,
-}
-
-impl PassOnFunction {
-    fn of(hotspot: &Hotspot) -> Self {
-        let mut opcodes: Vec<(String, Sum)> =
-            hotspot.opcodes.iter().map(|(name, change)| (name.to_string(), change.into())).collect();
-        opcodes.sort_by_key(|(_, change)| -change);
-        let (before, after) = (hotspot.instructions_before.into(), hotspot.instructions_after.into());
-        Self {
-            name: hotspot.name.to_string(),
-            stage: hotspot.stage,
-            time_ns: Time::of(hotspot.time_ns, hotspot.wait_ns).cpu,
-            samples: hotspot.samples,
-            runs: hotspot.runs.unwrap_or(1),
-            before,
-            after,
-            delta: hotspot.delta.map_or(after - before, Into::into),
-            opcodes,
-            order: hotspot.order.unwrap_or(u64::MAX),
-        }
-    }
-}
-
-/// One function in one module.
-pub struct Suspect {
-    pub file: String,
-    pub symbol: String,
-    pub time: Time,
-    pub initial: Sum,
-    pub is_rust: bool,
-    size: Sum,
-    module_time_ns: Sum,
-    passes: Vec<PassOnFunction>,
-}
-
-pub enum Cause {
-    /// An earlier pass, or the slow one itself, grew the function.
-    Growth(PassOnFunction),
-    /// With its speed here and, where there is enough other code, elsewhere, in ns an instruction.
-    SlowPass { here: f64, elsewhere: Option<f64> },
-    /// It is no slower than its size suggests.
-    Size,
-}
+/// Nothing that takes less is a finding.
+const LEAST_NS: Sum = 50_000_000;
+/// From here on a function is worth a look, though the build has larger worries.
+const LONG_NS: Sum = 250_000_000;
+/// No accident of the machine adds this much processor time to one function.
+const BEYOND_NOISE_NS: Sum = 1_000_000_000;
 
 pub enum Finding<'a> {
     Function {
         suspect: &'a Suspect,
         slowest: Option<&'a PassOnFunction>,
         cause: Cause,
+        /// That of all passes on its file.
+        file_time_ns: Sum,
+    },
+    Generic {
+        generic: Generic,
+        file: &'a FileRow,
     },
     Build(BuildFinding<'a>),
     /// One pass is slow across many functions.
@@ -94,7 +54,7 @@ pub enum Finding<'a> {
     Undivided(Time),
     /// With the file that has most of that time, and its host.
     Outside {
-        file: &'a str,
+        file: &'a FileRow,
         host: Option<&'static Host>,
         time: Time,
         file_time_ns: Sum,
@@ -105,23 +65,50 @@ impl Finding<'_> {
     pub fn time(&self) -> Time {
         match self {
             Self::Function { suspect, .. } => suspect.time,
+            Self::Generic { generic, .. } => generic.time,
             Self::Build(finding) => finding.time(),
             Self::Pass { time, .. } | Self::Outside { time, .. } | Self::Undivided(time) => *time,
         }
     }
+
+    /// The compile that is worth a second run.
+    pub fn compile<'a>(&'a self, rankings: &'a Rankings) -> Option<Compile<'a>> {
+        let of = |file: &'a FileRow| Compile { file: &file.path, process: None, pid: None };
+        match self {
+            Self::Function { cause: Cause::Size | Cause::Slight | Cause::Refuted { .. }, .. } => None,
+            Self::Function { suspect, .. } => {
+                Some(Compile { file: &suspect.file, process: suspect.process.as_deref(), pid: None })
+            }
+            Self::Generic { file, .. } | Self::Outside { file, .. } => Some(of(file)),
+            Self::Pass { .. } => rankings.files.iter().max_by_key(|file| passes_ns(file)).map(of),
+            Self::Build(_) | Self::Undivided(_) => None,
+        }
+    }
 }
+
+#[derive(Default)]
+struct SeenFile {
+    host: Option<&'static Host>,
+    /// Each function's wall and processor time.
+    functions: Vec<(Id, [u64; 2])>,
+}
+
+/// Copies of a function are alike if they share their symbol, both sizes, and having a back end.
+type Likeness = (Id, u64, u64, bool);
 
 pub struct Evidence {
     pub chosen: ActiveFilter,
     /// The slowest first.
     pub suspects: Vec<Suspect>,
-    /// The sizes of all functions, as `size_of` takes them.
+    /// The sizes of all functions, as `Suspect::size` takes them.
     instructions: Sum,
-    hosts: FxHashMap<String, Option<&'static Host>>,
+    files: FxHashMap<String, SeenFile>,
+    /// Their number, and their processor time.
+    copies: FxHashMap<Likeness, (u64, u64)>,
 }
 
-fn size_of(function: &Function) -> Sum {
-    function.instructions_before.max(function.instructions_after).into()
+fn passes_ns(file: &FileRow) -> Sum {
+    file.total.totals.time().cpu
 }
 
 impl Evidence {
@@ -130,7 +117,8 @@ impl Evidence {
             chosen: ActiveFilter::new(filter),
             suspects: Vec::new(),
             instructions: 0,
-            hosts: FxHashMap::default(),
+            files: FxHashMap::default(),
+            copies: FxHashMap::default(),
         }
     }
 
@@ -138,16 +126,22 @@ impl Evidence {
         if self.chosen.files.choose(entry.file.as_bytes()).is_none() {
             return;
         }
-        self.hosts
-            .entry(entry.file.to_owned())
-            .or_insert_with(|| Host::named(entry.log.module.host.as_bytes()));
+        let (file, module) = (self.files.entry(entry.file.to_owned()).or_default(), &entry.log.module);
+        file.host = file.host.or(Host::named(module.host.as_bytes()));
         for function in &entry.log.functions {
-            self.instructions += size_of(function);
+            let (before, after) = (function.instructions_before, function.instructions_after);
+            self.instructions += Sum::from(before.max(after));
+            let Some(symbol) = self.chosen.symbol(&function.function) else { continue };
             let time = Time::of(function.time_ns, function.wait_ns)
                 + Time::of(function.backend_time_ns, function.backend_wait_ns);
+            let packed = [time.wall, time.cpu].map(|time_ns| time_ns.try_into().unwrap_or(u64::MAX));
+            file.functions.push((symbol, packed));
+            let copies =
+                self.copies.entry((symbol, before, after, module.backend_time_ns.is_some())).or_default();
+            *copies = (copies.0 + 1, copies.1.saturating_add(packed[1]));
             let place = self.suspects.partition_point(|suspect| suspect.time.cpu >= time.cpu);
-            if self.chosen.symbol(&function.function).is_some() && place < SUSPECTS {
-                self.suspects.insert(place, suspect(entry.log, entry.file, function, time));
+            if place < SUSPECTS {
+                self.suspects.insert(place, Suspect::of(entry, function, symbol, time));
                 self.suspects.truncate(SUSPECTS);
             }
         }
@@ -167,23 +161,37 @@ impl Evidence {
         let whole_ns = times.whole().cpu;
         let usual_file_ns = rankings.files.get(rankings.files.len() / 2).map_or(0, |file| file.time().cpu);
         // In a large build no file has much of the whole, and one can still be the one to wait for.
-        let is_notable = |time_ns: Sum, of_its_file_ns: Sum| {
-            time_ns >= NOTICEABLE_NS
-                && (5 * time_ns >= whole_ns || time_ns >= 20 * usual_file_ns && 2 * time_ns >= of_its_file_ns)
+        let matters =
+            |time_ns: Sum| time_ns >= LEAST_NS && (50 * time_ns >= whole_ns || time_ns >= 2 * usual_file_ns);
+        let mut seen = FxHashSet::default();
+        let stands_out = |finding: &Finding<'a>| {
+            let Finding::Function { suspect, cause, file_time_ns, .. } = finding else { return false };
+            let time_ns = self.time_in_its_file(suspect);
+            matters(time_ns)
+                && is_odd(suspect, cause, time_ns, *file_time_ns, whole_ns)
+                && seen.insert(suspect.id)
         };
-        let stands_out = |finding: &Finding| match finding {
-            Finding::Function { suspect, cause, .. } => {
-                is_notable(suspect.time.cpu, suspect.module_time_ns) && !matches!(cause, Cause::Size)
-            }
-            _ => false,
-        };
-        let mut findings: Vec<Finding> = examined.filter(stands_out).take(3).collect();
+        let mut findings: Vec<Finding> = examined.filter(stands_out).take(MOST_OF_A_KIND).collect();
+
+        let files = rankings.files.iter().take(FILES_WITH_GENERICS).filter(|file| passes_ns(file) >= LONG_NS);
+        let generics = files.filter_map(|file| {
+            let generic =
+                generics::costliest(&self.files.get(&file.path)?.functions, &self.chosen.symbols.names)?;
+            let time_ns = generic.time.cpu;
+            (time_ns >= 2 * LEAST_NS && matters(time_ns) && 5 * time_ns >= passes_ns(file))
+                .then_some(Finding::Generic { generic, file })
+        });
+        findings.extend(generics.take(MOST_OF_A_KIND));
 
         if let Some(pass) =
             rankings.passes.iter().find(|pass| pass.name != UNDIVIDED).filter(|_| findings.is_empty())
-            && pass.work.time.cpu >= NOTICEABLE_NS.max(whole_ns / 3).max(times.total.time().cpu / 2)
+            && let time = pass.work.time
+            && time.cpu >= LEAST_NS.max(whole_ns / 3).max(times.total.time().cpu / 2)
+            && Speed::of(time.cpu, self.instructions, None).is_slow()
+            && self.suspects.first().is_none_or(|suspect| self.refutation(suspect).is_none())
+            && (pass.place != Place::Backend || pass.work.samples >= LEAST_SAMPLES.into())
         {
-            findings.push(Finding::Pass { name: &pass.name, time: pass.work.time });
+            findings.push(Finding::Pass { name: &pass.name, time });
         }
         let undivided =
             rankings.passes.iter().find(|pass| pass.name == UNDIVIDED && times.undivided_ns().is_some());
@@ -192,13 +200,14 @@ impl Evidence {
             let (file_time_ns, is_most) =
                 (file.total.outside.time.cpu, |part: Sum, whole: Sum| 3 * part >= 2 * whole);
             let is_everywhere = is_most(times.outside.time.cpu, whole_ns);
-            let is_of_note =
-                is_everywhere || is_most(file_time_ns, file.time().cpu) && is_notable(file_time_ns, 0);
+            let is_of_note = is_everywhere
+                || is_most(file_time_ns, file.time().cpu)
+                    && (5 * file_time_ns >= whole_ns || file_time_ns >= 20 * usual_file_ns);
             // Starting the compiler is outside the passes too, and takes some tens of milliseconds.
             if is_of_note && file_time_ns >= 5 * NOTICEABLE_NS {
                 findings.push(Finding::Outside {
-                    file: &file.name,
-                    host: self.hosts.get(&file.path).copied().flatten().or_else(|| {
+                    file,
+                    host: self.files.get(&file.path).and_then(|seen| seen.host).or_else(|| {
                         let step = times.steps.iter().find(|step| step.file.as_ref() == Some(&file.path))?;
                         Host::named(step.tool.as_bytes())
                     }),
@@ -212,58 +221,49 @@ impl Evidence {
         findings
     }
 
+    /// Under LTO a function has two logs.
+    fn time_in_its_file(&self, suspect: &Suspect) -> Sum {
+        let functions = self.files.get(&suspect.file).into_iter().flat_map(|file| &file.functions);
+        functions.filter(|(symbol, _)| *symbol == suspect.id).map(|(_, [_, cpu])| Sum::from(*cpu)).sum()
+    }
+
     fn examine<'a>(&self, suspect: &'a Suspect, rankings: &Rankings) -> Finding<'a> {
-        let slowest = suspect.passes.iter().max_by_key(|pass| pass.time_ns);
-        let cause = slowest.and_then(|slowest| {
-            growth(suspect, slowest).or_else(|| self.slowness(suspect, slowest, rankings))
+        let slowest = suspect.slowest();
+        let others = self.instructions - suspect.size();
+        let elsewhere = slowest.filter(|_| others >= LEAST_INSTRUCTIONS_ELSEWHERE).and_then(|slowest| {
+            let mut passes = rankings.passes.iter();
+            let total =
+                passes.find(|pass| pass.name == slowest.name && pass.place == slowest.stage.into())?;
+            Some((total.work.time.cpu - slowest.time_ns).max(0) as f64 / others as f64)
         });
-        Finding::Function { suspect, slowest, cause: cause.unwrap_or(Cause::Size) }
+        let cause = self.refutation(suspect).unwrap_or_else(|| suspect.cause(elsewhere));
+        let file_time_ns = rankings.files.iter().find(|file| file.path == suspect.file).map_or(0, passes_ns);
+        let is_large = self.time_in_its_file(suspect) >= (2 * LONG_NS).max(9 * file_time_ns / 10);
+        let cause = if is_large && matches!(cause, Cause::Size) { Cause::Large } else { cause };
+        Finding::Function { suspect, slowest, cause, file_time_ns }
     }
 
-    fn slowness(&self, suspect: &Suspect, slowest: &PassOnFunction, rankings: &Rankings) -> Option<Cause> {
-        let here = slowest.time_ns as f64 / suspect.size.max(slowest.before).max(1) as f64;
-        let total = rankings
-            .passes
-            .iter()
-            .find(|pass| pass.name == slowest.name && pass.place == Place::from(slowest.stage));
-        let others = self.instructions - suspect.size;
-        let elsewhere = total
-            .filter(|_| others >= LEAST_INSTRUCTIONS_ELSEWHERE)
-            .map(|total| (total.work.time.cpu - slowest.time_ns).max(0) as f64 / others as f64);
-        let is_slow = match elsewhere {
-            Some(elsewhere) => 3 * slowest.time_ns >= suspect.time.cpu && here >= 5.0 * elsewhere,
-            None => 2 * slowest.time_ns >= suspect.time.cpu,
-        };
-        is_slow.then_some(Cause::SlowPass { here, elsewhere })
+    fn refutation(&self, suspect: &Suspect) -> Option<Cause> {
+        let likeness = (suspect.id, suspect.initial as u64, suspect.last as u64, suspect.has_backend);
+        let &(copies, all_ns) = self.copies.get(&likeness)?;
+        let copies = Sum::from(copies) - 1;
+        let time_ns = (Sum::from(all_ns) - suspect.time.cpu).checked_div(copies)?;
+        ((NOTICEABLE_NS.max(5 * time_ns)..BEYOND_NOISE_NS).contains(&suspect.time.cpu))
+            .then_some(Cause::Refuted { copies, time_ns })
     }
 }
 
-fn suspect(log: &Log, file: &str, function: &Function, time: Time) -> Suspect {
-    Suspect {
-        file: file.to_owned(),
-        symbol: String::from_utf8_lossy(symbols::without_promotion(function.function.as_bytes()))
-            .into_owned(),
-        time,
-        initial: function.instructions_before.into(),
-        is_rust: log.module.host_kind() == Some(HostKind::Rust),
-        size: size_of(function),
-        module_time_ns: (Time::of(log.module.time_ns, log.module.wait_ns)
-            + Time::of(log.module.backend_time_ns, log.module.backend_wait_ns))
-        .cpu,
-        passes: log
-            .hotspots
-            .iter()
-            .filter(|hotspot| hotspot.function == function.function)
-            .map(PassOnFunction::of)
-            .collect(),
+/// The less that is wrong with a function, the more of its file's time it takes to be of note.
+fn is_odd(suspect: &Suspect, cause: &Cause, time_ns: Sum, file_time_ns: Sum, whole_ns: Sum) -> bool {
+    let has_tenths = |tenths: Sum, of_ns: Sum| 10 * time_ns >= tenths * of_ns;
+    let leads = has_tenths(5, whole_ns)
+        || time_ns >= LONG_NS && (has_tenths(5, file_time_ns) || has_tenths(2, whole_ns));
+    let is_all = has_tenths(9, file_time_ns);
+    match cause {
+        Cause::SlowPass { speed, .. } => leads || speed.is_beyond_growth() && time_ns >= 2 * LEAST_NS,
+        Cause::Growth(_) if suspect.has_multiplied() => leads,
+        Cause::Growth(_) => leads && (is_all || time_ns >= 8 * LONG_NS),
+        Cause::Large => true,
+        Cause::Size | Cause::Slight | Cause::Refuted { .. } => false,
     }
-}
-
-/// The earlier pass that at least tripled the function, if that growth was still there for `slowest`.
-fn growth(suspect: &Suspect, slowest: &PassOnFunction) -> Option<Cause> {
-    let grower =
-        suspect.passes.iter().filter(|pass| pass.order <= slowest.order).max_by_key(|pass| pass.delta)?;
-    let from = if suspect.initial > 0 { suspect.initial.min(grower.before) } else { grower.before };
-    let size = slowest.before.max(slowest.after);
-    (grower.delta >= (2 * from).max(200) && size >= 3 * from).then(|| Cause::Growth(grower.clone()))
 }

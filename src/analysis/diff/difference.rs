@@ -12,6 +12,7 @@ use crate::analysis::time::Time;
 use crate::analysis::time::totals::{Place, Times};
 use crate::logs::filter::Filter;
 use crate::logs::names::Id;
+use crate::logs::passes::adds_only_scaffolding;
 use crate::logs::recording::ModuleLog;
 use crate::logs::symbols;
 
@@ -61,6 +62,7 @@ impl Side {
             .hotspots
             .iter()
             .filter(|hotspot| hotspot.stage == Stage::Optimizer && hotspot.delta > Some(0))
+            .filter(|hotspot| !adds_only_scaffolding(hotspot.name.as_bytes()))
         {
             if let Some(symbol) = chosen.symbol(&hotspot.function) {
                 let pass = chosen.passes.names.id(hotspot.name.as_bytes());
@@ -144,6 +146,8 @@ pub struct PassChange {
     /// What it added to the IR.
     pub deltas: [Sum; 2],
     pub times: [Time; 2],
+    /// The most of that which can have lasted.
+    lasting: [Sum; 2],
 }
 
 /// Each list has the largest change first.
@@ -200,6 +204,7 @@ impl Difference {
                 {
                     let row = passes.entry(times.chosen.passes.names.get(name)).or_default();
                     (row.deltas[side], row.times[side]) = (pass.work.delta, pass.work.time);
+                    row.lasting[side] = pass.lasting;
                 }
             }
         }
@@ -221,7 +226,17 @@ impl Difference {
 
     /// The pass that did most in the direction of the total's change.
     pub fn main_pass(&self) -> Option<&(String, PassChange)> {
-        self.passes.iter().find(|(_, pass)| change(pass.deltas).signum() == self.total.delta().signum())
+        let direction = self.total.delta().signum();
+        let supply: Sum =
+            self.passes.iter().map(|(_, pass)| change(pass.deltas.map(|delta| delta.max(0)))).sum();
+        let credit = |(name, pass): &&(String, PassChange)| {
+            let added = direction * change(if name == FRONT_END { pass.deltas } else { pass.lasting });
+            // A pass gets no credit for having had less, or more, to remove.
+            let removed = direction * change(pass.deltas.map(|delta| delta.min(0)));
+            added + (removed - (-direction * supply).max(0)).max(0)
+        };
+        let along = self.passes.iter().filter(|(_, pass)| change(pass.deltas).signum() == direction);
+        along.rev().max_by_key(credit).filter(|pass| credit(pass) > 0)
     }
 
     /// How many files, and how many functions, have code on this side and are not on the other.

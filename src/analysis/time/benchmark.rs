@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
+use passtat::format::names::UNDIVIDED;
 
 use crate::analysis::Outcome;
 use crate::analysis::statistics::{self, BoxPlot, SIGNIFICANCE, holm, least_p, mann_whitney, median};
@@ -18,6 +19,8 @@ pub struct ProjectSamples {
     pub bytes: Vec<f64>,
     /// For each iteration that left logs, each pass's seconds.
     pub passes: Vec<BTreeMap<String, f64>>,
+    /// For each pass of the back end, its samples in all iterations.
+    pub ticks: BTreeMap<String, f64>,
 }
 
 pub struct Benchmark {
@@ -43,6 +46,8 @@ pub struct Measure {
     pub p: f64,
     pub corrected_p: f64,
     pub verdict: Verdict,
+    /// A smaller difference may be the sampler's doing.
+    resolution: f64,
     ratio_interval: OnceCell<Option<[f64; 2]>>,
 }
 
@@ -58,6 +63,7 @@ impl Measure {
             p,
             corrected_p: p,
             verdict: Verdict::Unchanged,
+            resolution: 0.0,
             ratio_interval: OnceCell::new(),
         }
     }
@@ -101,7 +107,9 @@ fn judged(mut rows: Vec<Measure>) -> Vec<Measure> {
     for (row, corrected_p) in rows.iter_mut().zip(corrected) {
         let least = least_p(row.samples[0].len(), row.samples[1].len());
         // With ties the approximation can promise more than so few samples can.
-        let is_significant = corrected_p <= SIGNIFICANCE && least <= SIGNIFICANCE;
+        let is_significant = corrected_p <= SIGNIFICANCE
+            && least <= SIGNIFICANCE
+            && (row.resolution == 0.0 || row.difference().abs() > row.resolution);
         row.corrected_p = corrected_p;
         row.verdict = match is_significant {
             true => Verdict::Changed,
@@ -128,7 +136,7 @@ impl Comparison {
             rows.push(Measure::new(project, "time", [before.seconds.clone(), after.seconds.clone()]));
             rows.push(Measure::new(project, "memory", [before.bytes.clone(), after.bytes.clone()]));
             if !before.passes.is_empty() && !after.passes.is_empty() {
-                passes.extend(pass_rows(project, [&before.passes, &after.passes]));
+                passes.extend(pass_rows(project, [before, after]));
             }
         }
         let only = |here: &Benchmark, there: &Benchmark| -> Vec<String> {
@@ -191,7 +199,25 @@ impl Comparison {
     }
 }
 
-fn pass_rows(project: &str, sides: [&Vec<BTreeMap<String, f64>>; 2]) -> Vec<Measure> {
+/// What sampling alone can do to the time of some passes. The timer falls on much the same passes in
+/// every iteration, so more iterations don't shrink its error.
+fn resolution(sides: [&ProjectSamples; 2], is_in: &dyn Fn(&String) -> bool) -> f64 {
+    let (mut variance, mut undivided, mut is_sampled) = (0.0, 0.0, is_in(&UNDIVIDED.to_owned()));
+    for side in sides {
+        let builds = side.passes.len() as f64;
+        for (name, ticks) in side.ticks.iter().filter(|(name, ticks)| **ticks > 0.0 && is_in(name)) {
+            let seconds: f64 = side.passes.iter().filter_map(|build| build.get(name)).sum();
+            variance += (seconds / builds) * (seconds / ticks);
+            is_sampled = true;
+        }
+        // Time that had no samples may be any pass's.
+        undivided += side.passes.iter().filter_map(|build| build.get(UNDIVIDED)).fold(0.0, |a, &b| b.max(a));
+    }
+    if is_sampled { 2.0 * f64::sqrt(variance) + undivided } else { 0.0 }
+}
+
+fn pass_rows(project: &str, samples: [&ProjectSamples; 2]) -> Vec<Measure> {
+    let sides = samples.map(|side| &side.passes);
     let summed = |is_in: &dyn Fn(&String) -> bool| {
         let sum = |build: &BTreeMap<String, f64>| {
             build.iter().filter(|(name, _)| is_in(name)).map(|(_, seconds)| seconds).sum()
@@ -203,11 +229,19 @@ fn pass_rows(project: &str, sides: [&Vec<BTreeMap<String, f64>>; 2]) -> Vec<Meas
     let of_pass = |pass: &String| {
         sides.map(|side| side.iter().map(|build| build.get(pass).copied().unwrap_or(0.0)).collect())
     };
-    let mut rows: Vec<Measure> =
-        names.into_iter().map(|pass| Measure::new(project, pass, of_pass(pass))).collect();
+    let mut rows: Vec<Measure> = names
+        .into_iter()
+        .map(|pass| Measure {
+            resolution: resolution(samples, &|name| name == pass),
+            ..Measure::new(project, pass, of_pass(pass))
+        })
+        .collect();
     rows.retain(|row| (0..2).any(|side| row.medians[side] >= LEAST_SHARE_OF_A_PASS * wholes[side]));
-    let others =
-        Measure::new(project, OTHER_PASSES, summed(&|name| rows.iter().all(|row| row.measure != *name)));
+    let is_other = |name: &String| rows.iter().all(|row| row.measure != *name);
+    let others = Measure {
+        resolution: resolution(samples, &is_other),
+        ..Measure::new(project, OTHER_PASSES, summed(&is_other))
+    };
     rows.push(others);
     rows
 }
@@ -228,7 +262,7 @@ mod tests {
             let samples = ProjectSamples {
                 seconds: draw(if index == 0 { slowdown } else { 1.0 }),
                 bytes: draw(1e8),
-                passes: Vec::new(),
+                ..ProjectSamples::default()
             };
             (index.to_string(), samples)
         };

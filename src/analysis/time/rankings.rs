@@ -20,6 +20,8 @@ pub struct PassRow {
     pub place: Place,
     pub work: Work,
     pub changed: Sum,
+    /// The most of `work.delta` that can have lasted.
+    pub lasting: Sum,
     pub opcodes: Vec<(String, Sum)>,
 }
 
@@ -78,6 +80,7 @@ impl Rankings {
                 place,
                 work: total.work,
                 changed: total.changed,
+                lasting: total.lasting.min(total.work.delta).max(0),
                 opcodes: total.opcodes.ranked(&times.opcodes),
             })
             .collect();
@@ -130,7 +133,7 @@ impl Rankings {
         }))
     }
 
-    /// The passes that grew the IR, most first, each with the hotspot where it grew most.
+    /// The passes that grew the IR, those whose growth lasted first, each with the hotspot where it grew most.
     pub fn growth(&self) -> Vec<(&PassRow, Option<&HotspotRow>)> {
         let mut most_grown: Vec<Option<&HotspotRow>> = vec![None; self.pass_names.len()];
         for row in &self.hotspots {
@@ -143,7 +146,7 @@ impl Rankings {
             |name: &String| most_grown[self.pass_names.iter().position(|known| known == name)?];
         let growers = self.passes.iter().filter(|row| row.work.delta > 0);
         let mut rows: Vec<_> = growers.map(|row| (row, most_grown_by(&row.name))).collect();
-        rows.sort_by_key(|(row, _)| (-row.work.delta, &row.name));
+        rows.sort_by_key(|(row, _)| (-row.lasting, -row.work.delta, &row.name));
         rows
     }
 }

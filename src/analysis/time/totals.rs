@@ -10,6 +10,7 @@ use super::steps::{self, Split, StepRow};
 use crate::analysis::Sum;
 use crate::analysis::frontend::FrontEnds;
 use crate::analysis::frontend::headers::inner_sources;
+use crate::analysis::lasting::Remains;
 use crate::analysis::opcodes::by_opcode::ByOpcode;
 use crate::logs::filter::{ActiveFilter, Filter};
 use crate::logs::names::{Id, Names, row};
@@ -100,6 +101,8 @@ impl PackedWork {
 pub struct PassTotal {
     pub work: Work,
     pub changed: Sum,
+    /// The most of its growth that can have lasted.
+    pub lasting: Sum,
     pub opcodes: ByOpcode,
 }
 
@@ -262,6 +265,7 @@ impl Times {
     fn add_passes(&mut self, entry: &ModuleLog) -> Totals {
         let mut totals = Totals::default();
         let is_whole = !self.chosen.symbols.is_narrowed();
+        let remains = Remains::of(entry.log, None);
         for pass in &entry.log.passes {
             let time = Time::of(pass.time_ns, pass.wait_ns);
             // Older logs call a back end with no samples its emission.
@@ -277,6 +281,7 @@ impl Times {
             let total = self.passes.entry((name, pass.stage.into())).or_default();
             total.work.add(&work);
             total.changed += known(pass.changed);
+            total.lasting += remains.lasting(&pass.name, delta, &pass.opcodes);
             if self.keeps_opcodes {
                 total.opcodes.add_record(&pass.opcodes, 1, &mut self.opcodes);
             }
@@ -333,6 +338,10 @@ impl Times {
             if self.chosen.symbols.is_narrowed() {
                 let total = self.passes.entry((name, place)).or_default();
                 total.work.add(&work);
+                if work.delta > 0 {
+                    let remains = Remains::of(entry.log, Some(&hotspot.function));
+                    total.lasting += remains.lasting(&hotspot.name, work.delta, &hotspot.opcodes);
+                }
                 total.opcodes.add_record(&hotspot.opcodes, 1, &mut self.opcodes);
             }
             if self.chosen.passes.is_narrowed() {

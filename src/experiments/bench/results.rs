@@ -73,6 +73,11 @@ pub fn read(path: &Path) -> Result<Benchmark> {
                 for (name, time_ns) in self_times(entry.log) {
                     *passes.entry(name.to_string()).or_default() += time_ns as f64 / 1e9;
                 }
+                for (name, ticks) in
+                    entry.log.passes.iter().filter_map(|pass| Some((&pass.name, pass.samples?)))
+                {
+                    *samples.ticks.entry(name.to_string()).or_default() += ticks as f64;
+                }
             });
             samples.passes.extend((recording.modules > 0 && recording.damaged == 0).then_some(passes));
             benchmark.warnings.append(&mut recording.warnings);

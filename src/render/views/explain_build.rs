@@ -52,15 +52,15 @@ impl<'a> BuildSentences<'a> {
                 let names = listed(costliest.iter().map(|row| self.header(row)).collect());
                 let advice = match precompiled {
                     Some(advice) => format!(
-                        "{} In CMake that is target_precompile_headers, with REUSE_FROM for further targets.",
+                        "{} That is untried. In CMake it is target_precompile_headers, with REUSE_FROM for further targets.",
                         self.front_end.precompiled(advice)
                     ),
-                    None => "Try dropping such an #include, or moving it from a header to the one source that needs it."
+                    None => "Untried: drop such an #include, or move it from a header to the one source that needs it."
                         .to_owned(),
                 };
                 vec![
                     format!("Reading headers took {}. {names}", self.with_share(*time_ns)),
-                    advice + " `passtat report --by header` has them all.",
+                    format!("{advice} `passtat report --by header` has them all."),
                 ]
             }
             BuildFinding::Templates { time_ns, costliest } => vec![
@@ -69,7 +69,7 @@ impl<'a> BuildSentences<'a> {
                     self.with_share(*time_ns),
                     listed(costliest.iter().map(|row| self.template(row)).collect())
                 ),
-                "Try putting such a use behind an ordinary function in one source, or declaring the instance `extern \
+                "Untried: put such a use behind an ordinary function in one source, or declare the instance `extern \
                  template`. `passtat report --by template` has them all."
                     .to_owned(),
             ],
@@ -80,12 +80,12 @@ impl<'a> BuildSentences<'a> {
                     self.at(" at ", &row.location),
                     self.with_share(row.figures.cpu_ns)
                 ),
-                "If it is a constant, try computing it at run time or in a generator. Otherwise try splitting it."
+                "Untried: if it is a constant, compute it at run time or in a generator. If it is a long function, split it."
                     .to_owned(),
             ],
             BuildFinding::Alone(step) => vec![format!(
-                "For {} the build waited for {} ({}) alone, with no other step to run. Try starting it earlier, or \
-                 splitting it.",
+                "For {} the build waited for {} ({}) alone, with no other step to run. Untried: start it earlier, or \
+                 split it.",
                 time(step.alone_ns),
                 self.steps.for_people(step),
                 step.tool
@@ -100,7 +100,7 @@ impl<'a> BuildSentences<'a> {
                 self.steps.for_people(costliest)
             )],
             BuildFinding::Serial(load) => vec![format!(
-                "The build ran one step at a time, on a machine with {0} processors. Try -j{0}.",
+                "The build ran one step at a time, on a machine with {0} processors. Untried: -j{0}.",
                 load.processors
             )],
         }

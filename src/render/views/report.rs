@@ -276,6 +276,8 @@ impl Report<'_> {
             .column("delta", "IR change", Unit::Signed, |(row, _)| row.work.delta)
             .text("function", "most in", |(_, most)| most.map(|most| &functions[most.function as usize].name))
             .column("function_delta", "there", Unit::Signed, |(_, most)| most.map(|most| most.work().delta))
+            .column("lasting_delta", "lasted, at most", Unit::Signed, |(row, _)| row.lasting)
+            .shown_if(rows.iter().take(top).any(|(row, _)| row.lasting < row.work.delta))
             .done()
     }
 }

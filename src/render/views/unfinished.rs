@@ -85,10 +85,12 @@ fn in_a_pass(compile: &Unfinished, fate: &str, been: &str) -> String {
     text += &match compile.pattern() {
         _ if compile.fate == Fate::Crashed => ".".to_owned(),
         Pattern::Stuck => ": stuck in that one run.".to_owned(),
-        Pattern::Growing => {
-            format!(". No one run is stuck: the pipeline is cycling on a growing function, {runs} so far.")
+        Pattern::Growing if compile.may_be_cycling() => {
+            format!(
+                ". No one run is stuck: the pipeline may be cycling on a growing function, {runs} so far."
+            )
         }
-        Pattern::Moving => ". No one run is stuck: the pipeline was moving on.".to_owned(),
+        Pattern::Growing | Pattern::Moving => ". No one run is stuck: the pipeline was moving on.".to_owned(),
     };
     if let (true, Some(before), Some(now)) =
         (compile.has_grown(), compile.instructions_before, compile.instructions)
