@@ -69,8 +69,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
             is_for_a_page: arguments.output.format() == FormatName::Html,
         },
     };
-    arguments.output.print_with(
-        explanation.document(&evidence.findings(&times, &rankings, Load::of(&recording.runs))),
-        &mut warnings,
-    )
+    let mut findings = evidence.findings(&times, &rankings, Load::of(&recording.runs));
+    findings.retain(|finding| recording.unfinished.is_empty() || !finding.may_be_an_unfinished_compile());
+    arguments.output.print_with(explanation.document(&findings), &mut warnings)
 }

@@ -22,9 +22,9 @@ pub struct Arguments {
     /// The pass, with or without its `Pass` suffix
     #[arg(long, value_name = "P")]
     pass: String,
-    /// The function. Any name but its symbol takes a second compile
+    /// The function. Any name but its symbol takes a second compile [default: where the pass is slowest]
     #[arg(long, value_name = "F")]
-    function: String,
+    function: Option<String>,
     /// Where before.ll and replay.sh go
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
@@ -41,8 +41,14 @@ pub struct Arguments {
 
 pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     let Arguments { pass, function, output, time_limit, cc, command } = arguments;
-    let settings =
-        ReproduceSettings { pass, function, output, time_limit: *time_limit, cc: cc.as_deref(), command };
+    let settings = ReproduceSettings {
+        pass,
+        function: function.as_deref(),
+        output,
+        time_limit: *time_limit,
+        cc: cc.as_deref(),
+        command,
+    };
     let report = |event| match event {
         ReproduceEvent::Compiling => tell("compiling"),
         ReproduceEvent::Replaying => tell("replaying"),

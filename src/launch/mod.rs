@@ -15,6 +15,7 @@ mod llvm;
 pub mod llvm_tools;
 mod loading;
 pub mod output_dir;
+pub mod private_target;
 pub mod probe;
 mod processes;
 mod programs;

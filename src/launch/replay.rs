@@ -3,9 +3,11 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result};
 
+use super::compiler::output;
 use super::llvm_tools::LlvmTools;
 
 pub struct Saved {
@@ -40,6 +42,32 @@ impl Saved {
 
     pub fn is_of_the_backend(&self) -> bool {
         self.name.is_none()
+    }
+
+    /// Whether the pass sees one function at a time, by the list that `opt` prints.
+    pub fn is_for_one_function(&self, tools: &LlvmTools) -> Result<bool> {
+        let Some(name) = &self.name else { return Ok(true) };
+        let (list, mut heading) = (output(Command::new(tools.tool("opt")?).arg("--print-passes"))?, "");
+        for line in list.lines() {
+            match line.strip_prefix("  ") {
+                Some(pass) if pass.split('<').next() == Some(name) && heading.contains("passes") => {
+                    return Ok(heading.starts_with("Function") || heading.starts_with("Loop"));
+                }
+                Some(_) => {}
+                None => heading = line,
+            }
+        }
+        Ok(false)
+    }
+
+    /// Writes the IR with no body but that of `symbol`, which ThinLTO may have given a suffix.
+    pub fn cut_down(&self, tools: &LlvmTools, symbol: &str, to: &Path) -> Result<()> {
+        let escaped = |c: char| if "\\^$.|?*+()[]{}".contains(c) { format!("\\{c}") } else { c.to_string() };
+        let pattern =
+            format!("--rfunc=^{}(\\.llvm\\.[0-9]+)?$", symbol.chars().map(escaped).collect::<String>());
+        let mut extract = Command::new(tools.tool("llvm-extract")?);
+        extract.args([&pattern, "--keep-const-init", "-S"]).args(tools.options_for(&self.ir));
+        output(extract.arg(&self.ir).arg("-o").arg(to)).map(drop)
     }
 
     /// The program and its options, without the input. `build` is the command that was recorded.

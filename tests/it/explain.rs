@@ -2,6 +2,7 @@
 
 use serde_json::Value as Json;
 
+use crate::report::log;
 use crate::support::*;
 
 fn first_finding(place: &Place, compile: &str) -> Json {
@@ -20,7 +21,10 @@ fn a_pass_that_is_slow_on_its_own() {
         ["slow_pass", "InstCombinePass", "any_flag"]
     );
     let text = place.run("passtat explain").out;
-    assert_has(&text, &["slow on its own", "passtat reproduce --pass InstCombinePass --function any_flag"]);
+    assert_has(
+        &text,
+        &["slow on its own", "passtat investigate -- opt '-passes=default<O2>' -disable-output a.ll"],
+    );
 }
 
 #[test]
@@ -131,4 +135,258 @@ fn finished_runs_are_saved_for_opt_and_llc() {
         .write("a.c", "int f(void) { return 1; }")
         .exits(2, "passtat reproduce --pass GNV --function f -o repro -- clang -O2 -c a.c");
     assert_has(&ran.err, &["nearest", "GVNPass"]);
+}
+
+#[test]
+fn a_replay_has_one_function_and_a_fast_pass_confirms_nothing() {
+    let place = Place::new();
+    place.write("a.c", cases::forced_unroll(4));
+    let ran = place.exits(1, "passtat reproduce --pass DSE --function smear -o one -- clang -O2 -c a.c");
+    assert_has(&ran.out, &["that function's IR", "the pass was not slow"]);
+    assert!(!place.read("one/before.ll").contains("@bystander"));
+    let ran = place.exits(1, "passtat reproduce --pass GlobalOpt -o all -- clang -O2 -c a.c");
+    assert_has(&ran.out, &["GlobalOpt on the module", "-passes=globalopt"]);
+    assert_has(&place.read("all/before.ll"), &["@bystander", "@smear"]);
+}
+
+#[test]
+fn reproduce_compiles_a_crate_that_is_up_to_date() {
+    let place = Place::new();
+    place.write("Cargo.toml", "[package]\nname = 'my-app'\nedition = '2021'\n[workspace]\n");
+    place.write("src/lib.rs", "#[inline(never)] pub fn triple(x: u32) -> u32 { x * 3 }");
+    let ran = place.exits(
+        1,
+        "cargo build --release --offline
+         passtat reproduce --pass InstCombine --function triple -o repro -- cargo build --release --offline",
+    );
+    assert_has(&ran.out, &["InstCombine on my_app::triple", "in the replay"]);
+}
+
+const MS: u64 = 1_000_000;
+
+/// A function's line, and that of its slowest pass. Times are in milliseconds.
+fn function(symbol: &str, [before, after]: [u64; 2], [all, slowest]: [u64; 2]) -> Vec<String> {
+    vec![
+        format!(
+            "Function function:{symbol} #InstructionsBefore:{before} #InstructionsAfter:{after} Time[ns]:{}",
+            all * MS
+        ),
+        format!(
+            "Hotspot name:GVNPass stage:optimizer function:{symbol} #Order:90 #Runs:1 #InstructionsBefore:{after} \
+             #InstructionsAfter:{after} #Delta:0 Time[ns]:{}",
+            slowest * MS
+        ),
+    ]
+}
+
+fn grown(mut lines: Vec<String>, pass: &str, opcode: &str, [before, after]: [u64; 2]) -> Vec<String> {
+    let symbol = lines[0].split(' ').nth(1).unwrap();
+    lines.push(format!(
+        "Hotspot name:{pass} stage:optimizer {symbol} #Order:50 #Runs:1 #InstructionsBefore:{before} \
+         #InstructionsAfter:{after} #Delta:{0} #op.{opcode}:{0} Time[ns]:1000",
+        after - before
+    ));
+    lines
+}
+
+fn module(place: &Place, source: &str, milliseconds: u64, lines: &[String]) {
+    let first = format!("id:{source} process:{source} host:clang Time[ns]:{}", milliseconds * MS);
+    let lines: Vec<&str> = lines.iter().map(String::as_str).collect();
+    place.write(format!("out/{source}-statistics.log"), log(source, &first, &lines));
+}
+
+fn step(place: &Place, source: &str, tool: &str, more: &str, command: &str) {
+    let line = format!(
+        "Step {source} format:1 directory:/src tool:{tool} {more} command:{}, start:10 #Lines:1 Time[ns]:100 CpuTime[ns]:1\n",
+        command.replace(' ', ",")
+    );
+    place.write(format!("out/{source}-1.step"), line);
+}
+
+/// `a.c`, with one slow function, and the command that compiled it.
+fn slow_compile(lines: &[String], command: &str) -> Place {
+    let place = Place::new();
+    module(&place, "a.c", 1000, lines);
+    step(&place, "a.c", "clang", "process:a.c input:a.c", command);
+    place
+}
+
+/// Each finding's kind, function and cause.
+fn verdicts(place: &Place) -> Vec<String> {
+    let findings = place.json("passtat explain out")["findings"].clone();
+    let words =
+        |row: &Json| ["kind", "function", "cause"].map(|key| row[key].as_str().unwrap_or("-")).join(" ");
+    findings.as_array().unwrap().iter().map(words).collect()
+}
+
+fn said(place: &Place) -> String {
+    place.run("passtat explain out").out
+}
+
+#[test]
+fn what_fills_its_compile_is_found_among_ordinary_files() {
+    let place = Place::new();
+    for number in 0..12 {
+        let lines: Vec<_> =
+            (0..20).flat_map(|i| function(&format!("f{number}_{i}"), [900, 900], [50, 5])).collect();
+        module(&place, &format!("plain{number}.c"), 1000, &lines);
+    }
+    assert_eq!(verdicts(&place), [""; 0]);
+    let smear = grown(function("smear", [20, 9000], [900, 600]), "LoopFullUnrollPass", "load", [20, 9000]);
+    module(&place, "smear.c", 920, &smear);
+    module(&place, "long.c", 800, &function("long", [20_000, 20_000], [784, 80]));
+    let instances = (0..50).flat_map(|i| function(&format!("_ZN3app5parse17h{i:016x}E"), [99, 99], [5, 1]));
+    module(&place, "app.c", 1000, &instances.collect::<Vec<_>>());
+    assert_eq!(verdicts(&place), ["growth smear LoopFullUnrollPass", "large long -", "generic app::parse -"]);
+    assert_has(&said(&place), &["98.0% of the passes' time", "50 instances of app::parse took 250 ms"]);
+}
+
+#[test]
+fn growth_is_judged_by_what_lasted_and_what_it_can_account_for() {
+    let inlined = |size, times| grown(function("f", [25, size], times), "InlinerPass", "call", [25, size]);
+    let with_phis = |pass| {
+        let mut lines = grown(inlined(4000, [900, 100]), pass, "phi", [4000, 14_000]);
+        lines.push("Histogram at:after function:f #op.call:3990 #op.phi:10".to_owned());
+        lines
+    };
+    for (lines, verdict) in [
+        (with_phis("LCSSAPass"), "growth f InlinerPass"),
+        (with_phis("AnyOtherPass"), "growth f InlinerPass"),
+        (inlined(150, [900, 60]), "growth f InlinerPass"),
+        (inlined(150, [900, 890]), "slow_pass f InlinerPass"),
+    ] {
+        assert_eq!(verdicts(&slow_compile(&lines, "clang -O2 -c a.c")), [verdict]);
+    }
+}
+
+#[test]
+fn one_sample_or_one_odd_copy_raises_no_alarm() {
+    let place = Place::new();
+    let mut lines = function("f", [30, 30], [200, 190]);
+    module(&place, "a.c", 210, &lines);
+    assert_eq!(verdicts(&place), ["slow_pass f -"]);
+    lines[1] = lines[1].replace("stage:optimizer", "stage:backend #Samples:1");
+    module(&place, "a.c", 210, &lines);
+    assert_eq!(verdicts(&place), [""; 0]);
+    module(&place, "a.c", 210, &function("f", [30, 30], [200, 190]));
+    module(&place, "b.c", 3, &function("f", [30, 30], [2, 1]));
+    assert_eq!(verdicts(&place), [""; 0]);
+    assert_has(&place.run("passtat explain out --function f").out, &["the same code took 2.00 ms"]);
+}
+
+#[test]
+fn advice_is_untried_and_can_apply() {
+    let slow = |symbol, size| function(symbol, [size, size], [990, 900]);
+    let inlined = |symbol| grown(function(symbol, [20, 9000], [990, 90]), "InlinerPass", "call", [20, 9000]);
+    for (lines, options, advice) in [
+        (slow("f", 9000), "-O0", "if it has many statements, split the function"),
+        (slow("f", 8), "-O2", "put __attribute__((optnone)) on the function"),
+        (slow("__cxx_global_var_init", 9000), "-O1", "build the file at a lower -O level"),
+        (slow("__cxx_global_var_init", 9000), "-O2 -O0", ""),
+        (
+            slow("_GLOBAL__sub_I_a.c", 8),
+            "-g",
+            "build the file with -gline-tables-only, since debug records cost time and are in no count",
+        ),
+        (inlined("_ZNSt6vectorIiSaIiEE9push_backERKi"), "-O2", "build the file with -fno-inline"),
+    ] {
+        let text = said(&slow_compile(&lines, &format!("clang {options} -c a.c")));
+        let given = text.lines().find_map(|line| line.strip_prefix("Untried: ")?.strip_suffix('.'));
+        assert_eq!(given.unwrap_or_default(), advice, "{text}");
+    }
+}
+
+#[test]
+fn the_investigate_line_is_whole_and_stays_off_the_page() {
+    let lines = function("f", [30, 30], [990, 900]);
+    let place = slow_compile(
+        &lines,
+        "clang -fpass-plugin=/c/libpasstat.so -Xclang -load -Xclang /c/libpasstat.so -fpass-plugin=mine.so -DKEY=se%20cret -c a.c",
+    );
+    let line = "  (cd /src && passtat investigate -- clang '-fpass-plugin=mine.so' '-DKEY=se cret' -c a.c)\n";
+    assert_has(&said(&place), &[line]);
+    assert!(!place.run("passtat explain out --format html").out.contains("KEY"));
+
+    let place = slow_compile(&lines, "clang -cc1 -O2 -load /c/passtat/loader-1.so -x c a.c");
+    assert_has(&said(&place), &["investigate -- clang -cc1 -O2 -x c a.c)"]);
+    step(&place, "driver", "clang", "input:b.c", "clang -O2 b.c ./a.c -o app -lm");
+    assert_has(&said(&place), &["investigate -- clang -c -Qunused-arguments -O2 ./a.c -lm)"]);
+
+    let rustc = "rustc src/lib.rs --error-format=json -C metadata=1";
+    step(&place, "a.c", "rustc", "process:a.c input:app crate-type:lib", rustc);
+    assert_has(&said(&place), &["cargo's command was not recorded"]);
+    step(&place, "driver", "cargo", "coordinates:1", "cargo build --release");
+    assert_has(
+        &said(&place),
+        &["(cd /src && touch /src/src/lib.rs && passtat investigate -- cargo build --release)"],
+    );
+
+    place.run("rm out/*.step");
+    let text = said(&place);
+    assert!(
+        text.contains("No command that can be run again was recorded") && !text.contains("investigate --")
+    );
+}
+
+#[test]
+fn a_large_compile_is_not_cycling() {
+    let place = Place::new();
+    let line = "Progress a.c format:1 id:1 directory:/src pid:1 state:running stage:optimizer name:GVNPass function:f \
+                grower:LCSSAPass #Runs:90 #InstructionsBefore:40 #Instructions:90000 PassTime[ns]:200000000 \
+                FunctionTime[ns]:60000000000 Time[ns]:61000000000\n";
+    let text = said(place.write("out/a-1.progress", line));
+    assert!(text.contains("moving on") && !text.contains("cycling") && !text.contains("LCSSA"), "{text}");
+}
+
+#[test]
+fn report_and_diff_lead_with_growth_that_lasted() {
+    let place = Place::new();
+    let record = |directory: &str, [came, phis, calls, removed]: [i64; 4]| {
+        let after = came + calls - removed;
+        let lines = [
+            format!("Pass name:LCSSAPass stage:optimizer #Delta:{phis} #op.phi:{phis} Time[ns]:1"),
+            format!("Pass name:InlinerPass stage:optimizer #Delta:{calls} #op.load:{calls} Time[ns]:1"),
+            format!("Pass name:InstCombinePass stage:optimizer #Delta:-{phis} #op.phi:-{phis} Time[ns]:1"),
+            format!("Pass name:SROAPass stage:optimizer #Delta:-{removed} #op.load:-{removed} Time[ns]:1"),
+            format!("Histogram at:before #op.load:{came}"),
+            format!("Histogram at:after #op.load:{after}"),
+        ];
+        let first = format!("id:1 #InstructionsBefore:{came} #InstructionsAfter:{after} Time[ns]:4");
+        place.write(
+            format!("{directory}/a-statistics.log"),
+            log("a.c", &first, &lines.each_ref().map(String::as_str)),
+        );
+    };
+    record("old", [1000, 10, 10, 900]);
+    record("phis", [1000, 5000, 210, 900]);
+    record("leaner", [200, 10, 210, 100]);
+    record("no-sroa", [1000, 10, 10, 1]);
+    let growth = &place.json("passtat report phis")["growth"];
+    assert_eq!(
+        [&growth[0]["lasting_delta"], &growth[1]["delta"], &growth[1]["lasting_delta"]],
+        [210, 5000, 0]
+    );
+    for (new, pass) in [("phis", "InlinerPass"), ("leaner", "InlinerPass"), ("no-sroa", "SROAPass")] {
+        assert_has(&place.run(&format!("passtat diff old {new}")).out, &[&format!("comes from {pass}")]);
+    }
+}
+
+#[test]
+fn compare_takes_a_moved_sample_for_no_change() {
+    let place = Place::new();
+    for (side, few, many) in [("old", 1, 100), ("new", 3, 200)] {
+        let mut csv = "index,time,memory,iteration,project\n".to_owned();
+        for i in 0..10 {
+            csv += &format!("{i},1.{i},100,{i},p\n");
+            let pass = |name, samples: u64| {
+                format!("Pass name:{name} stage:backend #Samples:{samples} Time[ns]:{}", samples * MS + i)
+            };
+            let lines = [pass("Few", few), pass("Many", many)];
+            place
+                .write(format!("{side}/p/{i}/a-statistics.log"), log("a.c", "id:1", &[&lines[0], &lines[1]]));
+        }
+        place.write(format!("{side}.csv"), csv);
+    }
+    let text = place.run("passtat compare old.csv new.csv").out;
+    assert!(text.contains("Many") && !text.contains("Few"), "{text}");
 }

@@ -71,6 +71,11 @@ impl Finding<'_> {
         }
     }
 
+    /// A compiler that dies writes no step, and then looks like a tool with no plugin.
+    pub fn may_be_an_unfinished_compile(&self) -> bool {
+        matches!(self, Self::Build(BuildFinding::Tool { costliest, .. }) if Host::named(costliest.tool.as_bytes()).is_some())
+    }
+
     /// The compile that is worth a second run.
     pub fn compile<'a>(&'a self, rankings: &'a Rankings) -> Option<Compile<'a>> {
         let of = |file: &'a FileRow| Compile { file: &file.path, process: None, pid: None };

@@ -192,7 +192,7 @@ impl Suspect {
         let is_measured =
             slowest.time_ns >= NOTICEABLE_NS && slowest.samples.is_none_or(|count| count >= LEAST_SAMPLES);
         let leads = slowest.time_ns * if elsewhere.is_some() { 3 } else { 2 } >= self.time.cpu;
-        let is_slow = is_measured && leads && speed.is_slow();
+        let is_slow = is_measured && (leads && speed.is_slow() || speed.is_beyond_growth());
         match self.grower().cloned() {
             Some(grower) if !(is_slow && speed.is_beyond_growth()) => Cause::Growth(grower),
             trigger if is_slow => Cause::SlowPass { speed, trigger },

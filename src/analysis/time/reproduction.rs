@@ -6,6 +6,8 @@ use crate::logs::unfinished::Fate;
 
 /// A replay may be this many times faster, and still count.
 const MOST_SPEEDUP: u64 = 3;
+/// A pass that took less was not slow, however well the replay matches it.
+const LEAST_SLOW_NS: u64 = 50_000_000;
 
 pub enum ReplayEnd {
     /// At the time limit.
@@ -22,12 +24,17 @@ pub enum ReplayEnd {
 
 pub struct Reproduction {
     pub pass: String,
-    pub symbol: String,
+    /// `None` for a pass on the whole module.
+    pub symbol: Option<String>,
     /// Of the run in the compile.
     pub time_ns: u64,
+    /// Of all its runs on the function: a loop pass has one for each loop.
+    pub all_runs_ns: u64,
     /// Set if that run didn't end.
     pub fate: Option<Fate>,
     pub ir: PathBuf,
+    /// Whether the IR has no other function.
+    pub is_cut_down: bool,
     pub script: PathBuf,
     /// What the script runs.
     pub command_line: String,
@@ -35,13 +42,16 @@ pub struct Reproduction {
 }
 
 impl Reproduction {
+    pub fn was_slow(&self) -> bool {
+        self.time_ns.max(self.all_runs_ns) >= LEAST_SLOW_NS
+    }
+
     pub fn has_reproduced(&self) -> bool {
         let has_crashed = self.fate == Some(Fate::Crashed);
         match self.replay {
-            ReplayEnd::Stopped { .. } => true,
             ReplayEnd::Failed { .. } => has_crashed,
-            ReplayEnd::Finished { pass_time_ns } => {
-                !has_crashed && pass_time_ns >= self.time_ns / MOST_SPEEDUP
+            ReplayEnd::Stopped { wall_time_ns: time_ns } | ReplayEnd::Finished { pass_time_ns: time_ns } => {
+                !has_crashed && self.was_slow() && time_ns >= self.time_ns.max(LEAST_SLOW_NS) / MOST_SPEEDUP
             }
         }
     }

@@ -60,7 +60,7 @@ impl Explanation<'_> {
             paragraphs.iter().for_each(|paragraph| document.say(paragraph));
             finding.compile(self.rankings).into_iter().for_each(|compile| offer(compile, &mut document));
         }
-        if findings.is_empty() && self.recording.modules + self.recording.steps > 0 {
+        if findings.is_empty() && self.recording.unfinished.is_empty() {
             document.say(self.nothing_stands_out());
         }
         if self.recording.modules > 0 && !self.recording.has(Statistic::Functions) {

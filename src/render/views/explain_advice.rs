@@ -25,9 +25,10 @@ fn words(remedy: Remedy) -> [&'static str; 2] {
             "if the loop has an unroll pragma, remove it or give it a small count",
             "hide the loop's bounds with std::hint::black_box",
         ],
-        Remedy::NoUnrolling => {
-            ["with no pragma, build the file with -fno-unroll-loops", "build the crate with opt-level=z"]
-        }
+        Remedy::NoUnrolling => [
+            "build the file with -fno-unroll-loops, which a pragma overrides",
+            "build the crate with opt-level=z",
+        ],
         Remedy::NoForcedInlining => [
             "take always_inline off the largest of its callees that are your own",
             "take #[inline(always)] off the largest of its callees that are your own",

@@ -100,7 +100,7 @@ impl<'a> BuildSentences<'a> {
                 self.steps.for_people(costliest)
             )],
             BuildFinding::Serial(load) => vec![format!(
-                "The build ran one step at a time, on a machine with {0} processors. Untried: -j{0}.",
+                "The build ran one step at a time, on a machine with {0} processors. Untried: run {0} at once, as with make -j{0}.",
                 load.processors
             )],
         }

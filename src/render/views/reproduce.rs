@@ -10,13 +10,18 @@ use crate::render::units::time;
 pub fn lines(reproduction: &Reproduction) -> [String; 4] {
     let Reproduction { pass, symbol, time_ns, fate, ir, script, command_line, .. } = reproduction;
     let run = match fate {
+        None if reproduction.all_runs_ns / 2 >= *time_ns => {
+            format!("took {}, and {} in its slowest run", time(reproduction.all_runs_ns), time(*time_ns))
+        }
         None => format!("took {}", time(*time_ns)),
         Some(Fate::Crashed) => "crashed".to_owned(),
         Some(_) => format!("had not ended after {}", time(*time_ns)),
     };
+    let unit = symbol.as_deref().map_or("the module".to_owned(), symbols::demangled);
+    let what = if reproduction.is_cut_down { "that function's IR" } else { "the IR" };
     [
-        format!("In the compile, {pass} on {} {run}.", symbols::demangled(symbol)),
-        format!("{} holds the IR from just before, and {} runs:", ir.display(), script.display()),
+        format!("In the compile, {pass} on {unit} {run}."),
+        format!("{} holds {what} from just before, and {} runs:", ir.display(), script.display()),
         format!("  {command_line}"),
         verdict(reproduction),
     ]
@@ -24,7 +29,21 @@ pub fn lines(reproduction: &Reproduction) -> [String; 4] {
 
 fn verdict(reproduction: &Reproduction) -> String {
     match (&reproduction.replay, reproduction.has_reproduced()) {
-        (ReplayEnd::Stopped { wall_time_ns }, _) => {
+        (ReplayEnd::Finished { pass_time_ns }, false)
+            if !reproduction.was_slow() && reproduction.fate.is_none() =>
+        {
+            format!(
+                "There is nothing to reproduce: the pass was not slow. It took {} in the replay.",
+                time(*pass_time_ns)
+            )
+        }
+        (ReplayEnd::Stopped { wall_time_ns }, false) => {
+            format!(
+                "It did not reproduce: the replay was stopped after {}, which shows nothing.",
+                time(*wall_time_ns)
+            )
+        }
+        (ReplayEnd::Stopped { wall_time_ns }, true) => {
             format!("It reproduced: the replay was stopped after {}.", time(*wall_time_ns))
         }
         (ReplayEnd::Failed { complaint }, true) => {

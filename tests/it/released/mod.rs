@@ -11,6 +11,8 @@ use crate::common::{PASSTAT, ROOT, command};
 
 /// Results that were wrong, or are sentences for people. They must exist, and may differ.
 const CORRECTED: [&str; 2] = ["report.share", "explain.text"];
+/// Tables whose ranking was wrong. Each row must still be there.
+const REORDERED: [&str; 1] = [".growth"];
 
 fn stored(name: &str) -> String {
     fs::read_to_string(format!("{ROOT}/tests/fixtures/released-1/{name}")).unwrap()
@@ -36,7 +38,11 @@ fn assert_kept(old: &Json, new: &Json, line: &str) {
         }
         Json::Array(rows) => {
             assert_eq!(rows.len(), new.as_array().unwrap().len(), "{line}");
-            rows.iter().enumerate().for_each(|(index, old)| assert_kept(old, &new[index], line));
+            for (index, old) in rows.iter().enumerate() {
+                let moved = new.as_array().unwrap().iter().find(|row| row["name"] == old["name"]);
+                let moved = moved.filter(|_| REORDERED.iter().any(|table| line.ends_with(table)));
+                assert_kept(old, moved.unwrap_or(&new[index]), line);
+            }
         }
         _ => assert_eq!(old, new, "{line}"),
     }

@@ -1,5 +1,7 @@
 //! Saves the IR from before a pass's run on a function, and runs the pass on it again.
 
+mod candidates;
+
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::Path;
@@ -7,14 +9,18 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use passtat::format::Stage;
+use passtat::format::Log;
 use passtat::format::names::capture;
 use tempfile::TempDir;
 
+use self::candidates::{Candidate, candidates, is_in};
+use crate::analysis::diagnosis::commands::{Commands, Compile};
 use crate::analysis::time::reproduction::{ReplayEnd, Reproduction};
 use crate::analysis::time::{Time, self_times};
+use crate::launch::discover::Clues;
 use crate::launch::inject::Injection;
 use crate::launch::llvm_tools::{self, LlvmTools};
+use crate::launch::private_target::PrivateTarget;
 use crate::launch::replay::{self, Saved};
 use crate::launch::{cache, job, quoted};
 use crate::logs::filter::{ActiveFilter, Filter, pass_is_called};
@@ -29,7 +35,8 @@ const LIMITS_FOR_A_COMPILE: u64 = 30;
 
 pub struct ReproduceSettings<'a> {
     pub pass: &'a str,
-    pub function: &'a str,
+    /// `None` leaves the choice to us, as for a pass on the whole module.
+    pub function: Option<&'a str>,
     pub output: &'a Path,
     /// For one run of a pass, in the compile and in the replay.
     pub time_limit: Duration,
@@ -58,6 +65,9 @@ struct CapturedRun {
     saved: Saved,
     symbol: String,
     time_ns: u64,
+    all_runs_ns: u64,
+    /// The compile's optimization level, where its command was recorded.
+    level: Option<char>,
     /// Set if the run didn't end.
     fate: Option<Fate>,
     _scratch: TempDir,
@@ -72,61 +82,76 @@ pub fn run(settings: &ReproduceSettings, report: &dyn Fn(ReproduceEvent)) -> Res
     let compiler = injection.compiler()?;
     injection.ask_for_pass_names(&compiler);
     let tools = LlvmTools::of(&compiler)?;
-    let original = match compile(settings, &injection, settings.function, true, report)? {
+    let target = Clues::of(settings.command).runs_cargo().then(PrivateTarget::new).transpose()?;
+    let original = match compile(settings, &injection, target.as_ref(), settings.function, true, report)? {
         CompileEnd::Saved(original) => original,
         CompileEnd::NotReached(compile) => return Ok(Attempt::NotReached(compile)),
     };
 
-    let words = original.saved.command(&tools, settings.command)?;
+    // llc has no levels for size, and a build's own command may not show the level at all.
+    let level = original
+        .level
+        .map(|level| OsString::from(format!("-O{}", if level.is_ascii_digit() { level } else { '2' })));
+    let words = original.saved.command(&tools, &[settings.command, level.as_slice()].concat())?;
+    let is_for_one_function = original.saved.is_for_one_function(&tools)?;
+    let alone = original.saved.ir.with_extension("alone");
+    let is_cut_down =
+        is_for_one_function && original.saved.cut_down(&tools, &original.symbol, &alone).is_ok();
+    let source = if is_cut_down { &alone } else { &original.saved.ir };
     let line = words.iter().map(quoted).chain([IR_FILE.to_owned()]).collect::<Vec<_>>().join(" ");
     let text = format!("#!/bin/sh\ncd \"$(dirname \"$0\")\" || exit\nexec {line} \"$@\"\n");
-    let saving = cache::install(text.as_bytes(), &script).and_then(|()| fs::copy(&original.saved.ir, &ir));
+    let saving = cache::install(text.as_bytes(), &script).and_then(|()| fs::copy(source, &ir));
     saving.with_context(|| format!("cannot write to {}", settings.output.display()))?;
 
     report(ReproduceEvent::Replaying);
-    let replay = replay(settings, &tools, &words, &ir, &original.saved)?;
-    let CapturedRun { symbol, time_ns, fate, .. } = original;
+    let replay = replay(
+        settings,
+        &tools,
+        &words,
+        &ir,
+        &original.saved,
+        Some(&*original.symbol).filter(|_| is_for_one_function),
+    )?;
+    let CapturedRun { symbol, time_ns, all_runs_ns, fate, .. } = original;
     let pass = settings.pass.to_owned();
     Ok(Attempt::Replayed(Reproduction {
         pass,
-        symbol,
+        symbol: (is_for_one_function || settings.function.is_some()).then_some(symbol),
         time_ns,
+        all_runs_ns,
         fate,
         ir,
+        is_cut_down,
         script,
         command_line: line,
         replay,
     }))
 }
 
-/// A function that has the name, and how the pass fared on it.
-#[derive(Default)]
-struct Candidate {
-    symbol: String,
-    time_ns: u64,
-    /// The id of its log, if the pass is the back end's.
-    backend_id: Option<String>,
-    fate: Option<Fate>,
-}
-
 /// The plugin knows symbols only, so a first compile may just serve to learn the function's.
 fn compile(
     settings: &ReproduceSettings,
     injection: &Injection,
-    symbol: &str,
+    target: Option<&PrivateTarget>,
+    symbol: Option<&str>,
     may_repeat: bool,
     report: &dyn Fn(ReproduceEvent),
 ) -> Result<CompileEnd> {
     report(ReproduceEvent::Compiling);
     let scratch = tempfile::tempdir()?;
-    let (outcome, mut recording) = record(settings, injection, symbol, scratch.path())?;
+    let (outcome, mut recording) = record(settings, injection, target, symbol, scratch.path())?;
     let filter =
-        Filter { pass: Some(settings.pass.to_owned()), function: Some(symbol.to_owned()), file: None };
+        Filter { pass: Some(settings.pass.to_owned()), function: symbol.map(str::to_owned), file: None };
     let mut chosen = ActiveFilter::new(&filter);
     let slowest = candidates(&mut recording, &mut chosen, settings.pass, symbol)
         .into_iter()
-        .max_by_key(|candidate| (candidate.fate.is_some(), candidate.time_ns))
-        .unwrap_or(Candidate { symbol: symbol.to_owned(), ..Candidate::default() });
+        .max_by_key(|candidate| {
+            let Candidate { fate, time_ns, module_time_ns, size, .. } = candidate;
+            (fate.is_some(), *time_ns, *module_time_ns, *size)
+        })
+        .unwrap_or(Candidate { symbol: symbol.unwrap_or_default().to_owned(), ..Candidate::default() });
+    let mut commands = Commands::default();
+    recording.read_steps(|entry| commands.add(entry));
     let saved = match &slowest.backend_id {
         Some(id) => Saved::of_the_backend(scratch.path(), id),
         None => Saved::of_the_optimizer(scratch.path())?,
@@ -134,22 +159,36 @@ fn compile(
     match (saved, recording.unfinished.into_iter().next()) {
         (Some(saved), _) => Ok(CompileEnd::Saved(CapturedRun {
             time_ns: saved.time_ns.unwrap_or(slowest.time_ns),
+            all_runs_ns: slowest.time_ns,
+            level: commands.options(Compile { file: &slowest.file, process: None, pid: None }).level,
             saved,
             symbol: slowest.symbol,
             fate: slowest.fate,
             _scratch: scratch,
         })),
-        _ if may_repeat && slowest.symbol != symbol => {
-            compile(settings, injection, &slowest.symbol, false, report)
+        _ if may_repeat && slowest.symbol != symbol.unwrap_or_default() => {
+            target.zip(slowest.crate_name).map_or(Ok(()), |(target, name)| target.forget(&name))?;
+            compile(settings, injection, target, Some(&slowest.symbol), false, report)
+        }
+        (_, Some(compile)) if symbol.is_none() && is_in(&compile, settings.pass) => {
+            bail!(
+                "{} did not end on {}: to save that module, name any function in it with --function",
+                settings.pass,
+                compile.file
+            )
         }
         (_, Some(compile)) => Ok(CompileEnd::NotReached(compile)),
         _ if !outcome.status.success() => bail!("the command failed: {}", outcome.complaint()),
         _ if recording.modules == 0 => {
             bail!("the command compiled nothing: give the compiler's own command, or clean the build first")
         }
-        _ => chosen
-            .check()
-            .and_then(|()| bail!("{} was not seen to run on {}", settings.pass, settings.function)),
+        _ => chosen.check().and_then(|()| {
+            bail!(
+                "{} was not seen to run on {}",
+                settings.pass,
+                settings.function.unwrap_or("a module with a function")
+            )
+        }),
     }
 }
 
@@ -157,14 +196,18 @@ fn compile(
 fn record(
     settings: &ReproduceSettings,
     injection: &Injection,
-    symbol: &str,
+    target: Option<&PrivateTarget>,
+    symbol: Option<&str>,
     scratch: &Path,
 ) -> Result<(job::Outcome, Recording)> {
     let logs = [scratch.join("logs")];
     fs::create_dir(&logs[0])?;
     let mut command = injection.command(settings.command);
-    llvm_tools::record(&mut command, "passes,functions,backend,progress", &logs[0]);
-    command.env(capture::DIR, scratch).env(capture::PASS, settings.pass).env(capture::SYMBOL, symbol);
+    llvm_tools::record(&mut command, "passes,functions,backend,progress,frontend", &logs[0]);
+    target.inspect(|target| target.apply(&mut command));
+    if let Some(symbol) = symbol {
+        command.env(capture::DIR, scratch).env(capture::PASS, settings.pass).env(capture::SYMBOL, symbol);
+    }
     let limit_ns = settings.time_limit.as_nanos() as u64;
     let is_overdue = |compile: &Unfinished| {
         compile.pass_time_ns >= limit_ns || compile.time_ns / LIMITS_FOR_A_COMPILE >= limit_ns
@@ -175,51 +218,13 @@ fn record(
     Ok((outcome, Recording::find(&logs)?))
 }
 
-fn candidates(
-    recording: &mut Recording,
-    chosen: &mut ActiveFilter,
-    pass: &str,
-    symbol: &str,
-) -> Vec<Candidate> {
-    let mut candidates = Vec::new();
-    recording.read(&|| {}, |entry| {
-        let log = entry.log;
-        log.passes.iter().for_each(|pass| _ = chosen.passes.choose(pass.name.as_bytes()));
-        for function in log.functions.iter().filter(|function| chosen.symbol(&function.function).is_some()) {
-            let mut hotspots = log.hotspots.iter().filter(|hotspot| hotspot.function == function.function);
-            let hotspot = hotspots.find(|hotspot| pass_is_called(&hotspot.name.to_string(), pass));
-            let is_backend = hotspot.is_some_and(|hotspot| hotspot.stage == Stage::Backend);
-            candidates.push(Candidate {
-                symbol: function.function.to_string(),
-                time_ns: hotspot.map_or(0, |hotspot| Time::of(hotspot.time_ns, hotspot.wait_ns).cpu as u64),
-                backend_id: is_backend.then(|| log.module.id.to_string()),
-                fate: None,
-            });
-        }
-    });
-    for compile in &recording.unfinished {
-        if compile.pass.as_ref().is_some_and(|running| pass_is_called(running, pass))
-            && let Some(symbol) = compile.symbol.clone().filter(|found| symbols::is_called(found, symbol))
-        {
-            let backend_id =
-                (compile.stage == Stage::Backend).then(|| String::from_utf8_lossy(&compile.id).into_owned());
-            candidates.push(Candidate {
-                symbol,
-                time_ns: compile.cpu_ns(compile.pass_time_ns),
-                backend_id,
-                fate: Some(compile.fate),
-            });
-        }
-    }
-    candidates
-}
-
 fn replay(
     settings: &ReproduceSettings,
     tools: &LlvmTools,
     words: &[OsString],
     ir: &Path,
     saved: &Saved,
+    function: Option<&str>,
 ) -> Result<ReplayEnd> {
     let scratch = tempfile::tempdir()?;
     let mut command = Command::new(&words[0]);
@@ -228,7 +233,11 @@ fn replay(
     if saved.is_of_the_backend() {
         command.args(["-time-passes", "-info-output-file"]).arg(&timers);
     } else {
-        llvm_tools::record(command.arg("-load-pass-plugin").arg(&tools.plugin), "passes", scratch.path());
+        llvm_tools::record(
+            command.arg("-load-pass-plugin").arg(&tools.plugin),
+            "passes,functions",
+            scratch.path(),
+        );
     }
     let outcome = job::run(&mut command, |elapsed| elapsed > settings.time_limit)?;
     if outcome.was_stopped {
@@ -237,10 +246,23 @@ fn replay(
         return Ok(ReplayEnd::Failed { complaint: outcome.complaint() });
     }
     let mut time_ns = replay::timed_by_llc(&fs::read_to_string(timers).unwrap_or_default(), settings.pass);
-    // The original's time includes the analyses that the pass asked for.
-    Recording::find(&[scratch.path().to_owned()])?.read(&|| {}, |entry| {
-        let replayed = self_times(entry.log).filter(|(name, _)| !name.as_bytes().starts_with(b"Verifier"));
-        time_ns += replayed.map(|(_, time_ns)| time_ns).sum::<u64>();
-    });
+    Recording::find(&[scratch.path().to_owned()])?
+        .read(&|| {}, |entry| time_ns += replayed_ns(entry.log, settings.pass, function));
     Ok(ReplayEnd::Finished { pass_time_ns: time_ns })
+}
+
+/// With the analyses that the pass asked for, as in the original, and without what `opt` runs around it.
+fn replayed_ns(log: &Log, pass: &str, function: Option<&str>) -> u64 {
+    let is_around = |name: String| {
+        ["Verifier", "LoopSimplifyPass", "LCSSAPass"].iter().any(|start| name.starts_with(start))
+            && !pass_is_called(&name, pass)
+    };
+    let all_ns: u64 =
+        self_times(log).filter(|(name, _)| !is_around(name.to_string())).map(|(_, time_ns)| time_ns).sum();
+    // The IR has other functions if it couldn't be cut down.
+    let own = log
+        .functions
+        .iter()
+        .find(|own| function.is_some_and(|wanted| symbols::is_called(&own.function.to_string(), wanted)));
+    own.map_or(all_ns, |own| all_ns.min(Time::of(own.time_ns, own.wait_ns).cpu as u64))
 }
