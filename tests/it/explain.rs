@@ -85,14 +85,16 @@ fn time_outside_the_passes() {
                           long answer() { constexpr long value = spin(500000); return value; }");
     let finding = first_finding(&place, "clang++ -O2 -fconstexpr-steps=100000000 -c a.cpp");
     assert_eq!(finding["kind"], "outside");
-    assert_has(finding["text"].as_str().unwrap(), &["outside LLVM's passes", "-ftime-trace"]);
+    assert_has(finding["text"].as_str().unwrap(), &["outside LLVM's passes", "parsing"]);
 }
 
 #[test]
 fn nothing_stands_out_in_lua() {
     let place = Place::new();
-    assert_eq!(first_finding(&place, "clang -O2 -c $INPUTS/lua/*.c"), Json::Null);
-    assert_has(&place.run("passtat explain").out, &["Nothing stands out"]);
+    let explained = place.json("passtat run -q -- clang -O2 -c $INPUTS/lua/*.c; passtat explain");
+    // One clang compiles its files in turn, which is a true finding.
+    let is_of_the_steps = |row: &Json| row["kind"] == "serial" || row["kind"] == "alone";
+    assert!(explained["findings"].as_array().unwrap().iter().all(is_of_the_steps), "{explained}");
     assert_has(&place.run("passtat explain --function luaV_execute").out, &["luaV_execute in lvm.c took"]);
 }
 
@@ -200,7 +202,7 @@ fn step(place: &Place, source: &str, tool: &str, more: &str, command: &str) {
         "Step {source} format:1 directory:/src tool:{tool} {more} command:{}, start:10 #Lines:1 Time[ns]:100 CpuTime[ns]:1\n",
         command.replace(' ', ",")
     );
-    place.write(format!("out/{source}-1.step"), line);
+    place.write(format!("out/{source}-0123456789abcdef.step"), line);
 }
 
 /// `a.c`, with one slow function, and the command that compiled it.
@@ -382,8 +384,10 @@ fn compare_takes_a_moved_sample_for_no_change() {
                 format!("Pass name:{name} stage:backend #Samples:{samples} Time[ns]:{}", samples * MS + i)
             };
             let lines = [pass("Few", few), pass("Many", many)];
-            place
-                .write(format!("{side}/p/{i}/a-statistics.log"), log("a.c", "id:1", &[&lines[0], &lines[1]]));
+            place.write(
+                format!("{side}/p/{i}/a-statistics.log"),
+                log("a.c", "id:1", &[&lines[0], &lines[1]]).replace("opcodes,functions,", ""),
+            );
         }
         place.write(format!("{side}.csv"), csv);
     }

@@ -2,6 +2,7 @@
 
 use passtat::format::hosts::Host;
 use passtat::format::names::UNDIVIDED;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::build::{self, BuildFinding};
@@ -20,8 +21,6 @@ use crate::logs::recording::ModuleLog;
 
 /// The slowest functions that are looked at.
 const SUSPECTS: usize = 32;
-/// The slowest files in which generics are looked for.
-const FILES_WITH_GENERICS: usize = 8;
 const MOST_OF_A_KIND: usize = 3;
 /// Another function's speed means something from this size on.
 const LEAST_INSTRUCTIONS_ELSEWHERE: Sum = 500;
@@ -167,7 +166,7 @@ impl Evidence {
         let usual_file_ns = rankings.files.get(rankings.files.len() / 2).map_or(0, |file| file.time().cpu);
         // In a large build no file has much of the whole, and one can still be the one to wait for.
         let matters =
-            |time_ns: Sum| time_ns >= LEAST_NS && (50 * time_ns >= whole_ns || time_ns >= 2 * usual_file_ns);
+            |time_ns: Sum| time_ns >= LEAST_NS && (100 * time_ns >= whole_ns || time_ns >= 2 * usual_file_ns);
         let mut seen = FxHashSet::default();
         let stands_out = |finding: &Finding<'a>| {
             let Finding::Function { suspect, cause, file_time_ns, .. } = finding else { return false };
@@ -178,7 +177,8 @@ impl Evidence {
         };
         let mut findings: Vec<Finding> = examined.filter(stands_out).take(MOST_OF_A_KIND).collect();
 
-        let files = rankings.files.iter().take(FILES_WITH_GENERICS).filter(|file| passes_ns(file) >= LONG_NS);
+        let files =
+            rankings.files.par_iter().filter(|file| passes_ns(file) >= LONG_NS && matters(passes_ns(file)));
         let generics = files.filter_map(|file| {
             let generic =
                 generics::costliest(&self.files.get(&file.path)?.functions, &self.chosen.symbols.names)?;
@@ -186,7 +186,9 @@ impl Evidence {
             (time_ns >= 2 * LEAST_NS && matters(time_ns) && 5 * time_ns >= passes_ns(file))
                 .then_some(Finding::Generic { generic, file })
         });
-        findings.extend(generics.take(MOST_OF_A_KIND));
+        let mut generics: Vec<Finding> = generics.collect();
+        generics.sort_by_key(|finding| -finding.time().cpu);
+        findings.extend(generics.into_iter().take(MOST_OF_A_KIND));
 
         if let Some(pass) =
             rankings.passes.iter().find(|pass| pass.name != UNDIVIDED).filter(|_| findings.is_empty())
@@ -261,13 +263,13 @@ impl Evidence {
 /// The less that is wrong with a function, the more of its file's time it takes to be of note.
 fn is_odd(suspect: &Suspect, cause: &Cause, time_ns: Sum, file_time_ns: Sum, whole_ns: Sum) -> bool {
     let has_tenths = |tenths: Sum, of_ns: Sum| 10 * time_ns >= tenths * of_ns;
-    let leads = has_tenths(5, whole_ns)
+    let leads = has_tenths(4, whole_ns)
         || time_ns >= LONG_NS && (has_tenths(5, file_time_ns) || has_tenths(2, whole_ns));
     let is_all = has_tenths(9, file_time_ns);
     match cause {
         Cause::SlowPass { speed, .. } => leads || speed.is_beyond_growth() && time_ns >= 2 * LEAST_NS,
         Cause::Growth(_) if suspect.has_multiplied() => leads,
-        Cause::Growth(_) => leads && (is_all || time_ns >= 8 * LONG_NS),
+        Cause::Growth(_) => leads && (is_all || time_ns >= 8 * LONG_NS || suspect.is_its_whole_module()),
         Cause::Large => true,
         Cause::Size | Cause::Slight | Cause::Refuted { .. } => false,
     }

@@ -129,6 +129,7 @@ pub struct Suspect {
     pub(super) id: Id,
     pub(super) has_backend: bool,
     module_initial: Sum,
+    module_last: Sum,
     passes: Vec<PassOnFunction>,
 }
 
@@ -150,6 +151,7 @@ impl Suspect {
             last: function.instructions_after.into(),
             has_backend: log.module.backend_time_ns.is_some(),
             module_initial: log.module.instructions_before.into(),
+            module_last: log.module.instructions_after.into(),
             passes: hotspots.map(|hotspot| PassOnFunction::of(hotspot, &remains)).collect(),
         }
     }
@@ -181,6 +183,10 @@ impl Suspect {
     /// Whether it outgrew its whole module. Otherwise code may only have moved into it.
     pub(super) fn has_multiplied(&self) -> bool {
         self.passes.iter().any(|pass| pass.after > self.module_initial)
+    }
+
+    pub(super) fn is_its_whole_module(&self) -> bool {
+        10 * self.last >= 9 * self.module_last
     }
 
     /// `elsewhere` is the slowest pass's cost for an instruction in the rest of the build.

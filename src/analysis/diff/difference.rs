@@ -227,13 +227,13 @@ impl Difference {
     /// The pass that did most in the direction of the total's change.
     pub fn main_pass(&self) -> Option<&(String, PassChange)> {
         let direction = self.total.delta().signum();
-        let supply: Sum =
-            self.passes.iter().map(|(_, pass)| change(pass.deltas.map(|delta| delta.max(0)))).sum();
+        let fall = |pass: &PassChange| (-direction * change(pass.deltas.map(|delta| delta.max(0)))).max(0);
+        let lost_supply: Sum = self.passes.iter().map(|(_, pass)| fall(pass)).sum();
         let credit = |(name, pass): &&(String, PassChange)| {
             let added = direction * change(if name == FRONT_END { pass.deltas } else { pass.lasting });
             // A pass gets no credit for having had less, or more, to remove.
             let removed = direction * change(pass.deltas.map(|delta| delta.min(0)));
-            added + (removed - (-direction * supply).max(0)).max(0)
+            added + (removed - lost_supply).max(0)
         };
         let along = self.passes.iter().filter(|(_, pass)| change(pass.deltas).signum() == direction);
         along.rev().max_by_key(credit).filter(|pass| credit(pass) > 0)
