@@ -82,8 +82,11 @@ pub fn add_clang_library(plugin: &Path, compiler: &Compiler) -> Result<()> {
     let workshop = directory()?.join(format!("clang-{}-{key}", llvm.version));
     let (built, _lock) = (workshop.join(CLANG_LIBRARY), lock(&workshop)?);
     if !built.is_file() {
-        let _ =
-            writeln!(io::stderr(), "passtat: building the plugin's part for clang {}, once", llvm.version);
+        let _ = writeln!(
+            io::stderr(),
+            "passtat: compiling the front end's recorder for clang {}, once",
+            llvm.version
+        );
         sources.iter().try_for_each(|(name, bytes)| fs::write(workshop.join(name), bytes))?;
         let defines = llvm.query("--cxxflags").map_err(anyhow::Error::msg)?;
         let mut compile = Command::new("c++");

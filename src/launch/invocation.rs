@@ -75,7 +75,17 @@ impl Invocation {
                 (indexes.map(|index| words[index].clone()).collect(), (&words[kept]).into());
             Self { kind, words, source, directory: directory.clone(), environment: environment.clone() }
         };
-        sources.iter().copied().map(with_only).collect()
+        sources.iter().copied().map(with_only).map(Self::through_the_driver).collect()
+    }
+
+    /// Only the driver takes our options, and loads the plugin.
+    fn through_the_driver(mut self) -> Self {
+        if self.words.get(1).is_some_and(|word| word == "-cc1") {
+            let options = self.words.split_off(1).into_iter().skip(1).filter(|word| *word != self.source);
+            self.words.extend(options.flat_map(|word| ["-Xclang".into(), word]));
+            self.words.push(self.source.clone().into());
+        }
+        self
     }
 
     /// The words that compile it, with `more` options, and link nothing.

@@ -16,6 +16,7 @@ mod llvm;
 pub mod llvm_tools;
 mod loading;
 pub mod output_dir;
+pub mod private_target;
 pub mod probe;
 pub mod processes;
 mod programs;

@@ -187,7 +187,9 @@ impl Tree {
             step.coordinates = (2 * with_children > time && 2 * cpu < time).then_some(true);
             // What a driver names is written by the program that it runs.
             step.output.take_if(|_| step.coordinates.is_some());
-            if step.tool != "" && (cpu >= LEAST_WORK || step.coordinates.is_none() && time >= LEAST_WAIT) {
+            // A driver has the command that people would type.
+            let is_of_note = step.coordinates.is_none() || step.input.is_some();
+            if step.tool != "" && (cpu >= LEAST_WORK || is_of_note && time >= LEAST_WAIT) {
                 self.steps.push(step);
             }
         }

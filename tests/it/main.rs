@@ -21,6 +21,7 @@ mod gates;
 mod hosts;
 mod html;
 mod install;
+mod investigate;
 mod layers;
 mod limits;
 mod released;

@@ -83,7 +83,12 @@ impl Place {
 
     #[track_caller]
     pub fn json(&self, script: &str) -> Json {
-        serde_json::from_str(&self.run(&format!("{script} --format json")).out).unwrap()
+        self.json_of(&format!("{script} --format json"))
+    }
+
+    #[track_caller]
+    pub fn json_of(&self, script: &str) -> Json {
+        serde_json::from_str(&self.run(script).out).unwrap()
     }
 
     pub fn files(&self, directory: &str) -> Vec<PathBuf> {

@@ -2,7 +2,12 @@
 
 pub mod build;
 pub mod causes;
+pub mod commands;
+pub mod generics;
 pub mod investigation;
 pub mod oddities;
+pub mod options;
 pub mod profile;
 pub mod remedies;
+mod suspect;
+mod trials;

@@ -88,7 +88,12 @@ impl Spot {
         const MOST: usize = 3;
         const PLUMBING: [&str; 8] =
             ["PassModel", "PassManager", "Adaptor", "std::", "core::", "alloc::", "DenseMap", "SmallVector"];
-        let telling = self.frames.iter().filter(|(name, _)| !PLUMBING.iter().any(|word| name.contains(word)));
+        // From here on outward, frames only say which pass or phase it is.
+        const ENTRIES: [&str; 6] =
+            ["Pass::run", "::runOn", "PassManager::run", "ParseAST", "emitBackend", "EmitBackend"];
+        let inner =
+            self.frames.iter().take_while(|(name, _)| !ENTRIES.iter().any(|word| name.contains(word)));
+        let telling = inner.filter(|(name, _)| !PLUMBING.iter().any(|word| name.contains(word)));
         let mut frames: Vec<_> = telling.collect();
         frames.sort_by_key(|(_, share)| *share < 0.5);
         frames.truncate(MOST);

@@ -77,6 +77,11 @@ pub fn read(path: &Path) -> Result<Benchmark> {
                 for (name, time_ns) in self_times(entry.log) {
                     *passes.entry(name.to_string()).or_default() += time_ns as f64 / 1e9;
                 }
+                for (name, ticks) in
+                    entry.log.passes.iter().filter_map(|pass| Some((&pass.name, pass.samples?)))
+                {
+                    *samples.ticks.entry(name.to_string()).or_default() += ticks as f64;
+                }
             });
             recording.read_steps(|entry| times.add_step(entry));
             times.finish();

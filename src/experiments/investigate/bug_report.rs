@@ -11,7 +11,7 @@ use passtat::format::hosts::HostKind;
 
 use super::runner::{Limits, Runner, Target, measure};
 use crate::analysis::diagnosis::investigation::{Attachment, End, Investigation};
-use crate::launch::llvm_tools::{self, LlvmTools};
+use crate::launch::llvm_tools::LlvmTools;
 use crate::launch::replay::Saved;
 use crate::launch::{cache, quoted};
 
@@ -61,10 +61,7 @@ pub fn attach(runner: &Runner, found: &Investigation, directory: &Path) -> Resul
         let (measure, _) = measure(Command::new(&words[0]).args(&words[1..]).arg(input), limits)?;
         Ok(!matches!(measure.end, End::Failed(_)) && measure.cpu_time_ns >= enough_ns)
     };
-    let mut extract = Command::new(tools.tool("llvm-extract")?);
-    extract.args(["-S", "--func", symbol, "-o"]).arg(&cut).args(tools.options_for(&ir)).arg(&ir);
-    let is_cut =
-        !symbol.is_empty() && llvm_tools::step(&mut extract, std::time::Duration::from_secs(60)).is_ok();
+    let is_cut = !symbol.is_empty() && saved.cut_down(&tools, symbol, &cut).is_ok();
     attachment.is_cut_down = is_cut && is_slow_on(&cut)?;
     if attachment.is_cut_down {
         fs::copy(&cut, &ir)?;

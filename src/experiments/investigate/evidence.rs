@@ -13,6 +13,7 @@ use crate::analysis::diagnosis::profile::Spot;
 use crate::analysis::frontend::FrontEnds;
 use crate::analysis::frontend::templates::NamedRow;
 use crate::launch::replay::Saved;
+use crate::logs::passes::adds_only_scaffolding;
 use crate::logs::recording::Recording;
 use crate::logs::shapes::Shape;
 use crate::logs::stacks;
@@ -54,11 +55,6 @@ pub fn first_look(runner: &Runner) -> Result<Investigation> {
     })
 }
 
-/// Passes that only put loops into a normal form add what later ones take away again.
-fn is_lasting(pass: &str) -> bool {
-    !["LCSSAPass", "LoopSimplifyPass"].contains(&pass)
-}
-
 fn growth_in_the_optimizer(recording: &mut Recording, symbol: Option<&str>) -> Option<Growth> {
     let symbol = symbol?;
     let growth = |pass: String, before, after| Growth { pass, before, after, is_of_the_backend: false };
@@ -78,7 +74,9 @@ fn growth_in_the_optimizer(recording: &mut Recording, symbol: Option<&str>) -> O
             ));
         }
     });
-    all.retain(|growth| is_lasting(&growth.pass) && growth.after >= 2 * growth.before.max(1));
+    all.retain(|growth| {
+        !adds_only_scaffolding(growth.pass.as_bytes()) && growth.after >= 2 * growth.before.max(1)
+    });
     all.into_iter().max_by_key(|growth| growth.after - growth.before)
 }
 

@@ -23,7 +23,9 @@ pub unsafe fn listen(hooks: &'static ClangHooks) -> Result<(), String> {
         let plugin = (!us.dli_fname.is_null()).then(|| CStr::from_ptr(us.dli_fname).to_bytes());
         let plugin = std::fs::canonicalize(Path::new(OsStr::from_bytes(plugin.unwrap_or_default())));
         let path = plugin.unwrap_or_default().with_file_name(CLANG_LIBRARY);
-        if !path.exists() {
+        // Any program can call itself clang.
+        let of_clang = c"_ZN5clang16CompilerInstance13ExecuteActionERNS_14FrontendActionE";
+        if !path.exists() || libc::dlsym(libc::RTLD_DEFAULT, of_clang.as_ptr()).is_null() {
             return Ok(());
         }
         let path = CString::new(path.as_os_str().as_bytes()).map_err(|error| error.to_string())?;

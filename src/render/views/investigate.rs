@@ -172,7 +172,9 @@ fn cause(found: &Investigation) -> String {
             let earlier = grower.map_or(String::new(), |it| {
                 format!(" {} came before it.{}", it.pass, growth(&it.pass).unwrap_or_default())
             });
-            format!("No trial pinned the cause on another pass than {slowest}.{rate}{earlier}")
+            format!(
+                "{slowest} is slow on this input, and no trial traced that to another pass.{rate}{earlier}"
+            )
         }
         _ if found.spot.passes_through(&["Evaluate", "APValue"]) => {
             "The time is constant evaluation.".to_owned()
@@ -206,8 +208,10 @@ fn evidence(found: &Investigation) -> String {
     let mut sentences = Vec::new();
     let odd: Vec<String> = found.oddities().iter().map(|odd| oddity(found, odd)).collect();
     sentences.extend((!odd.is_empty()).then(|| format!("Unlike ordinary code, it has {}.", odd.join("; "))));
-    let frames =
-        found.spot.hot_frames().into_iter().map(|(name, share)| format!("{name} ({})", percent(*share)));
+    let frames = found.spot.hot_frames().into_iter().map(|(name, share)| {
+        let scope = name.rmatch_indices("::").nth(1).map_or(0, |(at, _)| at + 2);
+        format!("{} ({})", &name[if name.contains('<') { 0 } else { scope }..], percent(*share))
+    });
     let frames = frames.collect::<Vec<_>>().join(", ");
     sentences.extend((!frames.is_empty()).then(|| format!("Inside the compiler the time is in {frames}.")));
     if found.baseline.peak_bytes >= MUCH_MEMORY

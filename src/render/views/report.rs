@@ -6,7 +6,7 @@ use super::frontend::{FrontEndView, list_phases};
 use super::sections::Section;
 use super::{ROUGH_NOTE, is_rough, steps, undivided_note, unfinished};
 use crate::analysis::time::Time;
-use crate::analysis::time::rankings::{HotspotRow, Rankings};
+use crate::analysis::time::rankings::{HotspotRow, PassRow, Rankings};
 use crate::analysis::time::steps::Load;
 use crate::analysis::time::totals::{NOTICEABLE_NS, Place, Times, Work, how_to_record};
 use crate::analysis::{Sum, share};
@@ -204,6 +204,10 @@ impl Report<'_> {
             .data("changed", |row| (row.place == Place::Optimizer && counts_changes).then_some(row.changed))
             .data("delta", |row| (row.place == Place::Optimizer).then_some(row.work.delta))
             .data("samples", |row| (row.place == Place::Backend).then_some(row.work.samples))
+            .when(self.recording.has(Statistic::Memory), |table| {
+                let bytes = |row: &PassRow| row.memory_bytes;
+                table.column("", "memory", Unit::Bytes, bytes).data_at_the_end("memory_bytes", bytes)
+            })
             .bar(|row| row.work.time.cpu)
             .done()
     }
@@ -276,6 +280,8 @@ impl Report<'_> {
             .column("delta", "IR change", Unit::Signed, |(row, _)| row.work.delta)
             .text("function", "most in", |(_, most)| most.map(|most| &functions[most.function as usize].name))
             .column("function_delta", "there", Unit::Signed, |(_, most)| most.map(|most| most.work().delta))
+            .column("lasting_delta", "lasted, at most", Unit::Signed, |(row, _)| row.lasting)
+            .shown_if(rows.iter().take(top).any(|(row, _)| row.lasting < row.work.delta))
             .done()
     }
 }

@@ -1,0 +1,88 @@
+//! `passtat investigate`, and the statistics that it rests on.
+
+use passtat::format::StacksFile;
+
+use crate::support::*;
+
+/// It never ends within a test's patience.
+fn endless_unroll() -> String {
+    cases::forced_unroll(16_000)
+}
+
+#[test]
+fn a_pragma_gets_its_line_and_a_remedy_that_was_tried() {
+    for version in VERSIONS {
+        let place = Place::on(version);
+        place.write("a.c", endless_unroll());
+        let found =
+            place.json_of("passtat investigate --time-limit 1 --format json -- clang -O2 -MD -c a.c -o a.o");
+        let finding = &found["findings"][0];
+        assert_eq!(
+            (&finding["function"], &finding["location"]),
+            (&"smear".into(), &"a.c:4".into()),
+            "{found}"
+        );
+        assert_has(finding["remedy"].as_str().unwrap(), &["remove the pragma"]);
+        assert_eq!(row(&found["trials"], "change", finding["remedy"].as_str().unwrap())["helps"], true);
+        assert_eq!((place.files(".").len(), place.read("a.c")), (1, endless_unroll()));
+    }
+}
+
+#[test]
+fn a_build_is_stopped_at_its_stuck_compile_and_a_report_is_left() {
+    let place = Place::new();
+    place.write("sub/slow.c", endless_unroll()).write("sub/quick.c", "int quick;");
+    place.write("sub/Makefile", "CFLAGS = -O2\nall: quick.o slow.o\n");
+    let ran = place.run("passtat investigate --time-limit 1 -o bug -- make -C sub CC=clang");
+    assert_has(&ran.out, &["slow.c had not finished", "slow.c:4"]);
+    assert_has(&place.read("bug/report.md"), &["clang version", "before.ll"]);
+    assert_has(&place.read("bug/before.ll"), &["@smear"]);
+    assert_has(&place.exits(2, "passtat investigate -o bug -- true").err, &["not empty"]);
+}
+
+#[test]
+fn an_ordinary_compile_has_no_finding_and_a_wrong_one_is_an_error() {
+    let place = Place::new();
+    let found = place.json_of("passtat investigate --format json -- clang -O2 -c $INPUTS/lua/lstrlib.c");
+    assert_eq!((&found["findings"], &found["trials"]), (&serde_json::json!([]), &serde_json::json!([])));
+    place.write("bad.c", "int f( {");
+    assert_has(
+        &place.exits(2, "passtat investigate -- clang -c bad.c").err,
+        &["the compile failed", "bad.c:1"],
+    );
+    assert_has(&place.exits(2, "passtat investigate -- true").err, &["ran no clang"]);
+}
+
+#[test]
+fn a_slow_pass_under_opt_is_proved_by_skipping_it() {
+    let place = Place::new();
+    place.write("chain.ll", cases::select_chain(3000));
+    let found =
+        place.json_of("passtat investigate --time-limit 1 --format json -- opt -passes=instcombine chain.ll");
+    assert_eq!(found["findings"][0]["cause"], "InstCombinePass");
+    assert_eq!(found["trials"][0]["change"], "skip InstCombinePass on any_flag");
+}
+
+#[test]
+fn stacks_name_their_pass_and_memory_its_taker_and_the_object_is_the_same() {
+    let place = Place::new();
+    place.write("a.c", cases::forced_unroll(600));
+    place.run("clang -O2 -c a.c -o plain.o; PASSTAT_COLLECT=+stacks,+memory passtat run -q -- clang -O2 -c a.c; cmp a.o plain.o");
+    let path =
+        place.files("passtat-out").into_iter().find(|path| path.extension().unwrap() == "stacks").unwrap();
+    let bytes = std::fs::read(path).unwrap();
+    let file = StacksFile::parse(&bytes).unwrap();
+    let on_smear = file.stacks.iter().find(|stack| stack.function == Some("smear".into())).unwrap();
+    let is_known =
+        |address| file.libraries.iter().any(|library| (library.start..=library.end).contains(&address));
+    assert!(on_smear.addresses().count() > 5 && on_smear.addresses().all(is_known));
+    // A killed compiler may leave half a line.
+    assert_eq!(StacksFile::parse(&bytes[..bytes.len() - 3]).unwrap().stacks.len(), file.stacks.len() - 1);
+
+    let added: u64 = place.log("passtat-out").memory.iter().map(|line| line.bytes).sum();
+    assert!((1..place.steps("passtat-out")[0].step.peak_memory_bytes.unwrap()).contains(&added));
+    assert!(
+        row(&place.json("passtat report")["passes"], "name", "LoopFullUnrollPass")["memory_bytes"].as_u64()
+            > Some(0)
+    );
+}
