@@ -17,6 +17,7 @@ use crate::analysis::diff::inventory::Inventory;
 use crate::analysis::diff::sameness;
 use crate::analysis::diff::sides::Sides;
 use crate::analysis::diff::timings::Timings;
+use crate::analysis::frontend::headers::inner_sources;
 use crate::analysis::time::totals::how_to_record;
 use crate::logs::filter::Filter;
 use crate::logs::recording::Recording;
@@ -197,6 +198,7 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
     let mut sides = Sides::new(&filter, *same_code);
     let mut inventories = [Inventory::new(&filter), Inventory::new(&filter)];
     let mut without_ir = None;
+    let mut inner: [Vec<String>; 2] = Default::default();
     let mut read = |side: usize| {
         let mut recording = input::visit(arguments.place(side), |entry| {
             inventories[side].add(entry);
@@ -206,6 +208,7 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
         recording.read_steps(|entry| {
             let is_a_script = |file: &String| file.ends_with(".py") || file.ends_with(".pl");
             has_compiled |= entry.file.as_ref().is_some_and(|file| !is_a_script(file));
+            inner[side].extend(inner_sources(entry).map(|(source, _)| source));
             times.add_step(entry);
         });
         times.finish();
@@ -233,6 +236,14 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
         Missing::Unchanged => Assumption::Unchanged,
         Missing::Removed => Assumption::Removed,
     });
+    // A unity build has the other's sources inside its own. A check still needs to be told so.
+    let is_unified = (0..2).any(|side| {
+        inner[side].iter().any(|source| {
+            recordings[1 - side].compiled.contains_key(source)
+                && !recordings[side].compiled.contains_key(source)
+        })
+    });
+    let assumption = assumption.or((is_unified && !arguments.is_a_check()).then_some(Assumption::Removed));
     let coverage = Coverage::of(&inventories, recordings, assumption);
     let question = Question {
         filter: &filter,

@@ -53,7 +53,7 @@ pub fn execute(Arguments { output, time_limit, format, command }: &Arguments) ->
         Output::new(Some(FormatName::Markdown), Some(report.clone()))
             .print(&view::bug_report(&found, &attachment))?;
         tell(&format!(
-            "wrote {}. It has the compile's command line, and your code is beside it",
+            "wrote {}. It has the compile's command line, and any file beside it has your code",
             report.display()
         ));
     }

@@ -71,7 +71,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let rankings = Rankings::of(&mut times);
 
     let is_a_screen = matches!(output.format(), FormatName::Text | FormatName::Markdown) && top.is_none();
-    let sections = match by {
+    let mut sections = match by {
         Some(by) => vec![*by],
         None if is_a_screen => Section::for_a_screen(&times, &rankings),
         None => Section::ALL
@@ -79,6 +79,11 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
             .filter(|section| section.can_be_partial() || !times.is_partial())
             .collect(),
     };
+    if is_page && by.is_none() {
+        let leading = Section::for_a_screen(&times, &rankings);
+        sections
+            .sort_by_key(|section| leading.iter().position(|known| known == section).unwrap_or(usize::MAX));
+    }
     let top = top.or(is_page.then_some(ROWS_ON_A_PAGE));
     let rows =
         |section: Section| output.top(top, if by.is_some() { ROWS_WITH_BY } else { section.screenful() });

@@ -147,7 +147,13 @@ fn conclude(
     (file.gaps, file.listings) = (omissions.iter().map(Omission::record).collect(), inventory.listings());
     file.steps.retain(|step| !inventory.has_its_own_file(step));
     if inventory.logs == 0 && !inventory.has_steps() {
-        warn(&format!("recorded 0 compiles{}", why_nothing(!omissions.is_empty(), status)));
+        warn(&match file.steps.iter().find(|step| step.input.is_some() && step.output.is_some()) {
+            Some(step) => format!(
+                "recorded 0 compiles from the inside: {} has no plugin, as gcc never has, so only its steps were timed",
+                step.tool
+            ),
+            None => format!("recorded 0 compiles{}", why_nothing(!omissions.is_empty(), status)),
+        });
     }
     run_file::store(directory, &file)
 }

@@ -90,7 +90,7 @@ pub fn watch(command: &mut Command, mut should_stop: impl FnMut(u32, Duration) -
     let id = command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?.id()
         as i32;
     let (sender, ended) = mpsc::channel();
-    thread::spawn(move || sender.send((wait(id), started.elapsed())));
+    thread::spawn(move || _ = sender.send((wait(id), started.elapsed())));
     let mut stopped_at: Option<Instant> = None;
     let (waited, wall_time) = loop {
         match (ended.recv_timeout(POLL), stopped_at) {

@@ -58,7 +58,7 @@ pub fn findings<'a>(times: &'a Times, rankings: &'a Rankings, load: Option<Load>
     findings.extend(declarations.map(BuildFinding::Declaration));
     let time_ns = times.front_ends.headers.cpu_ns;
     if is_notable(time_ns) {
-        let precompiled = Precompiled::of(&rankings.headers, times.front_ends.compiles);
+        let precompiled = Precompiled::of(&rankings.headers, &times.front_ends);
         findings.push(BuildFinding::Headers {
             time_ns,
             costliest: outermost(&rankings.headers),
@@ -71,6 +71,7 @@ pub fn findings<'a>(times: &'a Times, rankings: &'a Rankings, load: Option<Load>
         costliest.sort_by_key(|row| -row.figures.outermost_cpu_ns);
         costliest.truncate(MOST_NAMED);
         costliest.retain(|row| 20 * row.figures.outermost_cpu_ns >= time_ns);
+        costliest.sort_by_key(|row| -row.figures.cpu_ns);
         findings.push(BuildFinding::Templates { time_ns, costliest });
     }
 

@@ -61,6 +61,11 @@ pub enum Finding<'a> {
 }
 
 impl Finding<'_> {
+    /// Whether no one compile has half of it, or a second of it, so that a look at one would find nothing.
+    pub fn is_spread(&self) -> bool {
+        matches!(self, Self::Outside { time, file_time_ns, .. } if 2 * file_time_ns < time.cpu || *file_time_ns < 1_000_000_000)
+    }
+
     pub fn time(&self) -> Time {
         match self {
             Self::Function { suspect, .. } => suspect.time,
@@ -224,7 +229,11 @@ impl Evidence {
             }
         }
         findings.extend(build::findings(times, rankings, load).into_iter().map(Finding::Build));
-        findings.sort_by_key(|finding| -finding.time().cpu);
+        findings.sort_by_key(|finding| match finding {
+            // A step can hold up the build in its sleep.
+            Finding::Build(BuildFinding::Alone(step)) => -step.cost_ns(),
+            _ => -finding.time().cpu,
+        });
         findings
     }
 

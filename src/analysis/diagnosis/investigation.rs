@@ -11,6 +11,9 @@ use crate::logs::shapes::Shape;
 /// A compile that takes less is not slow.
 pub const LEAST_SLOW_NS: u64 = 200_000_000;
 
+/// What the name of the pass that makes the first machine instructions has in it.
+pub const SELECTION: &str = "Instruction Selection";
+
 #[derive(Clone, PartialEq, Default)]
 pub enum End {
     #[default]
@@ -52,6 +55,8 @@ pub enum Change {
     /// An optimizer pass, on the function.
     Skip(String),
     Options(Vec<&'static str>),
+    /// Another release, by its program's name.
+    Compiler(String),
     /// Of a copy of this file.
     Source(String, Edit),
 }
@@ -129,10 +134,11 @@ impl Investigation {
             || whole_ns >= LEAST_SLOW_NS && is_in_one_place && 4 * self.suspect_ns() >= whole_ns
     }
 
-    /// A trial helps if it ends within this: less half of the culprit's time, and less than noise gives.
+    /// A trial helps if it ends within this: it saves most of the slow pass's time, and more than noise would.
     pub fn target_ns(&self) -> u64 {
         let whole_ns = self.baseline.cpu_time_ns;
-        whole_ns - (self.suspect_ns() * 3 / 5).clamp(whole_ns * 3 / 10, whole_ns * 3 / 5)
+        whole_ns
+            - (self.suspect_ns().min(self.spot.time_ns) * 3 / 5).clamp(whole_ns * 3 / 10, whole_ns * 3 / 5)
     }
 
     pub fn proof(&self) -> Option<&Proof> {
@@ -151,11 +157,23 @@ impl Investigation {
         }
     }
 
-    /// Remedies are tried from the least invasive on. An option for LLVM's developers comes last but one.
+    /// Remedies are tried from the least invasive on. An option for LLVM's developers gives way to others.
     pub fn remedy(&self) -> Option<&Trial> {
         let usable =
             self.trials.iter().filter(|trial| trial.helps && !matches!(trial.change, Change::Skip(_)));
-        usable.min_by_key(|trial| matches!(&trial.change, Change::Options(words) if words[0] == "-mllvm"))
+        usable.min_by_key(|trial| match &trial.change {
+            Change::Compiler(_) => 2,
+            Change::Options(words) if words[0] == "-mllvm" => 1,
+            _ => 0,
+        })
+    }
+
+    /// Whether a small function never came out of one pass.
+    pub fn looks_endless(&self) -> bool {
+        self.baseline.end == End::TimeLimit
+            && 10 * self.spot.time_ns >= 9 * self.baseline.cpu_time_ns
+            && self.spot.memory_bytes < 64 << 20
+            && (1..100).contains(&self.shapes[1].figure("function"))
     }
 
     pub fn oddities(&self) -> Vec<Oddity> {
@@ -172,7 +190,7 @@ impl Investigation {
 
     /// The most exact line: of the loop or statement if one is to blame, else of the function.
     pub fn place(&self) -> Option<(String, u64)> {
-        let is_one_thing = |name: &str| ["type", "switch", "edges"].contains(&name);
+        let is_one_thing = |name: &str| ["integer", "type", "switch", "edges"].contains(&name);
         let statement = || {
             self.oddities().into_iter().find(|odd| odd.is_from_the_start && is_one_thing(&odd.feature.name))
         };

@@ -1,5 +1,6 @@
 //! Why a build was slow.
 
+pub mod activities;
 pub mod build;
 pub mod causes;
 pub mod commands;

@@ -3,7 +3,8 @@
 use crate::logs::shapes::{Feature, Shape};
 
 /// Few functions that people write come up to these.
-const ORDINARY: [(&str, u64); 12] = [
+const ORDINARY: [(&str, u64); 13] = [
+    ("integer", 128),
     ("type", 256),
     ("block", 500),
     ("loops", 50),

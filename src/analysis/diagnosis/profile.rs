@@ -83,11 +83,26 @@ impl Spot {
         self.frames.iter().any(|(name, _)| words.iter().any(|word| name.contains(word)))
     }
 
-    /// The innermost frames that hold half of the time, else the innermost that are common.
+    /// The innermost frames that hold two fifths of the time, else the innermost that are common.
     pub fn hot_frames(&self) -> Vec<&(String, f64)> {
         const MOST: usize = 3;
-        const PLUMBING: [&str; 8] =
-            ["PassModel", "PassManager", "Adaptor", "std::", "core::", "alloc::", "DenseMap", "SmallVector"];
+        const PLUMBING: [&str; 15] = [
+            "PassModel",
+            "PassManager",
+            "Adaptor",
+            "std::",
+            "core::",
+            "alloc::",
+            "DenseMap",
+            "SmallVector",
+            "{closure",
+            "__rust_",
+            "rustc_query_",
+            "rustc_interface",
+            "rustc_driver",
+            "rustc_data_structures",
+            "stacker::",
+        ];
         // From here on outward, frames only say which pass or phase it is.
         const ENTRIES: [&str; 6] =
             ["Pass::run", "::runOn", "PassManager::run", "ParseAST", "emitBackend", "EmitBackend"];
@@ -95,8 +110,9 @@ impl Spot {
             self.frames.iter().take_while(|(name, _)| !ENTRIES.iter().any(|word| name.contains(word)));
         let telling = inner.filter(|(name, _)| !PLUMBING.iter().any(|word| name.contains(word)));
         let mut frames: Vec<_> = telling.collect();
-        frames.sort_by_key(|(_, share)| *share < 0.5);
+        frames.sort_by_key(|(_, share)| *share < 0.4);
         frames.truncate(MOST);
+        frames.sort_by(|a, b| a.1.total_cmp(&b.1));
         frames
     }
 }

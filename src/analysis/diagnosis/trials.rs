@@ -30,7 +30,7 @@ const BACKEND_SWITCHES: [(&str, &str); 19] = [
 ];
 
 /// By a word of a pass's name, the option of clang and that of rustc that govern it.
-const OPTIONS: [(&str, &[&str], &[&str]); 12] = [
+const OPTIONS: [(&str, &[&str], &[&str]); 11] = [
     ("Unroll", &["-fno-unroll-loops"], &["-Cllvm-args=-unroll-threshold=0"]),
     ("SLPVectorize", &["-fno-slp-vectorize"], &["-Cno-vectorize-slp"]),
     ("LoopVectorize", &["-fno-vectorize"], &["-Cno-vectorize-loops"]),
@@ -46,7 +46,6 @@ const OPTIONS: [(&str, &[&str], &[&str]); 12] = [
     ("DSE", &["-mllvm", "-dse-memoryssa-scanlimit=10"], &["-Cllvm-args=-dse-memoryssa-scanlimit=10"]),
     ("LICM", &["-mllvm", "-disable-licm-promotion"], &["-Cllvm-args=-disable-licm-promotion"]),
     ("Sanitizer", &["-fno-sanitize=all"], &[]),
-    ("Instruction Selection", &["-fno-inline"], &[]),
 ];
 
 /// By a word of one of clang's own functions, the option that spares it.
@@ -101,13 +100,12 @@ impl Investigation {
                 .iter()
                 .filter(|(word, _)| self.spot.passes_through(&[word]))
                 .map(|(_, option)| *option);
-            let all = self
-                .spot
-                .passes_through(&["Warnings", "CheckImplicitConversions", "CheckCompletedExpr", "Diagnose"])
-                .then_some("-w");
+            let all = self.spot.passes_through(&["Warnings", "CheckImplicitConversions"]).then_some("-w");
             let warnings =
                 named.chain(all).filter_map(|option| Some((self.options(&[option], &[])?, Proof::Warning)));
-            return warnings.chain(self.less_debug_information()).collect();
+            let emits = self.spot.passes_through(&DEBUG_FRAMES)
+                || self.spot.passes_through(&["debuginfo", "EmitToFile"]);
+            return warnings.chain(self.less_debug_information().filter(|_| emits)).collect();
         };
         let without = |pass: &str, is_of_the_backend: bool| {
             let switch = || {
@@ -169,7 +167,9 @@ impl Investigation {
             }));
             let is_sanitized = self.options.iter().any(|word| word.starts_with("-fsanitize="));
             all.push(self.options(&["-fno-sanitize=all"], &[]).filter(|_| is_sanitized));
-            all.push(self.options(&["-fno-inline"], &[]).filter(|_| is_optimized));
+            let has_grown =
+                self.shapes.iter().any(|shape| shape.figure("function") > start.figure("function"));
+            all.push(self.options(&["-fno-inline"], &[]).filter(|_| is_optimized && has_grown));
             all.push(self.options(&["-O2"], &["-Copt-level=2"]).filter(|_| self.is_optimized()));
             all.push(self.options(&["-O1"], &["-Copt-level=1"]));
             all.push(self.options(&["-O0"], &["-Copt-level=0"]));

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::FrontEnds;
 use super::headers::HeaderRow;
 use crate::analysis::Sum;
 use crate::logs::paths;
@@ -16,10 +17,10 @@ pub struct Precompiled<'a> {
 }
 
 impl<'a> Precompiled<'a> {
-    /// Of the headers that at least a third of the compiles read.
-    pub fn of(rows: &'a [HeaderRow], compiles: usize) -> Option<Self> {
+    /// Of the headers that at least a third of the compiles read. `None` if that saves under 5% of the front end.
+    pub fn of(rows: &'a [HeaderRow], front_ends: &FrontEnds) -> Option<Self> {
         let is_common = |row: &&HeaderRow| {
-            row.figures.compiles >= LEAST_COMPILES.max(compiles.div_ceil(3))
+            row.figures.compiles >= LEAST_COMPILES.max(front_ends.compiles.div_ceil(3))
                 && !paths::is_a_source(row.path.as_bytes())
         };
         let common: FxHashSet<&str> = rows.iter().filter(is_common).map(|row| &*row.path).collect();
@@ -34,6 +35,7 @@ impl<'a> Precompiled<'a> {
         };
         let matters = |row: &&HeaderRow| row.figures.is_direct && 50 * row.figures.cpu_ns >= saving_ns;
         let headers: Vec<_> = rows.iter().filter(is_common).filter(is_outermost).filter(matters).collect();
-        (!headers.is_empty()).then_some(Self { headers, saving_ns })
+        (!headers.is_empty() && 20 * saving_ns >= front_ends.phases.total())
+            .then_some(Self { headers, saving_ns })
     }
 }

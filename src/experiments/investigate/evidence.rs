@@ -8,7 +8,7 @@ use passtat::format::hosts::HostKind;
 use passtat::format::names::capture;
 
 use super::runner::{Ran, Runner, Target};
-use crate::analysis::diagnosis::investigation::{End, Growth, Investigation, Subject};
+use crate::analysis::diagnosis::investigation::{End, Growth, Investigation, SELECTION, Subject};
 use crate::analysis::diagnosis::profile::Spot;
 use crate::analysis::frontend::FrontEnds;
 use crate::analysis::frontend::templates::NamedRow;
@@ -133,17 +133,23 @@ pub fn look_at_the_function(
         }
     }
     if with_sizes && matches!(found.spot.pass, Some((_, Stage::Backend))) {
-        let optimizer = found.growth.take();
+        let (optimizer, size) = (found.growth.take(), found.shapes[2].figure("function"));
         let factor = |growth: &Growth| growth.after / growth.before.max(1);
-        found.growth = optimizer.into_iter().chain(growth_in_the_backend(&ran, &symbol)).max_by_key(factor);
+        found.growth =
+            optimizer.into_iter().chain(growth_in_the_backend(&ran, &symbol, size)).max_by_key(factor);
     }
     Ok(())
 }
 
-fn growth_in_the_backend(ran: &Ran, symbol: &str) -> Option<Growth> {
+fn growth_in_the_backend(ran: &Ran, symbol: &str, size: u64) -> Option<Growth> {
     let growths = ran.outcome.lines().filter_map(|line| size_remark(&line, symbol));
-    // Instruction selection makes the first of them.
-    growths.filter(|it| it.before > 0 && it.after >= 2 * it.before).max_by_key(|it| it.after - it.before)
+    // Instruction selection makes the first of them, usually a few for each in the IR.
+    let judged = growths.filter_map(|it| match it.before {
+        0 => (it.pass.contains(SELECTION) && size > 0 && it.after >= 1000.max(20 * size))
+            .then_some(Growth { before: size, ..it }),
+        _ => (it.after >= 2 * it.before).then_some(it),
+    });
+    judged.max_by_key(|it| it.after - it.before)
 }
 
 fn size_remark(line: &str, symbol: &str) -> Option<Growth> {

@@ -7,6 +7,7 @@ mod slowest;
 
 use std::ffi::OsString;
 use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -14,7 +15,9 @@ use passtat::format::Stage;
 use passtat::format::names::capture;
 
 use crate::analysis::diagnosis::investigation::{Change, End, Investigation, Proof, Trial};
+use crate::launch::compiler::Compiler;
 use crate::launch::inject::Injection;
+use crate::launch::invocation::Invocation;
 use crate::launch::processes;
 pub use runner::Runner;
 use runner::{Limits, Target};
@@ -64,7 +67,24 @@ pub fn run(
         let remedies = found.remedies().into_iter().map(|change| (change, Proof::Nothing)).collect();
         try_until_one_helps(&runner, &mut found, remedies, report)?;
     }
+    let newer =
+        runner.injection.compiler().ok().and_then(|compiler| newer_release(&compiler, &runner.invocation));
+    try_until_one_helps(
+        &runner,
+        &mut found,
+        Vec::from_iter(newer.map(|name| (Change::Compiler(name), Proof::Nothing))),
+        report,
+    )?;
     Ok((found, runner))
+}
+
+/// The newest on PATH, by the names that distributions give: `clang++-22` for `clang++-19`.
+fn newer_release(compiler: &Compiler, invocation: &Invocation) -> Option<String> {
+    const RELEASES_AHEAD: u32 = 20;
+    let name = Path::new(&invocation.words[0]).file_name()?.to_str()?;
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-');
+    let newer = (compiler.major + 1..=compiler.major + RELEASES_AHEAD).rev();
+    newer.map(|major| format!("{stem}-{major}")).find(|name| which::which(name).is_ok())
 }
 
 fn try_until_one_helps(
@@ -80,8 +100,10 @@ fn try_until_one_helps(
         let (copy, symbol) =
             (tempfile::NamedTempFile::new()?, found.spot.symbol.as_deref().unwrap_or_default());
         let (mut more, mut target) = (Vec::<OsString>::new(), None);
+        let mut invocation = runner.invocation.clone();
         match &change {
             Change::Skip(pass) => target = Some(Target { mode: capture::SKIP, pass, symbol }),
+            Change::Compiler(name) => invocation.words[0] = name.into(),
             Change::Options(words) => more.extend(words.iter().map(Into::into)),
             Change::Source(file, edit) => {
                 let text = fs::read(runner.invocation.directory.join(file)).unwrap_or_default();
@@ -94,7 +116,7 @@ fn try_until_one_helps(
         }
         report(InvestigateEvent::Trying(found, &change));
         let collect = if target.is_some() { "progress" } else { "" };
-        let measure = runner.run(&more, collect, target, found.target_ns())?.measure;
+        let measure = runner.run_as(&invocation, &more, collect, target, found.target_ns())?.measure;
         let helps = measure.end == End::Finished && measure.cpu_time_ns <= found.target_ns();
         found.trials.push(Trial { change, proves, measure, helps });
         if helps {

@@ -107,8 +107,19 @@ impl Runner {
         target: Option<Target>,
         limit_ns: u64,
     ) -> Result<Ran> {
+        self.run_as(&self.invocation, more, collect, target, limit_ns)
+    }
+
+    pub fn run_as(
+        &self,
+        invocation: &Invocation,
+        more: &[OsString],
+        collect: &str,
+        target: Option<Target>,
+        limit_ns: u64,
+    ) -> Result<Ran> {
         let scratch = tempfile::tempdir()?;
-        let (words, logs) = (self.invocation.words_with(more, scratch.path()), scratch.path().join("logs"));
+        let (words, logs) = (invocation.words_with(more, scratch.path()), scratch.path().join("logs"));
         fs::create_dir(&logs)?;
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]);
@@ -120,7 +131,7 @@ impl Runner {
             command.env(capture::DIR, scratch.path()).env(capture::MODE, mode);
             command.env(capture::PASS, pass).env(capture::SYMBOL, symbol);
         }
-        self.invocation.place(&mut command);
+        invocation.place(&mut command);
         let (measure, outcome) = measure(&mut command, Limits { time_ns: limit_ns, ..self.limits })?;
         Ok(Ran { measure, outcome, scratch })
     }

@@ -23,12 +23,13 @@ struct Feature {
   StringRef Detail;
 };
 
-// The place in the function itself, whatever was inlined there.
+// The place in the function itself, whatever was inlined there. A generated function has no lines,
+// but what it called has.
 const DILocation *placeOf(const Instruction &I) {
-  const DILocation *At = I.getDebugLoc().get();
-  while (At && At->getInlinedAt())
-    At = At->getInlinedAt();
-  return At && At->getLine() ? At : nullptr;
+  const DILocation *Outermost = nullptr;
+  for (const DILocation *At = I.getDebugLoc().get(); At; At = At->getInlinedAt())
+    Outermost = At->getLine() ? At : Outermost;
+  return Outermost;
 }
 
 const DILocation *placeOf(const BasicBlock &Block) {
@@ -93,7 +94,10 @@ void addInstruction(const Instruction &I, const DataLayout &Layout, Features &Fo
     return Found.count("debug", nullptr);
   Type *Handled = isa<StoreInst>(I) ? I.getOperand(0)->getType() : I.getType();
   Found.keepLargest("type", bytesIn(Handled, Layout), At, I.getOpcodeName());
-  if (auto *Switch = dyn_cast<SwitchInst>(&I)) {
+  if (Handled->isIntegerTy() && (I.getOpcode() == Instruction::Mul || I.isIntDivRem() || I.isShift())) {
+    // Their code grows with the square of the width.
+    Found.keepLargest("integer", Handled->getIntegerBitWidth(), At, I.getOpcodeName());
+  } else if (auto *Switch = dyn_cast<SwitchInst>(&I)) {
     Found.keepLargest("switch", Switch->getNumCases(), At);
     Found.count("switches", At);
   } else if (auto *Alloca = dyn_cast<AllocaInst>(&I)) {

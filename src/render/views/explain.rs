@@ -58,7 +58,9 @@ impl Explanation<'_> {
             findings.iter().map(|finding| self.sentences(finding, &build)).collect();
         for (finding, paragraphs) in findings.iter().zip(&texts) {
             paragraphs.iter().for_each(|paragraph| document.say(paragraph));
-            finding.compile(self.rankings).into_iter().for_each(|compile| offer(compile, &mut document));
+            if !finding.is_spread() {
+                finding.compile(self.rankings).into_iter().for_each(|compile| offer(compile, &mut document));
+            }
         }
         if findings.is_empty() && self.recording.unfinished.is_empty() {
             document.say(self.nothing_stands_out());
@@ -143,7 +145,7 @@ impl Explanation<'_> {
                     format!(
                         "{outside} went outside LLVM's passes{place}. All passes together took {passes}, so look in {work}.{caveat}"
                     ),
-                    format!("{tool} That is untried."),
+                    format!("{tool} (This advice was not tried.)"),
                 ]
             }
         }

@@ -52,15 +52,15 @@ impl<'a> BuildSentences<'a> {
                 let names = listed(costliest.iter().map(|row| self.header(row)).collect());
                 let advice = match precompiled {
                     Some(advice) => format!(
-                        "{} That is untried. In CMake it is target_precompile_headers, with REUSE_FROM for further targets.",
-                        self.front_end.precompiled(advice)
+                        "{} That is an estimate, and was not tried. In CMake, name them in target_precompile_headers.",
+                        self.front_end.precompiled(advice, usize::MAX)
                     ),
                     None => "Untried: drop such an #include, or move it from a header to the one source that needs it."
                         .to_owned(),
                 };
                 vec![
                     format!("Reading headers took {}. {names}", self.with_share(*time_ns)),
-                    format!("{advice} `passtat report --by header` has them all."),
+                    format!("{advice} `passtat report --by header` ranks all headers."),
                 ]
             }
             BuildFinding::Templates { time_ns, costliest } => vec![
@@ -70,7 +70,7 @@ impl<'a> BuildSentences<'a> {
                     listed(costliest.iter().map(|row| self.template(row)).collect())
                 ),
                 "Untried: put such a use behind an ordinary function in one source, or declare the instance `extern \
-                 template`. `passtat report --by template` has them all."
+                 template`. Where the line is an #include, precompile that header. `passtat report --by template` has them all."
                     .to_owned(),
             ],
             BuildFinding::Declaration(row) => vec![
@@ -84,7 +84,7 @@ impl<'a> BuildSentences<'a> {
                     .to_owned(),
             ],
             BuildFinding::Alone(step) => vec![format!(
-                "For {} the build waited for {} ({}) alone, with no other step to run. Untried: start it earlier, or \
+                "For {} the build waited for {} ({}) alone, with no other step to run. Untried: make it faster, cache its result, or \
                  split it.",
                 time(step.alone_ns),
                 self.steps.for_people(step),

@@ -55,8 +55,8 @@ impl<'a> FrontEndView<'a> {
     /// `in_depth` adds the columns for which one screen has no room.
     pub fn headers(&self, top: usize, in_depth: bool) -> Table {
         let rows = &self.rankings.headers;
-        let advice =
-            Precompiled::of(rows, self.times.front_ends.compiles).map(|advice| self.precompiled(&advice));
+        let advice = Precompiled::of(rows, &self.times.front_ends)
+            .map(|advice| self.precompiled(&advice, if in_depth { usize::MAX } else { MOST_NAMED }));
         let mut table = Table::of("headers", "Which headers?", rows, top)
             .text("", "header", |row| self.header(row))
             .data("header", |row| self.root.shorten(&row.path))
@@ -86,13 +86,9 @@ impl<'a> FrontEndView<'a> {
         table
     }
 
-    pub fn precompiled(&self, advice: &Precompiled) -> String {
-        let mut names: Vec<String> =
-            advice.headers.iter().take(MOST_NAMED).map(|row| self.header(row)).collect();
-        names.extend(
-            (advice.headers.len() > MOST_NAMED)
-                .then(|| format!("{} more", advice.headers.len() - MOST_NAMED)),
-        );
+    pub fn precompiled(&self, advice: &Precompiled, most: usize) -> String {
+        let mut names: Vec<String> = advice.headers.iter().take(most).map(|row| self.header(row)).collect();
+        names.extend((advice.headers.len() > most).then(|| format!("{} more", advice.headers.len() - most)));
         format!(
             "Precompiling {} would save up to {} ({}).",
             names.join(", "),
@@ -103,7 +99,7 @@ impl<'a> FrontEndView<'a> {
 
     /// For programs: all that belongs in a precompiled header.
     pub fn precompiled_headers(&self) -> (Table, Option<Sum>) {
-        let advice = Precompiled::of(&self.rankings.headers, self.times.front_ends.compiles);
+        let advice = Precompiled::of(&self.rankings.headers, &self.times.front_ends);
         let rows = advice.as_ref().map_or(&[][..], |advice| &advice.headers);
         let table = Table::of("precompile", "", rows, usize::MAX)
             .data("path", |row| &row.path)

@@ -3,7 +3,10 @@
 use passtat::format::Stage;
 use passtat::format::hosts::HostKind;
 
-use crate::analysis::diagnosis::investigation::{Attachment, Change, Edit, End, Investigation, Proof, Trial};
+use crate::analysis::diagnosis::activities;
+use crate::analysis::diagnosis::investigation::{
+    Attachment, Change, Edit, End, Investigation, Proof, SELECTION, Trial,
+};
 use crate::analysis::diagnosis::oddities::Oddity;
 use crate::analysis::diagnosis::profile::Spot;
 use crate::logs::symbols;
@@ -30,10 +33,10 @@ pub fn document(found: &Investigation) -> Document {
         .column("cpu_time_ns", "time", Unit::Time, |trial| trial.measure.cpu_time_ns)
         .text("helps", "helps", |trial| trial.helps)
         .data("end", |trial| end_word(&trial.measure.end))
-        .text("", " ", |trial| match trial.measure.end {
+        .text("", "note", |trial| match trial.measure.end {
             End::Finished => "",
             End::Failed(_) => "did not compile",
-            _ => "stopped",
+            _ => "stopped then",
         })
         .shown_if(found.trials.iter().any(|trial| trial.measure.end != End::Finished));
     document.add(trials.done().hidden_if_empty());
@@ -121,7 +124,7 @@ fn place(found: &Investigation) -> String {
         (Some(symbol), _) if found.is_generated() => {
             format!(", on {}, which the compiler generated", symbols::folded(symbol))
         }
-        (Some(symbol), _) => format!(", on {}", symbols::folded(symbol)),
+        (Some(symbol), _) => format!(", on the function {}", symbols::folded(symbol)),
         (None, Some((name, true))) => format!(", instantiating {name}"),
         (None, Some((name, false))) => format!(", on {name}"),
         (None, None) if spot.pass.is_some() => ", over the whole module".to_owned(),
@@ -131,7 +134,16 @@ fn place(found: &Investigation) -> String {
         let is_a_loop = found.place_of("loop").as_ref() == Some(&place);
         format!(" {} {}.", if is_a_loop { "The loop is at" } else { "Look at" }, at(found, &place))
     });
-    format!("{} {end}. {} of that went to {}{on}.{line}", found.source, time(spot.time_ns), work(found, spot))
+    let all = match spot.function_time_ns {
+        all_ns if 2 * all_ns >= 3 * spot.time_ns => format!(" All passes on it took {}.", time(all_ns)),
+        _ => String::new(),
+    };
+    format!(
+        "{} {end}. {} of that went to {}{on}.{all}{line}",
+        found.source,
+        time(spot.time_ns),
+        work(found, spot)
+    )
 }
 
 fn cause(found: &Investigation) -> String {
@@ -140,11 +152,12 @@ fn cause(found: &Investigation) -> String {
         let growth = found.growth.as_ref().filter(|growth| growth.pass == pass)?;
         let unit = if growth.is_of_the_backend { "machine instructions" } else { "instructions" };
         Some(format!(
-            " It grew the function from {} to {} {unit}.",
+            " {pass} grew the function from {} to {} {unit}.",
             count(growth.before),
             count(growth.after)
         ))
     };
+    let selection = found.growth.as_ref().filter(|growth| growth.pass.contains(SELECTION));
     match (found.proof(), slowest) {
         (Some(Proof::DebugInformation), _) => "The cause is debug information, and not the code.".to_owned(),
         (Some(Proof::Warning), _) => "The cause is the analysis behind a warning.".to_owned(),
@@ -155,6 +168,16 @@ fn cause(found: &Investigation) -> String {
                 growth(pass).unwrap_or_default()
             )
         }
+        (_, Some(slowest))
+            if found.remedy().is_some_and(|it| matches!(it.change, Change::Source(_, Edit::Remove(_)))) =>
+        {
+            format!("The cause is the loop's pragma, which {slowest} obeys whatever it costs.")
+        }
+        (_, Some(slowest)) if selection.is_some() => format!(
+            "Instruction selection turned the function's {} instructions into {} machine instructions, and {slowest} pays for those.",
+            count(selection.map_or(0, |it| it.before)),
+            count(selection.map_or(0, |it| it.after))
+        ),
         (_, Some(slowest)) => {
             let size = found.shapes[1..]
                 .iter()
@@ -169,18 +192,15 @@ fn cause(found: &Investigation) -> String {
                 )
             });
             let grower = found.growth.as_ref().filter(|growth| growth.pass != slowest);
-            let earlier = grower.map_or(String::new(), |it| {
-                format!(" {} came before it.{}", it.pass, growth(&it.pass).unwrap_or_default())
-            });
+            let earlier = grower
+                .and_then(|it| growth(&it.pass))
+                .map_or(String::new(), |text| format!(" Before it,{text}"));
             format!(
                 "{slowest} is slow on this input, and no trial traced that to another pass.{rate}{earlier}"
             )
         }
-        _ if found.spot.passes_through(&["Evaluate", "APValue"]) => {
-            "The time is constant evaluation.".to_owned()
-        }
-        _ if found.spot.passes_through(&["dropck"]) => "The time is the drop check of a type.".to_owned(),
-        _ => String::new(),
+        _ => activities::of(&found.spot)
+            .map_or(String::new(), |activity| format!("The time is in {activity}.")),
     }
 }
 
@@ -188,6 +208,7 @@ fn oddity(found: &Investigation, Oddity { feature, is_from_the_start }: &Oddity)
     let (figure, detail) = (count(feature.figure), &feature.detail);
     let what = match feature.name.as_str() {
         "type" => format!("one {detail} of a value of {figure} bytes"),
+        "integer" => format!("a {detail} of {figure} bits"),
         "block" if detail == "loops" => format!("one block of {figure} instructions that loops to itself"),
         "block" => format!("one block of {figure} instructions"),
         "depth" => format!("loops {figure} deep"),
@@ -206,6 +227,12 @@ fn oddity(found: &Investigation, Oddity { feature, is_from_the_start }: &Oddity)
 
 fn evidence(found: &Investigation) -> String {
     let mut sentences = Vec::new();
+    sentences.extend(found.looks_endless().then(|| {
+        format!(
+            "On a function of {} instructions, that is likely an endless loop.",
+            found.shapes[1].figure("function")
+        )
+    }));
     let odd: Vec<String> = found.oddities().iter().map(|odd| oddity(found, odd)).collect();
     sentences.extend((!odd.is_empty()).then(|| format!("Unlike ordinary code, it has {}.", odd.join("; "))));
     let frames = found.spot.hot_frames().into_iter().map(|(name, share)| {
@@ -213,7 +240,10 @@ fn evidence(found: &Investigation) -> String {
         format!("{} ({})", &name[if name.contains('<') { 0 } else { scope }..], percent(*share))
     });
     let frames = frames.collect::<Vec<_>>().join(", ");
-    sentences.extend((!frames.is_empty()).then(|| format!("Inside the compiler the time is in {frames}.")));
+    sentences.extend(
+        (!frames.is_empty())
+            .then(|| format!("Inside the compiler, the samples there were in or under {frames}.")),
+    );
     if found.baseline.peak_bytes >= MUCH_MEMORY
         && 4 * found.hungriest.memory_bytes >= found.baseline.peak_bytes
     {
@@ -232,6 +262,7 @@ pub fn change(found: &Investigation, change: &Change) -> String {
         found.spot.symbol.as_ref().map_or(String::new(), |symbol| format!(" on {}", symbols::folded(symbol)));
     match change {
         Change::Skip(pass) => format!("skip {pass}{on}"),
+        Change::Compiler(name) => format!("use {name}"),
         Change::Options(words) => format!("add {}", words.join(" ")),
         Change::Source(file, edit) => {
             let file = short(found, file);
@@ -250,10 +281,18 @@ fn remedy(found: &Investigation) -> String {
     let helped = |trial: &Trial| {
         format!("{}. The compile then took {}", change(found, &trial.change), time(trial.measure.cpu_time_ns))
     };
+    let newer = found.trials.iter().find(|trial| trial.helps && matches!(trial.change, Change::Compiler(_)));
+    if let Some((remedy, newer)) =
+        found.remedy().zip(newer).filter(|(remedy, newer)| remedy.change != newer.change)
+    {
+        return format!("What worked: {}. So did a newer compiler: {}.", helped(remedy), helped(newer));
+    }
     match (found.remedy(), found.trials.iter().find(|trial| trial.helps)) {
         (Some(trial), _) => format!("What worked: {}.", helped(trial)),
-        (None, Some(trial)) if found.kind == HostKind::Tool => format!("What worked: {}.", helped(trial)),
-        _ if found.trials.is_empty() => "The evidence suggests no change to try.".to_owned(),
+        (None, Some(trial)) if found.kind == HostKind::Tool => {
+            format!("What worked, as by leaving it out of -passes: {}.", helped(trial))
+        }
+        _ if found.trials.is_empty() => "No option or small edit is known for this, so none was tried: the code itself has to ask less of the compiler.".to_owned(),
         _ => "No change of the source or the options that was tried helped.".to_owned(),
     }
 }

@@ -153,7 +153,7 @@ impl Report<'_> {
             Section::Header | Section::Template | Section::Declaration
                 if self.times.front_ends.compiles == 0 =>
             {
-                return Some("clang's front end was not recorded here: `passtat run` records it.".to_owned());
+                return Some("clang's front end was not recorded here. That takes a build with clang, under `passtat run`.".to_owned());
             }
             Section::Step | Section::Target if self.recording.steps == 0 => {
                 return Some("No steps were recorded here: `passtat run` records them.".to_owned());

@@ -31,6 +31,7 @@ impl StepNames {
         let name = match (&step.file, &step.crate_type) {
             (Some(name), Some(kind)) if !name.starts_with("build_script_") => format!("{name} ({kind})"),
             (Some(name), Some(_)) => name.clone(),
+            _ if step.tool.starts_with("build-script-") => format!("the run of {}", step.target),
             _ => self.output(step),
         };
         if step.failed { name + " (failed)" } else { name }
