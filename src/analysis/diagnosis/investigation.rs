@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use passtat::format::hosts::HostKind;
 
+use super::activities;
 use super::oddities::{self, Oddity};
 use super::profile::Spot;
 use crate::logs::shapes::Shape;
@@ -127,7 +128,10 @@ impl Investigation {
     pub fn has_a_culprit(&self) -> bool {
         let whole_ns = self.baseline.cpu_time_ns;
         let is_in_one_place = match (&self.spot.pass, &self.subject) {
-            (None, None) => self.kind == HostKind::Rust && 3 * self.header_time_ns < whole_ns,
+            (None, None) => {
+                let is_long = self.spot.time_ns >= 3 * LEAST_SLOW_NS && 3 * self.header_time_ns < whole_ns;
+                is_long && activities::of(&self.spot).is_some()
+            }
             _ => true,
         };
         self.baseline.end != End::Finished

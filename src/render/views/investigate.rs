@@ -225,6 +225,15 @@ fn oddity(found: &Investigation, Oddity { feature, is_from_the_start }: &Oddity)
     format!("{what}{place}{}", if *is_from_the_start { "" } else { " after earlier passes" })
 }
 
+/// The last two parts of a path, where Rust's `<a::Type as b::Trait>` is its type.
+fn brief(frame: &str) -> String {
+    let method = frame.strip_prefix('<').and_then(|rest| rest.rsplit_once(">::"));
+    let path = method.map_or(frame.to_owned(), |(of, method)| {
+        format!("{}::{method}", of.split(" as ").next().unwrap_or(of))
+    });
+    path[path.rmatch_indices("::").nth(1).map_or(0, |(at, _)| at + 2)..].to_owned()
+}
+
 fn evidence(found: &Investigation) -> String {
     let mut sentences = Vec::new();
     sentences.extend(found.looks_endless().then(|| {
@@ -235,10 +244,11 @@ fn evidence(found: &Investigation) -> String {
     }));
     let odd: Vec<String> = found.oddities().iter().map(|odd| oddity(found, odd)).collect();
     sentences.extend((!odd.is_empty()).then(|| format!("Unlike ordinary code, it has {}.", odd.join("; "))));
-    let frames = found.spot.hot_frames().into_iter().map(|(name, share)| {
-        let scope = name.rmatch_indices("::").nth(1).map_or(0, |(at, _)| at + 2);
-        format!("{} ({})", &name[if name.contains('<') { 0 } else { scope }..], percent(*share))
-    });
+    let frames = found
+        .spot
+        .hot_frames()
+        .into_iter()
+        .map(|(name, share)| format!("{} ({})", brief(name), percent(*share)));
     let frames = frames.collect::<Vec<_>>().join(", ");
     sentences.extend(
         (!frames.is_empty())
