@@ -3,7 +3,7 @@
 PASSTAT := $(CURDIR)/target/release/passtat
 TOOLS := target/tools/bin
 
-.PHONY: demo test lint bench bench-breakdown bench-scale
+.PHONY: demo test lint bench bench-frontend bench-breakdown bench-scale
 
 demo:
 	@scripts/setup.sh demo
@@ -31,8 +31,9 @@ lint:
 # ARGS goes to the script, as in: make bench ARGS='--inputs lparser --rounds 0'
 bench: SCRIPT := overhead
 bench-breakdown: SCRIPT := breakdown
+bench-frontend: SCRIPT := frontend
 bench-scale: SCRIPT := scale
-bench bench-breakdown bench-scale:
+bench bench-breakdown bench-frontend bench-scale:
 	@scripts/setup.sh bench
 	LLVM_CONFIG=llvm-config-22 cargo build --release
 	@scripts/inputs.sh >/dev/null

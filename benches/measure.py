@@ -15,12 +15,15 @@ PASSTAT = str(ROOT / "target/release/passtat")
 CLANG = "clang-22"
 # The default statistics, less those that use timers.
 COUNTING = "passes,opcodes,functions"
+# Every statistic of one module's log that the tables have.
+ALL = "all,-frontend,-memory,-stacks"
 
 
 @dataclass
 class Usage:
     seconds: float
     peak_bytes: int
+    processor_seconds: float
 
 
 @functools.cache
@@ -40,7 +43,7 @@ def usage(command: list[str], directory: Path, settings: dict[str, str] | None =
         seconds = time.perf_counter() - started
     if status != 0:
         raise RuntimeError(f"{command} failed: {(directory / 'stderr').read_text()[-2000:]}")
-    return Usage(seconds, resources.ru_maxrss * 1024)
+    return Usage(seconds, resources.ru_maxrss * 1024, resources.ru_utime + resources.ru_stime)
 
 
 def instructions_by_function(command: list[str], directory: Path, settings: dict[str, str]) -> Counter[str]:

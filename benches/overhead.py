@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from measure import (
+    ALL,
     CLANG,
     INPUTS,
     ROOT,
@@ -56,7 +57,7 @@ def all_modes() -> list[Mode]:
     return [
         Mode("plain"),
         Mode("passtat", plugin),
-        Mode("passtat, all", plugin, "all"),
+        Mode("passtat, all", plugin, ALL),
         Mode("-ftime-report", ["-ftime-report"]),
         Mode("-ftime-trace", ["-ftime-trace"]),
         Mode("-ftime-trace, granularity 0", ["-ftime-trace", "-ftime-trace-granularity=0"]),

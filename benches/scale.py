@@ -11,6 +11,7 @@ from pathlib import Path
 
 from cases import many_functions, many_loops
 from measure import (
+    ALL,
     CLANG,
     COUNTING,
     INPUTS,
@@ -103,7 +104,7 @@ def extras(directory: Path) -> None:
     (directory / "sqlite3.c").symlink_to(INPUTS / "sqlite/sqlite3.c")
     print_header("SQLite -O2", "our time, of the rest", "log")
     front_end = None
-    for collect in ("", "+sizes", "+origins", "+hoisting", "+fingerprints", "+timeline", "all"):
+    for collect in ("", "+sizes", "+origins", "+hoisting", "+fingerprints", "+timeline", ALL):
         settings = {"PASSTAT_COLLECT": collect, "PASSTAT_DIR": f"logs{collect}"}
         whole = usage([CLANG, "-O2", "-c", "sqlite3.c", plugin_option()], directory, settings).seconds
         log = next((directory / f"logs{collect}").iterdir())

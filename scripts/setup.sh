@@ -7,7 +7,7 @@ packages=(g++ clang-22 libclang-22-dev llvm-22-dev)
 tools=()
 case $1 in
 demo) ;;
-bench) packages+=(lld-22 python3 strace valgrind) ;;
+bench) packages+=(googletest lld-22 python3 strace valgrind) ;;
 test)
     for version in 14 19 22; do
         packages+=("clang-$version" "libclang-$version-dev" "lld-$version" "llvm-$version"{,-dev,-tools})

@@ -1,21 +1,26 @@
 //! `passtat report`.
 
+use std::cmp::Reverse;
+use std::path::PathBuf;
+
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 use passtat::format::{At, Statistic};
 
 use super::input::{self, Places, Scope};
-use super::output::{FormatName, Output, Warnings};
+use super::output::{FormatName, Output, Warnings, to_file};
 use crate::analysis::opcodes::code::{Code, Detail};
 use crate::analysis::time::charts::{heat, treemaps};
 use crate::analysis::time::rankings::Rankings;
-use crate::analysis::time::totals::Times;
-use crate::logs::recording::ModuleLog;
+use crate::analysis::time::stacks::Stacks;
+use crate::analysis::time::totals::{Times, how_to_record};
+use crate::logs;
+use crate::logs::recording::{ModuleLog, Recording};
 use crate::render::document::Document;
-use crate::render::views::charts;
 use crate::render::views::histogram::Histograms;
 use crate::render::views::report::Report;
 use crate::render::views::sections::Section;
+use crate::render::views::{charts, stacks};
 
 const ROWS_WITH_BY: usize = 20;
 /// Keeps the page of a large build to a few megabytes.
@@ -39,6 +44,12 @@ pub struct Arguments {
     /// Rows in each table, or 0 for all [default: a screenful in text and Markdown, else all]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
+    /// The order of `--by pass`. `memory` needs that statistic
+    #[arg(long, value_enum, default_value = "time")]
+    sort: Sort,
+    /// With `--by stack`, also write folded stacks for flame-graph tools
+    #[arg(long, value_name = "FILE")]
+    folded: Option<PathBuf>,
     /// Only this pass, with or without its `Pass` suffix
     #[arg(long, value_name = "P")]
     pass: Option<String>,
@@ -48,8 +59,21 @@ pub struct Arguments {
     output: Output,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Sort {
+    Time,
+    Memory,
+}
+
 pub fn execute(arguments: &Arguments) -> Result<()> {
-    let Arguments { places, by, top, pass, scope, output } = arguments;
+    let Arguments { places, by, top, sort, folded, pass, scope, output } = arguments;
+    if *sort == Sort::Memory && *by != Some(Section::Pass) {
+        bail!("--sort memory goes with --by pass");
+    } else if *by == Some(Section::Stack) {
+        return report_stacks(arguments);
+    } else if folded.is_some() {
+        bail!("--folded goes with --by stack");
+    }
     let is_page = output.format() == FormatName::Html;
     let filter = scope.filter(pass.as_ref());
     let mut times = Times::new(&filter, is_page);
@@ -68,7 +92,13 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         times.chosen.check()?;
     }
     times.finish();
-    let rankings = Rankings::of(&mut times);
+    let mut rankings = Rankings::of(&mut times);
+    if *sort == Sort::Memory {
+        if !recording.has(Statistic::Memory) {
+            bail!("these logs say nothing of memory: {}", how_to_record(Statistic::Memory));
+        }
+        rankings.passes.sort_by_key(|row| Reverse(row.memory_bytes));
+    }
 
     let is_a_screen = matches!(output.format(), FormatName::Text | FormatName::Markdown) && top.is_none();
     let mut sections = match by {
@@ -105,6 +135,34 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         );
     }
     output.print_with(document, &mut warnings)
+}
+
+fn report_stacks(Arguments { places, top, folded, pass, scope, output, .. }: &Arguments) -> Result<()> {
+    if scope.file.is_some() {
+        bail!("--by stack can't be narrowed by --file, only by --pass or --function");
+    }
+    let mut recording = Recording::find(&places.paths())?;
+    let mut files = std::mem::take(&mut recording.stack_files);
+    if files.is_empty() {
+        bail!("this recording has no stacks: {}", how_to_record(Statistic::Stacks));
+    }
+    // A copy has the same name.
+    files.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
+    files.dedup_by(|a, b| a.file_name() == b.file_name());
+    let mut totals = Stacks::new(&scope.filter(pass.as_ref()), folded.is_some());
+    for path in files {
+        match logs::stacks::read(&path) {
+            Ok(samples) => samples.iter().for_each(|sample| totals.add(sample)),
+            Err(error) => recording.leave_out(&path, &error),
+        }
+    }
+    let mut warnings = Warnings::default();
+    warnings.extend(recording.all_warnings(false));
+    totals.chosen.check()?;
+    if let Some((path, lines)) = folded.as_ref().zip(totals.folded.as_ref()) {
+        to_file(path, |out| stacks::write_folded(lines, out))?;
+    }
+    output.print_with(stacks::document(&totals, output.top(*top, ROWS_WITH_BY)), &mut warnings)
 }
 
 fn add_histograms(histograms: &Histograms, document: &mut Document) {

@@ -13,13 +13,13 @@ pub struct Filter {
     pub file: Option<String>,
 }
 
-/// Whether `wanted` is the pass's name, whatever its case and with or without `Pass`.
+/// Whether `wanted` is the pass's name, whatever its case, and with or without `Pass` and its namespace.
 pub fn pass_is_called(name: &str, wanted: &str) -> bool {
     let plain = |name: &str| {
         let lower = name.to_lowercase();
         lower.strip_suffix("pass").unwrap_or(&lower).trim_end().to_owned()
     };
-    plain(name) == plain(wanted)
+    plain(name).strip_suffix(&plain(wanted)).is_some_and(|scope| scope.is_empty() || scope.ends_with("::"))
 }
 
 /// The names of one kind that were seen, and which of them the filter lets through.

@@ -45,6 +45,7 @@ pub struct Recording {
     /// The files and crates of those with a plugin, logs or not, and each crate's main source.
     pub compiled: FxHashMap<String, Option<String>>,
     pub snapshots: Vec<PathBuf>,
+    pub stack_files: Vec<PathBuf>,
     pub unfinished: Vec<Unfinished>,
     /// The earliest first. Logs may have no run file, as when the plugin was loaded by hand.
     pub runs: Vec<RecordedRun>,
@@ -109,6 +110,7 @@ impl Recording {
     fn add(&mut self, was_named: bool, path: PathBuf) {
         match kind_of(&path) {
             Some(FileKind::Snapshot) => self.snapshots.push(path),
+            Some(FileKind::Stacks) => self.stack_files.push(path),
             Some(FileKind::Step) => self.step_files.push(path),
             Some(FileKind::Progress) => match Unfinished::read(&path) {
                 Ok(unfinished) => self.unfinished.push(unfinished),

@@ -79,6 +79,17 @@ fn stacks_name_their_pass_and_memory_its_taker_and_the_object_is_the_same() {
     // A killed compiler may leave half a line.
     assert_eq!(StacksFile::parse(&bytes[..bytes.len() - 3]).unwrap().stacks.len(), file.stacks.len() - 1);
 
+    let report = place.json("passtat report --by stack --function smear --folded folded.txt");
+    let samples = report["stacks"].as_array().unwrap().iter().map(|row| row["samples"].as_u64().unwrap());
+    let on_smear = file.stacks.iter().filter(|stack| stack.function == Some("smear".into()));
+    assert_eq!(samples.sum::<u64>(), on_smear.count() as u64);
+    assert!(place.read("folded.txt").lines().all(|line| line.split(';').nth(1) == Some("smear")));
+    let hungriest = &place.json("passtat report --by pass --sort memory")["passes"][0];
+    assert_eq!(
+        hungriest["memory_bytes"].as_u64(),
+        place.log("passtat-out").memory.iter().map(|line| line.bytes).max()
+    );
+
     let added: u64 = place.log("passtat-out").memory.iter().map(|line| line.bytes).sum();
     assert!((1..place.steps("passtat-out")[0].step.peak_memory_bytes.unwrap()).contains(&added));
     assert!(

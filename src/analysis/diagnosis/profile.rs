@@ -110,7 +110,9 @@ impl Spot {
             self.frames.iter().take_while(|(name, _)| !ENTRIES.iter().any(|word| name.contains(word)));
         let telling = inner.filter(|(name, _)| !PLUMBING.iter().any(|word| name.contains(word)));
         let mut frames: Vec<_> = telling.collect();
-        frames.sort_by_key(|(_, share)| *share < 0.4);
+        if frames.iter().any(|(_, share)| *share >= 0.4) {
+            frames.retain(|(_, share)| *share >= 0.4);
+        }
         frames.truncate(MOST);
         frames.sort_by(|a, b| a.1.total_cmp(&b.1));
         frames

@@ -9,6 +9,7 @@ pub mod parts;
 pub mod processes;
 pub mod rankings;
 pub mod reproduction;
+pub mod stacks;
 pub mod steps;
 pub mod totals;
 

@@ -16,6 +16,7 @@ pub mod pairs;
 pub mod report;
 pub mod reproduce;
 pub mod sections;
+pub mod stacks;
 pub mod steps;
 pub mod timings;
 pub mod unfinished;

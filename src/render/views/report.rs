@@ -183,6 +183,7 @@ impl Report<'_> {
             Section::Declaration => front_end.declarations(top),
             Section::Step => steps::steps(self.times, top, in_depth),
             Section::Target => steps::targets(self.times, top),
+            Section::Stack => unreachable!("stacks have a document of their own"),
             Section::Directory => steps::directories(self.times, self.rankings, top),
         }
     }

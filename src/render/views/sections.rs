@@ -17,6 +17,7 @@ pub enum Section {
     Step,
     Target,
     Directory,
+    Stack,
 }
 
 const ON_A_SCREEN: usize = 5;
