@@ -178,7 +178,8 @@ fn print(
     let narrowed = |top, is_for_programs| {
         let mut document = document(top, is_for_programs || arguments.by.is_some());
         if let Some(by) = arguments.by {
-            document.keep_tables(&[by.table(), "budgets", "differences", "missing"]);
+            let times = if by.table() == "passes" { "pass_times" } else { "" };
+            document.keep_tables(&[by.table(), times, "budgets", "differences", "missing"]);
             document.csv_table = Some(by.table());
         }
         document

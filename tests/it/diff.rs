@@ -144,3 +144,19 @@ fn a_gain_in_the_front_end_leads_when_the_ir_is_the_same() {
     place.run("passtat diff old new --budget 'instructions<=+0'");
     assert!(place.run("passtat diff old new --format csv").out.starts_with("opcode,"));
 }
+
+#[test]
+fn a_pass_that_only_got_faster_is_named() {
+    let place = Place::new();
+    for (side, mine_ns, other_ns) in [("old", 500_000_000, 300_000_000), ("new", 2_000_000, 420_000_000)] {
+        let log = format!(
+            "Module a.c format:1 id:{side} collect:passes,opcodes #Lines:3 Time[ns]:{}\n\
+             Pass a.c name:ns::MinePass Time[ns]:{mine_ns}\nPass a.c name:OtherPass Time[ns]:{other_ns}\n",
+            mine_ns + other_ns
+        );
+        place.write(format!("{side}/statistics.log"), log);
+    }
+    let changed = &place.json("passtat diff old new --by pass")["pass_times"];
+    assert_eq!((changed.as_array().unwrap().len(), &changed[0]["name"]), (1, &"ns::MinePass".into()));
+    assert_eq!(place.json("passtat report old --pass mine")["passes"][0]["time_ns"], 500_000_000);
+}

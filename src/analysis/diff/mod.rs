@@ -9,6 +9,7 @@ pub mod difference;
 pub mod gate;
 pub mod inventory;
 mod matching;
+pub mod pass_times;
 pub mod sameness;
 pub mod sides;
 pub mod timings;

@@ -7,6 +7,7 @@ use serde_json::json;
 use crate::analysis::diff::budget::Check;
 use crate::analysis::diff::difference::{Difference, Item, Side, SideTotals, change};
 use crate::analysis::diff::gate::Gate;
+use crate::analysis::diff::pass_times;
 use crate::analysis::diff::sameness::{Fingerprints, Sameness};
 use crate::analysis::{Outcome, Sum, share};
 use crate::logs::symbols;
@@ -132,6 +133,12 @@ pub fn add_changes(
         items("files", "Which files?", files, false, top),
     ];
     tables.into_iter().for_each(|table| document.add(table.hidden_if_empty()));
+    let retimed = if is_partial { Vec::new() } else { pass_times::changed(sides) };
+    let retimed = Table::of("pass_times", "Which passes took twice or half the time?", &retimed, top)
+        .text("name", "pass", |row| &row.0)
+        .time("old_time_ns", "old", |row| row.1[0])
+        .time("new_time_ns", "new", |row| row.1[1]);
+    document.add(retimed.done().hidden_if_empty());
 }
 
 /// `checks` has the broken ones, and one for each rule that held.
