@@ -49,12 +49,11 @@ const OPTIONS: [(&str, &[&str], &[&str]); 11] = [
 ];
 
 /// By a word of one of clang's own functions, the option that spares it.
-const WARNINGS: [(&str, &str); 5] = [
+const WARNINGS: [(&str, &str); 4] = [
     ("UninitializedVariables", "-Wno-uninitialized"),
     ("hreadSafety", "-Wno-thread-safety"),
     ("nreachable", "-Wno-unreachable-code"),
     ("Unsequenced", "-Wno-unsequenced"),
-    ("UnsafeBuffer", "-Wno-unsafe-buffer-usage"),
 ];
 const DEBUG_FRAMES: [&str; 8] =
     ["DILocation", "Dwarf", "DebugInfo", "DbgVar", "DbgRecord", "DebugValue", "MetadataTracking", "MDNode"];
@@ -144,6 +143,9 @@ impl Investigation {
                 .filter(|_| evaluates)
                 .collect();
         };
+        let is_proved = self.proof().is_some();
+        let grower = self.growth.as_ref().filter(|growth| !is_proved && !growth.is_of_the_backend);
+        let culprit = format!("{culprit} {}", grower.map_or("", |growth| &growth.pass));
         let (start, is_optimized) = (&self.shapes[0], self.is_optimized());
         let is_of_loops = culprit.contains("Unroll") || culprit.contains("LoopVectorize");
         let mut all = vec![

@@ -102,7 +102,12 @@ fn try_until_one_helps(
         let (mut more, mut target) = (Vec::<OsString>::new(), None);
         let mut invocation = runner.invocation.clone();
         match &change {
-            Change::Skip(pass) => target = Some(Target { mode: capture::SKIP, pass, symbol }),
+            Change::Skip(pass) => {
+                // What the first unroller leaves, the second would do.
+                let pass =
+                    if pass == "LoopFullUnrollPass" { "LoopFullUnrollPass,LoopUnrollPass" } else { pass };
+                target = Some(Target { mode: capture::SKIP, pass, symbol });
+            }
             Change::Compiler(name) => invocation.words[0] = name.into(),
             Change::Options(words) => more.extend(words.iter().map(Into::into)),
             Change::Source(file, edit) => {

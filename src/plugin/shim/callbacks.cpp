@@ -141,12 +141,15 @@ void passtat_call_back_on_analyses(PassInstrumentationCallbacks *Callbacks, cons
   Callbacks->registerAfterAnalysisCallback([=](StringRef, const Any &) { Rust->EndAnalysis(Context); });
 }
 
-// For a trial: keeps a pass from running on a function, or with no symbol on any. The names are static.
+// For a trial: keeps passes, with commas between them, from running on a function, or with no symbol
+// on any. The names are static.
 void passtat_skip(PassInstrumentationCallbacks *Callbacks, Bytes Pass, Bytes Symbol) {
-  StringRef Skipped(Pass.Data, Pass.Size), On(Symbol.Data, Symbol.Size);
+  StringRef On(Symbol.Data, Symbol.Size);
+  SmallVector<StringRef> Skipped;
+  StringRef(Pass.Data, Pass.Size).split(Skipped, ',');
   Callbacks->registerShouldRunOptionalPassCallback([=](StringRef Name, const Any &IR) {
     auto isIt = [&](const Function &F) { return On.empty() || F.getName() == On; };
-    if (Name != Skipped)
+    if (!is_contained(Skipped, Name))
       return true;
     if (auto *F = any_cast<const Function *>(&IR))
       return !isIt(**F);

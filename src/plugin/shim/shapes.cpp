@@ -88,7 +88,8 @@ bool hasPragma(const Loop &L) {
 void addInstruction(const Instruction &I, const DataLayout &Layout, Features &Found) {
   const DILocation *At = placeOf(I);
 #if LLVM_AT_LEAST(19)
-  Found.count("debug", nullptr, std::distance(I.getDbgRecordRange().begin(), I.getDbgRecordRange().end()));
+  // getDbgRecordRange refers to a variable of LLVM's, and an older LLVM would refuse to load us.
+  Found.count("debug", nullptr, I.DebugMarker ? I.DebugMarker->StoredDbgRecords.size() : 0);
 #endif
   if (isa<DbgInfoIntrinsic>(I))
     return Found.count("debug", nullptr);
