@@ -43,7 +43,7 @@ fn a_build_is_stopped_at_its_stuck_compile_and_a_report_is_left() {
 #[test]
 fn an_ordinary_compile_has_no_finding_and_a_wrong_one_is_an_error() {
     let place = Place::new();
-    let found = place.json_of("passtat investigate --format json -- clang -O2 -c $INPUTS/lua/lstrlib.c");
+    let found = place.json_of("passtat investigate --format json -- clang -O2 -c $INPUTS/lua/lvm.c");
     assert_eq!((&found["findings"], &found["trials"]), (&serde_json::json!([]), &serde_json::json!([])));
     place.write("bad.c", "int f( {");
     assert_has(

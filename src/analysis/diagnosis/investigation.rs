@@ -132,6 +132,11 @@ impl Investigation {
                 let is_long = self.spot.time_ns >= 3 * LEAST_SLOW_NS && 3 * self.header_time_ns < whole_ns;
                 is_long && activities::of(&self.spot).is_some()
             }
+            // A large function takes long in all passes alike, and nothing is wrong with that.
+            (Some(_), _) => {
+                self.spot.time_ns >= LEAST_SLOW_NS.max(whole_ns / 6)
+                    || self.spot.function_time_ns >= 10 * LEAST_SLOW_NS
+            }
             _ => true,
         };
         self.baseline.end != End::Finished
