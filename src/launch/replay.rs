@@ -1,12 +1,13 @@
 //! The IR that the plugin saved for `passtat reproduce`, and the command that runs its pass again.
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{fs, io};
 
 use anyhow::{Context, Result};
 
+use super::cache;
 use super::compiler::output;
 use super::llvm_tools::LlvmTools;
 
@@ -102,6 +103,12 @@ impl Saved {
         words.extend(tools.options_for(&self.ir).iter().map(Into::into));
         Ok(words)
     }
+}
+
+/// Writes a script that runs `line` in the script's own directory.
+pub fn write_script(line: &str, path: &Path) -> io::Result<()> {
+    let text = format!("#!/bin/sh\ncd \"$(dirname \"$0\")\" || exit\nexec {line} \"$@\"\n");
+    cache::install(text.as_bytes(), path)
 }
 
 /// A pass's processor time, from what `llc -time-passes` printed.

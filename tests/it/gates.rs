@@ -82,13 +82,7 @@ impl Recordings {
         let mut passtat = command(PASSTAT);
         passtat.args(line.split(' ')).current_dir(&self.0).env("GITHUB_STEP_SUMMARY", "summary");
         self.write("summary", "");
-        let output = passtat.output().unwrap();
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Ran {
-            status: output.status.code().unwrap_or(-1),
-            out: text(&output.stdout),
-            err: text(&output.stderr),
-        }
+        Ran::of(&mut passtat)
     }
 
     #[track_caller]

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::LazyLock;
 
 use passtat::format::{At, Log, Opcodes, RunFile, Stage, StepFile};
@@ -22,6 +23,18 @@ pub struct Ran {
     pub status: i32,
     pub out: String,
     pub err: String,
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            out: text(&output.stdout),
+            err: text(&output.stderr),
+        }
+    }
 }
 
 /// Its scripts have one LLVM's tools on PATH, `$PLUGIN` for that LLVM, `$INPUTS` and `$ROOT`.
@@ -60,13 +73,7 @@ impl Place {
         );
         let mut shell = command("bash");
         shell.args(["-c", &script]).env("PLUGIN", plugin(version)).env("ROOT", ROOT).env("INPUTS", &*INPUTS);
-        let output = shell.current_dir(&self.directory).output().unwrap();
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Ran {
-            status: output.status.code().unwrap_or(-1),
-            out: text(&output.stdout),
-            err: text(&output.stderr),
-        }
+        Ran::of(shell.current_dir(&self.directory))
     }
 
     #[track_caller]

@@ -12,8 +12,8 @@ use passtat::format::hosts::HostKind;
 use super::runner::{Limits, Runner, Target, measure};
 use crate::analysis::diagnosis::investigation::{Attachment, End, Investigation};
 use crate::launch::llvm_tools::LlvmTools;
-use crate::launch::replay::Saved;
-use crate::launch::{cache, quoted};
+use crate::launch::quoted;
+use crate::launch::replay::{self, Saved};
 
 pub const REPORT: &str = "report.md";
 
@@ -68,8 +68,7 @@ pub fn attach(runner: &Runner, found: &Investigation, directory: &Path) -> Resul
     }
     attachment.reproduces = attachment.is_cut_down || is_slow_on(&ir)?;
     let line = format!("{} before.ll", command(&words));
-    let script = format!("#!/bin/sh\ncd \"$(dirname \"$0\")\" || exit\nexec {line} \"$@\"\n");
-    cache::install(script.as_bytes(), &directory.join("replay.sh"))?;
+    replay::write_script(&line, &directory.join("replay.sh"))?;
     attachment.replay = Some(line);
     Ok(attachment)
 }

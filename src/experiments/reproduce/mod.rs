@@ -22,7 +22,7 @@ use crate::launch::inject::Injection;
 use crate::launch::llvm_tools::{self, LlvmTools};
 use crate::launch::private_target::PrivateTarget;
 use crate::launch::replay::{self, Saved};
-use crate::launch::{cache, job, quoted};
+use crate::launch::{job, quoted};
 use crate::logs::filter::{ActiveFilter, Filter, pass_is_called};
 use crate::logs::recording::Recording;
 use crate::logs::symbols;
@@ -99,8 +99,7 @@ pub fn run(settings: &ReproduceSettings, report: &dyn Fn(ReproduceEvent)) -> Res
         is_for_one_function && original.saved.cut_down(&tools, &original.symbol, &alone).is_ok();
     let source = if is_cut_down { &alone } else { &original.saved.ir };
     let line = words.iter().map(quoted).chain([IR_FILE.to_owned()]).collect::<Vec<_>>().join(" ");
-    let text = format!("#!/bin/sh\ncd \"$(dirname \"$0\")\" || exit\nexec {line} \"$@\"\n");
-    let saving = cache::install(text.as_bytes(), &script).and_then(|()| fs::copy(source, &ir));
+    let saving = replay::write_script(&line, &script).and_then(|()| fs::copy(source, &ir));
     saving.with_context(|| format!("cannot write to {}", settings.output.display()))?;
 
     report(ReproduceEvent::Replaying);

@@ -7,6 +7,7 @@ use passtat::format::names::UNDIVIDED;
 use super::explain_advice::{self as advice, NextStep};
 use super::explain_build::BuildSentences;
 use super::frontend::list_phases;
+use super::with_share;
 use super::{explain_function, undivided_note, unfinished};
 use crate::analysis::Sum;
 use crate::analysis::diagnosis::causes::{Cause, Finding, PassOnFunction, Suspect};
@@ -75,10 +76,6 @@ impl Explanation<'_> {
         document
     }
 
-    fn with_share(&self, time_ns: Sum) -> String {
-        format!("{} ({} of the time)", time(time_ns), percent_of(time_ns, self.times.whole().cpu))
-    }
-
     fn advice(&self, remedies: &[remedies::Remedy], is_rust: bool) -> Option<String> {
         advice::untried(remedies, is_rust, self.recording.has(Statistic::Origins))
     }
@@ -91,7 +88,7 @@ impl Explanation<'_> {
                     "{} in {} took {}.",
                     symbols::demangled(&suspect.symbol),
                     self.times.chosen.root().shorten(&suspect.file),
-                    self.with_share(suspect.time.cpu)
+                    with_share(self.times, suspect.time.cpu)
                 );
                 let options = finding.compile(self.rankings).map(|compile| self.commands.options(compile));
                 let remedies = remedies::for_function(suspect, cause, options.unwrap_or_default());
@@ -105,7 +102,7 @@ impl Explanation<'_> {
                     "{} of {} took {} together: {} of the passes' time on {}.",
                     counted(generic.instances, "instance"),
                     generic.name,
-                    self.with_share(generic.time.cpu),
+                    with_share(self.times, generic.time.cpu),
                     percent_of(generic.time.cpu, file.total.totals.time().cpu),
                     file.name
                 ),
@@ -114,7 +111,7 @@ impl Explanation<'_> {
             Finding::Undivided(undivided) => vec![undivided_note(undivided.cpu)],
             Finding::Pass { name, time } => vec![format!(
                 "{name} took {}, and no one function accounts for it. `passtat report --pass {}` shows where.",
-                self.with_share(time.cpu),
+                with_share(self.times, time.cpu),
                 (self.next_step.quoted)(name)
             )],
             Finding::Outside { file, host, time: outside, file_time_ns } => {
@@ -126,7 +123,8 @@ impl Explanation<'_> {
                 };
                 let front_ends = &self.times.front_ends;
                 if front_ends.compiles > 0 && host.is_none_or(|host| host.kind == HostKind::Driver) {
-                    let (outside, phases) = (self.with_share(outside.cpu), list_phases(&front_ends.phases));
+                    let (outside, phases) =
+                        (with_share(self.times, outside.cpu), list_phases(&front_ends.phases));
                     return vec![format!(
                         "{outside} went outside LLVM's passes{place}. In clang's front end: {phases}."
                     )];
@@ -140,7 +138,8 @@ impl Explanation<'_> {
                         how_to_record(Statistic::Backend)
                     ),
                 };
-                let (outside, passes) = (self.with_share(outside.cpu), time(self.times.total.time().cpu));
+                let (outside, passes) =
+                    (with_share(self.times, outside.cpu), time(self.times.total.time().cpu));
                 vec![
                     format!(
                         "{outside} went outside LLVM's passes{place}. All passes together took {passes}, so look in {work}.{caveat}"
@@ -157,14 +156,17 @@ impl Explanation<'_> {
         let all_ns = self.times.whole().cpu + watched.sum::<Sum>();
         let mut text = format!("Nothing stands out in the {} of this build.", time(all_ns));
         if let Some(pass) = passes.iter().find(|pass| pass.name != UNDIVIDED) {
-            text +=
-                &format!(" The slowest pass, {}, took {}.", pass.name, self.with_share(pass.work.time.cpu));
+            text += &format!(
+                " The slowest pass, {}, took {}.",
+                pass.name,
+                with_share(self.times, pass.work.time.cpu)
+            );
         }
         if let Some(function) = functions.first() {
             text += &format!(
                 " The slowest function, {}, took {}.",
                 function.name,
-                self.with_share(function.totals.time().cpu)
+                with_share(self.times, function.totals.time().cpu)
             );
         }
         text

@@ -2,14 +2,14 @@
 
 use super::frontend::FrontEndView;
 use super::steps::StepNames;
-use crate::analysis::Sum;
+use super::with_share;
 use crate::analysis::diagnosis::build::BuildFinding;
 use crate::analysis::frontend::Location;
 use crate::analysis::frontend::headers::HeaderRow;
 use crate::analysis::frontend::templates::NamedRow;
 use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::totals::Times;
-use crate::render::units::{counted, percent_of, time};
+use crate::render::units::{counted, time};
 
 pub struct BuildSentences<'a> {
     times: &'a Times,
@@ -20,10 +20,6 @@ pub struct BuildSentences<'a> {
 impl<'a> BuildSentences<'a> {
     pub fn new(times: &'a Times, rankings: &'a Rankings) -> Self {
         Self { times, front_end: FrontEndView::new(times, rankings), steps: StepNames::of(&times.steps) }
-    }
-
-    fn with_share(&self, time_ns: Sum) -> String {
-        format!("{} ({} of the time)", time(time_ns), percent_of(time_ns, self.times.whole().cpu))
     }
 
     fn at(&self, words: &str, location: &Option<Location>) -> String {
@@ -59,14 +55,14 @@ impl<'a> BuildSentences<'a> {
                         .to_owned(),
                 };
                 vec![
-                    format!("Reading headers took {}. {names}", self.with_share(*time_ns)),
+                    format!("Reading headers took {}. {names}", with_share(self.times, *time_ns)),
                     format!("{advice} `passtat report --by header` ranks all headers."),
                 ]
             }
             BuildFinding::Templates { time_ns, costliest } => vec![
                 format!(
                     "Instantiating templates took {}. {}",
-                    self.with_share(*time_ns),
+                    with_share(self.times, *time_ns),
                     listed(costliest.iter().map(|row| self.template(row)).collect())
                 ),
                 "Untried: put such a use behind an ordinary function in one source, or declare the instance `extern \
@@ -78,7 +74,7 @@ impl<'a> BuildSentences<'a> {
                     "{}{} took {} to parse, check or evaluate.",
                     row.name,
                     self.at(" at ", &row.location),
-                    self.with_share(row.figures.cpu_ns)
+                    with_share(self.times, row.figures.cpu_ns)
                 ),
                 "Untried: if it is a constant, compute it at run time or in a generator. If it is a long function, split it."
                     .to_owned(),

@@ -3,6 +3,7 @@
 use passtat::format::Stage;
 use passtat::format::hosts::HostKind;
 
+use super::MUCH_MEMORY;
 use crate::analysis::diagnosis::activities;
 use crate::analysis::diagnosis::investigation::{
     Attachment, Change, Edit, End, Investigation, Proof, SELECTION, Trial,
@@ -12,9 +13,6 @@ use crate::analysis::diagnosis::profile::Spot;
 use crate::logs::symbols;
 use crate::render::document::{Block, Document, Table, Unit};
 use crate::render::units::{bytes, count, percent, percent_of, time};
-
-/// Below this, memory is no part of the story.
-const MUCH_MEMORY: u64 = 256 << 20;
 
 pub fn document(found: &Investigation) -> Document {
     let mut document = Document::new("passtat investigate");

@@ -2,6 +2,7 @@
 
 use passtat::format::Stage;
 
+use super::MUCH_MEMORY;
 use crate::logs::unfinished::{Fate, Pattern, Reading, Unfinished};
 use crate::render::document::{Document, Table};
 use crate::render::units::{bytes, count, counted, time};
@@ -42,8 +43,6 @@ pub fn add(compiles: &[Unfinished], document: &mut Document) {
 }
 
 pub fn sentence(compile: &Unfinished) -> String {
-    /// From here on, a compile may have been ended for lack of memory.
-    const MUCH_MEMORY: u64 = 256 << 20;
     let (fate, been) = match compile.fate {
         Fate::Running => ("is still running", "has been"),
         Fate::Killed => ("was killed", "had been"),
