@@ -6,8 +6,16 @@ use std::{env, fs};
 use crate::abi::LAYOUT;
 use crate::llvm::{Llvm, major_of};
 
-const SOURCES: [&str; 7] =
-    ["callbacks.cpp", "analyses.cpp", "inspect.cpp", "repeat.cpp", "ir.cpp", "shapes.cpp", "backend.cpp"];
+const SOURCES: [&str; 8] = [
+    "callbacks.cpp",
+    "analyses.cpp",
+    "inspect.cpp",
+    "repeat.cpp",
+    "pipeline.cpp",
+    "ir.cpp",
+    "shapes.cpp",
+    "backend.cpp",
+];
 
 pub fn compile() -> Result<(), String> {
     println!("cargo::rerun-if-changed=src/plugin/shim");
@@ -42,10 +50,13 @@ pub fn compile() -> Result<(), String> {
     build.warnings(true).extra_warnings(true);
     build.warnings_into_errors(env::var_os("PASSTAT_WERROR").is_some());
     build.include(write_layout_checks()?);
-    build.files(SOURCES.map(|file| Path::new("src/plugin/shim").join(file)));
-    build
-        .try_compile("passtat_shim")
-        .map_err(|error| format!("the C++ shim did not compile (is g++ installed?): {error}"))
+    let (shim, failed) = (Path::new("src/plugin/shim"), |error| {
+        format!("the C++ shim did not compile (is g++ installed?): {error}")
+    });
+    for object in build.clone().file(shim.join("on_load.cpp")).try_compile_intermediates().map_err(failed)? {
+        println!("cargo::rustc-link-arg-cdylib={}", object.display());
+    }
+    build.files(SOURCES.map(|file| shim.join(file))).try_compile("passtat_shim").map_err(failed)
 }
 
 /// Writes assertions that the shim lays out the shared types as Rust does, and returns their directory.

@@ -12,7 +12,7 @@ test)
     for version in 14 19 22; do
         packages+=("clang-$version" "libclang-$version-dev" "lld-$version" "llvm-$version"{,-dev,-tools})
     done
-    packages+=(ccache chromium cmake ninja-build python3-venv)
+    packages+=(ccache chromium cmake flang-22 ninja-build python3-venv)
     tools=(duckdb==2.0.1)
     ;;
 lint)

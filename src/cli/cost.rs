@@ -17,7 +17,8 @@ const ROWS: usize = 15;
 #[command(after_help = "\
 Examples:
   passtat cost parse.ll --passes instcombine
-  passtat cost parse.c --passes 'default<O2>' --mode middle-half-loop -- -Iinclude")]
+  passtat cost parse.c --passes 'default<O2>' --mode middle-half-loop -- -Iinclude
+  passtat cost parse.ll --passes my-pass -- -load-pass-plugin=./my-pass.so")]
 pub struct Arguments {
     /// A .ll, .bc, C or C++ file
     file: PathBuf,
@@ -41,9 +42,9 @@ pub struct Arguments {
     top: Option<usize>,
     #[command(flatten)]
     output: Output,
-    /// Options for compiling C or C++
+    /// Your plugin, as -load-pass-plugin=PATH, and options for compiling C or C++. Those for opt follow -mllvm
     #[arg(last = true)]
-    flags: Vec<OsString>,
+    flags: Vec<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -18,7 +18,7 @@ use crate::render::visible;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  passtat doctor\n  passtat doctor --cc rustc")]
 pub struct Arguments {
-    /// A clang, opt or rustc [default: $CC, else the clang on PATH]
+    /// A clang, flang, opt, llc or rustc [default: $CC, else the clang on PATH]
     #[arg(long, value_name = "COMPILER")]
     cc: Option<OsString>,
 }

@@ -1,17 +1,15 @@
 //! `passtat histogram`.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use passtat::format::{At, Statistic};
 
 use super::input::{self, Places, Scope};
 use super::output::{Output, Warnings};
 use crate::analysis::opcodes::code::{Code, Detail, check_opcode};
 use crate::analysis::opcodes::snapshots::SnapshotHistory;
-use crate::analysis::time::totals::how_to_record;
 use crate::logs;
 use crate::logs::recording::Recording;
 use crate::render::document::Document;
-use crate::render::units::counted;
 use crate::render::views::histogram::{self, Histograms};
 
 const ROWS: usize = 20;
@@ -78,7 +76,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let Arguments { places, pass, by, top, scope, output, .. } = arguments;
     let opcode = arguments.opcode.as_deref();
     opcode.map(check_opcode).transpose()?;
-    let filter = scope.filter(pass.as_ref());
+    let filter = scope.filter(places.pass(pass)?.as_ref());
     let mut document = Document::new("passtat histogram");
     let mut warnings = Warnings::default();
     if arguments.snapshots {
@@ -107,20 +105,8 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         (Statistic::Functions, detail.functions || scope.function.is_some()),
         (Statistic::Passes, pass.is_some()),
     ];
-    if let Some((statistic, _)) =
-        needed.into_iter().find(|&(statistic, is_needed)| is_needed && !recording.has(statistic))
-    {
-        bail!("these logs have no {}: {}", statistic.as_str(), how_to_record(statistic));
-    }
-    for (statistic, _) in
-        needed.into_iter().filter(|&(statistic, is_needed)| is_needed && recording.lacking(statistic) > 0)
-    {
-        let logs = counted(recording.lacking(statistic), "log");
-        warnings.extend([format!(
-            "left out {logs} with no {}: {}",
-            statistic.as_str(),
-            how_to_record(statistic)
-        )]);
+    for (statistic, _) in needed.into_iter().filter(|&(_, is_needed)| is_needed) {
+        input::require(&recording, statistic, &mut warnings)?;
     }
     code.chosen.check()?;
 

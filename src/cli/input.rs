@@ -4,13 +4,15 @@ use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
-use passtat::format::names;
+use anyhow::{Result, bail};
+use passtat::format::{Statistic, names};
 
 use super::output::{Warnings, progress_bar};
+use crate::analysis::time::totals::how_to_record;
 use crate::logs::filter::Filter;
 use crate::logs::recording::{ModuleLog, Recording};
 use crate::logs::steps::StepLog;
+use crate::render::units::counted;
 
 #[derive(clap::Args)]
 pub struct Places {
@@ -22,6 +24,11 @@ pub struct Places {
 impl Places {
     pub fn paths(&self) -> Vec<PathBuf> {
         if self.places.is_empty() { vec![default_directory()] } else { self.places.clone() }
+    }
+
+    /// What `--pass` means in these logs.
+    pub fn pass(&self, wanted: &Option<String>) -> Result<Option<String>> {
+        wanted.as_ref().map(|wanted| Ok(Recording::find(&self.paths())?.pass_called(wanted))).transpose()
     }
 }
 
@@ -88,6 +95,19 @@ pub fn read_with_steps<T: Send>(
     warnings.extend(recording.all_warnings(false));
     recording.require_something()?;
     Ok(recording)
+}
+
+/// An error if no log has the statistic, and a warning if some don't.
+pub fn require(recording: &Recording, statistic: Statistic, warnings: &mut Warnings) -> Result<()> {
+    let (name, advice, lacking) =
+        (statistic.as_str(), how_to_record(statistic), recording.lacking(statistic));
+    if !recording.has(statistic) {
+        bail!("these logs have no {name}: {advice}");
+    }
+    warnings.extend(
+        (lacking > 0).then(|| format!("left out {} with no {name}: {advice}", counted(lacking, "log"))),
+    );
+    Ok(())
 }
 
 /// For the commands that say nothing else of them.

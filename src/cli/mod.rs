@@ -28,7 +28,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
 use crate::launch::job::Interrupted;
-use crate::launch::{linker, rustc};
+use crate::launch::{linker, rustc, tools};
 
 const WRONG_USE: u8 = 2;
 const INTERRUPTED: u8 = 130;
@@ -79,6 +79,7 @@ pub fn main() -> ExitCode {
     let result = match words.split_first() {
         Some((name, rest)) if Path::new(name).ends_with(rustc::WRAPPER_NAME) => Err(rustc::wrap(rest)),
         Some((name, rest)) if linker::is_a_stand_in(name.as_ref()) => Err(linker::wrap(name.as_ref(), rest)),
+        Some((name, rest)) if tools::is_a_tool(name) => Err(tools::wrap(name.as_ref(), rest)),
         _ => execute(Command::parse_from(words)),
     };
     result.unwrap_or_else(|error| {

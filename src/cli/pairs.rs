@@ -57,6 +57,9 @@ pub struct Arguments {
     config: Option<String>,
     #[arg(long, value_enum)]
     format: Option<FormatName>,
+    /// For opt under --passes: your plugin, as -load-pass-plugin=PATH, and its options
+    #[arg(last = true)]
+    opt_options: Vec<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -99,9 +102,16 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
 }
 
 fn compile_all(arguments: &Arguments, output: &Path) -> Result<Answers> {
-    let Arguments { input, flags, passes, cc, time_limit, .. } = arguments;
-    let settings =
-        PairsSettings { corpus: input, output, flags, passes, cc: cc.as_deref(), time_limit: *time_limit };
+    let Arguments { input, flags, passes, cc, time_limit, opt_options, .. } = arguments;
+    let settings = PairsSettings {
+        corpus: input,
+        output,
+        flags,
+        passes,
+        opt_options,
+        cc: cc.as_deref(),
+        time_limit: *time_limit,
+    };
     let corpus = CorpusRun::prepare(&settings)?;
     let bar = progress_bar(corpus.planned_verdicts(), "compiling pairs");
     corpus.run(|event| match event {

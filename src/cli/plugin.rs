@@ -14,7 +14,7 @@ use crate::launch::{cache, discover};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  clang-19 -fpass-plugin=\"$(passtat plugin --cc clang-19)\" -O2 -c a.c")]
 pub struct Arguments {
-    /// A clang, opt, ld.lld or rustc [default: $CC, else the clang on PATH]
+    /// A clang, flang, opt, llc, ld.lld or rustc [default: $CC, else the clang on PATH]
     #[arg(long, value_name = "COMPILER")]
     cc: Option<OsString>,
 }

@@ -5,12 +5,14 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::ValueEnum;
+use clap::builder::PossibleValue;
 use passtat::format::{At, Statistic};
 
 use super::input::{self, Places, Scope};
 use super::output::{FormatName, Output, Warnings, to_file};
 use crate::analysis::opcodes::code::{Code, Detail};
 use crate::analysis::time::charts::{heat, treemaps};
+use crate::analysis::time::pipeline::Pipelines;
 use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::stacks::Stacks;
 use crate::analysis::time::totals::{Times, how_to_record};
@@ -20,7 +22,7 @@ use crate::render::document::Document;
 use crate::render::views::histogram::Histograms;
 use crate::render::views::report::Report;
 use crate::render::views::sections::Section;
-use crate::render::views::{charts, stacks};
+use crate::render::views::{charts, pipeline, stacks};
 
 const ROWS_WITH_BY: usize = 20;
 /// Keeps the page of a large build to a few megabytes.
@@ -40,7 +42,7 @@ pub struct Arguments {
     places: Places,
     /// One table in depth
     #[arg(long, value_enum)]
-    by: Option<Section>,
+    by: Option<By>,
     /// Rows in each table, or 0 for all [default: a screenful in text and Markdown, else all]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
@@ -50,13 +52,41 @@ pub struct Arguments {
     /// With `--by stack`, also write folded stacks for flame-graph tools
     #[arg(long, value_name = "FILE")]
     folded: Option<PathBuf>,
-    /// Only this pass, with or without its `Pass` suffix
+    /// Only this pass, by its class or as in -passes
     #[arg(long, value_name = "P")]
     pass: Option<String>,
     #[command(flatten)]
     scope: Scope,
     #[command(flatten)]
     output: Output,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum By {
+    Section(Section),
+    Stack,
+    Pipeline,
+    Analysis,
+}
+
+impl ValueEnum for By {
+    fn value_variants<'a>() -> &'a [Self] {
+        Vec::from_iter(Section::ALL.map(Self::Section).into_iter().chain([
+            Self::Stack,
+            Self::Pipeline,
+            Self::Analysis,
+        ]))
+        .leak()
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        match self {
+            Self::Section(section) => section.to_possible_value(),
+            Self::Stack => Some("stack".into()),
+            Self::Pipeline => Some("pipeline".into()),
+            Self::Analysis => Some("analysis".into()),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -66,16 +96,23 @@ enum Sort {
 }
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
-    let Arguments { places, by, top, sort, folded, pass, scope, output } = arguments;
-    if *sort == Sort::Memory && *by != Some(Section::Pass) {
+    let Arguments { by, sort, folded, .. } = arguments;
+    if *sort == Sort::Memory && *by != Some(By::Section(Section::Pass)) {
         bail!("--sort memory goes with --by pass");
-    } else if *by == Some(Section::Stack) {
-        return report_stacks(arguments);
-    } else if folded.is_some() {
-        bail!("--folded goes with --by stack");
     }
+    match *by {
+        Some(By::Stack) => report_stacks(arguments),
+        _ if folded.is_some() => bail!("--folded goes with --by stack"),
+        Some(By::Pipeline | By::Analysis) => report_pipeline(arguments),
+        Some(By::Section(section)) => report_sections(arguments, &Some(section)),
+        None => report_sections(arguments, &None),
+    }
+}
+
+fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
+    let Arguments { places, top, sort, pass, scope, output, .. } = arguments;
     let is_page = output.format() == FormatName::Html;
-    let filter = scope.filter(pass.as_ref());
+    let filter = scope.filter(places.pass(pass)?.as_ref());
     let mut times = Times::new(&filter, is_page);
     let mut code = is_page.then(|| Code::new(&filter, Detail { functions: false, origins: Some(At::After) }));
     let mut warnings = Warnings::default();
@@ -149,7 +186,7 @@ fn report_stacks(Arguments { places, top, folded, pass, scope, output, .. }: &Ar
     // A copy has the same name.
     files.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
     files.dedup_by(|a, b| a.file_name() == b.file_name());
-    let mut totals = Stacks::new(&scope.filter(pass.as_ref()), folded.is_some());
+    let mut totals = Stacks::new(&scope.filter(places.pass(pass)?.as_ref()), folded.is_some());
     for path in files {
         match logs::stacks::read(&path) {
             Ok(samples) => samples.iter().for_each(|sample| totals.add(sample)),
@@ -163,6 +200,24 @@ fn report_stacks(Arguments { places, top, folded, pass, scope, output, .. }: &Ar
         to_file(path, |out| stacks::write_folded(lines, out))?;
     }
     output.print_with(stacks::document(&totals, output.top(*top, ROWS_WITH_BY)), &mut warnings)
+}
+
+fn report_pipeline(Arguments { places, by, top, pass, scope, output, .. }: &Arguments) -> Result<()> {
+    if scope.function.is_some() {
+        bail!("this table can't be narrowed by --function, only by --pass or --file");
+    }
+    let (mut totals, mut warnings) =
+        (Pipelines::new(&scope.filter(places.pass(pass)?.as_ref())), Warnings::default());
+    let recording = input::read(&places.paths(), &mut warnings, |entry| totals.add(entry))?;
+    input::warn_of_unfinished(&recording, &mut warnings);
+    input::require(&recording, Statistic::Pipeline, &mut warnings)?;
+    totals.chosen.check()?;
+    let mut document = Document::new("passtat report");
+    document.add(match by {
+        Some(By::Pipeline) => pipeline::positions(&totals, output.top(*top, usize::MAX)),
+        _ => pipeline::requests(&totals, output.top(*top, ROWS_WITH_BY)),
+    });
+    output.print_with(document, &mut warnings)
 }
 
 fn add_histograms(histograms: &Histograms, document: &mut Document) {

@@ -9,7 +9,7 @@ use std::time::{Instant, SystemTime};
 use std::{env, thread};
 
 use anyhow::{Context, Result};
-use passtat::format::{Collect, GapCause, RunFile, names};
+use passtat::format::{Collect, GapCause, RunFile, Statistic, names};
 
 use super::input;
 use super::output::{tell, warn};
@@ -143,16 +143,22 @@ fn conclude(
         }),
     );
     let mut file = RunFile::clone(&file);
+    file.steps.retain(|step| !inventory.has_its_own_file(step));
+    if omissions.is_empty()
+        && status.success()
+        && Collect::from_setting(&collect_setting()).0.has(Statistic::Frontend)
+    {
+        omissions.extend(file.steps.iter().filter_map(Omission::of_missed_host));
+    }
     (file.run.logs, file.run.fresh_cargo) = (Some(inventory.logs), injection.had_fresh_cargo());
     (file.gaps, file.listings) = (omissions.iter().map(Omission::record).collect(), inventory.listings());
-    file.steps.retain(|step| !inventory.has_its_own_file(step));
     if inventory.logs == 0 && !inventory.has_steps() {
         warn(&match file.steps.iter().find(|step| step.input.is_some() && step.output.is_some()) {
             Some(step) => format!(
                 "recorded 0 compiles from the inside: {} has no plugin, as gcc never has, so only its steps were timed",
                 step.tool
             ),
-            None => format!("recorded 0 compiles{}", why_nothing(!omissions.is_empty(), status)),
+            None => format!("recorded 0 compiles{}", why_nothing(!file.gaps.is_empty(), status)),
         });
     }
     run_file::store(directory, &file)

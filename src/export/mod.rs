@@ -20,6 +20,20 @@ pub use steps::id_text;
 use store::Store;
 use table::{Limits, ParquetTable};
 
+/// The kinds of record that the first release exported.
+const FIRST_KINDS: [&str; 10] = [
+    "Module",
+    "Pass",
+    "Analysis",
+    "Histogram",
+    "Function",
+    "Hotspot",
+    "Origin",
+    "Hoist",
+    "Fingerprint",
+    "Span",
+];
+
 pub struct Export {
     store: Store,
     limits: Limits,
@@ -40,11 +54,10 @@ impl Export {
             counts_before: true,
             counts_after: true,
         });
-        let of_logs: Vec<_> = export.tables.keys().copied().collect();
         export.add_step_rows(&StepLog { log: &StepFile::of_each_kind(), file: None, output: None });
         export.add_plain_record(&Run::default(), "");
         // These tables came later, and a label that was valid before them has to stay so.
-        let later = export.tables.iter_mut().filter(|(key, _)| !of_logs.contains(key));
+        let later = export.tables.iter_mut().filter(|((kind, _), _)| !FIRST_KINDS.contains(kind));
         later.for_each(|(_, table)| table.rename_repeated("label_"));
         export.is_declaring = false;
         if let Some(name) = export.tables.values().find_map(ParquetTable::repeated_name) {

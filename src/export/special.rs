@@ -14,7 +14,7 @@ const SIZE_COLUMNS: [(&str, &str); 3] =
 pub fn is_left_out(kind: &str, field: &str) -> bool {
     match (kind, field) {
         // Users may have labels with these names.
-        (_, "lines" | "label" | "body") => true,
+        (_, "lines" | "label" | "body" | "alias" | "library") => true,
         // Every row starts with it.
         ("Module" | "Run", "id") => true,
         // It may hold secrets.

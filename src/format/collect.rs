@@ -33,6 +33,10 @@ words! {
         "memory" => Memory,
         /// A `.stacks` file for each compiler process.
         "stacks" => Stacks,
+        /// `Position` and `Request` lines.
+        "pipeline" => Pipeline,
+        /// A recount after every pass, whatever it says that it preserved.
+        "verify" => Verify,
     }
 }
 

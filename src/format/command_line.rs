@@ -3,6 +3,8 @@
 pub struct CommandLine {
     pub words: Vec<Vec<u8>>,
     pub output: Option<Vec<u8>>,
+    /// The last word that is named as IR or Fortran is. Those hosts' modules may not say.
+    pub input: Option<Vec<u8>>,
     pub crate_name: Option<Vec<u8>>,
     /// `test` for a test harness.
     pub crate_type: Option<Vec<u8>>,
@@ -32,6 +34,15 @@ impl CommandLine {
                 output.or_else(|| Some([value("--out-dir").unwrap_or(b"."), b"/", &name, ending].concat()));
             crate_name = Some(name).filter(|name| !name.is_empty());
         }
-        Self { words, output, crate_name, crate_type }
+        let is_an_input = |word: &&Vec<u8>| {
+            let ending = word.rsplit(|&byte| byte == b'.').next().unwrap_or_default();
+            ["ll", "bc", "mir", "f", "for", "f77", "f90", "f95", "f03", "f08", "cuf"]
+                .iter()
+                .any(|known| ending.len() < word.len() && ending.eq_ignore_ascii_case(known.as_bytes()))
+                && !word.starts_with(b"-")
+                && output.as_ref() != Some(word)
+        };
+        let input = words.iter().rfind(is_an_input).cloned();
+        Self { words, input, output, crate_name, crate_type }
     }
 }

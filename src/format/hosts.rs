@@ -6,6 +6,8 @@
 pub enum HostKind {
     /// A compiler driver, which a build calls by many routes.
     Driver,
+    /// A driver with a front end that is not clang's.
+    Fortran,
     /// It reads IR, and is called by hand.
     Tool,
     /// It optimizes at link time.
@@ -25,6 +27,8 @@ pub struct Host {
     pub version_marker: &'static str,
     /// What comes just before the plugin's path.
     pub load_option: &'static str,
+    /// Whether it has a pipeline of the new pass manager, through which a plugin gets in.
+    pub runs_optimizer: bool,
     /// Whether a back end follows its optimizer, on the same thread.
     pub runs_backend: bool,
     /// The passes with which it stores IR. No back end follows them.
@@ -36,13 +40,14 @@ pub struct Host {
     pub other_work_advice: &'static str,
 }
 
-pub static HOSTS: [Host; 4] = [
+pub static HOSTS: [Host; 6] = [
     Host {
         name: "clang",
         kind: HostKind::Driver,
         programs: &["clang", "clang++", "clang-cl"],
         version_marker: "clang version ",
         load_option: "-fpass-plugin=",
+        runs_optimizer: true,
         runs_backend: true,
         storing_passes: &["BitcodeWriterPass", "ThinLTOBitcodeWriterPass", "PrintModulePass"],
         handles_crashes: false,
@@ -55,6 +60,7 @@ pub static HOSTS: [Host; 4] = [
         programs: &["ld.lld", "lld"],
         version_marker: "LLD ",
         load_option: "--load-pass-plugin=",
+        runs_optimizer: true,
         runs_backend: true,
         storing_passes: &[],
         handles_crashes: false,
@@ -67,6 +73,7 @@ pub static HOSTS: [Host; 4] = [
         programs: &["rustc"],
         version_marker: "LLVM version: ",
         load_option: "-Zllvm-plugins=",
+        runs_optimizer: true,
         runs_backend: true,
         storing_passes: &[],
         handles_crashes: true,
@@ -79,11 +86,38 @@ pub static HOSTS: [Host; 4] = [
         programs: &["opt"],
         version_marker: "LLVM version ",
         load_option: "-load-pass-plugin=",
+        runs_optimizer: true,
         runs_backend: false,
         storing_passes: &[],
         handles_crashes: false,
         other_work: "reading and writing the IR",
         other_work_advice: "Try -disable-output, and bitcode for text.",
+    },
+    Host {
+        name: "llc",
+        kind: HostKind::Tool,
+        programs: &["llc"],
+        version_marker: "LLVM version ",
+        load_option: "-load=",
+        runs_optimizer: false,
+        runs_backend: true,
+        storing_passes: &[],
+        handles_crashes: false,
+        other_work: "reading the IR",
+        other_work_advice: "Try bitcode for text.",
+    },
+    Host {
+        name: "flang",
+        kind: HostKind::Fortran,
+        programs: &["flang", "flang-new"],
+        version_marker: " version ",
+        load_option: "-fpass-plugin=",
+        runs_optimizer: true,
+        runs_backend: true,
+        storing_passes: &["BitcodeWriterPass", "ThinLTOBitcodeWriterPass", "PrintModulePass"],
+        handles_crashes: false,
+        other_work: "flang's front end and its MLIR passes",
+        other_work_advice: "`-mmlir -mlir-timing` times those passes.",
     },
 ];
 
@@ -101,6 +135,15 @@ impl Host {
             None => false,
         };
         HOSTS.iter().find(|host| host.programs.iter().any(|program| is_called(host, program)))
+    }
+
+    /// By what a program prints for `--version`, and where that is not enough, by its name.
+    pub fn of_banner(banner: &str, file_name: &str) -> Option<&'static Self> {
+        let prints_it = |host: &&Self| {
+            banner.contains(host.version_marker)
+                && (host.kind != HostKind::Fortran || banner.contains("flang"))
+        };
+        Self::resembling(file_name).filter(prints_it).or_else(|| HOSTS.iter().find(prints_it))
     }
 
     /// The host whose name is a word of this one, as in `clang.real` or `my-opt`.

@@ -98,6 +98,8 @@ file! {
         fingerprints: Fingerprint,
         spans: Span,
         memory: Memory,
+        positions: Position,
+        requests: Request,
     }
 }
 

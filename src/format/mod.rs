@@ -27,6 +27,8 @@ mod files;
 pub mod hosts;
 mod log;
 pub mod names;
+#[doc(hidden)]
+pub mod pass_names;
 mod records;
 mod run_records;
 mod stack_records;

@@ -16,6 +16,9 @@ pub const RUN: &str = "PASSTAT_RUN";
 /// The name of the `Pass` line that takes what pass managers and adaptors do themselves.
 pub const PASS_MANAGER: &str = "(pass-manager)";
 
+/// The name of the `Pass` line that takes changes to the IR whose author is not known.
+pub const UNATTRIBUTED: &str = "(unattributed)";
+
 /// The name of the back end's `Pass` line that takes its time outside the pass manager's run:
 /// building the passes, and writing the object and its debug information.
 pub const EMISSION: &str = "(set-up and emission)";

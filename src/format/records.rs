@@ -139,10 +139,16 @@ record! {
         "name" => name: Text<'a>,
         /// Where it ran.
         "stage" => stage: Stage,
+        /// What `-passes` called it, if a plugin parsed that.
+        "alias" => alias: Option<Text<'a>>,
+        /// The plugin that it is in, unless it is the compiler's own.
+        "library" => library: Option<Text<'a>>,
         /// How often it ran. Not known for the back end.
         "#Runs" => runs: Option<u64>,
         /// The runs that changed the IR, or said so.
         "#Changed" => changed: Option<u64>,
+        /// The runs that were seen to change a count, and said that they preserved everything.
+        "#Unreported" => unreported: Option<u64>,
         /// The instructions that it added, less those that it removed.
         "#Delta" => delta: Option<i64>,
         /// The samples that its time rests on, in the back end.
@@ -237,6 +243,50 @@ record! {
 }
 
 record! {
+    /// All runs of the pass or pass manager at one place in the optimizer's pipeline.
+    Position needs "name" {
+        /// LLVM's class name.
+        "name" => name: Text<'a>,
+        /// Its place in the order of the pipeline, from 1. What never ran has none.
+        "position" => position: u64,
+        /// As in `-passes`, with its parameters where the host tells them, and without what it encloses.
+        "text" => text: Text<'a>,
+        /// How many positions enclose it.
+        "#Depth" => depth: u64,
+        /// How often it ran.
+        "#Runs" => runs: u64,
+        /// The instructions that it added, less those that it removed.
+        "#Delta" => delta: i64,
+        /// The change for each opcode.
+        "#op." => opcodes: Opcodes<'a, i64>,
+        /// The processor time of the analyses that it asked for.
+        "AnalysisCpuTime[ns]" => analysis_cpu_time_ns: u64,
+        /// Self time.
+        "Time[ns]" => time_ns: u64,
+        /// The part of `time_ns` that was spent waiting for a processor, or asleep.
+        "Wait[ns]" => wait_ns: Option<u64>,
+    }
+}
+
+record! {
+    /// The runs of one analysis that one pass asked for, after one other had thrown the result away.
+    Request needs "name" {
+        /// The analysis.
+        "name" => name: Text<'a>,
+        /// The pass that asked, itself or through another analysis.
+        "requester" => requester: Text<'a>,
+        /// The pass that had not preserved the last result. `None` where there was none.
+        "invalidator" => invalidator: Option<Text<'a>>,
+        /// How often it was computed.
+        "#Runs" => runs: u64,
+        /// Self time.
+        "Time[ns]" => time_ns: u64,
+        /// The part of `time_ns` that was spent waiting for a processor, or asleep.
+        "Wait[ns]" => wait_ns: Option<u64>,
+    }
+}
+
+record! {
     /// The instructions that one pass moved to a dominating block or out of a loop.
     Hoist needs "name" {
         /// The pass.
@@ -327,6 +377,8 @@ record! {
         "name" => name: Text<'a>,
         /// The function, if it ran on one alone.
         "function" => function: Option<Text<'a>>,
+        /// The `position` of its `Position` line, for a pass.
+        "position" => position: Option<u64>,
         /// How many spans enclose it.
         "#Depth" => depth: u64,
         /// The module's size at its end, if that changed.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail};
-use passtat::format::hosts::{HOSTS, Host, HostKind};
+use passtat::format::hosts::{Host, HostKind};
 
 use super::llvm::{Llvm, major_of, version_after};
 
@@ -38,14 +38,15 @@ impl Compiler {
                 "{shown} is Apple's clang, which can't load plugins: use a clang from LLVM or a distribution"
             );
         }
-        let found = (HOSTS.iter())
-            .find_map(|host| Some((version_after(&banner, host.version_marker)?.to_owned(), host)));
+        let host = Host::of_banner(&banner, &path.file_name().unwrap_or_default().to_string_lossy());
+        let found =
+            host.and_then(|host| Some((version_after(&banner, host.version_marker)?.to_owned(), host)));
         let Some((llvm_version, host)) = found else {
             if banner.contains("Free Software Foundation") {
                 bail!("{shown} is gcc, which has no LLVM passes to record: build with clang, as in CC=clang");
             }
             bail!(
-                "{shown} is not clang, opt, lld or rustc: it calls itself \"{}\"",
+                "{shown} is not clang, flang, opt, llc, lld or rustc: it calls itself \"{}\"",
                 banner.lines().next().unwrap_or_default()
             );
         };

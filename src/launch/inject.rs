@@ -18,7 +18,7 @@ use super::llvm::SUPPORTED;
 use super::loading::{self, CLANG_EDITS, OWN_CLANG_EDITS};
 use super::service::Service;
 use super::toolchains::Fit;
-use super::{cache, ccache, linker, probe, request, rustc};
+use super::{cache, ccache, linker, probe, request, rustc, tools};
 
 /// A socket's path has at most 107 bytes.
 const LONGEST_TEMPORARY_DIRECTORY: usize = 80;
@@ -29,7 +29,7 @@ pub struct Injection {
     service: Service,
     ccache_log: ccache::StatisticsLog,
     environment: BTreeMap<&'static str, OsString>,
-    /// For a command that is itself opt or lld.
+    /// For a command that is itself opt, llc, flang or lld.
     options: Vec<OsString>,
     /// For a command that is itself rustc: the loader and the plugin.
     preload: Vec<OsString>,
@@ -43,6 +43,11 @@ impl Injection {
     /// Builds the plugin for the compiler that `command` names, or `chosen` by `--cc`. Any other
     /// gets its own when it first runs.
     pub fn prepare(command: &[OsString], chosen: Option<&OsStr>) -> Result<Self> {
+        Self::prepare_in(Path::new("."), command, chosen)
+    }
+
+    /// For a command that is to run in another directory.
+    pub fn prepare_in(directory: &Path, command: &[OsString], chosen: Option<&OsStr>) -> Result<Self> {
         let is_plain = |directory: &PathBuf| {
             let name = directory.to_string_lossy();
             directory.is_absolute()
@@ -66,7 +71,9 @@ impl Injection {
         let chosen = chosen.map(Compiler::identify).transpose()?.map(|compiler| compiler.path);
         let (clues, program) = (Clues::of(command), &command[discover::program_index(command)]);
         match kind_of(program) {
-            Some(HostKind::Tool | HostKind::Linker) => injection.add_tool(program, command)?,
+            Some(HostKind::Tool | HostKind::Linker | HostKind::Fortran) => {
+                injection.add_tool(program, command)?
+            }
             Some(HostKind::Rust) => {
                 let rustc =
                     which::which(program).with_context(|| format!("cannot find {}", program.display()))?;
@@ -74,7 +81,13 @@ impl Injection {
                 injection.service.knowledge().omissions.extend(rustc::Options::of(command).reuse());
                 injection.named = Some(rustc);
             }
-            _ => {
+            kind => {
+                let is_a_script = kind.is_none() && !clues.runs_cargo();
+                if chosen.as_ref().is_some_and(tools::is_a_tool)
+                    || is_a_script && tools::are_named(command, directory)
+                {
+                    injection.add_tools_of_scripts()?;
+                }
                 injection.add_cargo(command, &clues)?;
                 injection.add_clang(chosen, &clues)?;
             }
@@ -105,6 +118,13 @@ impl Injection {
         Ok(())
     }
 
+    fn add_tools_of_scripts(&mut self) -> Result<()> {
+        let ours = cache::without_spaces(tools::stand_ins()?, self.scratch.path())?;
+        let theirs = env::var_os("PATH").unwrap_or_default();
+        self.environment.insert("PATH", OsString::from_iter([ours.as_ref(), ":".as_ref(), &*theirs]));
+        Ok(())
+    }
+
     fn add_clang(&mut self, chosen: Option<PathBuf>, clues: &Clues) -> Result<()> {
         let named = chosen.or_else(|| clues.named_compiler());
         // Here the user sees the progress, and not in the middle of the build's own output.
@@ -115,7 +135,9 @@ impl Injection {
         let theirs = env::var_os(OWN_CLANG_EDITS).or(env::var_os(CLANG_EDITS)).unwrap_or_default();
         let [loader, linkers] = [loading::loader()?, linker::stand_ins()?]
             .map(|path| cache::without_spaces(path, self.scratch.path()));
-        let edits = loading::clang_edits(&theirs, &loader?, &linkers?, suits_old_clangs);
+        let loader = loader?;
+        self.environment.insert(loading::FLANG_EDITS, loading::flang_edits(&loader));
+        let edits = loading::clang_edits(&theirs, &loader, &linkers?, suits_old_clangs);
         // A clang that can't even take the loader would fail its whole build.
         if named
             .is_some_and(|clang| fit.major > 0 && fit.plugin.is_none() && !probe::takes_edits(&clang, &edits))
@@ -156,7 +178,7 @@ impl Injection {
         const OPTION: &str = "-print-before=no-op-module";
         match (compiler.host.kind, self.environment.get_mut(CLANG_EDITS)) {
             _ if compiler.major >= 19 => {}
-            (HostKind::Tool, _) => self.options.push(OPTION.into()),
+            (HostKind::Tool, _) if compiler.host.runs_optimizer => self.options.push(OPTION.into()),
             (HostKind::Driver, Some(edits)) => {
                 loading::add_clang_options(edits, &["-mllvm", OPTION].map(OsStr::new), false)
             }

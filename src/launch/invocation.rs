@@ -12,8 +12,10 @@ use super::compiler::kind_of;
 use super::discover::program_index;
 use super::processes::{self, Pid};
 
-const SOURCES: [&str; 15] =
-    ["c", "cc", "cpp", "cxx", "c++", "C", "m", "mm", "cu", "i", "ii", "cppm", "ll", "bc", "rs"];
+const SOURCES: [&str; 19] = [
+    "f", "F", "f90", "F90", "c", "cc", "cpp", "cxx", "c++", "C", "m", "mm", "cu", "i", "ii", "cppm", "ll",
+    "bc", "rs",
+];
 /// Options whose value is the next word, and may look like a source.
 const WITH_A_VALUE: [&str; 9] =
     ["-include", "-imacros", "-Xclang", "-mllvm", "-MT", "-MQ", "-D", "-I", "-main-file-name"];
@@ -94,6 +96,7 @@ impl Invocation {
         let ending: &[&OsStr] = match self.kind {
             HostKind::Rust => &["--emit=obj,metadata".as_ref(), "--out-dir".as_ref(), scratch.as_ref()],
             HostKind::Tool => &["-o".as_ref(), output.as_ref()],
+            HostKind::Fortran => &["-c".as_ref(), "-o".as_ref(), output.as_ref()],
             _ => &[
                 "-Qunused-arguments".as_ref(),
                 "-Wno-error".as_ref(),

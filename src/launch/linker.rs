@@ -4,11 +4,10 @@
 //! is led here by `-B`, which unlike `COMPILER_PATH` means nothing to gcc or to ccache.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::fs::symlink;
 use std::os::unix::process::{CommandExt, parent_id};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs, io};
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 use passtat::format::GapCause;
@@ -16,9 +15,8 @@ use passtat::format::hosts::{HOSTS, Host, HostKind};
 
 use super::compiler::output;
 use super::gaps::Omission;
-use super::llvm::SUPPORTED;
 use super::loading::{CLANG_EDITS, OWN_CLANG_EDITS};
-use super::{cache, request};
+use super::{request, stand_in};
 
 const NAMES: [&str; 2] = ["ld.lld", "wasm-ld"];
 
@@ -29,22 +27,8 @@ pub fn is_a_stand_in(program: &Path) -> bool {
         .is_some_and(|name| NAMES.iter().any(|known| name.starts_with(known)))
 }
 
-/// A directory in which this program has the linkers' names. It stays, as CMake may store its path.
 pub fn stand_ins() -> Result<PathBuf> {
-    let program = env::current_exe()?;
-    let directory = cache::directory()?
-        .join(format!("linkers-{}", cache::digest([program.as_os_str().as_encoded_bytes()])));
-    fs::create_dir_all(&directory)?;
-    let versioned = SUPPORTED
-        .flat_map(|major| NAMES.map(|name| format!("{name}-{major}")))
-        .filter(|name| which::which(name).is_ok());
-    for name in NAMES.map(str::to_owned).into_iter().chain(versioned) {
-        match symlink(&program, directory.join(name)) {
-            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
-            _ => {}
-        }
-    }
-    Ok(directory)
+    stand_in::directory("linkers", NAMES.map(str::to_owned).into_iter().chain(stand_in::on_path(&NAMES)))
 }
 
 /// Returns only if the linker can't be started.
@@ -79,9 +63,7 @@ fn real_linker(name: &OsStr) -> Option<PathBuf> {
         query.env(CLANG_EDITS, env::var_os(OWN_CLANG_EDITS).unwrap_or_default());
         output(&mut query).ok().map(|path| OsString::from(path.trim_end_matches('\n')))
     };
-    let us = env::current_exe().ok();
-    let mut found = which::which_all(chosen().unwrap_or(name.to_owned())).ok()?;
-    found.find(|path| fs::canonicalize(path).ok() != us)
+    stand_in::real_program(&chosen().unwrap_or(name.to_owned()))
 }
 
 fn load_option(linker: &Path, words: &[OsString]) -> Option<OsString> {

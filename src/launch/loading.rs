@@ -11,6 +11,8 @@ use super::cache;
 
 const LOADER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/loader.so"));
 pub const CLANG_EDITS: &str = "CCC_OVERRIDE_OPTIONS";
+/// From flang 21.
+pub const FLANG_EDITS: &str = "FCC_OVERRIDE_OPTIONS";
 /// Names the plugin for a loader that has no run to ask.
 pub const PLUGIN: &str = "PASSTAT_LOADED_PLUGIN";
 /// Holds the user's own value of that.
@@ -53,6 +55,13 @@ pub fn clang_edits(theirs: &OsStr, loader: &Path, linkers: &Path, suits_old_clan
         [to_cc1, "-load".as_ref(), to_cc1, loader.as_ref(), to_cc1, &as_pass_plugin, "-AI".as_ref(), &search];
     add_clang_options(&mut edits, &options, suits_old_clangs);
     edits
+}
+
+/// The user's edits for flang, and the one with which it loads `loader`.
+pub fn flang_edits(loader: &Path) -> OsString {
+    let theirs = env::var_os(FLANG_EDITS).unwrap_or_default();
+    let quiet = if theirs.as_encoded_bytes().starts_with(b"#") { "" } else { "#" };
+    OsString::from_iter([quiet.as_ref(), &*theirs, " ^-fpass-plugin=".as_ref(), loader.as_ref()])
 }
 
 /// rustc's own option for plugins is unstable, and turning those on changes what it compiles. So

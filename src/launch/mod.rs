@@ -15,6 +15,7 @@ pub mod linker;
 mod llvm;
 pub mod llvm_tools;
 mod loading;
+pub mod opt_options;
 pub mod output_dir;
 pub mod private_target;
 pub mod probe;
@@ -25,7 +26,9 @@ mod request;
 pub mod run_file;
 pub mod rustc;
 mod service;
+mod stand_in;
 pub mod toolchains;
+pub mod tools;
 pub mod watch;
 
 use std::path::Path;

@@ -19,11 +19,16 @@ pub fn compile_with(compiler: &Compiler, plugin: &Path) -> Result<usize> {
     let mut command = Command::new(&compiler.path);
     // The program behind clang-cl may have that name itself.
     command.args((compiler.host.kind == HostKind::Driver).then_some("--driver-mode=gcc"));
-    let (file, source, options): (_, _, &[&str]) = match compiler.host.kind {
+    let ir =
+        |count| String::from_iter((0..count).map(|n| format!("define void @f{n}() {{\n  ret void\n}}\n")));
+    let (file, source, options): (_, &str, &[&str]) = match compiler.host.kind {
         HostKind::Driver => ("probe.c", "int probe(int x) { return x + 1; }\n", &["-O1", "-c"]),
-        HostKind::Tool => {
-            ("probe.ll", "define void @probe() {\n  ret void\n}\n", &["-passes=dce", "-disable-output"])
+        HostKind::Fortran => ("probe.f90", "subroutine probe\nend\n", &["-O1", "-c"]),
+        HostKind::Tool if compiler.host.runs_optimizer => {
+            ("probe.ll", &ir(1), &["-passes=dce", "-disable-output"])
         }
+        // Its passes are sampled.
+        HostKind::Tool => ("probe.ll", &ir(200), &[]),
         HostKind::Rust => ("probe.rs", "pub fn probe() {}\n", &["--crate-type=lib", "--emit=obj"]),
         HostKind::Linker => bail!("{} is a linker: name its clang", compiler.path.display()),
     };
@@ -40,10 +45,10 @@ pub fn compile_with(compiler: &Compiler, plugin: &Path) -> Result<usize> {
     command.arg("-o").arg(scratch.path().join("probe.o")).stdin(Stdio::null());
     command
         .env(names::DIR, scratch.path())
-        .env(names::COLLECT, "passes")
+        .env(names::COLLECT, "passes,backend")
         .env(names::MODULE, "")
         .env(names::UNIQUE, "");
-    command.env("CCACHE_DISABLE", "1").env_remove(loading::CLANG_EDITS);
+    command.env("CCACHE_DISABLE", "1").env_remove(loading::CLANG_EDITS).env_remove(loading::FLANG_EDITS);
     let shown = compiler.path.display();
     let output = command.output().with_context(|| format!("cannot run {shown}"))?;
     let said = String::from_utf8_lossy(&output.stderr);

@@ -5,32 +5,39 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 
 use super::cache;
 use super::compiler::output;
 use super::llvm_tools::LlvmTools;
+use super::opt_options::OptOptions;
+use super::tools::is_a_tool;
 
 pub struct Saved {
     pub ir: PathBuf,
-    /// What `opt -passes` calls the pass. `None` for the back end.
-    name: Option<String>,
+    /// The pass as in `-passes`. `None` for the back end.
+    text: Option<String>,
+    /// Whether the pass sees one function at a time.
+    pub is_for_one_function: bool,
+    options: OptOptions,
     /// `None` if the run didn't end, or was the back end's.
     pub time_ns: Option<u64>,
 }
 
 impl Saved {
-    /// The run that didn't end, else the slowest. `src/plugin/capture.rs` names the files.
+    /// The run that didn't end, else the slowest. `plugin/process/capture.rs` names the files.
     pub fn of_the_optimizer(directory: &Path) -> Result<Option<Self>> {
         let mut runs = Vec::new();
         for entry in fs::read_dir(directory)? {
             let ir = entry?.path();
             let file = ir.file_name().unwrap_or_default().to_string_lossy().into_owned();
             if let [id, time, "ll"] = file.split('.').collect::<Vec<_>>()[..]
-                && time != "backend"
+                && let Ok(pass) = fs::read_to_string(ir.with_extension("pass"))
+                && let Some((unit, text)) = pass.split_once('\n')
             {
-                let name = Some(fs::read_to_string(directory.join(format!("{id}.name")))?);
-                runs.push(Self { ir, name, time_ns: time.parse().ok() });
+                let (text, is_for_one_function) = (Some(text.to_owned()), unit == "function");
+                let options = options_of_compile(directory, id);
+                runs.push(Self { ir, text, is_for_one_function, options, time_ns: time.parse().ok() });
             }
         }
         Ok(runs.into_iter().max_by_key(|run| run.time_ns.unwrap_or(u64::MAX)))
@@ -38,27 +45,14 @@ impl Saved {
 
     pub fn of_the_backend(directory: &Path, id: &str) -> Option<Self> {
         let ir = directory.join(format!("{id}.backend.ll"));
-        ir.exists().then_some(Self { ir, name: None, time_ns: None })
+        // llc has no use for a plugin of the optimizer's, nor knows its options.
+        let options =
+            Some(options_of_compile(directory, id)).filter(|it| it.plugins.is_empty()).unwrap_or_default();
+        ir.exists().then_some(Self { ir, text: None, is_for_one_function: true, options, time_ns: None })
     }
 
     pub fn is_of_the_backend(&self) -> bool {
-        self.name.is_none()
-    }
-
-    /// Whether the pass sees one function at a time, by the list that `opt` prints.
-    pub fn is_for_one_function(&self, tools: &LlvmTools) -> Result<bool> {
-        let Some(name) = &self.name else { return Ok(true) };
-        let (list, mut heading) = (output(Command::new(tools.tool("opt")?).arg("--print-passes"))?, "");
-        for line in list.lines() {
-            match line.strip_prefix("  ") {
-                Some(pass) if pass.split('<').next() == Some(name) && heading.contains("passes") => {
-                    return Ok(heading.starts_with("Function") || heading.starts_with("Loop"));
-                }
-                Some(_) => {}
-                None => heading = line,
-            }
-        }
-        Ok(false)
+        self.text.is_none()
     }
 
     /// Writes the IR with no body but that of `symbol`, which ThinLTO may have given a suffix.
@@ -73,20 +67,25 @@ impl Saved {
 
     /// The program and its options, without the input. `build` is the command that was recorded.
     pub fn command(&self, tools: &LlvmTools, build: &[OsString]) -> Result<Vec<OsString>> {
-        let mut words: Vec<OsString> = match self.name.as_deref() {
-            Some(name) => {
-                let name = Some(name)
-                    .filter(|name| !name.is_empty())
-                    .context("opt has no name for this pass, so it can't run it alone")?;
-                // The name comes without the parameters that the usual pipelines give it.
-                let parameters = match name {
+        let mut words: Vec<OsString> = match self.text.as_deref() {
+            Some(text) => {
+                if text.starts_with(|c: char| c.is_uppercase() || "({".contains(c))
+                    || text.contains("::") && !text.contains('<')
+                {
+                    bail!(
+                        "{text} doesn't tell its name in -passes, so opt can't run it alone: run it under opt, or \
+                         give it a printPipeline method"
+                    );
+                }
+                // Before LLVM 19 the text lacks the parameters that the usual pipelines give it.
+                let parameters = match text {
                     "instcombine" if tools.major >= 18 => "<no-verify-fixpoint>",
                     "simple-loop-unswitch" => "<nontrivial>",
                     _ => "",
                 };
                 vec![
                     tools.tool("opt")?.into(),
-                    format!("-passes={name}{parameters}").into(),
+                    format!("-passes={text}{parameters}").into(),
                     "-disable-output".into(),
                 ]
             }
@@ -100,8 +99,20 @@ impl Saved {
                 words
             }
         };
-        words.extend(tools.options_for(&self.ir).iter().map(Into::into));
+        let theirs = self.options.words(tools.major);
+        let for_the_ir =
+            tools.options_for(&self.ir).iter().filter(|word| !theirs.iter().any(|it| it == *word));
+        words.extend(for_the_ir.map(Into::into));
+        words.splice(1..1, theirs.into_iter().map(Into::into));
         Ok(words)
+    }
+}
+
+fn options_of_compile(directory: &Path, id: &str) -> OptOptions {
+    let text = fs::read(directory.join(format!("{id}.command"))).unwrap_or_default();
+    match &Vec::from_iter(String::from_utf8_lossy(&text).split('\0').map(str::to_owned))[..] {
+        [directory, program, words @ ..] => OptOptions::of(words, directory.as_ref(), is_a_tool(program)),
+        _ => OptOptions::default(),
     }
 }
 

@@ -1,7 +1,7 @@
 //! `--pass`, `--function` and `--file`.
 
 use anyhow::Result;
-use passtat::format::Text;
+use passtat::format::{Text, pass_names};
 
 use super::names::{Id, Names, miss};
 use super::{paths, symbols};
@@ -11,15 +11,6 @@ pub struct Filter {
     pub pass: Option<String>,
     pub function: Option<String>,
     pub file: Option<String>,
-}
-
-/// Whether `wanted` is the pass's name, whatever its case, and with or without `Pass` and its namespace.
-pub fn pass_is_called(name: &str, wanted: &str) -> bool {
-    let plain = |name: &str| {
-        let lower = name.to_lowercase();
-        lower.strip_suffix("pass").unwrap_or(&lower).trim_end().to_owned()
-    };
-    plain(name).strip_suffix(&plain(wanted)).is_some_and(|scope| scope.is_empty() || scope.ends_with("::"))
 }
 
 /// The names of one kind that were seen, and which of them the filter lets through.
@@ -70,7 +61,7 @@ pub struct ActiveFilter {
 impl ActiveFilter {
     pub fn new(filter: &Filter) -> Self {
         Self {
-            passes: Selection::new(&filter.pass, pass_is_called),
+            passes: Selection::new(&filter.pass, pass_names::is_called),
             symbols: Selection::new(&filter.function, symbols::is_called),
             files: Selection::new(&filter.file, paths::is_called),
         }

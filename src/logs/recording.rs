@@ -9,7 +9,8 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result, anyhow, bail};
 use passtat::format::names::FileKind;
-use passtat::format::{Error, Log, MAX_LINE_BYTES, Phase, RunFile, Statistic};
+use passtat::format::pass_names::{is_called, without_parameters};
+use passtat::format::{Error, Log, MAX_LINE_BYTES, Phase, RunFile, Statistic, Text};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sha2::{Digest, Sha256};
@@ -160,6 +161,22 @@ impl Recording {
         let is_a_stranger = matches!(error.downcast_ref(), Some(Error::Foreign | Error::Empty));
         self.damaged += usize::from(kind_of(path).is_some() || !is_a_stranger);
         self.warnings.push(format!("left out {}: {error}", path.display()));
+    }
+
+    /// The class that a plugin's name in `-passes` stands for. Any other name stays as it is.
+    pub fn pass_called(&self, wanted: &str) -> String {
+        let mut buffer = Vec::new();
+        let in_log = |path: &PathBuf| {
+            let log = parse(path, &mut buffer).ok()?;
+            let alias = Some(Text::from(without_parameters(wanted)));
+            let names =
+                log.passes.iter().map(|pass| &pass.name).chain(log.analyses.iter().map(|it| &it.name));
+            let is_a_name = { names }.any(|name| is_called(&name.to_string(), wanted));
+            let aliased =
+                log.passes.iter().find(|pass| pass.alias == alias).map(|pass| pass.name.to_string());
+            aliased.or(is_a_name.then(|| wanted.to_owned()))
+        };
+        self.logs.iter().find_map(in_log).unwrap_or_else(|| wanted.to_owned())
     }
 
     pub fn files(&self) -> usize {

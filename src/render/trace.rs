@@ -72,12 +72,12 @@ impl<W: Write> Trace<W> {
         self.event(
             json!({"ph": "M", "name": "process_sort_index", "args": {"sort_index": start / 1_000_000}}),
         )?;
-        self.slice("optimizer", start, module.time_ns, None)?;
+        self.slice("optimizer", start, module.time_ns, json!({}))?;
         self.counter(start, module.instructions_before)?;
 
         let mut sizes = Vec::new();
         let mut last_function = (None, None);
-        for Span { name, function, instructions, start_ns, time_ns, .. } in &entry.log.spans {
+        for Span { name, function, position, instructions, start_ns, time_ns, .. } in &entry.log.spans {
             let start = start.saturating_add(*start_ns);
             sizes.extend(instructions.map(|size| (start.saturating_add(*time_ns), size)));
             if *time_ns >= self.shortest_ns {
@@ -87,13 +87,16 @@ impl<W: Write> Trace<W> {
                         function.as_ref().map(|symbol| symbols::demangled(&symbol.to_string())),
                     );
                 }
-                self.slice(&name.to_string(), start, *time_ns, last_function.1.as_deref())?;
+                let place =
+                    position.and_then(|number| entry.log.positions.get((number as usize).checked_sub(1)?));
+                let args = json!({"function": last_function.1, "position": position, "text": place.map(|it| it.text.to_string())});
+                self.slice(&name.to_string(), start, *time_ns, args)?;
             }
         }
         sizes.sort_by_key(|&(time, _)| time);
         sizes.into_iter().try_for_each(|(time, size)| self.counter(time, size))?;
         match module.backend_time_ns {
-            Some(length) => self.slice("back end", start.saturating_add(module.time_ns), length, None),
+            Some(length) => self.slice("back end", start.saturating_add(module.time_ns), length, json!({})),
             None => Ok(()),
         }
     }
@@ -103,11 +106,12 @@ impl<W: Write> Trace<W> {
         self.out.flush()
     }
 
-    fn slice(&mut self, name: &str, start: u64, length: u64, function: Option<&str>) -> io::Result<()> {
+    fn slice(&mut self, name: &str, start: u64, length: u64, mut args: Json) -> io::Result<()> {
         let mut event =
             json!({"ph": "X", "name": name, "ts": microseconds(start), "dur": microseconds(length)});
-        if let Some(function) = function {
-            event["args"] = json!({"function": function});
+        args.as_object_mut().into_iter().for_each(|args| args.retain(|_, value| !value.is_null()));
+        if args != json!({}) {
+            event["args"] = args;
         }
         self.event(event)
     }

@@ -24,6 +24,7 @@ mod install;
 mod investigate;
 mod layers;
 mod limits;
+mod own_pass;
 mod released;
 mod report;
 mod same_code;

@@ -106,6 +106,8 @@ pub struct Investigation {
     pub options: Vec<String>,
     pub baseline: Measure,
     pub spot: Spot,
+    /// The user's plugin that has the spot's pass.
+    pub library: Option<String>,
     pub hungriest: Spot,
     pub growth: Option<Growth>,
     pub subject: Option<Subject>,

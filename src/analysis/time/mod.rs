@@ -6,6 +6,7 @@ pub mod cost;
 pub mod lanes;
 mod measure;
 pub mod parts;
+pub mod pipeline;
 pub mod processes;
 pub mod rankings;
 pub mod reproduction;

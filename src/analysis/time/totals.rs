@@ -1,6 +1,8 @@
 //! Adds up a build's logs by pass, function, file and hotspot.
 
-use passtat::format::names::UNDIVIDED;
+use std::collections::BTreeMap;
+
+use passtat::format::names::{UNATTRIBUTED, UNDIVIDED};
 use passtat::format::{Hotspot, Stage, Statistic};
 use rustc_hash::FxHashMap;
 
@@ -159,6 +161,10 @@ pub struct Times {
     /// Whether every log tells work from waiting.
     pub knows_waits: bool,
     undivided_ns: Sum,
+    /// By pass, the runs that changed the IR and said otherwise.
+    pub false_claims: BTreeMap<String, Sum>,
+    /// Whether `verify` could name more of them.
+    pub has_unattributed: bool,
     pub passes: FxHashMap<(Id, Place), PassTotal>,
     pub functions: Vec<Totals>,
     pub files: Vec<FileTotal>,
@@ -186,6 +192,8 @@ impl Times {
             steps: Vec::new(),
             knows_waits: true,
             undivided_ns: 0,
+            false_claims: BTreeMap::new(),
+            has_unattributed: false,
             passes: FxHashMap::default(),
             functions: Vec::new(),
             files: Vec::new(),
@@ -279,6 +287,11 @@ impl Times {
             let Some(name) = self.chosen.passes.choose(name).filter(|_| is_whole) else {
                 continue;
             };
+            if let Some(runs) = pass.unreported {
+                *self.false_claims.entry(pass.name.to_string()).or_default() += Sum::from(runs);
+            }
+            self.has_unattributed |=
+                pass.name == UNATTRIBUTED && !entry.log.module.collect.has(Statistic::Verify);
             let (runs, delta, samples) = (known(pass.runs), known(pass.delta), known(pass.samples));
             let work = Work { time, runs, delta, samples };
             let total = self.passes.entry((name, pass.stage.into())).or_default();

@@ -34,7 +34,7 @@ impl ProjectBuild {
         Ok(Self {
             project: project.clone(),
             config: config.clone(),
-            injection: Injection::prepare(&words, recorded)?,
+            injection: Injection::prepare_in(&project.dir, &words, recorded)?,
             words,
             is_broken: false,
         })

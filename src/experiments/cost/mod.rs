@@ -2,7 +2,7 @@
 
 mod clone_ir;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -16,6 +16,7 @@ use tempfile::TempDir;
 use crate::analysis::time::cost::{Costs, Timing};
 use crate::launch::discover;
 use crate::launch::llvm_tools::{LlvmTools, UNOPTIMIZED_IR, step};
+use crate::launch::opt_options::OptOptions;
 use crate::logs::recording::Recording;
 
 const NO_LIMIT: Duration = Duration::MAX;
@@ -29,8 +30,8 @@ pub struct CostSettings<'a> {
     pub min_instructions: u64,
     pub runs: u32,
     pub cc: Option<&'a OsStr>,
-    /// For compiling C or C++.
-    pub flags: &'a [OsString],
+    /// Plugins, and options for opt or for compiling C or C++.
+    pub flags: &'a [String],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,6 +78,7 @@ struct Workload<'a> {
     tools: LlvmTools,
     scratch: TempDir,
     text: String,
+    of_the_user: Vec<String>,
 }
 
 impl<'a> Workload<'a> {
@@ -85,7 +87,12 @@ impl<'a> Workload<'a> {
         fs::metadata(&input).with_context(|| format!("cannot read {}", settings.file.display()))?;
         let compiler = discover::chosen_or_default(settings.cc)?;
         let (tools, scratch) = (LlvmTools::of(&compiler)?, tempfile::tempdir()?);
-        if !input.extension().is_some_and(|ending| ending == "ll" || ending == "bc") {
+        let is_ir = input.extension().is_some_and(|ending| ending == "ll" || ending == "bc");
+        let mut options = OptOptions::of(settings.flags, Path::new("."), false);
+        if is_ir && !options.plugins.is_empty() {
+            options = OptOptions::of(settings.flags, Path::new("."), true);
+        }
+        if !is_ir {
             let endings = ["c", "i", "C", "cc", "cpp", "cxx", "c++", "ii"];
             if !input.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known)) {
                 bail!("{} is no .ll, .bc, C or C++ file, by its name", settings.file.display());
@@ -96,7 +103,7 @@ impl<'a> Workload<'a> {
             step(
                 Command::new(clang)
                     .args(UNOPTIMIZED_IR)
-                    .args(settings.flags)
+                    .args(&options.for_the_driver)
                     .arg(source)
                     .arg("-o")
                     .arg(&input),
@@ -114,7 +121,7 @@ impl<'a> Workload<'a> {
             NO_LIMIT,
         )?;
         let text = clone_ir::kept_alive(&String::from_utf8_lossy(&fs::read(printed)?));
-        Ok(Self { settings, tools, scratch, text })
+        Ok(Self { settings, of_the_user: options.words(tools.major), tools, scratch, text })
     }
 
     fn options(&self) -> &'static [&'static str] {
@@ -159,7 +166,10 @@ impl<'a> Workload<'a> {
             opt.env(repeat::TIMES, count.to_string()).env(repeat::PIPELINE, self.settings.passes);
         }
         let passes = if is_loop { repeat::PASS } else { self.settings.passes };
-        step(opt.args(self.options()).arg(format!("-passes={passes}")).arg(module), NO_LIMIT)?;
+        step(
+            opt.args(&self.of_the_user).args(self.options()).arg(format!("-passes={passes}")).arg(module),
+            NO_LIMIT,
+        )?;
         let mut run = Timing::of(count);
         let mut recording = Recording::find(&[logs.path().to_owned()])?;
         recording.read(&|| {}, |entry| {

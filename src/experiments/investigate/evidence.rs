@@ -36,6 +36,12 @@ pub fn first_look(runner: &Runner) -> Result<Investigation> {
     let samples = samples.unwrap_or_default();
     let spot = Spot::slowest(&samples);
     let growth = growth_in_the_optimizer(&mut recording, spot.symbol.as_deref());
+    let mut library = None;
+    recording.read(&|| {}, |entry| {
+        let slowest =
+            entry.log.passes.iter().find(|it| spot.pass.as_ref().is_some_and(|pass| it.name == &*pass.0));
+        library = library.take().or(slowest.and_then(|pass| Some(pass.library.as_ref()?.to_string())));
+    });
     let mut front_ends = FrontEnds::default();
     recording.read_steps(|entry| front_ends.add(entry));
     let invocation = &runner.invocation;
@@ -49,6 +55,7 @@ pub fn first_look(runner: &Runner) -> Result<Investigation> {
         header_time_ns: front_ends.headers.cpu_ns as u64,
         hungriest: Spot::hungriest(&samples),
         spot,
+        library,
         growth,
         shapes: Default::default(),
         trials: Vec::new(),

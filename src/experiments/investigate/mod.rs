@@ -81,6 +81,8 @@ pub fn run(
 /// The newest on PATH, by the names that distributions give: `clang++-22` for `clang++-19`.
 fn newer_release(compiler: &Compiler, invocation: &Invocation) -> Option<String> {
     const RELEASES_AHEAD: u32 = 20;
+    // A plugin is built for one LLVM.
+    invocation.words.iter().all(|word| !word.to_string_lossy().contains("pass-plugin")).then_some(())?;
     let name = Path::new(&invocation.words[0]).file_name()?.to_str()?;
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-');
     let newer = (compiler.major + 1..=compiler.major + RELEASES_AHEAD).rev();

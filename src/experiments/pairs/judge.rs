@@ -13,6 +13,7 @@ use crate::analysis::diff::corpus::Answer;
 use crate::analysis::diff::sameness::{self, Fingerprints};
 use crate::launch::compiler::Compiler;
 use crate::launch::llvm_tools::{self, LlvmTools, UNOPTIMIZED_IR};
+use crate::launch::opt_options::OptOptions;
 use crate::launch::{discover, probe};
 use crate::logs::filter::Filter;
 use crate::logs::recording::Recording;
@@ -25,18 +26,20 @@ pub enum Configuration<'a> {
 pub struct Judge {
     clang: Compiler,
     tools: LlvmTools,
+    opt_options: Vec<String>,
     time_limit: Duration,
 }
 
 impl Judge {
-    pub fn prepare(cc: Option<&OsStr>, time_limit: Duration) -> Result<Self> {
+    pub fn prepare(cc: Option<&OsStr>, opt_options: &[String], time_limit: Duration) -> Result<Self> {
         let clang = discover::chosen_or_default(cc)?;
         if clang.host.kind != HostKind::Driver {
             bail!("{} is not a clang, which pairs are compiled with", clang.path.display());
         }
         let tools = LlvmTools::of(&clang)?;
         probe::compile_with(&clang, &tools.plugin)?;
-        Ok(Self { clang, tools, time_limit })
+        let opt_options = OptOptions::of(opt_options, Path::new("."), true).words(tools.major);
+        Ok(Self { clang, tools, opt_options, time_limit })
     }
 
     pub fn answer(&self, pair: &ProgramPair, configuration: &Configuration) -> Result<Answer> {
@@ -66,7 +69,10 @@ impl Judge {
             Configuration::Passes(passes) => {
                 llvm_tools::step(clang.args(UNOPTIMIZED_IR), self.time_limit)?;
                 let mut opt = self.tools.recording_opt(COLLECT, scratch.path())?;
-                llvm_tools::step(opt.arg(format!("-passes={passes}")).arg(bitcode), self.time_limit)?;
+                llvm_tools::step(
+                    opt.args(&self.opt_options).arg(format!("-passes={passes}")).arg(bitcode),
+                    self.time_limit,
+                )?;
             }
         }
         let mut fingerprints = Fingerprints::default();

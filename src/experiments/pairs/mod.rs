@@ -23,6 +23,7 @@ pub struct PairsSettings<'a> {
     pub flags: &'a [String],
     /// Each is one configuration.
     pub passes: &'a [String],
+    pub opt_options: &'a [String],
     pub cc: Option<&'a OsStr>,
     pub time_limit: Duration,
 }
@@ -48,7 +49,7 @@ impl<'a> CorpusRun<'a> {
         Ok(Self {
             corpus: files::read_pairs(settings.corpus)?,
             configurations: configurations(settings)?,
-            judge: Judge::prepare(settings.cc, settings.time_limit)?,
+            judge: Judge::prepare(settings.cc, settings.opt_options, settings.time_limit)?,
             output: settings.output,
         })
     }

@@ -1,10 +1,11 @@
 //! The functions on which a pass's run could be saved.
 
 use passtat::format::Stage;
+use passtat::format::pass_names::is_called;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::time::Time;
-use crate::logs::filter::{ActiveFilter, pass_is_called};
+use crate::logs::filter::ActiveFilter;
 use crate::logs::recording::Recording;
 use crate::logs::symbols;
 use crate::logs::unfinished::{Fate, Unfinished};
@@ -25,7 +26,7 @@ pub struct Candidate {
 }
 
 pub fn is_in(compile: &Unfinished, pass: &str) -> bool {
-    compile.pass.as_ref().is_some_and(|running| pass_is_called(running, pass))
+    compile.pass.as_ref().is_some_and(|running| is_called(running, pass))
 }
 
 pub fn candidates(
@@ -39,7 +40,7 @@ pub fn candidates(
         let log = entry.log;
         let runs = log.passes.iter().filter(|pass| chosen.passes.choose(pass.name.as_bytes()).is_some());
         let module_time_ns = runs.map(|pass| Time::of(pass.time_ns, pass.wait_ns).cpu as u64).sum();
-        let hotspots = log.hotspots.iter().filter(|hotspot| pass_is_called(&hotspot.name.to_string(), pass));
+        let hotspots = log.hotspots.iter().filter(|hotspot| is_called(&hotspot.name.to_string(), pass));
         let hotspots: FxHashMap<_, _> =
             hotspots.map(|hotspot| (hotspot.function.as_bytes(), hotspot)).collect();
         for function in log.functions.iter().filter(|function| chosen.symbol(&function.function).is_some()) {

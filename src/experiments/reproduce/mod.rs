@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use passtat::format::Log;
 use passtat::format::names::capture;
+use passtat::format::pass_names::is_called;
 use tempfile::TempDir;
 
 use self::candidates::{Candidate, candidates, is_in};
@@ -23,7 +24,7 @@ use crate::launch::llvm_tools::{self, LlvmTools};
 use crate::launch::private_target::PrivateTarget;
 use crate::launch::replay::{self, Saved};
 use crate::launch::{job, quoted};
-use crate::logs::filter::{ActiveFilter, Filter, pass_is_called};
+use crate::logs::filter::{ActiveFilter, Filter};
 use crate::logs::recording::Recording;
 use crate::logs::symbols;
 use crate::logs::unfinished::{Fate, Unfinished};
@@ -80,6 +81,12 @@ pub fn run(settings: &ReproduceSettings, report: &dyn Fn(ReproduceEvent)) -> Res
     }
     let mut injection = Injection::prepare(settings.command, settings.cc)?;
     let compiler = injection.compiler()?;
+    if !compiler.host.runs_optimizer {
+        bail!(
+            "{}'s input is the IR already, and its command the replay: cut that down with llvm-extract",
+            compiler.host.name
+        );
+    }
     injection.ask_for_pass_names(&compiler);
     let tools = LlvmTools::of(&compiler)?;
     let target = Clues::of(settings.command).runs_cargo().then(PrivateTarget::new).transpose()?;
@@ -93,7 +100,7 @@ pub fn run(settings: &ReproduceSettings, report: &dyn Fn(ReproduceEvent)) -> Res
         .level
         .map(|level| OsString::from(format!("-O{}", if level.is_ascii_digit() { level } else { '2' })));
     let words = original.saved.command(&tools, &[settings.command, level.as_slice()].concat())?;
-    let is_for_one_function = original.saved.is_for_one_function(&tools)?;
+    let is_for_one_function = original.saved.is_for_one_function;
     let alone = original.saved.ir.with_extension("alone");
     let is_cut_down =
         is_for_one_function && original.saved.cut_down(&tools, &original.symbol, &alone).is_ok();
@@ -139,10 +146,10 @@ fn compile(
     report(ReproduceEvent::Compiling);
     let scratch = tempfile::tempdir()?;
     let (outcome, mut recording) = record(settings, injection, target, symbol, scratch.path())?;
-    let filter =
-        Filter { pass: Some(settings.pass.to_owned()), function: symbol.map(str::to_owned), file: None };
+    let pass = recording.pass_called(settings.pass);
+    let filter = Filter { pass: Some(pass.clone()), function: symbol.map(str::to_owned), file: None };
     let mut chosen = ActiveFilter::new(&filter);
-    let slowest = candidates(&mut recording, &mut chosen, settings.pass, symbol)
+    let slowest = candidates(&mut recording, &mut chosen, &pass, symbol)
         .into_iter()
         .max_by_key(|candidate| {
             let Candidate { fate, time_ns, module_time_ns, size, .. } = candidate;
@@ -254,7 +261,7 @@ fn replay(
 fn replayed_ns(log: &Log, pass: &str, function: Option<&str>) -> u64 {
     let is_around = |name: String| {
         ["Verifier", "LoopSimplifyPass", "LCSSAPass"].iter().any(|start| name.starts_with(start))
-            && !pass_is_called(&name, pass)
+            && !is_called(&name, pass)
     };
     let all_ns: u64 =
         self_times(log).filter(|(name, _)| !is_around(name.to_string())).map(|(_, time_ns)| time_ns).sum();

@@ -37,6 +37,8 @@ pub struct Sampler {
     heartbeat: Duration,
     /// `None` from the first pass on.
     samples_before_passes: Option<u32>,
+    /// Whether all that comes before the first pass is the host's other work.
+    awaits_first_pass: bool,
 }
 
 impl Sampler {
@@ -45,11 +47,30 @@ impl Sampler {
         let samples = Samples::new(instructions);
         let fine = is_fine.then(|| SignalTimer::on_wall_time(samples.period())).flatten();
         let patient = SignalTimer::on_thread_time(PATIENT_PERIOD);
-        Self { reader, samples, fine, patient, heartbeat, samples_before_passes: Some(0) }
+        Self {
+            reader,
+            samples,
+            fine,
+            patient,
+            heartbeat,
+            samples_before_passes: Some(0),
+            awaits_first_pass: false,
+        }
+    }
+
+    /// Keeps looking finely, and counts no time, until a pass is seen.
+    pub fn await_first_pass(&mut self) {
+        self.awaits_first_pass = true;
     }
 
     /// Takes a sample, and shows it to `look`. It runs in a signal handler.
     pub fn sample(&mut self, look: impl FnOnce(Position)) {
+        if self.awaits_first_pass {
+            if self.reader.read(|activity, _| activity == Activity::Emission) {
+                return self.samples.start_again();
+            }
+            self.awaits_first_pass = false;
+        }
         let is_in_passes = self.reader.read(|activity, function| {
             let (pass_time, function_time) = self.samples.take(activity, function);
             let pass = if let Activity::Pass(name) = activity { Some(name) } else { None };

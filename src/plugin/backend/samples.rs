@@ -90,6 +90,11 @@ impl Samples {
         samples
     }
 
+    /// Leaves out the time so far. It comes before the first sample.
+    pub fn start_again(&mut self) {
+        (self.last, self.started) = ((Duration::ZERO, thread_time()), Instant::now());
+    }
+
     /// Grows with the number of samples, which bounds both their cost and their room.
     pub fn period(&self) -> Duration {
         let (used, room) = (self.streaks.len(), self.streaks.capacity());

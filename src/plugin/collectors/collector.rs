@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use crate::format::stream::Stream;
 use crate::format::{At, Histogram};
-use crate::plugin::llvm::{Function, Module};
+use crate::plugin::llvm::{Address, Function, Module};
 
 /// Each counts up from 0 within one pipeline.
 pub type FunctionId = u32;
 pub type PassId = u16;
+pub type PositionId = usize;
 
 /// What a collector costs the optimizer.
 #[derive(Clone, Copy, Default)]
@@ -30,9 +31,36 @@ pub enum Event {
         function: Option<FunctionId>,
         time: u64,
     },
+    /// With `pipeline`, one of these two follows each `Began`: for a pass, and for an analysis.
+    Entered {
+        position: PositionId,
+    },
+    Requested {
+        /// `None` for the module.
+        unit: Option<Address>,
+    },
     Ended {
         module_size: u32,
         time: u64,
+        /// Its own processor time.
+        ticks: u64,
+    },
+    /// The innermost run has waited for a processor.
+    Waited {
+        ticks: u64,
+    },
+    Changed {
+        pass: PassId,
+        opcode: usize,
+        delta: i32,
+    },
+    Invalidated {
+        analysis: PassId,
+        unit: Option<Address>,
+        /// Whether the results for all functions go with it.
+        holds_others: bool,
+        /// Whether it is the doing of the run that has just ended, and not of the open one.
+        is_after_pass: bool,
     },
     /// `pass` may have changed the function.
     Recounted {
@@ -41,11 +69,20 @@ pub enum Event {
     },
 }
 
+/// A position as a log has it.
+pub struct Place<'a> {
+    pub id: PositionId,
+    pub depth: u64,
+    pub text: &'a str,
+}
+
 /// Turns ids and ticks into what a log says.
 pub trait Labels {
     fn pass(&self, pass: PassId) -> &str;
     /// Its first symbol, or its last.
     fn function(&self, function: FunctionId, at: At) -> &[u8];
+    /// In the order of the pipeline.
+    fn places(&self) -> Vec<Place<'_>>;
     /// Whether functions get lines of their own.
     fn has_functions(&self) -> bool;
     fn nanoseconds(&self, ticks: u64) -> u64;

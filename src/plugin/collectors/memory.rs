@@ -36,7 +36,7 @@ impl Collector for MemoryCollector {
                 self.open.iter().rev().nth(1).copied()
             }
             Event::Ended { .. } => self.open.pop(),
-            Event::Recounted { .. } => return,
+            _ => return,
         };
         let peak_bytes = usage::peak_memory_bytes();
         let rise = peak_bytes.saturating_sub(std::mem::replace(&mut self.peak_bytes, peak_bytes));

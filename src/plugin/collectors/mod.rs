@@ -5,11 +5,13 @@ mod fingerprints;
 mod hoisting;
 mod memory;
 mod origins;
+mod positions;
+mod requests;
 mod sizes;
 mod snapshots;
 mod timeline;
 
-pub use collector::{Collector, Event, FunctionId, Labels, PassId};
+pub use collector::{Collector, Event, FunctionId, Labels, PassId, Place, PositionId};
 pub use snapshots::Snapshots;
 
 use crate::format::{Collect, Statistic};
@@ -21,13 +23,15 @@ fn start<C: Collector + Default + 'static>() -> Box<dyn Collector> {
 }
 
 /// In the order of their lines in a log.
-const COLLECTORS: [(Statistic, Start); 6] = [
+const COLLECTORS: [(Statistic, Start); 8] = [
     (Statistic::Sizes, start::<sizes::SizeCollector>),
     (Statistic::Origins, start::<origins::OriginCollector>),
     (Statistic::Hoisting, start::<hoisting::HoistCollector>),
     (Statistic::Fingerprints, start::<fingerprints::FingerprintCollector>),
     (Statistic::Timeline, start::<timeline::TimelineCollector>),
     (Statistic::Memory, start::<memory::MemoryCollector>),
+    (Statistic::Pipeline, start::<positions::PositionCollector>),
+    (Statistic::Pipeline, start::<requests::RequestCollector>),
 ];
 
 /// A new collector for each statistic that is demanded.

@@ -1,12 +1,15 @@
 //! Every run, for the `Span` lines.
 
-use super::collector::{Collector, Event, FunctionId, Labels, Needs, PassId};
+use rustc_hash::FxHashMap;
+
+use super::collector::{Collector, Event, FunctionId, Labels, Needs, PassId, PositionId};
 use crate::format::stream::Stream;
 use crate::format::{At, Span};
 use crate::plugin::llvm::{Counts, Function, Ir, Module};
 
 struct TimedRun {
     pass: PassId,
+    position: Option<PositionId>,
     depth: u16,
     function: Option<FunctionId>,
     /// Set if it differs from that at the end of the run before.
@@ -43,16 +46,27 @@ impl Collector for TimelineCollector {
                 self.latest = self.latest.max(time);
                 let (depth, start) = (self.open.len() as u16, self.latest);
                 self.open.push(self.runs.len());
-                self.runs.push(TimedRun { pass, depth, function, new_module_size: None, start, end: start });
+                self.runs.push(TimedRun {
+                    pass,
+                    position: None,
+                    depth,
+                    function,
+                    new_module_size: None,
+                    start,
+                    end: start,
+                });
             }
-            Event::Ended { module_size, time } => {
+            Event::Ended { module_size, time, .. } => {
                 let Some(index) = self.open.pop() else { return };
                 self.latest = self.latest.max(time);
                 self.runs[index].end = self.latest;
                 self.runs[index].new_module_size = Some(module_size).filter(|&size| size != self.module_size);
                 self.module_size = module_size;
             }
-            Event::Recounted { .. } => {}
+            Event::Entered { position } => {
+                self.runs.last_mut().into_iter().for_each(|run| run.position = Some(position))
+            }
+            _ => {}
         }
     }
 
@@ -61,10 +75,12 @@ impl Collector for TimelineCollector {
     }
 
     fn write(&self, labels: &dyn Labels, stream: &mut Stream) {
+        let numbers: FxHashMap<_, u64> = labels.places().iter().map(|place| place.id).zip(1..).collect();
         for run in &self.runs {
             stream.add(&Span {
                 name: labels.pass(run.pass).into(),
                 function: run.function.map(|id| labels.function(id, At::After).into()),
+                position: run.position.and_then(|id| numbers.get(&id).copied()),
                 depth: run.depth.into(),
                 instructions: run.new_module_size.map(Into::into),
                 start_ns: labels.nanoseconds(run.start),

@@ -3,9 +3,10 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 
+use super::crash;
 use super::guarded::{Interruptible, Owned};
 use crate::plugin::llvm::{LegacyStackReader, Module};
-use crate::plugin::process::CodeGeneration;
+use crate::plugin::process::{CodeGeneration, PROCESS};
 use crate::plugin::sys::fault;
 use crate::plugin::sys::signals::{Doing, Signal};
 
@@ -33,6 +34,21 @@ pub fn wait_for(backend: Option<CodeGeneration>) {
     // SAFETY: it is on the heap, and only this thread can reach it.
     backend.iter().for_each(|backend| unsafe { backend.listen() });
     AWAITED.set(backend);
+}
+
+/// For a host that runs nothing else, on this thread.
+pub fn wait_from_the_start() {
+    /// A thread's own storage is dropped as its process exits, the last made first.
+    struct AtExit;
+    impl Drop for AtExit {
+        fn drop(&mut self) {
+            AWAITED.take().iter().for_each(|awaited| awaited.with(CodeGeneration::finish_unseen));
+        }
+    }
+    thread_local!(static AT_EXIT: AtExit = const { AtExit });
+    crash::listen();
+    wait_for(Some(CodeGeneration::alone(&PROCESS, reader(None))));
+    AT_EXIT.with(|_| ());
 }
 
 extern "C" fn yielded(_: *mut c_void, _: *mut c_void) {

@@ -14,7 +14,7 @@ use super::{backend, crash, frontend};
 use crate::format::{Stage, Statistic, Text};
 use crate::plugin::llvm::abi::{Bytes, Hooks, RawUnit, UnitKind};
 use crate::plugin::llvm::{self, Address, Hint, Inspector, Module, WatchedModule, shim};
-use crate::plugin::optimizer::Recorder;
+use crate::plugin::optimizer::{Recorder, Spelling};
 use crate::plugin::process::{CodeGeneration, Compilation, Hints, PROCESS, stacks};
 use crate::plugin::sys::fault;
 use crate::plugin::sys::signals::{Doing, Signal};
@@ -24,6 +24,8 @@ static HOOKS: Hooks = Hooks {
     end_pass,
     begin_analysis,
     end_analysis,
+    invalidated,
+    parsed,
     wrapped_analyses,
     hinted,
     snapshot,
@@ -42,6 +44,7 @@ struct Context {
     /// It comes first, so that it goes before the inspector.
     current: Option<(Compilation, WatchedModule)>,
     hints: Hints,
+    spellings: Vec<Spelling>,
     inspector: Option<Inspector>,
     /// The host's callbacks, while analyses are wanted and nothing tells us of them.
     lacks_analyses: Option<NonNull<c_void>>,
@@ -88,7 +91,7 @@ pub unsafe extern "C" fn register(builder: *mut c_void) {
             unsafe { shim::passtat_skip(callbacks, Bytes::of(&wanted.pass), Bytes::of(&wanted.symbol)) };
         }
         stacks::note_libraries();
-        let analyses = [Statistic::Passes, Statistic::Functions, Statistic::Progress, Statistic::Timeline];
+        let analyses = [Statistic::Passes, Statistic::Functions, Statistic::Progress, Statistic::Pipeline];
         let wants_analyses = analyses.into_iter().any(|statistic| PROCESS.collects(statistic));
         let context = || {
             // SAFETY: the builder is alive, and the context goes with its callbacks.
@@ -98,15 +101,14 @@ pub unsafe extern "C" fn register(builder: *mut c_void) {
             let lacks_analyses = callbacks.filter(|_| wants_analyses);
             Owned::new(Context { inspector, lacks_analyses, ..Context::default() }).into_raw()
         };
+        let context = if records { context() } else { ptr::null_mut() };
         // SAFETY: the shim owns the context from here, and hands it back to `finish`.
         unsafe {
-            shim::passtat_register(
-                builder,
-                &HOOKS,
-                if records { context() } else { ptr::null_mut() },
-                wants_analyses,
-            )
-        };
+            shim::passtat_register(builder, &HOOKS, context, wants_analyses);
+            if let Some(callbacks) = callbacks.filter(|_| PROCESS.collects(Statistic::Pipeline)) {
+                shim::passtat_call_back_on_invalidation(callbacks, &HOOKS, context);
+            }
+        }
     });
 }
 
@@ -212,7 +214,7 @@ unsafe fn turn_to(context: &mut Context, unit: RawUnit, pointer: *mut c_void) {
             deleted,
             pointer,
         );
-        let compilation = module.get().map(|ir| Compilation::start(&PROCESS, ir));
+        let compilation = module.get().map(|ir| Compilation::start(&PROCESS, ir, context.spellings.clone()));
         context.current = compilation.zip(Some(module));
     }
 }
@@ -288,6 +290,25 @@ unsafe extern "C" fn end_analysis(context: *mut c_void) {
 unsafe extern "C" fn end_analysis_slow(context: *mut c_void) {
     // SAFETY: see the top of this file.
     unsafe { slow(context, None, |compilation, ir| compilation.optimizer.end_analysis(ir)) }
+}
+
+unsafe extern "C" fn invalidated(context: *mut c_void, name: Bytes, unit: RawUnit, is_after_pass: bool) {
+    // SAFETY: see the top of this file.
+    unsafe {
+        slow(context, None, |compilation, ir| {
+            compilation.optimizer.invalidated(name.get(), ir.unit(unit), is_after_pass)
+        })
+    }
+}
+
+unsafe extern "C" fn parsed(context: *mut c_void, class: Bytes, text: Bytes) {
+    // SAFETY: see the top of this file. The text lives for this call.
+    let (context, class, text) = unsafe { (at(context), class.get(), text.get()) };
+    context.with(|Context { spellings, .. }| {
+        let address = text.as_ptr().addr();
+        spellings.retain(|earlier| earlier.address != address);
+        spellings.push(Spelling { class, text: String::from_utf8_lossy(text).into_owned(), address });
+    });
 }
 
 unsafe extern "C" fn wrapped_analyses(context: *mut c_void) {

@@ -5,8 +5,9 @@ use std::sync::Once;
 
 use once_cell::sync::Lazy;
 
-use super::{callbacks, frontend};
+use super::{backend, callbacks, frontend};
 use crate::format::Statistic;
+use crate::format::hosts::Host;
 use crate::plugin::llvm::version;
 use crate::plugin::process::{PROCESS, stacks};
 use crate::plugin::sys::fault;
@@ -40,6 +41,17 @@ fn is_usable() -> bool {
         Some(())
     };
     fault::contain(start).flatten().is_some()
+}
+
+/// llc's `-load` calls nothing in a library, so there the plugin starts from `shim/on_load.cpp`.
+#[unsafe(no_mangle)]
+pub extern "C" fn passtat_on_load() {
+    fault::contain(|| {
+        let program = std::env::current_exe().ok()?;
+        Host::resembling(program.file_name()?.to_str()?).filter(|host| !host.runs_optimizer)?;
+        let is_wanted = || PROCESS.collects(Statistic::Backend) || PROCESS.shows_progress();
+        (is_usable() && *callbacks::IS_FIRST_COPY && is_wanted()).then(backend::wait_from_the_start)
+    });
 }
 
 /// For the loader of `passtat run`, which has the plugin loaded before the host would. It returns

@@ -180,6 +180,8 @@ shared! {
         end_pass: unsafe extern "C" fn(*mut c_void, *const c_void, bool),
         begin_analysis: unsafe extern "C" fn(*mut c_void, Bytes, RawUnit),
         end_analysis: unsafe extern "C" fn(*mut c_void),
+        invalidated: unsafe extern "C" fn(*mut c_void, Bytes, RawUnit, bool),
+        parsed: unsafe extern "C" fn(*mut c_void, Bytes, Bytes),
         wrapped_analyses: unsafe extern "C" fn(*mut c_void),
         hinted: unsafe extern "C" fn(*mut c_void, Hint),
         snapshot: unsafe extern "C" fn(*mut c_void, *const c_void, Bytes, RawUnit),

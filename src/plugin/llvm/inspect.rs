@@ -211,6 +211,21 @@ impl<'a> Module<'a> {
         unsafe { shim::passtat_pipeline_name(self.inspector(), Bytes::of(class)).get() }
     }
 
+    /// The innermost entry of LLVM's crash-report stack.
+    pub fn crash_entry(self) -> Option<Address> {
+        // SAFETY: with no function to call, it only reads this thread's variable.
+        Address::of(unsafe { shim::passtat_crash_entry(None, std::ptr::null_mut()) })
+    }
+
+    /// The pass that this entry is running, as in `-passes`, if it is a manager's that tells.
+    pub fn text_of_crash_entry(self) -> Option<String> {
+        let mut text: Vec<u8> = Vec::new();
+        // SAFETY: the entry is one of our callers', and is whole.
+        unsafe { shim::passtat_crash_entry(Some(take_text), (&raw mut text).cast()) };
+        let text = String::from_utf8_lossy(&text);
+        Some(text.strip_prefix("Running pass \"")?.split_once("\" on ")?.0.to_owned())
+    }
+
     pub fn scopes(self) -> Scopes {
         use LLVMLinkage::{
             LLVMAppendingLinkage, LLVMAvailableExternallyLinkage, LLVMInternalLinkage, LLVMPrivateLinkage,

@@ -116,6 +116,17 @@ impl Drop for WatchedModule {
     }
 }
 
+impl Unit<Module<'_>> {
+    pub fn address(self) -> Option<Address> {
+        match self {
+            Self::Function(function) => Some(function.address()),
+            Self::Loop(of_loop) => Address::of(of_loop.pointer::<c_void>()),
+            Self::Scc(scc) => Address::of(scc.pointer::<c_void>()),
+            Self::Module | Self::Other => None,
+        }
+    }
+}
+
 impl<'a> Module<'a> {
     /// # Safety
     /// `unit` lives as long as this.

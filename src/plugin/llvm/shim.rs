@@ -19,6 +19,12 @@ unsafe extern "C" {
         hooks: &'static Hooks,
         context: *mut c_void,
     );
+    pub fn passtat_call_back_on_invalidation(
+        callbacks: NonNull<c_void>,
+        hooks: &'static Hooks,
+        context: *mut c_void,
+    );
+    pub fn passtat_crash_entry(take: Option<TakeText>, text: *mut c_void) -> *mut c_void;
     pub safe fn passtat_claim_process() -> bool;
     pub fn passtat_offer_repeat(builder: *mut c_void, hooks: &'static Hooks, times: u32, pipeline: Bytes);
     pub fn passtat_register(

@@ -20,6 +20,8 @@ pub struct FunctionEntry {
     /// 0 if a pass made the function.
     pub initial_size: u32,
     pub size: u32,
+    /// How many pass runs had begun when it was last counted.
+    pub counted_at: u32,
     /// Processor time, and the waiting beside it.
     pub ticks: u64,
     pub wait: u64,
@@ -130,6 +132,7 @@ impl Functions {
                 available_externally: ir.is_available_externally(function),
                 initial_size: 0,
                 size: 0,
+                counted_at: 0,
                 ticks: 0,
                 wait: 0,
                 summary: Summary::default(),

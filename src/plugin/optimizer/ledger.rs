@@ -9,7 +9,7 @@ use super::frame::{Frame, Scope};
 use super::functions::Functions;
 use super::history::{Changes, PassRun, Summary};
 use super::loop_recount::LoopRecount;
-use super::passes::{Kind, MANAGER, Passes};
+use super::passes::{Kind, MANAGER, Passes, UNATTRIBUTED};
 use crate::plugin::collectors::{Event, FunctionId, PassId};
 use crate::plugin::llvm::{Counts, Deletion, Ir, OPCODE_SLOTS, Unit, each_difference};
 
@@ -42,7 +42,7 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn open(ir: impl Ir, keeps_history: bool) -> Self {
+    pub fn open(ir: impl Ir, keeps_history: bool, distrusts_all: bool) -> Self {
         let definitions = ir.functions_of(Unit::Module);
         let mut functions = Functions::expecting(definitions.len());
         let mut size = 0;
@@ -60,7 +60,7 @@ impl Ledger {
             events: None,
             changes: Changes::default(),
             loop_recount: LoopRecount::default(),
-            passes: Passes::new(),
+            passes: Passes::new(distrusts_all),
             functions,
             size,
             changes_found: 0,
@@ -115,6 +115,7 @@ impl Ledger {
 
     #[inline]
     fn book(&mut self, ir: impl Ir, id: FunctionId, counts: &Counts, charge: Charge) {
+        self.functions.row(id).counted_at = charge.order;
         let old = &mut self.functions.counts[id as usize];
         // A declaration has got a body.
         if old.blocks == 0 {
@@ -137,6 +138,12 @@ impl Ledger {
         let mut deltas = pass.opcodes.take().unwrap_or_else(|| Box::new([0; OPCODE_SLOTS]));
         let mut cell = self.keeps_history.then(|| pass.cell(id, room));
         let before = row.size;
+        if let Some(events) = &mut self.events {
+            each_difference(&old.opcodes, &counts.opcodes, |opcode| {
+                let delta = counts.opcodes[opcode].wrapping_sub(old.opcodes[opcode]) as i32;
+                events.push(Event::Changed { pass: charge.pass, opcode, delta });
+            });
+        }
         each_difference(&old.opcodes, &counts.opcodes, |opcode| {
             let delta = counts.opcodes[opcode].wrapping_sub(old.opcodes[opcode]) as i32;
             row.size = row.size.wrapping_add_signed(delta);
@@ -144,7 +151,7 @@ impl Ledger {
             cell.iter_mut().for_each(|cell| self.changes.add(cell, opcode, delta));
         });
         if let Some(cell) = cell.filter(|_| charge.own_function != Some(id)) {
-            let any_growth_matters = charge.pass != MANAGER;
+            let any_growth_matters = charge.pass > UNATTRIBUTED;
             cell.add(&PassRun { order: charge.order, ticks: 0, before, after: row.size, any_growth_matters });
         }
         (old.opcodes, pass.opcodes) = (counts.opcodes, Some(deltas));
@@ -175,6 +182,7 @@ impl Ledger {
 
     /// Charges the run that is open, as its processor time will be.
     pub fn add_wait(&mut self, frame: Option<&Frame>, wait: u64) {
+        self.events.iter_mut().for_each(|events| events.push(Event::Waited { ticks: wait }));
         let Some(frame) = frame.filter(|frame| frame.kind != Kind::Manager) else {
             return self.passes.row(MANAGER).wait += wait;
         };

@@ -8,6 +8,7 @@ mod hotspots;
 mod ledger;
 mod loop_recount;
 mod passes;
+mod pipeline;
 mod position;
 mod recorder;
 mod records;
@@ -16,17 +17,21 @@ mod stopwatch;
 #[cfg(test)]
 mod tests;
 
+pub use pipeline::Spelling;
 pub use records::Records;
 
-use super::collectors::{self, Collector};
+use super::collectors::{self, Collector, Event};
 use super::llvm::{Ir, Module, Unit};
 use super::sys::clock::SystemClock;
 use crate::format::{At, Collect, Statistic};
+use pipeline::Pipeline;
 
 pub type Recorder = recorder::Recorder<SystemClock>;
 
 pub struct Optimizer {
     pub recorder: Recorder,
+    pub pipeline: Pipeline,
+    follows_pipeline: bool,
     collectors: Vec<(Statistic, Box<dyn Collector>)>,
     /// For a host that may free the module before the end: look at it after each pass that may be the last.
     surveys_early: bool,
@@ -35,7 +40,7 @@ pub struct Optimizer {
 }
 
 impl Optimizer {
-    pub fn start(ir: Module, collect: Collect, surveys_early: bool) -> Self {
+    pub fn start(ir: Module, collect: Collect, spellings: Vec<Spelling>, surveys_early: bool) -> Self {
         let clock = SystemClock::start();
         let collectors: Vec<_> = collectors::demanded(collect).collect();
         let needs = || collectors.iter().map(|(_, collector)| collector.needs());
@@ -46,15 +51,27 @@ impl Optimizer {
         if !collectors.is_empty() {
             recorder.keep_events();
         }
-        let mut optimizer = Self { recorder, collectors, surveys_early, is_surveyed: false };
+        let (pipeline, follows_pipeline) = (Pipeline::new(spellings), collect.has(Statistic::Pipeline));
+        let mut optimizer =
+            Self { recorder, pipeline, follows_pipeline, collectors, surveys_early, is_surveyed: false };
         optimizer.survey(At::Before, ir);
         optimizer.recorder.resume();
         optimizer
     }
 
+    /// For a caller that has to see every run, and know its position.
+    pub fn follow_pipeline(&mut self) {
+        self.recorder.close_fast_path();
+        self.follows_pipeline = true;
+    }
+
     #[inline]
     pub fn begin_pass<'a>(&mut self, ir: Module<'a>, name: &'static [u8], unit: Unit<Module<'a>>) {
         self.recorder.begin_pass(ir, name, unit);
+        if self.follows_pipeline {
+            let position = self.pipeline.begin(name, ir);
+            self.tell(Event::Entered { position });
+        }
         self.resume(ir);
     }
 
@@ -68,6 +85,9 @@ impl Optimizer {
     ) {
         let was_outermost_on_module = self.recorder.is_in_outermost_module_run();
         self.recorder.end_pass(ir, scc, reports_change);
+        if self.follows_pipeline {
+            self.pipeline.end();
+        }
         if self.surveys_early {
             self.is_surveyed &= !reports_change;
             if was_outermost_on_module && !self.is_surveyed {
@@ -80,6 +100,9 @@ impl Optimizer {
     #[inline]
     pub fn begin_analysis<'a>(&mut self, ir: Module<'a>, name: &'static [u8], unit: Unit<Module<'a>>) {
         self.recorder.begin_analysis(ir, name, unit);
+        if self.follows_pipeline {
+            self.tell(Event::Requested { unit: unit.address() });
+        }
         self.resume(ir);
     }
 
@@ -87,6 +110,19 @@ impl Optimizer {
     pub fn end_analysis(&mut self, ir: Module) {
         self.recorder.end_analysis();
         self.resume(ir);
+    }
+
+    /// The collectors hear of it with the next run.
+    pub fn invalidated(&mut self, name: &'static [u8], unit: Unit<Module>, is_after_pass: bool) {
+        let (analysis, _) = self.recorder.ledger.passes.id(name, true);
+        let holds_others = name.starts_with(b"InnerAnalysisManagerProxy") && matches!(unit, Unit::Module);
+        self.tell(Event::Invalidated { analysis, unit: unit.address(), holds_others, is_after_pass });
+    }
+
+    fn tell(&mut self, event: Event) {
+        if let Some(events) = &mut self.recorder.ledger.events {
+            events.push(event);
+        }
     }
 
     /// Takes the last count, if the module still exists. The pipeline's time ended with its last pass.
@@ -104,7 +140,7 @@ impl Optimizer {
 
     pub fn records(&self, has_imports: bool) -> Records<'_, SystemClock> {
         let collectors = self.collectors.iter().map(|(_, collector)| &**collector).collect();
-        Records::new(&self.recorder, &super::llvm::OPCODE_NAMES, has_imports, collectors)
+        Records::new(&self.recorder, &self.pipeline, &super::llvm::OPCODE_NAMES, has_imports, collectors)
     }
 
     /// Frees what only the log needed, for the back end to use.

@@ -3,12 +3,16 @@
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::history::Cell;
-use crate::format::names::PASS_MANAGER;
+use crate::format::names;
+use crate::format::pass_names::{is_a_manager, without_parameters};
 use crate::plugin::collectors::{FunctionId, PassId};
 use crate::plugin::llvm::OPCODE_SLOTS;
+use crate::plugin::sys::libraries;
 
 /// The row that takes what pass managers do, and whatever happens between passes.
 pub const MANAGER: PassId = 0;
+/// The row that takes changes whose author is not known.
+pub const UNATTRIBUTED: PassId = 1;
 
 const RECENT_BITS: u32 = 11;
 
@@ -49,6 +53,9 @@ pub struct PassEntry {
     pub kind: Kind,
     pub runs: u64,
     pub changed: u64,
+    pub unreported: u64,
+    /// The plugin that it is in.
+    pub library: Option<Box<[u8]>>,
     /// Processor time, and the waiting beside it.
     pub ticks: u64,
     pub wait: u64,
@@ -69,11 +76,13 @@ impl PassEntry {
             kind,
             runs: 0,
             changed: 0,
+            unreported: 0,
+            library: None,
             ticks: 0,
             wait: 0,
             opcodes: None,
             stays_near_scc: KNOWN_LOCAL.contains(&name),
-            keeps_instructions: KNOWN_TO_KEEP_INSTRUCTIONS.contains(&class_of(name)),
+            keeps_instructions: KNOWN_TO_KEEP_INSTRUCTIONS.contains(&without_parameters(name)),
             splits: name == "CoroSplitPass",
             cells: Vec::new(),
             check_allowance: if kind == Kind::Pass { CHECK_ALLOWANCE } else { 0 },
@@ -97,7 +106,7 @@ impl PassEntry {
     }
 
     /// Whether to recount `size` instructions although the pass reports no change. A pass under
-    /// development often gets that wrong, so each is checked at first, and for good once caught.
+    /// development often gets that wrong, so each is checked at first, and for good once it is distrusted.
     /// The allowance is in instructions, not time, so that counts never depend on the machine.
     #[inline]
     pub fn must_verify(&self, size: u32) -> bool {
@@ -107,14 +116,15 @@ impl PassEntry {
     /// As `must_verify`, and pays for the recount.
     pub fn verify_unchanged(&mut self, size: u32) -> bool {
         let must_verify = self.must_verify(size);
-        if must_verify && self.check_allowance != UNLIMITED {
+        if must_verify && !self.is_distrusted() {
             self.check_allowance = self.check_allowance.saturating_sub(size + LEAST_CHECK);
         }
         must_verify
     }
 
-    pub fn caught_understating(&mut self) {
-        self.check_allowance = UNLIMITED;
+    /// Whether there is a count on both sides of each of its runs.
+    pub fn is_distrusted(&self) -> bool {
+        self.check_allowance == UNLIMITED
     }
 }
 
@@ -131,14 +141,18 @@ pub struct Passes {
     /// Names are static strings, so their addresses spare us hashing them.
     recent: Box<[Recent; 1 << RECENT_BITS]>,
     by_name: FxHashMap<&'static [u8], PassId>,
+    distrusts_all: bool,
 }
 
 impl Passes {
-    pub fn new() -> Self {
+    pub fn new(distrusts_all: bool) -> Self {
         let mut rows = Vec::with_capacity(192);
-        rows.push(PassEntry::new(PASS_MANAGER, Kind::Manager));
+        rows.extend(
+            [names::PASS_MANAGER, names::UNATTRIBUTED].map(|name| PassEntry::new(name, Kind::Manager)),
+        );
         Self {
             rows,
+            distrusts_all,
             recent: Box::new(
                 [Recent { address: 0, length: 0, id: MANAGER, kind: Kind::Manager }; 1 << RECENT_BITS],
             ),
@@ -161,15 +175,31 @@ impl Passes {
     #[cold]
     fn find(&mut self, name: &'static [u8], is_analysis: bool) -> (PassId, Kind) {
         let id = *self.by_name.entry(name).or_insert_with(|| {
-            let name = String::from_utf8_lossy(name);
-            self.rows
-                .push(PassEntry::new(&name, if is_analysis { Kind::Analysis } else { kind_of_pass(&name) }));
+            let text = String::from_utf8_lossy(name);
+            let mut row =
+                PassEntry::new(&text, if is_analysis { Kind::Analysis } else { kind_of_pass(&text) });
+            if row.kind == Kind::Pass {
+                row.library = libraries::plugin_holding(name);
+                if self.distrusts_all || row.library.is_some() {
+                    (row.check_allowance, row.keeps_instructions) = (UNLIMITED, false);
+                }
+            }
+            self.rows.push(row);
             PassId::try_from(self.rows.len() - 1).expect("fewer than 65,536 passes")
         });
         let kind = self.row(id).kind;
-        self.recent[slot_of(name)] =
-            Recent { address: name.as_ptr().addr(), length: name.len() as u32, id, kind };
+        // The fast path takes only what is in this table.
+        if !self.row(id).is_distrusted() {
+            self.recent[slot_of(name)] =
+                Recent { address: name.as_ptr().addr(), length: name.len() as u32, id, kind };
+        }
         (id, kind)
+    }
+
+    #[cold]
+    pub fn distrust(&mut self, id: PassId) {
+        self.row(id).check_allowance = UNLIMITED;
+        self.recent.iter_mut().filter(|recent| recent.id == id).for_each(|recent| recent.address = 0);
     }
 
     #[inline]
@@ -183,16 +213,8 @@ fn slot_of(name: &[u8]) -> usize {
     ((name.as_ptr().addr() as u32).wrapping_mul(0x9E37_79B9) >> (u32::BITS - RECENT_BITS)) as usize
 }
 
-/// Without its template arguments.
-fn class_of(name: &str) -> &str {
-    name.split('<').next().unwrap_or(name)
-}
-
 fn kind_of_pass(name: &str) -> Kind {
-    const MANAGER_ENDINGS: [&str; 5] =
-        ["PassManager", "PassAdaptor", "RepeatedPass", "ModuleInlinerWrapperPass", "CoroConditionalWrapper"];
-    let class = class_of(name);
-    if MANAGER_ENDINGS.iter().any(|ending| class.ends_with(ending)) {
+    if is_a_manager(name) {
         Kind::Manager
     } else if name == "passtat-snapshot" {
         Kind::Ours

@@ -13,7 +13,7 @@
 
 use super::frame::{Frame, Scope};
 use super::ledger::{Charge, Ledger};
-use super::passes::{Kind, MANAGER};
+use super::passes::{Kind, MANAGER, UNATTRIBUTED};
 use super::stopwatch::{Pause, Stopwatch, gain};
 use crate::format::{Collect, Statistic};
 use crate::plugin::collectors::{Event, FunctionId};
@@ -48,17 +48,18 @@ pub struct Recorder<C> {
 
 impl<C: Clock> Recorder<C> {
     pub fn start(ir: impl Ir, clock: C, collect: Collect, must_follow_changes: bool) -> Self {
-        use Statistic::{Functions, Opcodes, Passes};
+        use Statistic::{Functions, Opcodes, Passes, Verify};
         let stopwatch = Stopwatch::new(clock.now());
         Self {
             paused: stopwatch.at_start(),
-            ledger: Ledger::open(ir, collect.has(Functions)),
+            ledger: Ledger::open(ir, collect.has(Functions), collect.has(Verify)),
             may_open_fast_path: clock.is_counter(),
             fast_function: None,
             clock,
             stopwatch,
             collect,
             follows_changes: must_follow_changes
+                || collect.has(Verify)
                 || collect.has(Passes) && collect.has(Opcodes)
                 || collect.has(Functions),
             frames: Vec::with_capacity(32),
@@ -117,6 +118,9 @@ impl<C: Clock> Recorder<C> {
             Unit::Scc(scc) if kind == Kind::Pass => self.note_members(ir, scc),
             _ => None,
         };
+        if self.ledger.passes.row(pass).is_distrusted() && self.follows_changes {
+            self.count_before_run(ir, unit, first_member, function);
+        }
         self.pass_runs += u32::from(kind == Kind::Pass);
         let (order, size_before) =
             (self.pass_runs, function.map_or(0, |id| self.ledger.functions.row(id).size));
@@ -143,7 +147,7 @@ impl<C: Clock> Recorder<C> {
             Kind::Ours => {}
             _ => self.ledger.passes.row(MANAGER).ticks += ticks,
         }
-        self.close(&frame);
+        self.close(&frame, ticks);
     }
 
     pub(super) fn begin_analysis<I: Ir>(&mut self, ir: I, name: &'static [u8], unit: Unit<I>) {
@@ -166,13 +170,13 @@ impl<C: Clock> Recorder<C> {
         if let Some(id) = frame.function {
             self.ledger.functions.row(id).ticks += ticks;
         }
-        self.close(&frame);
+        self.close(&frame, ticks);
     }
 
     /// Without the module, the counts stay as the last run left them: freeing it was no pass's work.
     pub(super) fn finish(&mut self, ir: Option<impl Ir>) {
         if let Some(ir) = ir {
-            self.ledger.recount_module(ir, self.charge_to(None));
+            self.ledger.recount_module(ir, self.charge_to_nobody());
             self.ledger.recount_stale(ir, self.charge_to(None));
         }
         self.nanoseconds_per_tick = self.clock.nanoseconds_per_tick();
@@ -231,10 +235,10 @@ impl<C: Clock> Recorder<C> {
     }
 
     #[inline(always)]
-    fn close(&mut self, frame: &Frame) {
+    fn close(&mut self, frame: &Frame, ticks: u64) {
         if let Some(events) = &mut self.ledger.events {
             let time = self.stopwatch.since_start(self.paused.at);
-            events.push(Event::Ended { module_size: self.ledger.size, time });
+            events.push(Event::Ended { module_size: self.ledger.size, time, ticks });
         }
         self.paused.reading = frame.reading;
         if self.frames.is_empty() {
@@ -251,6 +255,12 @@ impl<C: Clock> Recorder<C> {
             }
             _ => Charge { pass: MANAGER, order: self.pass_runs, own_function: None },
         }
+    }
+
+    /// For what a sweep finds. Where changes are not followed, nobody was ever going to be named.
+    pub(super) fn charge_to_nobody(&self) -> Charge {
+        let pass = if self.follows_changes { UNATTRIBUTED } else { MANAGER };
+        Charge { pass, order: self.pass_runs, own_function: None }
     }
 
     #[inline]

@@ -4,16 +4,18 @@ use std::io::{self, Write};
 
 use super::functions::{FunctionEntry, Functions};
 use super::hotspots;
-use super::passes::{Kind, MANAGER, PassEntry};
+use super::passes::{Kind, MANAGER, PassEntry, UNATTRIBUTED};
+use super::pipeline::Pipeline;
 use super::recorder::Recorder;
 use crate::format::stream::Stream;
 use crate::format::{Analysis, At, Body, Function, Hotspot, Module, Pass, Statistic, Text};
-use crate::plugin::collectors::{Collector, FunctionId, Labels, PassId};
+use crate::plugin::collectors::{Collector, FunctionId, Labels, PassId, Place};
 use crate::plugin::llvm::{Counts, OpcodeNames};
 
 /// What a log is to have. Its many lines are made only as they are written.
 pub struct Records<'a, C> {
     recorder: &'a Recorder<C>,
+    pipeline: &'a Pipeline,
     names: &'a OpcodeNames,
     /// Outside ThinLTO, a body that is only there to be inlined is the front end's own.
     has_imports: bool,
@@ -37,6 +39,10 @@ impl<C> Labels for Records<'_, C> {
         if at == At::Before { &row.first_name } else { &row.name }
     }
 
+    fn places(&self) -> Vec<Place<'_>> {
+        self.pipeline.places()
+    }
+
     fn has_functions(&self) -> bool {
         self.has(Statistic::Functions)
     }
@@ -50,6 +56,7 @@ impl<C> Labels for Records<'_, C> {
 impl<'a, C> Records<'a, C> {
     pub(super) fn new(
         recorder: &'a Recorder<C>,
+        pipeline: &'a Pipeline,
         names: &'a OpcodeNames,
         has_imports: bool,
         collectors: Vec<&'a dyn Collector>,
@@ -64,12 +71,25 @@ impl<'a, C> Records<'a, C> {
             pass_rows.extend(
                 ledger.passes.rows.iter().filter(|row| matches!(row.kind, Kind::Pass | Kind::Analysis)),
             );
+            let unattributed = &ledger.passes.rows[usize::from(UNATTRIBUTED)];
+            pass_rows.extend(unattributed.opcodes.is_some().then_some(unattributed));
             pass_rows[1..].sort_unstable_by_key(|row| (row.kind == Kind::Analysis, &row.name));
         }
         let functions =
             if recorder.collect.has(Statistic::Functions) { &ledger.functions.rows[..] } else { &[] };
         let hotspots = hotspots::choose(ledger);
-        Self { recorder, names, has_imports, collectors, before, after, pass_rows, functions, hotspots }
+        Self {
+            recorder,
+            pipeline,
+            names,
+            has_imports,
+            collectors,
+            before,
+            after,
+            pass_rows,
+            functions,
+            hotspots,
+        }
     }
 
     /// Adds the figures to the first line.
@@ -130,6 +150,9 @@ impl<'a, C> Records<'a, C> {
         let (deltas, is_pass) = (row.opcodes.as_deref(), row.kind == Kind::Pass);
         let pass = Pass {
             name,
+            alias: self.pipeline.alias(&row.name).map(Text::from),
+            library: row.library.as_deref().map(Text::from),
+            unreported: Some(row.unreported).filter(|&runs| runs > 0),
             runs: is_pass.then_some(row.runs),
             changed: is_pass.then_some(row.changed),
             delta: self.recorder.follows_changes.then(|| deltas.map_or(0, |deltas| deltas.iter().sum())),

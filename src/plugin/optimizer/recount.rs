@@ -4,6 +4,7 @@ use super::frame::{Frame, Scope};
 use super::ledger::Charge;
 use super::passes::Kind;
 use super::recorder::Recorder;
+use crate::plugin::collectors::FunctionId;
 use crate::plugin::llvm::{Ir, Unit};
 use crate::plugin::sys::clock::Clock;
 
@@ -22,6 +23,26 @@ impl<C: Clock> Recorder<C> {
         self.ledger.recount_stale(ir, charge);
     }
 
+    /// Books what earlier passes left unreported, so that all that follows is the next one's doing.
+    #[cold]
+    pub(super) fn count_before_run<I: Ir>(
+        &mut self,
+        ir: I,
+        unit: Unit<I>,
+        first_member: u32,
+        function: Option<FunctionId>,
+    ) {
+        let charge = self.charge_to_nobody();
+        match (unit, function) {
+            (Unit::Module, _) if self.recounted_at != self.pass_runs => self.recount_module(ir, charge),
+            (Unit::Scc(_), _) => self.recount_members(ir, first_member, charge),
+            (_, Some(id)) if self.ledger.functions.row(id).counted_at == self.pass_runs => {}
+            (Unit::Loop(_), Some(id)) => self.ledger.recount_after_loop_pass(ir, id, charge),
+            (_, Some(id)) => self.ledger.recount(ir, id, charge),
+            _ => {}
+        }
+    }
+
     /// Books what a run that has just ended did to the IR.
     #[inline]
     pub(super) fn account_changes<I: Ir>(
@@ -32,9 +53,12 @@ impl<C: Clock> Recorder<C> {
         reports_change: bool,
     ) {
         let changes_found = self.ledger.changes_found;
+        let mut is_its_doing = true;
         if self.follows_changes {
-            let expects_change = reports_change && !self.ledger.passes.row(frame.pass).keeps_instructions;
-            self.recount_after(ir, frame, scc, expects_change);
+            let row = self.ledger.passes.row(frame.pass);
+            let expects_change = reports_change && !row.keeps_instructions;
+            is_its_doing = reports_change || row.is_distrusted() || self.was_counted_before(frame);
+            self.recount_after(ir, frame, scc, expects_change, is_its_doing);
         } else if self.frames.is_empty() && reports_change {
             // This may be the last run, and the host may free the module before `finish`.
             let charge = self.charge_to(None);
@@ -50,11 +74,18 @@ impl<C: Clock> Recorder<C> {
             }
             let found_change = self.ledger.changes_found != changes_found;
             let row = self.ledger.passes.row(frame.pass);
-            row.changed += u64::from(reports_change || found_change);
+            row.changed += u64::from(reports_change || found_change && is_its_doing);
             if found_change && !reports_change {
-                row.caught_understating();
+                row.unreported += u64::from(is_its_doing);
+                self.ledger.passes.distrust(frame.pass);
             }
         }
+    }
+
+    /// Whether no other pass has run since the last count of what this one ran on.
+    fn was_counted_before(&self, frame: &Frame) -> bool {
+        let of_function = frame.function.map_or(0, |id| self.ledger.functions.rows[id as usize].counted_at);
+        of_function.max(self.recounted_at) + 1 >= frame.order
     }
 
     #[inline]
@@ -64,8 +95,10 @@ impl<C: Clock> Recorder<C> {
         frame: &Frame,
         scc: impl FnOnce() -> Option<I::Scc>,
         expects_change: bool,
+        is_its_doing: bool,
     ) {
-        let charge = self.charge_to(Some(frame));
+        let own = self.charge_to(Some(frame));
+        let charge = if is_its_doing && frame.kind == Kind::Pass { own } else { self.charge_to_nobody() };
         if self.ledger.loop_recount.is_in_use() && frame.scope != Scope::Loop {
             self.ledger.end_loop_pipeline(ir, charge);
         }
@@ -78,9 +111,9 @@ impl<C: Clock> Recorder<C> {
                 (Scope::Loop, Some(id)) if expects_change || row.verify_unchanged(frame.size_before) => {
                     self.ledger.recount_after_loop_pass(ir, id, charge);
                 }
-                (Scope::Scc, only) if row.stays_near_scc => {
-                    let may_have_changed =
-                        expects_change || only.is_some() && row.verify_unchanged(frame.size_before);
+                (Scope::Scc, only) if row.stays_near_scc || row.is_distrusted() && !expects_change => {
+                    let may_have_changed = expects_change
+                        || (only.is_some() || row.is_distrusted()) && row.verify_unchanged(frame.size_before);
                     if may_have_changed {
                         self.recount_scc(ir, frame, scc(), charge);
                     }
@@ -97,7 +130,7 @@ impl<C: Clock> Recorder<C> {
             self.recount_module(ir, charge);
         }
         if self.ledger.has_stale() {
-            self.ledger.recount_stale(ir, charge);
+            self.ledger.recount_stale(ir, own);
         }
     }
 
@@ -116,13 +149,17 @@ impl<C: Clock> Recorder<C> {
             }
             index += 1;
         }
-        for &id in &self.members[frame.first_member as usize..] {
+        self.recount_members(ir, frame.first_member, charge);
+        if self.ledger.passes.row(frame.pass).splits {
+            self.ledger.count_new_functions(ir, charge);
+        }
+    }
+
+    fn recount_members(&mut self, ir: impl Ir, first_member: u32, charge: Charge) {
+        for &id in &self.members[first_member as usize..] {
             if let Some(member) = ir.watched(id) {
                 self.ledger.recount_around(ir, member, charge);
             }
-        }
-        if self.ledger.passes.row(frame.pass).splits {
-            self.ledger.count_new_functions(ir, charge);
         }
     }
 }

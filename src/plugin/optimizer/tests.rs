@@ -223,7 +223,8 @@ fn record(steps: &[Step], collect: &str, has_fast_path: bool) -> Outcome {
     host.play(steps);
     host.recorder.finish(None::<&FakeIr>);
     let (names, mut text) = (OpcodeNames::new(|opcode| (opcode == 1).then_some("add")), Vec::new());
-    let records = Records::new(&host.recorder, &names, false, Vec::new());
+    let pipeline = super::pipeline::Pipeline::new(Vec::new());
+    let records = Records::new(&host.recorder, &pipeline, &names, false, Vec::new());
     records.write(&mut text, &"a".into(), &records.module(Module::default())).unwrap();
     Outcome {
         log: Log::parse(text.leak()).unwrap(),

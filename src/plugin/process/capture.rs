@@ -1,14 +1,17 @@
 //! For `passtat reproduce`: saves the module as it was before one pass's slowest run on one function.
 //!
 //! It leaves `<id>.running.ll` during a run, `<id>.<nanoseconds>.ll` for the slowest that ended,
-//! `<id>.name` with the pass's name for `opt`, and `<id>.backend.ll` if the optimizer had no such pass.
+//! and `<id>.backend.ll` if the optimizer had no such pass. Beside a run's IR, a `.pass` file has what it
+//! ran on and its text for `opt`. `<id>.command` has the working directory and the command line.
 //! For `investigate` the same files hold shapes in place of IR, and `<id>.start` those before any pass.
 
 use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::identity::Process;
 use super::settings::Wanted;
+use crate::format::pass_names::{is_called, without_parameters};
 use crate::plugin::llvm::{Function, Ir, Module, Unit};
 use crate::plugin::sys::clock::thread_time;
 use crate::plugin::sys::fault;
@@ -22,38 +25,56 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub fn new(wanted: &'static Wanted, id: &str, ir: Module) -> Self {
+    pub fn new(wanted: &'static Wanted, id: &str, process: &Process, ir: Module) -> Self {
         let capture = Self { wanted, id: id.to_owned(), running: None, slowest: None };
+        let directory = process.settings.working_dir.as_os_str().as_encoded_bytes();
+        capture.save("command", &[directory, &process.command_line.words.join(&0)].join(&0));
         if wanted.saves_shapes && capture.function_in(Unit::Module, ir).is_some() {
             capture.save("start", &capture.contents(Unit::Module, ir));
         }
         capture
     }
 
+    /// Says whether this run is being saved.
     #[cold]
-    pub fn begin_pass<'a>(&mut self, name: &[u8], unit: Unit<Module<'a>>, depth: usize, ir: Module<'a>) {
-        let plain = |name: &[u8]| {
-            name.to_ascii_lowercase().strip_suffix(b"pass").map_or(name.to_ascii_lowercase(), <[u8]>::to_vec)
-        };
-        if self.running.is_none()
-            && plain(name) == plain(&self.wanted.pass)
-            && self.function_in(unit, ir).is_some()
-        {
-            self.save("name", ir.pipeline_name(name));
+    pub fn begin_pass<'a>(
+        &mut self,
+        class: &str,
+        alias: Option<&str>,
+        unit: Unit<Module<'a>>,
+        depth: usize,
+        ir: Module<'a>,
+    ) -> bool {
+        let wanted = String::from_utf8_lossy(&self.wanted.pass);
+        let is_wanted = self.running.is_none()
+            && (is_called(class, &wanted) || alias == Some(without_parameters(&wanted)))
+            && self.function_in(unit, ir).is_some();
+        if is_wanted {
             self.save("running.ll", &self.contents(unit, ir));
             self.running = Some((depth, thread_time()));
         }
+        is_wanted
+    }
+
+    pub fn describe(&self, text: &str, unit: Unit<Module>) {
+        let is_local = matches!(unit, Unit::Function(_) | Unit::Loop(_));
+        self.save(
+            "running.pass",
+            format!("{}\n{text}", if is_local { "function" } else { "module" }).as_bytes(),
+        );
     }
 
     #[cold]
     pub fn end_pass(&mut self, depth: usize) {
         let Some((_, started)) = self.running.take_if(|running| running.0 == depth) else { return };
         let took = thread_time().saturating_sub(started);
-        let finished = |took: Duration| self.path(&format!("{}.ll", took.as_nanos()));
-        // What fails to move is still there, and whole, under its old name.
-        let _ = fs::rename(self.path("running.ll"), finished(took));
-        if let Some(other) = self.slowest.filter(|&other| other != took) {
-            let _ = fs::remove_file(finished(other.min(took)));
+        for ending in ["pass", "ll"] {
+            let finished = |took: Duration| self.path(&format!("{}.{ending}", took.as_nanos()));
+            // What fails to move is still there, and whole, under its old name.
+            let _ = fs::rename(self.path(&format!("running.{ending}")), finished(took));
+            if let Some(other) = self.slowest.filter(|&other| other != took) {
+                let _ = fs::remove_file(finished(other.min(took)));
+            }
         }
         self.slowest = self.slowest.max(Some(took));
     }

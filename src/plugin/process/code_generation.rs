@@ -18,7 +18,6 @@ use crate::plugin::sys::signals::{Doing, Signal};
 pub(super) struct Optimized {
     pub recorder: Recorder,
     pub source: Vec<u8>,
-    pub progress: Option<ProgressFile>,
     /// The log, and its first line.
     pub path: PathBuf,
     pub module: Module<'static>,
@@ -28,6 +27,7 @@ pub struct CodeGeneration {
     pub sampler: Sampler,
     process: &'static Process,
     optimized: Option<Optimized>,
+    progress: Option<ProgressFile>,
     /// When the progress file was last written.
     written: Option<Instant>,
 }
@@ -38,11 +38,16 @@ fn complete(function: &mut Function, weight: &Weight) {
 }
 
 impl CodeGeneration {
-    pub(super) fn after(optimized: Optimized, process: &'static Process, reader: LegacyStackReader) -> Self {
+    pub(super) fn after(
+        optimized: Optimized,
+        progress: Option<ProgressFile>,
+        process: &'static Process,
+        reader: LegacyStackReader,
+    ) -> Self {
         let (size, is_fine) =
             (optimized.module.instructions_after as usize, process.collects(Statistic::Backend));
         let sampler = Sampler::start(reader, size, is_fine, HEARTBEAT);
-        Self { sampler, process, optimized: Some(optimized), written: None }
+        Self { sampler, process, optimized: Some(optimized), progress, written: None }
     }
 
     /// For a pipeline with no passes, as with `-disable-llvm-passes`.
@@ -52,24 +57,41 @@ impl CodeGeneration {
     ) -> Option<Self> {
         let reader = (process.runs_backend() && process.collects(Statistic::Backend)).then(reader)??;
         let sampler = Sampler::start(reader.without_module(), usize::MAX, true, HEARTBEAT);
-        Some(Self { sampler, process, optimized: None, written: None })
+        Some(Self { sampler, process, optimized: None, progress: None, written: None })
+    }
+
+    /// For a host that is nothing but a back end, from before it reads its input.
+    pub fn alone(process: &'static Process, reader: LegacyStackReader) -> Self {
+        let mut sampler = Sampler::start(reader, usize::MAX, true, HEARTBEAT);
+        sampler.await_first_pass();
+        let progress =
+            process.shows_progress().then(|| ModuleFiles::new(process, Vec::new()).progress_file());
+        Self { sampler, process, optimized: None, progress: progress.flatten(), written: None }
+    }
+
+    /// For such a host's end, where it was too quick for any sample to see its module.
+    pub fn finish_unseen(&mut self) {
+        if self.progress.as_ref().is_none_or(|file| !file.stays) {
+            self.finish(Some(CompiledModule { source: Vec::new(), functions: Vec::new() }));
+        }
     }
 
     /// Runs in a signal handler. After a crash the host may live on, to write its report.
     pub fn on_signal(&mut self, signal: Signal) {
         self.sampler.sample(|position| {
-            let Some(Optimized { recorder, progress: Some(file), .. }) = &mut self.optimized else { return };
+            let Some(file) = &mut self.progress else { return };
+            let recorder = self.optimized.as_ref().map(|optimized| &optimized.recorder);
             let now = Instant::now();
             let is_due =
                 position.is_in_passes && self.written.is_none_or(|written| now - written >= HEARTBEAT);
             if is_due || signal == Signal::Crash {
-                let function = position.function.and_then(|address| recorder.function_at(address));
+                let function = position.function.and_then(|address| recorder?.function_at(address));
                 let progress = Progress {
                     stage: Stage::Backend,
                     name: position.pass.map(Into::into),
                     pass_time_ns: position.pass_time.as_nanos() as u64,
                     function_time_ns: function.map(|_| position.function_time.as_nanos() as u64),
-                    ..recorder.history_of(function.map(|(id, ..)| id))
+                    ..recorder.map(|it| it.history_of(function.map(|(id, ..)| id))).unwrap_or_default()
                 };
                 file.write(if signal == Signal::Crash { State::Crashed } else { State::Running }, &progress);
                 (file.stays, self.written) = (true, Some(now));
@@ -98,10 +120,7 @@ impl CodeGeneration {
             self.optimized.iter().for_each(|optimized| self.amend_log(optimized));
             compiled.into_iter().for_each(|compiled| self.write_log(compiled));
         }
-        self.optimized
-            .iter_mut()
-            .flat_map(|optimized| &mut optimized.progress)
-            .for_each(ProgressFile::remove);
+        self.progress.iter_mut().for_each(ProgressFile::remove);
     }
 
     fn amend_log(&self, Optimized { recorder, source, path, module, .. }: &Optimized) {

@@ -9,7 +9,7 @@ use super::progress::{HEARTBEAT, ProgressFile};
 use crate::format::{Phase, State, Statistic};
 use crate::plugin::collectors::Snapshots;
 use crate::plugin::llvm::{Ir, LegacyStackReader, Module, Unit};
-use crate::plugin::optimizer::Optimizer;
+use crate::plugin::optimizer::{Optimizer, Spelling};
 use crate::plugin::sys::signals::{Signal, SignalTimer};
 
 pub struct Compilation {
@@ -23,7 +23,7 @@ pub struct Compilation {
 }
 
 impl Compilation {
-    pub fn start(process: &'static Process, ir: Module) -> Self {
+    pub fn start(process: &'static Process, ir: Module, spellings: Vec<Spelling>) -> Self {
         let files = ModuleFiles::new(process, ir.source());
         let progress = process.shows_progress().then(|| files.progress_file()).flatten();
         let heartbeat = progress.as_ref().and_then(|_| SignalTimer::on_thread_time(HEARTBEAT));
@@ -32,20 +32,25 @@ impl Compilation {
             .capture
             .as_ref()
             .filter(|wanted| !wanted.skips)
-            .map(|wanted| Capture::new(wanted, &files.id, ir));
-        let mut optimizer = Optimizer::start(ir, process.settings.collect, !process.is_the_host_itself);
+            .map(|wanted| Capture::new(wanted, &files.id, process, ir));
+        let mut optimizer =
+            Optimizer::start(ir, process.settings.collect, spellings, !process.is_the_host_itself);
         if capture.is_some() {
-            optimizer.recorder.close_fast_path();
+            optimizer.follow_pipeline();
         }
         Self { optimizer, process, files, progress, heartbeat, capture, snapshots: Snapshots::default() }
     }
 
     #[inline]
     pub fn begin_pass<'a>(&mut self, ir: Module<'a>, name: &'static [u8], unit: Unit<Module<'a>>) {
-        if let Some(capture) = &mut self.capture {
-            capture.begin_pass(name, unit, self.optimizer.recorder.depth(), ir);
-        }
+        let Some(capture) = &mut self.capture else { return self.optimizer.begin_pass(ir, name, unit) };
+        let class = String::from_utf8_lossy(name);
+        let alias = self.optimizer.pipeline.alias(&class);
+        let is_saved = capture.begin_pass(&class, alias, unit, self.optimizer.recorder.depth(), ir);
         self.optimizer.begin_pass(ir, name, unit);
+        if is_saved {
+            capture.describe(self.optimizer.pipeline.text(), unit);
+        }
     }
 
     #[inline]
@@ -117,8 +122,7 @@ impl Compilation {
         self.progress.iter_mut().for_each(ProgressFile::remove);
         self.optimizer.release();
         let Self { optimizer, files, progress, .. } = self;
-        let optimized =
-            Optimized { recorder: optimizer.recorder, source: files.source, progress, path, module };
-        Some(CodeGeneration::after(optimized, process, reader()?))
+        let optimized = Optimized { recorder: optimizer.recorder, source: files.source, path, module };
+        Some(CodeGeneration::after(optimized, progress, process, reader()?))
     }
 }

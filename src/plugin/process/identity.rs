@@ -96,7 +96,7 @@ impl Process {
                 .command_line
                 .output
                 .as_deref()
-                .filter(|_| self.host_kind() == Some(HostKind::Driver))
+                .filter(|_| matches!(self.host_kind(), Some(HostKind::Driver | HostKind::Fortran)))
                 .map(Into::into),
             process_time_ns: self.clock.wall_time().map(|time| time.as_nanos() as u64),
             process_cpu_time_ns: Some(self.clock.processor_time().as_nanos() as u64),

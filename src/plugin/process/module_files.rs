@@ -10,6 +10,7 @@ use super::identity::{Process, random};
 use super::progress::ProgressFile;
 use super::settings::Settings;
 use crate::format::Module;
+use crate::format::hosts::HostKind;
 
 /// What a file system allows in a name, less room for the longest ending.
 const MAX_PREFIX_BYTES: usize = 255 - 42;
@@ -26,7 +27,10 @@ pub struct ModuleFiles {
 impl ModuleFiles {
     pub fn new(process: &'static Process, source: Vec<u8>) -> Self {
         let start = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_nanos() as u64);
-        let source = if source.is_empty() { b"(unnamed)".to_vec() } else { source };
+        // flang calls every module the same.
+        let is_named = !source.is_empty() && process.host_kind() != Some(HostKind::Fortran);
+        let source = if is_named { Some(source) } else { process.command_line.input.clone() };
+        let source = source.unwrap_or_else(|| b"(unnamed)".to_vec());
         let id = format!("{:016x}{:016x}", random(), random());
         Self { process, id, prefix: prefix(&process.settings, &source), source, start }
     }

@@ -4,7 +4,7 @@ use std::env;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use crate::format::{Collect, names};
+use crate::format::{Collect, Statistic, names};
 use crate::plugin::collectors;
 use crate::plugin::sys::fault;
 
@@ -40,6 +40,9 @@ impl Settings {
         let bytes = |name| env::var_os(name).map(OsStringExt::into_vec);
         let (collect, complaint) =
             Collect::from_setting(&String::from_utf8_lossy(&bytes(names::COLLECT).unwrap_or_default()));
+        // A trace shows each pass's parameters.
+        let implied = collect.has(Statistic::Timeline).then_some(Statistic::Pipeline);
+        let collect = Collect::from(Vec::from_iter(collect.iter().chain(implied)));
         if let Some(complaint) = complaint {
             fault::report(&complaint);
         }

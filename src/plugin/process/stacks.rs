@@ -11,7 +11,7 @@ use super::identity::Process;
 use crate::format::{Library, Stack, Text};
 use crate::plugin::sys::clock::process_time;
 use crate::plugin::sys::signals::{self, Doing, Message};
-use crate::plugin::sys::{fault, files, profiler, usage};
+use crate::plugin::sys::{fault, files, libraries, profiler, usage};
 
 const PERIOD: Duration = Duration::from_millis(4);
 /// Longer names are cut. Percent-encoding can triple each of the two.
@@ -65,7 +65,7 @@ pub fn note_libraries() {
     let mut writer = WRITER.try_lock();
     let Some(writer) = writer.as_deref_mut().and_then(Option::as_mut) else { return };
     let mut lines = Vec::new();
-    for code in profiler::loaded_code() {
+    for code in libraries::loaded_code() {
         if !writer.libraries.contains(&code.start) {
             let name = if code.path.is_empty() { b"/proc/self/exe" } else { &code.path[..] };
             let path = fs::canonicalize(String::from_utf8_lossy(name).as_ref());

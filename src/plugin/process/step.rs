@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use super::identity::Process;
 use super::module_files::prefix;
+use crate::format::hosts::HostKind;
 use crate::format::{Step, StepFile, Text};
 use crate::plugin::sys::usage;
 
@@ -14,13 +15,14 @@ pub fn write(process: &Process) {
     let text = |bytes: &Option<Vec<u8>>| bytes.clone().map(Text::from);
     let time = process.clock.wall_time().unwrap_or_default();
     let link_time = usage::time_of_children().saturating_sub(process.earlier_time_of_children);
+    let fortran_source = text(&line.input).filter(|_| process.host_kind() == Some(HostKind::Fortran));
     let step = Step {
         process: Some(process.token.as_str().into()),
         run: text(&settings.run),
         pid: std::process::id().into(),
         directory: settings.working_dir.as_os_str().as_bytes().into(),
         tool: process.name().into(),
-        input: front_end.step.input.clone().or(text(&line.crate_name)),
+        input: front_end.step.input.clone().or(text(&line.crate_name)).or(fortran_source),
         output: front_end.step.output.clone().or(text(&line.output)),
         crate_type: text(&line.crate_type),
         command: line.words.iter().map(|word| word.as_slice().into()).collect(),

@@ -30,7 +30,14 @@ struct Entry {
 static_assert(sizeof(Entry) == sizeof(PassManagerPrettyStackEntry), "the entry's layout has changed");
 
 struct Manager : PMDataManager {
-  static bool holds(PMDataManager &M, Pass *P) { return is_contained(M.*&Manager::PassVector, P); }
+  // The call graph's manager runs the managers inside it with no entry of their own.
+  static bool holds(PMDataManager &M, Pass *P) {
+    auto &Passes = M.*&Manager::PassVector;
+    return is_contained(Passes, P) || any_of(Passes, [&](Pass *Held) {
+             PMDataManager *Inner = Held->getAsPMDataManager();
+             return Inner && holds(*Inner, P);
+           });
+  }
 };
 
 const void *vtableOf(const void *Object) {

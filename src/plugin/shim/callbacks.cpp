@@ -125,6 +125,7 @@ void passtat_register(PassBuilder *Builder, const Hooks *Rust, void *Context, bo
   if (!Context)
     return;
   listenForPhase(*Builder, Rust, Context);
+  listenToParsers(*Builder, Rust, Context);
   listen(*Builder->getPassInstrumentationCallbacks(), Rust, Context);
   if (!Analyses)
     return;
@@ -139,6 +140,12 @@ void passtat_call_back_on_analyses(PassInstrumentationCallbacks *Callbacks, cons
   Callbacks->registerBeforeAnalysisCallback(
       [=](StringRef Name, const Any &IR) { Rust->BeginAnalysis(Context, bytesOf(Name), unitIn(IR)); });
   Callbacks->registerAfterAnalysisCallback([=](StringRef, const Any &) { Rust->EndAnalysis(Context); });
+}
+
+// Before LLVM 17, a manager invalidates after it has told of the pass's end.
+void passtat_call_back_on_invalidation(PassInstrumentationCallbacks *Callbacks, const Hooks *Rust, void *Context) {
+  Callbacks->registerAnalysisInvalidatedCallback(
+      [=](StringRef Name, const Any &IR) { Rust->Invalidated(Context, bytesOf(Name), unitIn(IR), !LLVM_AT_LEAST(17)); });
 }
 
 // For a trial: keeps passes, with commas between them, from running on a function, or with no symbol

@@ -17,6 +17,7 @@
 namespace llvm {
 class Any;
 class LLVMContext;
+class PassBuilder;
 class PassInstrumentationCallbacks;
 } // namespace llvm
 
@@ -144,6 +145,8 @@ struct Hooks {
   void (*EndPass)(void *Context, const llvm::Any *On, bool Changed);
   void (*BeginAnalysis)(void *Context, Bytes Name, RawUnit On);
   void (*EndAnalysis)(void *Context);
+  void (*Invalidated)(void *Context, Bytes Name, RawUnit On, bool IsAfterPass);
+  void (*Parsed)(void *Context, Bytes Class, Bytes Text);
   void (*WrappedAnalyses)(void *Context);
   void (*Hinted)(void *Context, Hint What);
   void (*Snapshot)(void *Context, const void *Instance, Bytes Label, RawUnit On);
@@ -153,6 +156,9 @@ struct Hooks {
 
 // Has the callbacks report to Rust, and hand the context back when they are destroyed.
 void listen(llvm::PassInstrumentationCallbacks &Callbacks, const Hooks *Rust, void *Context);
+
+// Has the builder tell Rust of each pass that a plugin parses.
+void listenToParsers(llvm::PassBuilder &Builder, const Hooks *Rust, void *Context);
 
 // Has a manager's analyses report to Rust, if the manager uses these callbacks.
 template <typename Manager>

@@ -3,6 +3,7 @@
 pub mod clock;
 pub mod fault;
 pub mod files;
+pub mod libraries;
 pub mod process_clock;
 pub mod profiler;
 pub mod signals;

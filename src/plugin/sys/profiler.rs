@@ -1,20 +1,12 @@
 //! The kernel's profiling timer, which signals whichever thread is at work, and that thread's stack.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{c_int, c_void};
 use std::time::Duration;
 use std::{mem, ptr};
 
 /// The handler's own, and the kernel's return from it.
 const OWN_FRAMES: usize = 3;
 const MOST_FRAMES: usize = 128;
-
-pub struct LoadedCode {
-    /// Empty for the program itself.
-    pub path: Vec<u8>,
-    pub bias: u64,
-    pub start: u64,
-    pub end: u64,
-}
 
 /// False if the host, or a profiler around it, already uses the signal.
 pub fn start(period: Duration, handler: extern "C" fn(c_int)) -> bool {
@@ -48,28 +40,4 @@ pub fn with_stack(look: impl FnOnce(&[*mut c_void])) {
         look(frames.get(OWN_FRAMES..count as usize).unwrap_or_default());
         *libc::__errno_location() = errno;
     }
-}
-
-pub fn loaded_code() -> Vec<LoadedCode> {
-    unsafe extern "C" fn add(object: *mut libc::dl_phdr_info, _: usize, all: *mut c_void) -> c_int {
-        // SAFETY: the loader describes an object for the length of this call, and `all` is the list below.
-        unsafe {
-            let (object, all) = (&*object, &mut *all.cast::<Vec<LoadedCode>>());
-            let segments = std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into());
-            for segment in
-                segments.iter().filter(|it| it.p_type == libc::PT_LOAD && it.p_flags & libc::PF_X != 0)
-            {
-                let (path, start) = (
-                    CStr::from_ptr(object.dlpi_name).to_bytes().to_vec(),
-                    object.dlpi_addr + segment.p_vaddr,
-                );
-                all.push(LoadedCode { path, bias: object.dlpi_addr, start, end: start + segment.p_memsz });
-            }
-        }
-        0
-    }
-    let mut all: Vec<LoadedCode> = Vec::new();
-    // SAFETY: `add` is called only during this call.
-    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut all).cast()) };
-    all
 }

@@ -86,6 +86,7 @@ fn work(found: &Investigation, spot: &Spot) -> String {
         (Some((name, Stage::Backend)), _) => format!("the back end's {name}"),
         (Some((name, _)), _) => name.clone(),
         (None, HostKind::Driver) => "clang's front end".to_owned(),
+        (None, HostKind::Fortran) => "flang's front end".to_owned(),
         (None, HostKind::Rust) => "rustc's own work, outside LLVM's passes".to_owned(),
         (None, _) => "work outside the passes".to_owned(),
     }
@@ -234,6 +235,7 @@ fn brief(frame: &str) -> String {
 
 fn evidence(found: &Investigation) -> String {
     let mut sentences = Vec::new();
+    sentences.extend(found.library.iter().map(|path| format!("The pass is not LLVM's: it is in {path}.")));
     sentences.extend(found.looks_endless().then(|| {
         format!(
             "On a function of {} instructions, that is likely an endless loop.",

@@ -13,6 +13,7 @@ pub mod gate;
 pub mod histogram;
 pub mod investigate;
 pub mod pairs;
+pub mod pipeline;
 pub mod report;
 pub mod reproduce;
 pub mod sections;

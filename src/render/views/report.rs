@@ -1,6 +1,7 @@
 //! `passtat report`: each heading is a question.
 
 use passtat::format::Statistic;
+use passtat::format::names::UNATTRIBUTED;
 
 use super::frontend::{FrontEndView, list_phases};
 use super::sections::Section;
@@ -32,6 +33,7 @@ impl Report<'_> {
         document.heading("How much time?");
         document.say(self.summary());
         self.times.undivided_ns().into_iter().for_each(|time_ns| document.say(undivided_note(time_ns)));
+        false_claims(self.times).into_iter().for_each(|sentence| document.say(sentence));
         let (front_end, is_alone) = (FrontEndView::new(self.times, self.rankings), sections.len() == 1);
         for &section in sections {
             let mut table = self.table(section, top(section), &front_end, is_alone);
@@ -53,6 +55,11 @@ impl Report<'_> {
             document.add(table);
         }
         document.add(front_end.phases());
+        let claims = Vec::from_iter(&self.times.false_claims);
+        let claims = Table::of("false_claims", "", &claims, usize::MAX)
+            .data("name", |row| row.0)
+            .data("runs", |row| *row.1);
+        document.add(claims.done());
         let cells = document.tables().flat_map(Table::for_people).flat_map(|column| &column.values);
         if { cells }.any(|value| matches!(value, Value::Rough(_))) {
             document.say(ROUGH_NOTE);
@@ -183,7 +190,6 @@ impl Report<'_> {
             Section::Declaration => front_end.declarations(top),
             Section::Step => steps::steps(self.times, top, in_depth),
             Section::Target => steps::targets(self.times, top),
-            Section::Stack => unreachable!("stacks have a document of their own"),
             Section::Directory => steps::directories(self.times, self.rankings, top),
         }
     }
@@ -285,6 +291,19 @@ impl Report<'_> {
             .shown_if(rows.iter().take(top).any(|(row, _)| row.lasting < row.work.delta))
             .done()
     }
+}
+
+fn false_claims(times: &Times) -> Vec<String> {
+    let claims = times.false_claims.iter().map(|(pass, &runs)| {
+        format!("{pass} changed the IR in {} in which it said that it preserved everything. Later passes may then use stale analyses.", counted(runs, "run"))
+    });
+    let unattributed = times.has_unattributed.then(|| {
+        format!(
+            "Some changes are {UNATTRIBUTED}: a pass made them and didn't say so. To name it, {}.",
+            how_to_record(Statistic::Verify)
+        )
+    });
+    claims.chain(unattributed).collect()
 }
 
 fn rests_on_few_samples(work: &Work) -> bool {

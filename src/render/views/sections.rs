@@ -17,7 +17,6 @@ pub enum Section {
     Step,
     Target,
     Directory,
-    Stack,
 }
 
 const ON_A_SCREEN: usize = 5;

@@ -1,0 +1,92 @@
+//! The names that a pass answers to.
+
+/// LLVM's names in `-passes` that are not its class's with other punctuation.
+const IRREGULAR: [(&str, &str); 40] = [
+    ("aa", "AAManager"),
+    ("always-inline", "AlwaysInliner"),
+    ("argpromotion", "ArgumentPromotion"),
+    ("assumptions", "AssumptionAnalysis"),
+    ("block-freq", "BlockFrequencyAnalysis"),
+    ("branch-prob", "BranchProbabilityAnalysis"),
+    ("chr", "ControlHeightReduction"),
+    ("constmerge", "ConstantMerge"),
+    ("correlated-propagation", "CorrelatedValuePropagation"),
+    ("deadargelim", "DeadArgumentElimination"),
+    ("domtree", "DominatorTreeAnalysis"),
+    ("ee-instrument", "EntryExitInstrumenter"),
+    ("elim-avail-extern", "EliminateAvailableExternally"),
+    ("forceattrs", "ForceFunctionAttrs"),
+    ("function-attrs", "PostOrderFunctionAttrs"),
+    ("indvars", "IndVarSimplify"),
+    ("infer-attrs", "InferFunctionAttrs"),
+    ("inferattrs", "InferFunctionAttrs"),
+    ("inject-tli-mappings", "InjectTLIMappings"),
+    ("inline", "Inliner"),
+    ("instnamer", "InstructionNamer"),
+    ("lazy-value-info", "LazyValueAnalysis"),
+    ("loop-idiom", "LoopIdiomRecognize"),
+    ("loop-load-elim", "LoopLoadElimination"),
+    ("loop-reduce", "LoopStrengthReduce"),
+    ("loop-unroll-full", "LoopFullUnroll"),
+    ("loops", "LoopAnalysis"),
+    ("lower-expect", "LowerExpectIntrinsic"),
+    ("mem2reg", "Promote"),
+    ("memdep", "MemoryDependenceAnalysis"),
+    ("memoryssa", "MemorySSAAnalysis"),
+    ("mergefunc", "MergeFunctions"),
+    ("mldst-motion", "MergedLoadStoreMotion"),
+    ("postdomtree", "PostDominatorTreeAnalysis"),
+    ("reg2mem", "RegToMem"),
+    ("rpo-function-attrs", "ReversePostOrderFunctionAttrs"),
+    ("scalar-evolution", "ScalarEvolutionAnalysis"),
+    ("sink", "Sinking"),
+    ("transform-warning", "WarnMissedTransformations"),
+    ("verify", "Verifier"),
+];
+
+/// Whether `wanted` is the pass's name, whatever its case and hyphens, with or without `Pass` and its
+/// namespace, or LLVM's name for it in `-passes`.
+pub fn is_called(name: &str, wanted: &str) -> bool {
+    let plain = |name: &str| {
+        let lower = name.to_lowercase().replace(['-', '_'], "");
+        lower.strip_suffix("pass").unwrap_or(&lower).trim_end().to_owned()
+    };
+    let name = plain(name);
+    let is_spelt = |wanted: &str| {
+        name.strip_suffix(&plain(wanted)).is_some_and(|scope| scope.is_empty() || scope.ends_with("::"))
+    };
+    let bare = without_parameters(wanted);
+    is_spelt(wanted)
+        || !bare.starts_with(char::is_uppercase) && is_spelt(bare)
+        || IRREGULAR.iter().any(|&(short, class)| short == bare && is_spelt(class))
+}
+
+/// `licm` of `licm<allowspeculation>`, and a class without its template arguments.
+pub fn without_parameters(text: &str) -> &str {
+    text.split('<').next().unwrap_or(text)
+}
+
+/// Whether a class only runs other passes.
+pub fn is_a_manager(name: &str) -> bool {
+    ["PassManager", "PassAdaptor", "RepeatedPass", "ModuleInlinerWrapperPass", "CoroConditionalWrapper"]
+        .iter()
+        .any(|ending| without_parameters(name).ends_with(ending))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_called;
+
+    #[test]
+    fn a_pass_answers_to_its_names_and_not_to_anothers() {
+        for (name, wanted) in [
+            ("(anonymous namespace)::MySRPass", "my-sr<4>"),
+            ("LoopRotatePass", "loop-rotate"),
+            ("PromotePass", "mem2reg"),
+            ("Greedy Register Allocator", "greedy register allocator"),
+        ] {
+            assert!(is_called(name, wanted), "{wanted}");
+        }
+        assert!(!is_called("AlwaysInlinerPass", "inline") && !is_called("LoopFullUnrollPass", "loop-unroll"));
+    }
+}

@@ -1,0 +1,160 @@
+//! Someone works on a pass of their own.
+
+use passtat::format::Stage;
+
+use crate::support::*;
+
+const BUILD: &str = "clang++ $(llvm-config --cxxflags) -fno-rtti -shared -fPIC";
+
+fn with_own_passes(version: u32) -> Place {
+    let place = Place::on(version);
+    let body = String::from_iter((0..600).map(|n| format!("  %v{} = mul i32 %v{n}, 3\n", n + 1)));
+    place.write("a.ll", format!("define i32 @f(i32 %v0) {{\n{body}  ret i32 %v600\n}}\n"));
+    place.run(&format!("{BUILD} $ROOT/tests/it/programs/own_passes.cpp -o own.so"));
+    place
+}
+
+fn record(place: &Place, collect: &str, passes: &str) {
+    place.run(&format!(
+        "PASSTAT_COLLECT={collect} passtat run -q -- opt -load-pass-plugin=./own.so -passes='{passes}' -disable-output a.ll"
+    ));
+}
+
+fn column(table: &serde_json::Value, key: &str) -> Vec<String> {
+    table.as_array().unwrap().iter().map(|row| row[key].to_string().replace('"', "")).collect()
+}
+
+#[test]
+fn positions_requests_and_false_claims_name_the_users_passes() {
+    for version in [14, 22] {
+        let place = with_own_passes(version);
+        record(&place, "+timeline", "pad<1>,fib,pad<20>,dce,pad<3>");
+        let rows = &place.json("passtat report --by pipeline --pass pad")["pipeline"];
+        assert_eq!([column(rows, "text"), column(rows, "delta")], [["pad<1>", "pad<20>", "pad<3>"], ["1", "20", "3"]]);
+        assert_has(&place.run("passtat trace -o t.json; cat t.json").out, &["\"text\":\"pad<20>\""]);
+
+        // dce keeps the dominator tree that `pad<20>` had thrown away.
+        let requests = &place.json("passtat report --by analysis --pass domtree")["requests"];
+        let again = row(requests, "invalidator", "Filler");
+        assert_eq!((&again["requester"], &again["runs"]), (&"Filler".into(), &2.into()), "LLVM {version}");
+
+        record(&place, "", "fib,instnamer,pad<2>");
+        let changers = &place.json("passtat histogram --opcode freeze")["passes"];
+        assert_eq!([column(changers, "name"), column(changers, "delta")], [["Quiet", "Filler"], ["7", "2"]]);
+        assert_has(&place.run("passtat report").out, &["Quiet changed the IR in 1 run", "preserved everything"]);
+    }
+}
+
+#[test]
+fn a_pass_inside_llvm_that_fibs_is_unattributed_until_verified() {
+    let place = with_own_passes(22);
+    let changers = |collect: &str| {
+        place.run(&format!(
+            "cp own.so libLLVMOwn.so; PASSTAT_COLLECT={collect} passtat run -q -- \
+             opt -load-pass-plugin=./libLLVMOwn.so -passes=fib,instnamer -disable-output a.ll"
+        ));
+        assert_books_balance(&place.log("passtat-out"));
+        column(&place.json("passtat histogram --opcode freeze")["passes"], "name")
+    };
+    assert_eq!(changers(""), ["(unattributed)"]);
+    assert_has(&place.run("passtat report").out, &["PASSTAT_COLLECT=+verify"]);
+    assert_eq!(changers("+verify"), ["Quiet"]);
+}
+
+#[test]
+fn experiments_load_the_plugin_and_keep_its_parameters() {
+    let place = with_own_passes(22);
+    let opt = "opt -load-pass-plugin ./own.so -pad-spins=3000000 -passes='pad<1>,sroa,pad<60>' -disable-output a.ll";
+    place.run(&format!("passtat reproduce --pass pad -o repro -- {opt}; cd /; $OLDPWD/repro/replay.sh"));
+    assert_has(&place.read("repro/replay.sh"), &["pad<60>", "-pad-spins=3000000"]);
+    let found = place.run(&format!("passtat investigate -o bug -- {}", opt.replace("60", "400"))).out;
+    assert_has(&found, &["Filler", "not LLVM's", "own.so"]);
+    assert_has(&place.read("bug/replay.sh"), &["pad<400>", "own.so"]);
+    for mode in ["duplicate", "loop"] {
+        let cost = format!("passtat cost a.ll --cc opt --mode {mode} --passes 'pad<2>' -- -load-pass-plugin=./own.so");
+        assert_has(&place.run(&cost).out, &["Filler"]);
+    }
+    place.write("p.csv", "benchmark,program,expected,old,new\nb,p,Eq,a.c,a.c\n").write("a.c", "int f(int x) { return x; }");
+    let totals = place.json_of("passtat pairs p.csv -o pairs --passes 'pad<2>' --format json -- -load-pass-plugin=./own.so");
+    assert_eq!(totals["totals"][0]["eq_eq"], 1);
+}
+
+#[test]
+fn positions_add_up_to_their_passes_and_spell_llvms_parameters() {
+    for version in VERSIONS {
+        let place = Place::on(version);
+        place.run("PASSTAT_COLLECT=+pipeline,+verify passtat run -q -- clang -O2 -c $INPUTS/lua/{lzio,ltable}.c");
+        for log in place.logs("passtat-out") {
+            for pass in log.passes.iter().filter(|pass| pass.runs.is_some()) {
+                let positions = || log.positions.iter().filter(|position| position.name == pass.name);
+                let sums = (positions().map(|it| it.runs).sum(), positions().map(|it| it.delta).sum());
+                assert_eq!((Some(sums.0), Some(sums.1), None), (pass.runs, pass.delta, pass.unreported), "{}", pass.name);
+            }
+            for analysis in &log.analyses {
+                let requests = log.requests.iter().filter(|request| request.name == analysis.name);
+                assert_eq!(requests.map(|request| request.runs).sum::<u64>(), analysis.runs);
+            }
+        }
+        if version >= 19 {
+            // Ours are LLVM's own, in order, less those that never ran and those that adaptors add.
+            let printed = place.run("clang -O2 -c $INPUTS/lua/lzio.c -mllvm -print-pipeline-passes").out;
+            let mut printed = printed.trim().split([',', '(', ')']);
+            let log = place.logs("passtat-out").remove(0);
+            let texts = log.positions.iter().map(|position| position.text.to_string());
+            for text in texts.filter(|text| text != "loop-simplify" && text != "lcssa") {
+                assert!(printed.any(|element| element == text), "LLVM {version}: {text}");
+            }
+        }
+    }
+}
+
+#[test]
+fn tools_that_a_script_calls_are_recorded_and_other_builds_keep_their_path() {
+    let place = Place::new();
+    place.write("go.sh", "opt -O1 a.ll -o b.bc && llc b.bc -o b.s\n").write("a.c", cases::forced_unroll(40));
+    place.run("clang -O2 -S -emit-llvm a.c; sh go.sh; mv b.s plain.s; passtat run -q -- sh go.sh; cmp b.s plain.s");
+    let mut hosts = Vec::from_iter(place.logs("passtat-out").iter().map(|log| log.module.host.to_string()));
+    hosts.sort();
+    assert_eq!(hosts, ["llc", "opt"]);
+    place.run("test \"$(passtat run -q -- sh -c 'echo $PATH')\" = $PATH");
+    place.run("test \"$(passtat run -q -- sh -c 'dirname $(command -v opt)')\" = /usr/lib/llvm-22/bin");
+}
+
+#[test]
+fn llc_and_every_back_end_have_passes() {
+    for version in VERSIONS {
+        let place = Place::on(version);
+        place.write("a.c", cases::forced_unroll(300)).write("tiny.ll", "@x = global i8 0\n");
+        place.run("clang -O2 -S -emit-llvm a.c; llc -load=$PLUGIN -enable-ipra a.ll; passtat doctor --cc llc");
+        let log = place.log("passtat-out");
+        assert_eq!(log.functions.iter().max_by_key(|function| function.samples).unwrap().function, "smear");
+        let managers = log.passes.iter().filter(|pass| pass.stage == Stage::Backend && pass.name == "(pass-manager)");
+        assert!(4 * managers.filter_map(|pass| pass.samples).sum::<u64>() < log.module.samples.unwrap());
+        place.run("PASSTAT_DIR=tiny llc -load=$PLUGIN tiny.ll");
+        assert_eq!(place.log("tiny").source, "tiny.ll");
+    }
+}
+
+#[test]
+fn flang_is_recorded_by_its_sources() {
+    let place = Place::new();
+    place.write("a.f90", "subroutine s(a)\nreal a(99)\na = a * 2\nend\n");
+    let build = "flang-22 -Werror -O2 -c a.f90 && flang-22 -Werror -shared a.o -o a.so";
+    place.run(&format!("{build}; mv a.so plain.so; passtat run -q -- sh -c '{build}'; cmp a.so plain.so"));
+    let log = place.log("passtat-out");
+    assert_eq!([log.source, log.module.host, log.functions[0].function.clone()], ["a.f90", "flang", "s_"]);
+}
+
+#[test]
+fn the_example_pass_is_slow_in_its_helper_and_its_fix_keeps_the_code() {
+    let place = Place::new();
+    place.run(&format!(
+        "{BUILD} -O1 $ROOT/examples/pass/twins.cpp -o slow.so; {BUILD} -DFAST $ROOT/examples/pass/twins.cpp -o fast.so
+         clang -O2 -Xclang -disable-llvm-passes -c -emit-llvm $INPUTS/lua/lvm.c
+         for version in slow fast; do PASSTAT_COLLECT=+stacks,+fingerprints passtat run -q -o $version -- \
+         opt -load-pass-plugin=./$version.so -passes=sroa,twins,gvn,twins -disable-output lvm.bc; done
+         passtat diff slow fast --same-code; cp $ROOT/examples/pass/suite.toml .; passtat bench suite.toml -i 1 -o results"
+    ));
+    assert_has(&place.run("passtat report slow --by stack --pass twins --top 3").out, &["findTwin"]);
+    assert_has(&place.run("passtat report results/slow --by pass --top 0").out, &["TwinsPass"]);
+}
