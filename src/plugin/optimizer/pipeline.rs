@@ -121,7 +121,11 @@ impl Pipeline {
         while let Some((id, depth)) = pending.pop() {
             let node = &self.nodes[id];
             let is_shown = id != ROOT && !is_a_list(node.class);
-            let text = if node.text.ends_with(')') { node.text.split('(').next() } else { None };
+            let text = match node.class {
+                // It prints only what it encloses.
+                b"ModuleInlinerWrapperPass" => Some("inliner-wrapper"),
+                _ => node.text.strip_suffix(')').and_then(|text| text.split('(').next()),
+            };
             places.extend(is_shown.then(|| Place { id, depth, text: text.unwrap_or(&node.text) }));
             pending.extend(node.children.iter().rev().map(|&child| (child, depth + u64::from(is_shown))));
         }
