@@ -5,6 +5,7 @@ pub mod diff;
 pub mod frontend;
 pub mod lasting;
 pub mod opcodes;
+pub mod size;
 pub mod statistics;
 pub mod time;
 

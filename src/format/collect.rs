@@ -19,7 +19,7 @@ words! {
         "progress" => Progress,
         /// The `#size.`, `#saved.` and `#uncosted.` keys of histograms.
         "sizes" => Sizes,
-        /// `Origin` lines.
+        /// `Origin` and `Site` lines.
         "origins" => Origins,
         /// `Hoist` lines, and the counts of what lives at the top of a scope.
         "hoisting" => Hoisting,

@@ -1,4 +1,4 @@
-//! Whole files: a log, a run, a step, a snapshot and a progress file.
+//! Whole files: a log, a run, a step, an output's sizes, a snapshot and a progress file.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,6 +7,7 @@ use super::field::Record;
 use super::files::{Lines, encoded};
 use super::records::*;
 use super::run_records::*;
+use super::size_records::*;
 use super::step_records::*;
 use super::{Error, Text, VERSION};
 
@@ -94,6 +95,7 @@ file! {
         functions: Function,
         hotspots: Hotspot,
         origins: Origin,
+        sites: Site,
         hoists: Hoist,
         fingerprints: Fingerprint,
         spans: Span,
@@ -120,6 +122,16 @@ file! {
         headers: Header,
         templates: Template,
         declarations: Declaration,
+    }
+}
+
+file! {
+    /// One `<id>.size`: the bytes of one output of a build. Its `source` is the output's name.
+    SizeFile {
+        output: Output;
+        sections: Section,
+        symbols: Symbol,
+        source_lines: SourceLine,
     }
 }
 

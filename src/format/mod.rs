@@ -29,8 +29,11 @@ mod log;
 pub mod names;
 #[doc(hidden)]
 pub mod pass_names;
+#[doc(hidden)]
+pub mod paths;
 mod records;
 mod run_records;
+mod size_records;
 mod stack_records;
 mod step_records;
 #[cfg(feature = "plugin")]
@@ -41,9 +44,10 @@ pub use collect::{Collect, Statistic};
 pub use error::Error;
 pub use field::Opcodes;
 pub use files::MAX_LINE_BYTES;
-pub use log::{Log, RunFile, Snapshot, StepFile};
+pub use log::{Log, RunFile, SizeFile, Snapshot, StepFile};
 pub use records::*;
 pub use run_records::*;
+pub use size_records::*;
 pub use stack_records::*;
 pub use step_records::*;
 pub use text::Text;

@@ -72,6 +72,8 @@ pub enum FileKind {
     Step,
     /// `<process>.stacks`: a [`StacksFile`](super::StacksFile).
     Stacks,
+    /// `<id>.size`: a [`SizeFile`](super::SizeFile).
+    Size,
 }
 
 impl FileKind {
@@ -91,6 +93,8 @@ impl FileKind {
             return Some(Self::Step);
         } else if follows_an_id(b".stacks") {
             return Some(Self::Stacks);
+        } else if follows_an_id(b".size") {
+            return Some(Self::Size);
         }
         let mut parts = file_name.strip_suffix(b".log")?.rsplit(|&byte| byte == b'-');
         let last = parts.next()?;

@@ -233,6 +233,23 @@ record! {
 }
 
 record! {
+    /// The library code that one line of the user's own code pulled into one function by inlining, after
+    /// the last pass.
+    Site needs "file" {
+        /// The symbol of the function that holds it.
+        "function" => function: Text<'a>,
+        /// The user's file.
+        "file" => file: Text<'a>,
+        /// The line in `file`.
+        "line" => line: u64,
+        /// The library function that the line calls.
+        "callee" => callee: Text<'a>,
+        /// With those of all that it calls in turn.
+        "#Instructions" => instructions: u64,
+    }
+}
+
+record! {
     /// What the runs of one of the optimizer's passes or analyses added to the compiler's peak memory.
     Memory needs "name" {
         /// The pass or analysis.
@@ -305,6 +322,10 @@ record! {
         "function" => function: Text<'a>,
         /// Its first symbol, if a pass renamed it.
         "was" => was: Option<Text<'a>>,
+        /// The file that defines it, where it has debug information.
+        "file" => file: Option<Text<'a>>,
+        /// The line in `file`.
+        "line" => line: Option<u64>,
         /// Set if its body belongs to another module.
         "body" => body: Option<Body>,
         /// Its size before the first pass: 0 if a pass made it.

@@ -37,6 +37,8 @@ record! {
         "#Lines" => lines: u64,
         /// The most memory that it held.
         "#PeakBytes" => peak_memory_bytes: Option<u64>,
+        /// What clang's preprocessor read: the source, and each header as often as it was entered.
+        "#SourceBytes" => source_bytes: Option<u64>,
         /// Its wall time.
         "Time[ns]" => time_ns: u64,
         /// The processor time of all its threads.
@@ -68,6 +70,8 @@ record! {
         "line" => line: Option<u64>,
         /// How often it was read.
         "#Includes" => includes: u64,
+        /// What the preprocessor read of it and of what it includes.
+        "#Bytes" => bytes: Option<u64>,
         /// Without what it includes.
         "SelfCpuTime[ns]" => self_cpu_time_ns: u64,
         /// With what it includes.

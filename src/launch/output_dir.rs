@@ -63,6 +63,7 @@ fn is_ours(path: &Path, kind: FileKind) -> bool {
         FileKind::Run => b"Run ",
         FileKind::Step => b"Step ",
         FileKind::Stacks => b"Library ",
+        FileKind::Size => b"Output ",
         _ => b"Progress ",
     })
 }

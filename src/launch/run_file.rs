@@ -1,7 +1,6 @@
 //! Stores what `passtat run` knows of a build beside its logs, so that a later check knows it too.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -11,7 +10,7 @@ use std::{env, io};
 
 use passtat::format::hosts::HostKind;
 use passtat::format::names::FileKind;
-use passtat::format::{Listing, Log, MAX_LINE_BYTES, Module, Phase, RunFile, Step, StepFile, Text};
+use passtat::format::{Listing, Log, MAX_LINE_BYTES, Module, Phase, RunFile, Step, StepFile, Text, paths};
 
 /// What one run left in its directory.
 #[derive(Default)]
@@ -66,7 +65,7 @@ impl Inventory {
             matches!(module.phase, Phase::ThinLto | Phase::Lto) && module.host_kind() != Some(HostKind::Rust);
         if module.host_kind() == Some(HostKind::Driver) {
             self.awaits_a_link |= module.phase == Phase::Prelink;
-            self.sources.insert(plain_path(&module.directory, source));
+            self.sources.insert(paths::absolute(&module.directory, source).into());
         }
     }
 
@@ -75,9 +74,7 @@ impl Inventory {
         self.distributes_thin_lto |=
             step.command.iter().any(|word| word.as_bytes().starts_with(b"-fthinlto-index="));
         // The project's own crates, and not the registry's.
-        let root =
-            step.command.iter().find(|word| step.crate_type.is_some() && word.as_bytes().ends_with(b".rs"));
-        let root = root.map(|root| plain_path(&step.directory, root));
+        let root = paths::crate_root(step).map(PathBuf::from);
         self.sources.extend(root.filter(|root| env::current_dir().is_ok_and(|here| root.starts_with(here))));
     }
 
@@ -90,16 +87,6 @@ impl Inventory {
         let directories: BTreeSet<&Path> = above.filter(|directory| directory.starts_with(root)).collect();
         directories.into_iter().filter_map(|directory| listing(directory).ok()).collect()
     }
-}
-
-/// By the text alone, as reports name files.
-fn plain_path(directory: &Text, source: &Text) -> PathBuf {
-    let path = |text: &Text| PathBuf::from(OsStr::from_bytes(text.as_bytes()));
-    let mut plain = PathBuf::new();
-    for part in path(directory).join(path(source)).components() {
-        if part == std::path::Component::ParentDir { _ = plain.pop() } else { plain.push(part) }
-    }
-    plain
 }
 
 /// Empty if it can't be read.

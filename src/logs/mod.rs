@@ -11,6 +11,7 @@ pub mod paths;
 pub mod recording;
 pub mod runs;
 pub mod shapes;
+mod sizes;
 pub mod small_file;
 pub mod snapshots;
 pub mod stacks;

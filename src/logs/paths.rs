@@ -1,7 +1,8 @@
 //! What a module is called in reports: its source's path, or in Rust its crate.
 
 use passtat::format::hosts::HostKind;
-use passtat::format::{Log, Step, Text};
+pub use passtat::format::paths::{absolute, crate_root};
+use passtat::format::{Log, Text};
 
 /// Absolute, so that two `util.c` stay apart.
 pub fn file_of(log: &Log) -> String {
@@ -21,27 +22,6 @@ pub fn crate_of(name: String, directory: &Text) -> String {
         Some(package) if name.starts_with("build_script_") => format!("{name} of {package}"),
         _ => name,
     }
-}
-
-pub fn crate_root(step: &Step) -> Option<String> {
-    let root =
-        step.command.iter().find(|word| step.crate_type.is_some() && word.as_bytes().ends_with(b".rs"))?;
-    Some(absolute(&step.directory, root))
-}
-
-/// Takes out `.` and `..` by the text alone: the files may be on another machine.
-pub fn absolute(directory: &Text, source: &Text) -> String {
-    let source = source.to_string();
-    let joined = if source.starts_with('/') { source } else { format!("{directory}/{source}") };
-    let mut parts = Vec::new();
-    for part in joined.split('/') {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    format!("/{}", parts.join("/"))
 }
 
 /// Whether a file is named as one that is compiled, and not as a header.

@@ -47,6 +47,7 @@ pub struct Recording {
     pub compiled: FxHashMap<String, Option<String>>,
     pub snapshots: Vec<PathBuf>,
     pub stack_files: Vec<PathBuf>,
+    pub(super) size_files: Vec<PathBuf>,
     pub unfinished: Vec<Unfinished>,
     /// The earliest first. Logs may have no run file, as when the plugin was loaded by hand.
     pub runs: Vec<RecordedRun>,
@@ -112,6 +113,7 @@ impl Recording {
         match kind_of(&path) {
             Some(FileKind::Snapshot) => self.snapshots.push(path),
             Some(FileKind::Stacks) => self.stack_files.push(path),
+            Some(FileKind::Size) => self.size_files.push(path),
             Some(FileKind::Step) => self.step_files.push(path),
             Some(FileKind::Progress) => match Unfinished::read(&path) {
                 Ok(unfinished) => self.unfinished.push(unfinished),

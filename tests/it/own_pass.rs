@@ -4,7 +4,7 @@ use passtat::format::Stage;
 
 use crate::support::*;
 
-const BUILD: &str = "clang++ $(llvm-config --cxxflags) -fno-rtti -shared -fPIC";
+const BUILD: &str = "clang++ $(llvm-config --cxxflags) -std=c++17 -fno-rtti -shared -fPIC";
 
 fn with_own_passes(version: u32) -> Place {
     let place = Place::on(version);
@@ -30,7 +30,10 @@ fn positions_requests_and_false_claims_name_the_users_passes() {
         let place = with_own_passes(version);
         record(&place, "+timeline", "pad<1>,fib,pad<20>,dce,pad<3>");
         let rows = &place.json("passtat report --by pipeline --pass pad")["pipeline"];
-        assert_eq!([column(rows, "text"), column(rows, "delta")], [["pad<1>", "pad<20>", "pad<3>"], ["1", "20", "3"]]);
+        assert_eq!(
+            [column(rows, "text"), column(rows, "delta")],
+            [["pad<1>", "pad<20>", "pad<3>"], ["1", "20", "3"]]
+        );
         assert_has(&place.run("passtat trace -o t.json; cat t.json").out, &["\"text\":\"pad<20>\""]);
 
         // dce keeps the dominator tree that `pad<20>` had thrown away.
@@ -41,7 +44,10 @@ fn positions_requests_and_false_claims_name_the_users_passes() {
         record(&place, "", "fib,instnamer,pad<2>");
         let changers = &place.json("passtat histogram --opcode freeze")["passes"];
         assert_eq!([column(changers, "name"), column(changers, "delta")], [["Quiet", "Filler"], ["7", "2"]]);
-        assert_has(&place.run("passtat report").out, &["Quiet changed the IR in 1 run", "preserved everything"]);
+        assert_has(
+            &place.run("passtat report").out,
+            &["Quiet changed the IR in 1 run", "preserved everything"],
+        );
     }
 }
 
@@ -50,7 +56,7 @@ fn a_pass_inside_llvm_that_fibs_is_unattributed_until_verified() {
     let place = with_own_passes(22);
     let changers = |collect: &str| {
         place.run(&format!(
-            "cp own.so libLLVMOwn.so; PASSTAT_COLLECT={collect} passtat run -q -- \
+            "rm -rf passtat-out; cp own.so libLLVMOwn.so; PASSTAT_COLLECT={collect} passtat run -q -- \
              opt -load-pass-plugin=./libLLVMOwn.so -passes=fib,instnamer -disable-output a.ll"
         ));
         assert_books_balance(&place.log("passtat-out"));
@@ -71,11 +77,17 @@ fn experiments_load_the_plugin_and_keep_its_parameters() {
     assert_has(&found, &["Filler", "not LLVM's", "own.so"]);
     assert_has(&place.read("bug/replay.sh"), &["pad<400>", "own.so"]);
     for mode in ["duplicate", "loop"] {
-        let cost = format!("passtat cost a.ll --cc opt --mode {mode} --passes 'pad<2>' -- -load-pass-plugin=./own.so");
+        let cost = format!(
+            "passtat cost a.ll --cc opt --mode {mode} --passes 'pad<2>' -- -load-pass-plugin=./own.so"
+        );
         assert_has(&place.run(&cost).out, &["Filler"]);
     }
-    place.write("p.csv", "benchmark,program,expected,old,new\nb,p,Eq,a.c,a.c\n").write("a.c", "int f(int x) { return x; }");
-    let totals = place.json_of("passtat pairs p.csv -o pairs --passes 'pad<2>' --format json -- -load-pass-plugin=./own.so");
+    place
+        .write("p.csv", "benchmark,program,expected,old,new\nb,p,Eq,a.c,a.c\n")
+        .write("a.c", "int f(int x) { return x; }");
+    let totals = place.json_of(
+        "passtat pairs p.csv -o pairs --passes 'pad<2>' --format json -- -load-pass-plugin=./own.so",
+    );
     assert_eq!(totals["totals"][0]["eq_eq"], 1);
 }
 
@@ -83,12 +95,19 @@ fn experiments_load_the_plugin_and_keep_its_parameters() {
 fn positions_add_up_to_their_passes_and_spell_llvms_parameters() {
     for version in VERSIONS {
         let place = Place::on(version);
-        place.run("PASSTAT_COLLECT=+pipeline,+verify passtat run -q -- clang -O2 -c $INPUTS/lua/{lzio,ltable}.c");
+        place.run(
+            "PASSTAT_COLLECT=+pipeline,+verify passtat run -q -- clang -O2 -c $INPUTS/lua/{lzio,ltable}.c",
+        );
         for log in place.logs("passtat-out") {
             for pass in log.passes.iter().filter(|pass| pass.runs.is_some()) {
                 let positions = || log.positions.iter().filter(|position| position.name == pass.name);
                 let sums = (positions().map(|it| it.runs).sum(), positions().map(|it| it.delta).sum());
-                assert_eq!((Some(sums.0), Some(sums.1), None), (pass.runs, pass.delta, pass.unreported), "{}", pass.name);
+                assert_eq!(
+                    (Some(sums.0), Some(sums.1), None),
+                    (pass.runs, pass.delta, pass.unreported),
+                    "{}",
+                    pass.name
+                );
             }
             for analysis in &log.analyses {
                 let requests = log.requests.iter().filter(|request| request.name == analysis.name);
@@ -101,7 +120,8 @@ fn positions_add_up_to_their_passes_and_spell_llvms_parameters() {
             let mut printed = printed.trim().split([',', '(', ')']);
             let log = place.logs("passtat-out").remove(0);
             let texts = log.positions.iter().map(|position| position.text.to_string());
-            for text in texts.filter(|text| !["loop-simplify", "lcssa", "inliner-wrapper"].contains(&&**text)) {
+            for text in texts.filter(|text| !["loop-simplify", "lcssa", "inliner-wrapper"].contains(&&**text))
+            {
                 assert!(printed.any(|element| element == text), "LLVM {version}: {text}");
             }
         }
@@ -112,7 +132,9 @@ fn positions_add_up_to_their_passes_and_spell_llvms_parameters() {
 fn tools_that_a_script_calls_are_recorded_and_other_builds_keep_their_path() {
     let place = Place::new();
     place.write("go.sh", "opt -O1 a.ll -o b.bc && llc b.bc -o b.s\n").write("a.c", cases::forced_unroll(40));
-    place.run("clang -O2 -S -emit-llvm a.c; sh go.sh; mv b.s plain.s; passtat run -q -- sh go.sh; cmp b.s plain.s");
+    place.run(
+        "clang -O2 -S -emit-llvm a.c; sh go.sh; mv b.s plain.s; passtat run -q -- sh go.sh; cmp b.s plain.s",
+    );
     let mut hosts = Vec::from_iter(place.logs("passtat-out").iter().map(|log| log.module.host.to_string()));
     hosts.sort();
     assert_eq!(hosts, ["llc", "opt"]);
@@ -125,10 +147,12 @@ fn llc_and_every_back_end_have_passes() {
     for version in VERSIONS {
         let place = Place::on(version);
         place.write("a.c", cases::forced_unroll(300)).write("tiny.ll", "@x = global i8 0\n");
-        place.run("clang -O2 -S -emit-llvm a.c; llc -load=$PLUGIN -enable-ipra a.ll; passtat doctor --cc llc");
+        place
+            .run("clang -O2 -S -emit-llvm a.c; llc -load=$PLUGIN -enable-ipra a.ll; passtat doctor --cc llc");
         let log = place.log("passtat-out");
         assert_eq!(log.functions.iter().max_by_key(|function| function.samples).unwrap().function, "smear");
-        let managers = log.passes.iter().filter(|pass| pass.stage == Stage::Backend && pass.name == "(pass-manager)");
+        let managers =
+            log.passes.iter().filter(|pass| pass.stage == Stage::Backend && pass.name == "(pass-manager)");
         assert!(4 * managers.filter_map(|pass| pass.samples).sum::<u64>() < log.module.samples.unwrap());
         place.run("PASSTAT_DIR=tiny llc -load=$PLUGIN tiny.ll");
         assert_eq!(place.log("tiny").source, "tiny.ll");

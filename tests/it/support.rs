@@ -112,7 +112,7 @@ impl Place {
         };
         let is_a_log = |path: &&PathBuf| {
             path.extension()
-                .is_none_or(|ending| !["run", "step", "stacks"].iter().any(|other| ending == *other))
+                .is_none_or(|ending| !["run", "step", "stacks", "size"].iter().any(|other| ending == *other))
         };
         self.files(directory).iter().filter(is_a_log).map(parse).collect()
     }

@@ -7,6 +7,7 @@ mod memory;
 mod origins;
 mod positions;
 mod requests;
+mod sites;
 mod sizes;
 mod snapshots;
 mod timeline;
@@ -23,9 +24,10 @@ fn start<C: Collector + Default + 'static>() -> Box<dyn Collector> {
 }
 
 /// In the order of their lines in a log.
-const COLLECTORS: [(Statistic, Start); 8] = [
+const COLLECTORS: [(Statistic, Start); 9] = [
     (Statistic::Sizes, start::<sizes::SizeCollector>),
     (Statistic::Origins, start::<origins::OriginCollector>),
+    (Statistic::Origins, start::<sites::SiteCollector>),
     (Statistic::Hoisting, start::<hoisting::HoistCollector>),
     (Statistic::Fingerprints, start::<fingerprints::FingerprintCollector>),
     (Statistic::Timeline, start::<timeline::TimelineCollector>),

@@ -113,6 +113,7 @@ unsafe extern "C" fn enter(file: *const EnteredFile) {
             file.name.get(),
             file.is_system,
             Some(file.line).filter(|&line| line > 0),
+            file.text.size,
         );
     });
 }

@@ -17,6 +17,7 @@ struct File {
     includer: Option<usize>,
     line: Option<u32>,
     includes: u64,
+    bytes: u64,
     /// How often it is open now. A header can include itself, and that time counts once.
     open: u32,
     time: Duration,
@@ -30,13 +31,15 @@ pub struct Includes {
     by_path: FxHashMap<Box<[u8]>, usize>,
     /// The file of each entry, in their order.
     entries: Vec<usize>,
-    /// The files that are open, and since when.
-    stack: Vec<(usize, Duration)>,
+    /// The files that are open, since when, and `bytes` then.
+    stack: Vec<(usize, Duration, u64)>,
+    /// All that has been read.
+    pub bytes: u64,
     last_change: Duration,
 }
 
 impl Includes {
-    pub fn enter(&mut self, path: &[u8], is_system: bool, line: Option<u32>, now: Duration) {
+    pub fn enter(&mut self, path: &[u8], is_system: bool, line: Option<u32>, size: usize, now: Duration) {
         let includer = self.charge(now);
         let known =
             if path.is_empty() && includer.is_some() { Some(0) } else { self.by_path.get(path).copied() };
@@ -48,15 +51,20 @@ impl Includes {
         self.files[index].includes += 1;
         self.files[index].open += 1;
         self.entries.push(index);
-        self.stack.push((index, now));
+        self.stack.push((index, now, self.bytes));
+        // clang's own definitions hold the command line.
+        self.bytes += if path.is_empty() && includer.is_some() { 0 } else { size as u64 };
     }
 
     pub fn leave(&mut self, now: Duration) {
         self.charge(now);
-        if let Some((index, since)) = self.stack.pop() {
+        if let Some((index, since, bytes)) = self.stack.pop() {
             let file = &mut self.files[index];
             file.open -= 1;
-            file.time += if file.open == 0 { now.saturating_sub(since) } else { Duration::ZERO };
+            if file.open == 0 {
+                file.time += now.saturating_sub(since);
+                file.bytes += self.bytes - bytes;
+            }
         }
     }
 
@@ -69,7 +77,7 @@ impl Includes {
     /// Returns the file that is being read.
     fn charge(&mut self, now: Duration) -> Option<usize> {
         let time = now.saturating_sub(std::mem::replace(&mut self.last_change, now));
-        self.stack.last().map(|&(index, _)| index).inspect(|&index| self.files[index].self_time += time)
+        self.stack.last().map(|&(index, ..)| index).inspect(|&index| self.files[index].self_time += time)
     }
 
     pub fn path_of(&self, entry: usize) -> &[u8] {
@@ -108,6 +116,7 @@ impl Includes {
                 includer: includer.map(|place| place as u64),
                 line: file.line.map(Into::into),
                 includes: file.includes,
+                bytes: Some(file.bytes),
                 self_cpu_time_ns: file.self_time.as_nanos() as u64,
                 cpu_time_ns: file.time.as_nanos() as u64,
             });
@@ -123,21 +132,24 @@ mod tests {
     #[test]
     fn a_header_has_its_time_with_and_without_what_it_includes() {
         let (mut includes, at) = (Includes::default(), Duration::from_micros);
-        includes.enter(b"a.c", false, None, at(0));
-        includes.enter(b"own.h", false, Some(3), at(1_000));
-        includes.enter(b"system.h", true, Some(7), at(3_000));
-        includes.enter(b"tiny.h", true, Some(1), at(4_000));
+        includes.enter(b"a.c", false, None, 10, at(0));
+        includes.enter(b"own.h", false, Some(3), 10, at(1_000));
+        includes.enter(b"system.h", true, Some(7), 10, at(3_000));
+        includes.enter(b"tiny.h", true, Some(1), 10, at(4_000));
         includes.leave(at(4_010));
-        includes.enter(b"own.h", false, Some(2), at(5_000));
+        includes.enter(b"own.h", false, Some(2), 10, at(5_000));
         includes.leave(at(6_000));
         includes.leave(at(7_000));
         includes.leave_all(at(9_000));
         let shown = |header: &Header| {
             let (own, all) = (header.self_cpu_time_ns / 1000, header.cpu_time_ns / 1000);
-            format!("{} {:?} x{} {own} {all}", header.file, header.includer, header.includes)
+            format!(
+                "{} {:?} x{} {own} {all} {:?}",
+                header.file, header.includer, header.includes, header.bytes
+            )
         };
         let rows: Vec<_> = includes.records().iter().map(shown).collect();
-        assert_eq!(rows, ["own.h None x2 5000 8000", "system.h Some(0) x1 3000 4000"]);
+        assert_eq!(rows, ["own.h None x2 5000 8000 Some(40)", "system.h Some(0) x1 3000 4000 Some(30)"]);
         assert_eq!(includes.included_at(3), Some((&b"own.h"[..], 7)));
     }
 }

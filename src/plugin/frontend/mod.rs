@@ -51,8 +51,8 @@ impl FrontEnd {
     }
 
     /// `line` is that of the `#include`.
-    pub fn enter(&mut self, path: &[u8], is_system: bool, line: Option<u32>) {
-        self.includes.enter(path, is_system, line, process_time());
+    pub fn enter(&mut self, path: &[u8], is_system: bool, line: Option<u32>, size: usize) {
+        self.includes.enter(path, is_system, line, size, process_time());
     }
 
     pub fn leave(&mut self) {
@@ -96,6 +96,7 @@ impl FrontEnd {
             self.results.declarations = templates::slow_declarations(&self.samples, ast);
         }
         self.results.headers = self.includes.records();
+        self.results.step.source_bytes = Some(self.includes.bytes);
         self.samples.release();
         self.parsed_at = Some(now);
     }

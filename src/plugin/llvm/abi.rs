@@ -110,6 +110,12 @@ shared! {
         line: u32,
     }
 
+    /// A call that was inlined. The file and line of `caller` are the call's.
+    struct CallSite {
+        caller: Subprogram,
+        inlined_at: *mut c_void,
+    }
+
     struct StackReader {
         v_table: *const c_void,
         head: *const c_void,

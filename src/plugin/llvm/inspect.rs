@@ -71,6 +71,19 @@ impl<'a> Instruction<'a> {
         Address::of(self.0.inlined_at)
     }
 
+    /// The calls through which it was inlined, the innermost first: each caller, with the call's line.
+    pub fn callers(&self) -> impl Iterator<Item = SourceFunction> {
+        let mut next = self.0.inlined_at;
+        std::iter::from_fn(move || {
+            // SAFETY: the location lives as long as the instruction, and holds the text.
+            unsafe {
+                let site = (!next.is_null()).then(|| shim::passtat_call_site(next))?;
+                next = site.inlined_at;
+                Some(SourceFunction::of(site.caller))
+            }
+        })
+    }
+
     pub fn operands(&self) -> impl Iterator<Item = Option<Address>> {
         // SAFETY: the instruction is alive.
         unsafe { live_counts::operands_of(self.0.instruction.cast()) }.map(Address::of)
@@ -85,16 +98,22 @@ pub struct SourceFunction {
     pub line: u32,
 }
 
+impl SourceFunction {
+    /// # Safety
+    /// The text is alive.
+    unsafe fn of(abi::Subprogram { name, directory, file, line }: abi::Subprogram) -> Self {
+        // SAFETY: by this function's contract.
+        let (name, directory, file) = unsafe { (name.get(), directory.get(), file.get()) };
+        let is_whole = file.starts_with(b"/") || directory.is_empty();
+        let file = if is_whole { file.to_vec() } else { [directory, b"/", file].concat() };
+        Self { name: name.to_vec(), file, line }
+    }
+}
+
 impl Subprogram<'_> {
     pub fn source(self) -> SourceFunction {
         // SAFETY: the subprogram is alive, and holds the text.
-        let (name, directory, file, line) = unsafe {
-            let abi::Subprogram { name, directory, file, line } = shim::passtat_subprogram(self.pointer());
-            (name.get(), directory.get(), file.get(), line)
-        };
-        let is_whole = file.starts_with(b"/") || directory.is_empty();
-        let file = if is_whole { file.to_vec() } else { [directory, b"/", file].concat() };
-        SourceFunction { name: name.to_vec(), file, line }
+        unsafe { SourceFunction::of(shim::passtat_subprogram(self.pointer())) }
     }
 }
 

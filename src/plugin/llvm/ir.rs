@@ -36,6 +36,10 @@ pub trait Ir: Copy {
     /// The functions whose instructions use this one.
     fn users(self, function: Self::Function) -> Vec<Self::Function>;
     fn name(&self, function: Self::Function) -> &[u8];
+    /// Its file and line, if it has debug information.
+    fn definition(self, _: Self::Function) -> Option<(Box<[u8]>, u32)> {
+        None
+    }
     fn has_body(self, function: Self::Function) -> bool;
     /// Whether the body is only there to be inlined.
     fn is_available_externally(self, function: Self::Function) -> bool;

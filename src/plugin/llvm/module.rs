@@ -16,7 +16,7 @@ use rustc_hash::FxHashSet;
 
 use super::abi::{Counts, Deleted, RawUnit, UnitKind};
 use super::counts::OpcodeNames;
-use super::handles::{Address, Function, Loop, Scc};
+use super::handles::{Address, Function, Loop, Scc, Subprogram};
 use super::ir::{Deletion, Ir, Unit};
 use super::live_counts::{self, LiveCounts};
 use super::shim;
@@ -213,6 +213,13 @@ impl<'a> Ir for Module<'a> {
 
     fn name(&self, function: Function<'a>) -> &[u8] {
         function.name()
+    }
+
+    fn definition(self, function: Function) -> Option<(Box<[u8]>, u32)> {
+        // SAFETY: the function is alive, and so is its debug information.
+        let source =
+            unsafe { Subprogram::new(llvm_sys::debuginfo::LLVMGetSubprogram(function.pointer())) }?.source();
+        (source.line > 0).then(|| (source.file.into(), source.line))
     }
 
     #[inline]

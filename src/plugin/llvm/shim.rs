@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
 
 use super::abi::{
-    Bytes, Counts, Deleted, Description, Hooks, Part, StackReader, StackTop, Subprogram, Yielded,
+    Bytes, CallSite, Counts, Deleted, Description, Hooks, Part, StackReader, StackTop, Subprogram, Yielded,
 };
 
 type TakeText = unsafe extern "C" fn(*mut c_void, Bytes);
@@ -67,6 +67,7 @@ unsafe extern "C" {
         list: *mut c_void,
     );
     pub fn passtat_subprogram(subprogram: *mut c_void) -> Subprogram;
+    pub fn passtat_call_site(location: *mut c_void) -> CallSite;
     pub fn passtat_lay_out(
         inspector: *mut c_void,
         function: LLVMValueRef,

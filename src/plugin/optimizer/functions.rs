@@ -14,6 +14,7 @@ use crate::plugin::llvm::{Address, Counts, Ir};
 pub struct FunctionEntry {
     pub name: Rc<[u8]>,
     pub first_name: Rc<[u8]>,
+    pub definition: Option<(Box<[u8]>, u32)>,
     /// `None` once deleted.
     pub address: Option<Address>,
     pub available_externally: bool,
@@ -128,6 +129,7 @@ impl Functions {
             self.rows.push(FunctionEntry {
                 name: name.clone(),
                 first_name: name.clone(),
+                definition: ir.definition(function),
                 address: None,
                 available_externally: ir.is_available_externally(function),
                 initial_size: 0,

@@ -199,6 +199,8 @@ impl<'a, C> Records<'a, C> {
         Function {
             function: (*function.name).into(),
             was: (function.name != function.first_name).then(|| (*function.first_name).into()),
+            file: function.definition.as_ref().map(|(file, _)| (**file).into()),
+            line: function.definition.as_ref().map(|&(_, line)| line.into()),
             body: self.is_imported(function).then_some(Body::Imported),
             instructions_before: function.initial_size.into(),
             instructions_after: function.size.into(),

@@ -104,6 +104,11 @@ Subprogram passtat_subprogram(const DISubprogram *Of) {
   return {bytesOf(Name), bytesOf(Of->getDirectory()), bytesOf(Of->getFilename()), Of->getLine()};
 }
 
+CallSite passtat_call_site(const DILocation *Of) {
+  Bytes Name = passtat_subprogram(Of->getScope()->getSubprogram()).Name;
+  return {{Name, bytesOf(Of->getDirectory()), bytesOf(Of->getFilename()), Of->getLine()}, Of->getInlinedAt()};
+}
+
 void passtat_lay_out(Inspector *From, const Function *F, void (*Take)(void *, Part, uint32_t, uint32_t),
                      void *Context) {
   for (const BasicBlock &Block : *F) {

@@ -70,6 +70,12 @@ struct Subprogram {
   uint32_t Line;
 };
 
+// A call that was inlined.
+struct CallSite {
+  Subprogram Caller;
+  const void *InlinedAt;
+};
+
 // A function's layout is a block, then that block's other parts, and so on.
 enum class Part : uint32_t { Block, Instruction, Terminator, Successor, Condition };
 

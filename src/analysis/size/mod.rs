@@ -1,0 +1,3 @@
+//! Code size in bytes.
+
+pub mod outputs;

@@ -1,0 +1,89 @@
+//! Adds up the sections and symbols of what a build produced.
+
+use std::collections::BTreeMap;
+
+use passtat::format::{SizeFile, Text};
+use rustc_hash::FxHashSet;
+
+use crate::analysis::Sum;
+use crate::logs::names::{Id, Names};
+use crate::logs::symbols::without_promotion;
+
+pub struct SizedSymbol {
+    /// In `Outputs::symbols`.
+    pub symbol: Id,
+    pub aliases: Box<[Id]>,
+    /// In `Outputs::texts`.
+    pub section: Id,
+    pub file: Option<Id>,
+    pub is_exported: bool,
+    pub bytes: u64,
+}
+
+pub struct SizedOutput {
+    pub path: String,
+    pub is_linked: bool,
+    pub inputs: u64,
+    pub file_bytes: u64,
+    /// By name: its bytes, and whether it is loaded.
+    pub sections: BTreeMap<String, (Sum, bool)>,
+    pub symbols: Vec<SizedSymbol>,
+    /// Of inline functions and their like that an earlier object has too, and that are not in `symbols`.
+    pub repeated_bytes: Sum,
+}
+
+impl SizedOutput {
+    /// What it takes in memory, and adds to a program.
+    pub fn bytes(&self) -> Sum {
+        let loaded = self.sections.values().filter(|(_, is_loaded)| *is_loaded);
+        loaded.map(|(bytes, _)| bytes).sum::<Sum>() - self.repeated_bytes
+    }
+}
+
+#[derive(Default)]
+pub struct Outputs {
+    pub all: Vec<SizedOutput>,
+    pub symbols: Names,
+    pub texts: Names,
+    weak_in_objects: FxHashSet<Id>,
+}
+
+impl Outputs {
+    pub fn add(&mut self, file: &SizeFile) {
+        let mut output = SizedOutput {
+            path: file.output.path.to_string(),
+            is_linked: file.output.linked,
+            inputs: file.output.inputs,
+            file_bytes: file.output.file_bytes,
+            sections: BTreeMap::new(),
+            symbols: Vec::new(),
+            repeated_bytes: 0,
+        };
+        for section in &file.sections {
+            output.sections.entry(section.name.to_string()).or_insert((0, section.loaded)).0 +=
+                Sum::from(section.bytes);
+        }
+        for line in &file.symbols {
+            let mut id = |name: &Text| self.symbols.id(without_promotion(name.as_bytes()));
+            let (symbol, aliases) = (id(&line.symbol), line.aliases.iter().map(id).collect());
+            if !output.is_linked && line.weak == Some(true) && !self.weak_in_objects.insert(symbol) {
+                output.repeated_bytes += Sum::from(line.bytes);
+                continue;
+            }
+            output.symbols.push(SizedSymbol {
+                symbol,
+                aliases,
+                section: self.texts.id(line.section.as_bytes()),
+                file: line.file.as_ref().map(|file| self.texts.id(file.as_bytes())),
+                is_exported: line.exported == Some(true),
+                bytes: line.bytes,
+            });
+        }
+        self.all.push(output);
+    }
+
+    /// The figure that budgets and trends follow.
+    pub fn bytes(&self) -> Sum {
+        self.all.iter().map(SizedOutput::bytes).sum()
+    }
+}

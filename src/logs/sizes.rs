@@ -1,0 +1,39 @@
+//! The `.size` files of a recording.
+
+use anyhow::Result;
+use passtat::format::SizeFile;
+use rustc_hash::FxHashMap;
+
+use super::recording::{Recording, read_lines};
+
+impl Recording {
+    /// Calls `visit` with each output once, in the order of their paths. Of a path that several runs
+    /// wrote, as with `--append`, the last counts. Returns how many there were.
+    pub fn read_outputs(&mut self, mut visit: impl FnMut(&SizeFile)) -> usize {
+        let (mut buffer, mut latest) = (Vec::new(), FxHashMap::default());
+        let read = |path, buffer: &mut Vec<u8>| read_lines(path, buffer, |head| SizeFile::parse(head).err());
+        let files = self.size_files.clone();
+        for path in &files {
+            let mut attempt = || -> Result<_> {
+                read(path, &mut buffer)?;
+                let output = SizeFile::parse_first_line(&buffer)?.1;
+                let order = self.runs.iter().position(|run| run.id == output.run.as_bytes());
+                let known = latest.entry(output.path.to_string()).or_insert((order, path));
+                *known = (order, path).max(*known);
+                Ok(())
+            };
+            attempt().unwrap_or_else(|error| self.leave_out(path, &error));
+        }
+        let mut latest = Vec::from_iter(latest);
+        latest.sort();
+        for (_, (_, path)) in &latest {
+            let mut attempt = || -> Result<_> {
+                read(path, &mut buffer)?;
+                visit(&SizeFile::parse(&buffer)?);
+                Ok(())
+            };
+            attempt().unwrap_or_else(|error| self.leave_out(path, &error));
+        }
+        latest.len()
+    }
+}
