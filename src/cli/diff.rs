@@ -1,5 +1,6 @@
 //! `passtat diff`.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -9,20 +10,22 @@ use passtat::format::Statistic;
 use super::input::{self, Missing, Scope};
 use super::output::{FormatName, Output, Warnings, add_to_step_summary, checked};
 use crate::analysis::Outcome;
-use crate::analysis::diff::budget::{self, Metric, Rule};
+use crate::analysis::diff::budget::{self, Metric, Resource, Rule, Verdict};
 use crate::analysis::diff::coverage::{Assumption, Coverage};
 use crate::analysis::diff::difference::{Difference, Side};
 use crate::analysis::diff::gate::{Gate, Question};
 use crate::analysis::diff::inventory::Inventory;
+use crate::analysis::diff::resources::{Each, ResourceGate};
 use crate::analysis::diff::sameness;
 use crate::analysis::diff::sides::Sides;
 use crate::analysis::diff::timings::Timings;
+use crate::analysis::diff::usage::Usage;
 use crate::analysis::frontend::headers::inner_sources;
 use crate::analysis::time::totals::how_to_record;
 use crate::logs::filter::Filter;
 use crate::logs::recording::Recording;
 use crate::render::document::{Block, Document};
-use crate::render::views::{diff, gate, timings};
+use crate::render::views::{budgets, diff, gate, timings};
 
 const ROWS: usize = 8;
 
@@ -32,6 +35,7 @@ const ROWS: usize = 8;
 Examples:
   passtat diff old new
   passtat diff old new --by header
+  passtat diff old new --budget 'bytes<=+1%' --budget 'source_bytes<=+5%' --budget 'time<=+20%'
   passtat diff old new --budget 'instructions<=+2%' --budget 'op.call<=+0'
   passtat diff old new --budget 'instructions<=5000' --each function
   passtat diff old new --same-code --function parse    needs PASSTAT_COLLECT=+fingerprints
@@ -41,7 +45,7 @@ Where GITHUB_STEP_SUMMARY is set, the Markdown is appended to it.")]
 pub struct Arguments {
     old: PathBuf,
     new: PathBuf,
-    /// METRIC<=LIMIT. METRIC is instructions, size or op.NAME; LIMIT is 5000, +10 or +2%
+    /// METRIC<=LIMIT. METRIC is bytes, source_bytes, time, memory, instructions, size or op.NAME; LIMIT is 5000, 2MiB, 90s, +10 or +2%
     #[arg(long, value_name = "RULE")]
     budget: Vec<Rule>,
     /// Apply each budget to every function or file, and not to their total
@@ -63,12 +67,6 @@ pub struct Arguments {
     scope: Scope,
     #[command(flatten)]
     output: Output,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Each {
-    Function,
-    File,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -98,6 +96,18 @@ impl By {
 impl Arguments {
     fn is_a_check(&self) -> bool {
         self.same_code || !self.budget.is_empty()
+    }
+
+    /// Whether a check rests on the logs, and not only on steps and outputs.
+    fn checks_logs(&self) -> bool {
+        self.same_code || self.budget.iter().any(|rule| rule.resource().is_none())
+    }
+
+    fn assumption(&self) -> Option<Assumption> {
+        self.missing.map(|missing| match missing {
+            Missing::Unchanged => Assumption::Unchanged,
+            Missing::Removed => Assumption::Removed,
+        })
     }
 
     fn shows_counts(&self) -> bool {
@@ -134,8 +144,29 @@ fn require_counts(
     {
         bail!("not all logs have {}: {}", statistic.as_str(), how_to_record(statistic));
     }
+    if arguments.is_a_check() && !arguments.checks_logs() {
+        // A table or an output may be selected, which no log has.
+        return Ok(());
+    }
     // What one side lacks is a change, and no mistake.
     sides[0].code.chosen.check().or_else(|_| sides[1].code.chosen.check())
+}
+
+fn resource_verdicts<'a>(
+    arguments: &'a Arguments,
+    usages: &[Usage; 2],
+    recordings: [&Recording; 2],
+    warnings: &mut Warnings,
+) -> Result<Vec<Verdict<'a>>> {
+    let filter = &arguments.scope.filter(None);
+    let gate =
+        ResourceGate { usages, recordings, filter, assumption: arguments.assumption(), each: arguments.each };
+    let (mut verdicts, mut absences) = (Vec::new(), BTreeSet::new());
+    for (rule, resource) in arguments.budget.iter().filter_map(|rule| Some((rule, rule.resource()?))) {
+        verdicts.extend(gate.verdicts(rule, resource, &mut absences)?);
+    }
+    warnings.extend(budgets::warnings(&absences));
+    Ok(verdicts)
 }
 
 /// For recordings of which one has no IR, as from gcc or `cargo check`.
@@ -144,29 +175,42 @@ fn diff_steps(
     title: &str,
     without_ir: usize,
     sides: &[Side; 2],
+    verdicts: &[Verdict],
     warnings: &mut Warnings,
 ) -> Result<Outcome> {
+    let outcome = verdicts.iter().map(|verdict| verdict.outcome).max();
     let lack = format!("{} has steps and no IR", arguments.place(without_ir)[0].display());
-    if arguments.is_a_check() {
+    if arguments.checks_logs() {
         bail!("{lack}, so no check can pass: record a build in which clang or rustc generates code");
     }
-    if arguments.scope.function.is_some() || arguments.by.is_some_and(|by| !by.is_of_times()) {
+    if arguments.scope.function.is_some() && outcome.is_none()
+        || arguments.by.is_some_and(|by| !by.is_of_times())
+    {
         bail!("{lack}, so only its times can be compared: leave out --function and --by");
     }
-    sides[0].times.chosen.check().or_else(|_| sides[1].times.chosen.check())?;
-    let Some(times) = Timings::of(sides.each_ref().map(|side| &side.times), false) else {
-        bail!("{lack}, and the sides have no steps to compare: record both with `passtat run`");
-    };
+    let times = Timings::of(sides.each_ref().map(|side| &side.times), false);
+    if outcome.is_none() {
+        sides[0].times.chosen.check().or_else(|_| sides[1].times.chosen.check())?;
+        if times.is_none() {
+            bail!("{lack}, and the sides have no steps to compare: record both with `passtat run`");
+        }
+    }
     print(arguments, warnings, |top, all_rows| {
         let mut document = Document::new(title);
-        timings::add_facts(&times, &mut document);
-        document.say(timings::summary(&times));
-        document.say(format!("No instructions are compared: {lack}."));
-        timings::add_tables(&times, all_rows, top, &mut document);
-        document.csv_table = Some(By::Step.table());
+        if let Some(outcome) = outcome {
+            gate::add_outcome(outcome, &mut document);
+            budgets::add(verdicts, outcome, top.max(arguments.budget.len()), &mut document);
+        }
+        if let Some(times) = &times {
+            timings::add_facts(times, &mut document);
+            document.say(timings::summary(times));
+            document.say(format!("No instructions are compared: {lack}."));
+            timings::add_tables(times, all_rows, top, &mut document);
+        }
+        document.csv_table.get_or_insert(By::Step.table());
         document
     })?;
-    Ok(Outcome::Passes)
+    Ok(outcome.unwrap_or(Outcome::Passes))
 }
 
 /// `document` takes the number of rows, and whether to list the times that may be noise.
@@ -200,22 +244,34 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
     let mut inventories = [Inventory::new(&filter), Inventory::new(&filter)];
     let mut without_ir = None;
     let mut inner: [Vec<String>; 2] = Default::default();
+    let mut usages: [Usage; 2] = Default::default();
+    let has_rule_on = |wanted: fn(Resource) -> bool| rules.iter().filter_map(Rule::resource).any(wanted);
+    let (judges_bytes, judges_steps) =
+        (has_rule_on(|it| it == Resource::Bytes), has_rule_on(|it| it != Resource::Bytes));
     let mut read = |side: usize| {
+        let usage = &mut usages[side];
         let mut recording = input::visit(arguments.place(side), |entry| {
             inventories[side].add(entry);
             sides.add(side, entry);
+            if judges_bytes {
+                usage.histories.add(entry);
+            }
         })?;
+        let outputs = recording.read_outputs(|file| usage.outputs.add(file));
         let (times, mut has_compiled) = (&mut sides.counts[side].times, false);
         recording.read_steps(|entry| {
             let is_a_script = |file: &String| file.ends_with(".py") || file.ends_with(".pl");
             has_compiled |= entry.file.as_ref().is_some_and(|file| !is_a_script(file));
             inner[side].extend(inner_sources(entry).map(|(source, _)| source));
             times.add_step(entry);
+            if judges_steps {
+                usage.add_step(entry);
+            }
         });
         times.finish();
         // A new build that was up to date may still have steps, such as make or a generator.
-        if recording.modules == 0
-            && recording.steps > 0
+        if recording.modules == recording.uncounted
+            && (recording.steps > 0 || side == 0 && judges_bytes && outputs > 0)
             && (side == 0 || has_compiled || recording.runs.is_empty())
         {
             without_ir.get_or_insert(side);
@@ -223,20 +279,18 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
         warnings.extend(recording.all_warnings(true));
         input::warn_of_unfinished(&recording, warnings);
         // A build that was up to date leaves only its run file.
-        if side == 0 || recording.runs.is_empty() {
+        if (side == 0 || recording.runs.is_empty()) && !(judges_bytes && outputs > 0) {
             recording.require_something()?;
         }
         anyhow::Ok(recording)
     };
     let recordings = [&read(0)?, &read(1)?];
+    let mut verdicts = resource_verdicts(arguments, &usages, recordings, warnings)?;
     if let Some(side) = without_ir {
-        return diff_steps(arguments, title, side, &sides.counts, warnings);
+        return diff_steps(arguments, title, side, &sides.counts, &verdicts, warnings);
     }
 
-    let assumption = arguments.missing.map(|missing| match missing {
-        Missing::Unchanged => Assumption::Unchanged,
-        Missing::Removed => Assumption::Removed,
-    });
+    let assumption = arguments.assumption();
     // A unity build has the other's sources inside its own. A check still needs to be told so.
     let is_unified = (0..2).any(|side| {
         inner[side].iter().any(|source| {
@@ -253,7 +307,7 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
         each_file: arguments.each == Some(Each::File),
     };
     let gate = Gate::new(&coverage, &inventories, recordings, &question);
-    warnings.extend(gate::warnings(&gate, arguments.is_a_check()));
+    warnings.extend(gate::warnings(&gate, arguments.checks_logs()));
     if arguments.shows_counts() {
         require_counts(arguments, &filter, recordings, &sides.counts)?;
     }
@@ -300,7 +354,13 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
         budget::checks(rules, items)
     });
     let of_code = verdict.as_ref().map(|(sameness, _)| gate.of_sameness(sameness));
-    let outcome = of_code.max((!rules.is_empty()).then(|| gate.of_checks(&checks)));
+    let of_counts = rules.iter().any(|rule| rule.resource().is_none()).then(|| gate.of_checks(&checks));
+    let of_budgets = verdicts.iter().map(|verdict| verdict.outcome).chain(of_counts).max();
+    let outcome = of_code.max(of_budgets);
+    if let Some(difference) = &difference {
+        verdicts.extend(checks.iter().map(|check| check.verdict(gate.of_check(check), difference)));
+    }
+    verdicts.sort_by_key(|verdict| verdict.figures[1] <= verdict.allowed);
 
     let has_sizes = all_have(recordings, Statistic::Sizes);
     print(arguments, warnings, |top, all_rows| {
@@ -309,12 +369,15 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
         if let Some(((sameness, fingerprints), outcome)) = verdict.as_ref().zip(of_code) {
             diff::add_verdict(sameness, fingerprints, outcome, top, &mut document);
         }
-        if let Some(difference) = difference.as_ref().filter(|_| !rules.is_empty()) {
-            diff::add_budgets(&checks, difference, &gate, top.max(rules.len()), &mut document);
+        if let Some(outcome) = of_budgets {
+            budgets::add(&verdicts, outcome, top.max(rules.len()), &mut document);
         }
         let after_checks = document.blocks.len();
         if let Some(difference) = &difference {
             diff::add_totals(&totals, has_sizes, &mut document);
+            if filter.file.is_none() && filter.function.is_none() {
+                diff::add_bytes(usages.each_ref().map(|usage| &usage.outputs), &mut document);
+            }
             diff::add_changes(difference, &sides.counts, &gate, has_sizes, top, &mut document);
         }
         if let Some(times) = &times {

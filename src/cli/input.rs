@@ -101,7 +101,9 @@ pub fn read_with_steps<T: Send>(
 pub fn require(recording: &Recording, statistic: Statistic, warnings: &mut Warnings) -> Result<()> {
     let (name, advice, lacking) =
         (statistic.as_str(), how_to_record(statistic), recording.lacking(statistic));
-    if !recording.has(statistic) {
+    if recording.modules > 0 && recording.uncounted == recording.modules {
+        bail!("these logs have only the back end's times, since no optimizer ran: see `passtat report`");
+    } else if !recording.has(statistic) {
         bail!("these logs have no {name}: {advice}");
     }
     warnings.extend(

@@ -56,6 +56,8 @@ pub fn execute(Arguments { output, time_limit, format, command }: &Arguments) ->
             "wrote {}. It has the compile's command line, and any file beside it has your code",
             report.display()
         ));
+    } else if output.is_some() {
+        tell("wrote no report, since nothing stands out");
     }
     Ok(())
 }

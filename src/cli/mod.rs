@@ -16,6 +16,7 @@ mod plugin;
 mod report;
 mod reproduce;
 mod run;
+mod size;
 mod summary;
 mod trace;
 
@@ -52,6 +53,7 @@ Exit status: 0 fine, 1 a requested check failed, 2 wrong use or nothing readable
 enum Command {
     Run(run::Arguments),
     Report(report::Arguments),
+    Size(size::Arguments),
     Histogram(histogram::Arguments),
     Explain(explain::Arguments),
     Investigate(investigate::Arguments),
@@ -103,6 +105,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Cost(arguments) => cost::execute(&arguments)?,
         Command::Export(arguments) => export::execute(&arguments)?,
         Command::Report(arguments) => report::execute(&arguments)?,
+        Command::Size(arguments) => size::execute(&arguments)?,
         Command::Histogram(arguments) => histogram::execute(&arguments)?,
         Command::Trace(arguments) => trace::execute(&arguments)?,
         Command::Plugin(arguments) => plugin::execute(&arguments)?,

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::time::{Instant, SystemTime};
-use std::{env, thread};
+use std::{env, fs, thread};
 
 use anyhow::{Context, Result};
 use passtat::format::{Collect, GapCause, RunFile, Statistic, names};
@@ -82,6 +82,9 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     run_file::store(&directory_now, &file)
         .with_context(|| format!("cannot write to {}", directory.display()))?;
 
+    // By the file system's own clock, which is coarser than ours.
+    let since = fs::metadata(directory_now.join(format!("{id}.run")))?.modified()?;
+
     let mut command = injection.command(&arguments.command);
     command.env(names::DIR, &directory_now).env(names::RUN, &id).env(names::COLLECT, collect_setting());
     let started = Instant::now();
@@ -100,7 +103,7 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     file.steps = watcher.map(Watcher::finish).unwrap_or_default();
     // The command's status is what counts, whatever happens from here on.
     match conclude(&directory_now, file, &injection, status) {
-        Ok(()) => summarize(&directory, &id, arguments.quiet),
+        Ok(()) => summarize(&directory, &id, since, arguments),
         Err(error) => warn(&format!("cannot write to {}: {error}", directory.display())),
     }
     drop((injection, claim));
@@ -148,11 +151,16 @@ fn conclude(
         && status.success()
         && Collect::from_setting(&collect_setting()).0.has(Statistic::Frontend)
     {
-        omissions.extend(file.steps.iter().filter_map(Omission::of_missed_host));
+        omissions.extend(
+            file.steps
+                .iter()
+                .filter(|step| !inventory.unfinished.contains(&step.pid))
+                .filter_map(Omission::of_missed_host),
+        );
     }
     (file.run.logs, file.run.fresh_cargo) = (Some(inventory.logs), injection.had_fresh_cargo());
     (file.gaps, file.listings) = (omissions.iter().map(Omission::record).collect(), inventory.listings());
-    if inventory.logs == 0 && !inventory.has_steps() {
+    if inventory.logs == 0 && !inventory.has_steps() && inventory.unfinished.is_empty() {
         warn(&match file.steps.iter().find(|step| step.input.is_some() && step.output.is_some()) {
             Some(step) => format!(
                 "recorded 0 compiles from the inside: {} has no plugin, as gcc never has, so only its steps were timed",
@@ -177,14 +185,16 @@ fn why_nothing(has_other_reason: bool, status: ExitStatus) -> String {
     }
 }
 
-/// In a process of its own, so that nothing in the logs can cost the build its status.
-fn summarize(directory: &Path, id: &str, is_quiet: bool) {
+/// In a process of its own, so that nothing in the logs or the outputs can cost the build its status.
+fn summarize(directory: &Path, id: &str, since: SystemTime, arguments: &Arguments) {
     let mut summary = Command::new("/proc/self/exe");
     summary
         .args(["summary", id])
-        .args(is_quiet.then_some("--quiet"))
+        .arg(since.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos().to_string())
+        .args(arguments.quiet.then_some("--quiet"))
         .arg("--")
         .arg(directory)
+        .args(arguments.command.windows(2).filter(|pair| pair[0] == "-o").map(|pair| &pair[1]))
         .stdin(Stdio::null());
     if !child::run_in_foreground(&mut summary, drop).is_ok_and(|(status, _)| status.success()) {
         warn("there is no summary, but the logs are there");

@@ -11,6 +11,7 @@ use rustc_hash::FxHashSet;
 use super::output::{progress_bar, tell, terminal, warn};
 use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::totals::Times;
+use crate::experiments::products::Products;
 use crate::launch::quoted;
 use crate::logs::filter::Filter;
 use crate::logs::recording::Recording;
@@ -23,12 +24,16 @@ use crate::render::{self, Format};
 #[derive(clap::Args)]
 pub struct Arguments {
     run: String,
+    /// When it started, in nanoseconds since 1970.
+    since: u64,
     directory: PathBuf,
+    /// What the command was told to write.
+    named: Vec<PathBuf>,
     #[arg(long)]
     quiet: bool,
 }
 
-pub fn execute(Arguments { run, directory, quiet }: &Arguments) -> Result<()> {
+pub fn execute(Arguments { run, since, directory, named, quiet }: &Arguments) -> Result<()> {
     let mut recording = Recording::find(std::slice::from_ref(directory))?;
     if recording.unfinished.iter().any(|compile| compile.fate == Fate::Running) {
         // A compiler that was killed along with the command takes a moment to die.
@@ -48,7 +53,11 @@ pub fn execute(Arguments { run, directory, quiet }: &Arguments) -> Result<()> {
             _ => drop(compiles.insert((module.pid, module.process.as_ref().map(ToString::to_string)))),
         }
     });
+    let mut products = Products::new(*since, named, directory)?;
     recording.read_steps(|entry| {
+        if entry.log.step.run == Some(run.as_str().into()) {
+            products.add_step(entry);
+        }
         times.add_step(entry);
         let step = &entry.log.step;
         match &step.process {
@@ -60,6 +69,9 @@ pub fn execute(Arguments { run, directory, quiet }: &Arguments) -> Result<()> {
         }
     });
     drop(bar);
+    if let Err(error) = products.note(run, directory) {
+        warn(&format!("the sizes of the outputs were not recorded: {error}"));
+    }
     times.finish();
     let has_something = !quiet && compiles.len() + links + others + recording.unfinished.len() > 0;
     let warnings = recording.all_warnings(true);

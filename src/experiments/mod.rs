@@ -4,4 +4,5 @@ pub mod bench;
 pub mod cost;
 pub mod investigate;
 pub mod pairs;
+pub mod products;
 pub mod reproduce;

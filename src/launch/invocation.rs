@@ -48,8 +48,9 @@ impl Invocation {
         let words = |pid| Vec::from_iter(processes::arguments(pid).into_iter().map(OsString::from_vec));
         let own = words(pid);
         kind_of(own.first()?)?;
-        let is_a_job = own.get(1).is_some_and(|word| word == "-cc1");
+        let is_a_job = own.get(1).is_some_and(|word| word == "-cc1" || word == "-fc1");
         let wanted = own.windows(2).find(|pair| pair[0] == "-main-file-name").map(|pair| &pair[1]);
+        let wanted = wanted.or(own.last().filter(|_| is_a_job && own[1] == "-fc1"));
         // The build's job server is gone by the time that this runs again.
         let lasts = |(name, _): &(OsString, OsString)| !name.as_bytes().ends_with(b"MAKEFLAGS");
         let environment = processes::environment(pid).into_iter().filter_map(|entry| variable(&entry));

@@ -69,6 +69,9 @@ impl Outcome {
     /// The line of its output that best says what went wrong.
     pub fn complaint(&self) -> String {
         let output = self.output();
+        if self.status.signal().is_some() && output.contains("Stack dump") && !output.contains("LLVM ERROR") {
+            return format!("it crashed, with {}", self.status);
+        }
         let line =
             output.lines().find(|line| line.to_lowercase().contains("error")).or(output.lines().next());
         line.map_or_else(|| self.status.to_string(), str::to_owned)

@@ -62,7 +62,15 @@ pub fn step(command: &mut Command, limit: Duration) -> Result<()> {
     if outcome.was_stopped {
         bail!("{name} took more than {} s", limit.as_secs_f64());
     } else if !outcome.status.success() {
-        bail!("{name} failed: {}", outcome.complaint());
+        let has_another =
+            command.get_args().any(|word| word.to_string_lossy().starts_with("-load-pass-plugin="));
+        let program = command.get_program().display();
+        let hint = if has_another {
+            format!(". That is {program}: is your plugin built for its LLVM? --cc names another")
+        } else {
+            String::new()
+        };
+        bail!("{name} failed: {}{hint}", outcome.complaint());
     }
     Ok(())
 }

@@ -17,6 +17,7 @@ pub mod llvm_tools;
 mod loading;
 pub mod opt_options;
 pub mod output_dir;
+pub mod outputs;
 pub mod private_target;
 pub mod probe;
 pub mod processes;

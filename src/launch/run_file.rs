@@ -10,7 +10,9 @@ use std::{env, io};
 
 use passtat::format::hosts::HostKind;
 use passtat::format::names::FileKind;
-use passtat::format::{Listing, Log, MAX_LINE_BYTES, Module, Phase, RunFile, Step, StepFile, Text, paths};
+use passtat::format::{
+    Listing, Log, MAX_LINE_BYTES, Module, Phase, Progress, RunFile, Step, StepFile, Text, paths,
+};
 
 /// What one run left in its directory.
 #[derive(Default)]
@@ -21,6 +23,8 @@ pub struct Inventory {
     pub has_a_link: bool,
     /// Whether clang ran a back end of distributed ThinLTO.
     pub distributes_thin_lto: bool,
+    /// The ids of the processes that had the plugin, and didn't finish.
+    pub unfinished: BTreeSet<u64>,
     sources: BTreeSet<PathBuf>,
     /// The process id and start of each `.step` file.
     steps: BTreeSet<(u64, u64)>,
@@ -39,6 +43,12 @@ impl Inventory {
                 },
                 Some(FileKind::Step) => match StepFile::parse_first_line(&first_line(&path)) {
                     Ok((_, step)) if step.run == Some(run.into()) => inventory.add_step(&step),
+                    _ => {}
+                },
+                Some(FileKind::Progress) => match Progress::parse(&first_line(&path)) {
+                    Ok((_, progress)) if progress.run == Some(run.into()) => {
+                        _ = inventory.unfinished.insert(progress.pid)
+                    }
                     _ => {}
                 },
                 _ => {}
@@ -122,10 +132,15 @@ fn listing(directory: &Path) -> io::Result<Listing<'static>> {
 pub fn store(directory: &Path, file: &RunFile) -> io::Result<()> {
     let mut text = Vec::new();
     file.write(&mut text);
+    store_whole(&directory.join(format!("{}.run", file.run.id)), &text)
+}
+
+pub fn store_whole(path: &Path, text: &[u8]) -> io::Result<()> {
+    let directory = path.parent().unwrap_or(path);
     let mut builder = tempfile::Builder::new();
     let partial =
         builder.prefix(".passtat-").permissions(fs::Permissions::from_mode(0o666)).tempfile_in(directory)?;
     fs::write(&partial, text)?;
-    partial.persist(directory.join(format!("{}.run", file.run.id)))?;
+    partial.persist(path)?;
     Ok(())
 }

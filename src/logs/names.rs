@@ -26,6 +26,10 @@ impl Names {
         id
     }
 
+    pub fn find(&self, name: &[u8]) -> Option<Id> {
+        self.ids.get(name).copied()
+    }
+
     pub fn get(&self, id: Id) -> String {
         Text::from(&*self.names[id as usize]).to_string()
     }

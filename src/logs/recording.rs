@@ -59,6 +59,8 @@ pub struct Recording {
     pub unknown_lines: u64,
     /// The logs that were read.
     pub modules: usize,
+    /// Those of them in which no optimizer ran, as in llc, and so nothing was counted.
+    pub uncounted: usize,
     /// For each statistic, the logs that have it.
     collected: BTreeMap<Statistic, usize>,
 }
@@ -174,9 +176,12 @@ impl Recording {
             let names =
                 log.passes.iter().map(|pass| &pass.name).chain(log.analyses.iter().map(|it| &it.name));
             let is_a_name = { names }.any(|name| is_called(&name.to_string(), wanted));
-            let aliased =
-                log.passes.iter().find(|pass| pass.alias == alias).map(|pass| pass.name.to_string());
-            aliased.or(is_a_name.then(|| wanted.to_owned()))
+            let typed = log.passes.iter().find(|pass| pass.alias == alias).map(|pass| &pass.name);
+            let is_printed_so =
+                |text: &Text| without_parameters(&text.to_string()) == without_parameters(wanted);
+            let printed =
+                log.positions.iter().find(|it| !is_a_name && is_printed_so(&it.text)).map(|it| &it.name);
+            typed.or(printed).map(Text::to_string).or(is_a_name.then(|| wanted.to_owned()))
         };
         self.logs.iter().find_map(in_log).unwrap_or_else(|| wanted.to_owned())
     }
@@ -292,6 +297,7 @@ impl<'a, V: FnMut(&ModuleLog)> Shared<'a, V> {
 
     fn visit(&mut self, log: &Log, role: &Role) {
         self.recording.modules += 1;
+        self.recording.uncounted += usize::from(log.module.only.is_some());
         self.recording.unknown_lines += log.unknown_lines;
         for statistic in log.module.collect.iter() {
             *self.recording.collected.entry(statistic).or_default() += 1;

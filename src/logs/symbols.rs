@@ -62,6 +62,14 @@ pub fn folded(symbol: &str) -> String {
     if emptied == name { demangled(symbol) } else { emptied }
 }
 
+/// For a Rust symbol, the first crate in its name.
+pub fn crate_of(symbol: &str) -> Option<String> {
+    let name = rust(symbol)
+        .filter(|name| symbol.starts_with("_R") || rustc_demangle::demangle(symbol).to_string() != *name)?;
+    let path = name.split("::").next()?;
+    Some(path.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()?.to_owned())
+}
+
 /// With neither parameters nor template arguments.
 pub fn plain(symbol: &str) -> String {
     let symbol = String::from_utf8_lossy(without_promotion(symbol.as_bytes()));

@@ -28,6 +28,7 @@ mod own_pass;
 mod released;
 mod report;
 mod same_code;
+mod size;
 mod steps;
 mod trace;
 mod untouched;

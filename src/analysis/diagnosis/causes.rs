@@ -276,6 +276,7 @@ fn is_odd(suspect: &Suspect, cause: &Cause, time_ns: Sum, file_time_ns: Sum, who
         || time_ns >= LONG_NS && (has_tenths(5, file_time_ns) || has_tenths(2, whole_ns));
     let is_all = has_tenths(9, file_time_ns);
     match cause {
+        Cause::Uncounted => leads && time_ns >= LONG_NS,
         Cause::SlowPass { speed, .. } => leads || speed.is_beyond_growth() && time_ns >= 2 * LEAST_NS,
         Cause::Growth(_) if suspect.has_multiplied() => leads,
         Cause::Growth(_) => leads && (is_all || time_ns >= 8 * LONG_NS || suspect.is_its_whole_module()),

@@ -1,7 +1,7 @@
 //! One slow function: what each pass did to it, and why it was slow.
 
 use passtat::format::hosts::HostKind;
-use passtat::format::{Function, Hotspot, Stage};
+use passtat::format::{Function, Hotspot, Stage, Text};
 
 use crate::analysis::Sum;
 use crate::analysis::lasting::Remains;
@@ -28,6 +28,8 @@ const LEAST_START: Sum = 10;
 pub struct PassOnFunction {
     pub name: String,
     pub stage: Stage,
+    /// The user's plugin that has the pass.
+    pub library: Option<String>,
     /// Processor time, as is every figure here.
     pub time_ns: Sum,
     pub samples: Option<u64>,
@@ -42,7 +44,7 @@ pub struct PassOnFunction {
 }
 
 impl PassOnFunction {
-    fn of(hotspot: &Hotspot, remains: &Remains) -> Self {
+    fn of(hotspot: &Hotspot, remains: &Remains, library: Option<&Text>) -> Self {
         let mut opcodes: Vec<(String, Sum)> =
             hotspot.opcodes.iter().map(|(name, change)| (name.to_string(), change.into())).collect();
         opcodes.sort_by_key(|(_, change)| -change);
@@ -51,6 +53,7 @@ impl PassOnFunction {
         Self {
             name: hotspot.name.to_string(),
             stage: hotspot.stage,
+            library: library.map(Text::to_string),
             time_ns: Time::of(hotspot.time_ns, hotspot.wait_ns).cpu,
             samples: hotspot.samples,
             runs: hotspot.runs.unwrap_or(1),
@@ -100,6 +103,8 @@ pub enum Cause {
     Large,
     /// There is too little time to judge by.
     Slight,
+    /// No optimizer ran, so its size is not known.
+    Uncounted,
     /// The same code was fast in other compiles, with this mean time.
     Refuted { copies: Sum, time_ns: Sum },
 }
@@ -128,6 +133,7 @@ pub struct Suspect {
     pub last: Sum,
     pub(super) id: Id,
     pub(super) has_backend: bool,
+    is_counted: bool,
     module_initial: Sum,
     module_last: Sum,
     passes: Vec<PassOnFunction>,
@@ -138,7 +144,10 @@ impl Suspect {
         let log = entry.log;
         let remains = Remains::of(log, Some(&function.function));
         let hotspots = log.hotspots.iter().filter(|hotspot| hotspot.function == function.function);
+        let library =
+            |hotspot: &Hotspot| log.passes.iter().find(|pass| pass.name == hotspot.name)?.library.as_ref();
         Self {
+            is_counted: log.module.only.is_none(),
             file: entry.file.to_owned(),
             id,
             symbol: String::from_utf8_lossy(symbols::without_promotion(function.function.as_bytes()))
@@ -152,7 +161,7 @@ impl Suspect {
             has_backend: log.module.backend_time_ns.is_some(),
             module_initial: log.module.instructions_before.into(),
             module_last: log.module.instructions_after.into(),
-            passes: hotspots.map(|hotspot| PassOnFunction::of(hotspot, &remains)).collect(),
+            passes: hotspots.map(|hotspot| PassOnFunction::of(hotspot, &remains, library(hotspot))).collect(),
         }
     }
 
@@ -194,6 +203,9 @@ impl Suspect {
         let Some(slowest) = self.slowest().filter(|_| self.time.cpu >= NOTICEABLE_NS) else {
             return Cause::Slight;
         };
+        if !self.is_counted {
+            return Cause::Uncounted;
+        }
         let speed = Speed::of(slowest.time_ns, self.size().max(slowest.before).max(slowest.after), elsewhere);
         let is_measured =
             slowest.time_ns >= NOTICEABLE_NS && slowest.samples.is_none_or(|count| count >= LEAST_SAMPLES);

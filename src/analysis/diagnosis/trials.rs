@@ -78,6 +78,11 @@ impl Investigation {
         let words = match self.kind {
             HostKind::Driver => of_clang,
             HostKind::Rust => of_rustc,
+            // llc takes LLVM's own options.
+            HostKind::Tool if matches!(self.spot.pass, Some((_, Stage::Backend))) => match of_clang {
+                ["-mllvm", own @ ..] => own,
+                _ => &[],
+            },
             _ => &[],
         };
         let is_in_force = words.len() == 1 && {

@@ -5,8 +5,8 @@ use std::str::FromStr;
 use anyhow::{Context, Result, bail};
 
 use super::difference::{Amount, Difference, Item, change};
-use crate::analysis::Sum;
 use crate::analysis::opcodes::code::check_opcode;
+use crate::analysis::{Outcome, Sum};
 
 /// Percentages are kept in millionths, so that a limit that is just met is met.
 const MILLION: Sum = 1_000_000;
@@ -16,6 +16,54 @@ pub enum Metric {
     Instructions,
     Size,
     Opcode(String),
+    /// What is not counted in logs.
+    Resource(Resource),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Resource {
+    Bytes,
+    SourceBytes,
+    Time,
+    Memory,
+}
+
+impl Resource {
+    /// By how much one measurement may exceed a limit by chance: a fixed part, and a percentage.
+    pub fn noise(self) -> (Sum, Sum) {
+        match self {
+            Self::Time => (100_000_000, 25),
+            Self::Memory => (4 << 20, 5),
+            Self::Bytes | Self::SourceBytes => (0, 0),
+        }
+    }
+
+    fn units(self) -> &'static [(&'static str, f64)] {
+        const KIB: f64 = 1024.0;
+        match self {
+            Self::Time => &[("ms", 1e6), ("s", 1e9), ("min", 6e10)],
+            _ => &[
+                ("KiB", KIB),
+                ("MiB", KIB * KIB),
+                ("GiB", KIB * KIB * KIB),
+                ("kB", 1e3),
+                ("MB", 1e6),
+                ("GB", 1e9),
+            ],
+        }
+    }
+}
+
+impl Metric {
+    fn amount(&self, text: &str) -> Option<Sum> {
+        let whole = text.parse::<u64>().ok().map(Sum::from);
+        let Self::Resource(resource) = self else { return whole };
+        let with_unit = resource.units().iter().find_map(|(unit, scale)| {
+            let figure = text.strip_suffix(unit)?.trim_end().parse::<f64>().ok()?;
+            (0.0..=1e12).contains(&figure).then(|| (figure * scale).round() as Sum)
+        });
+        with_unit.or(whole.filter(|&figure| figure == 0 || *resource != Resource::Time))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -41,11 +89,17 @@ impl FromStr for Rule {
         let metric = match (metric.trim(), metric.trim().strip_prefix("op.")) {
             ("instructions", _) => Metric::Instructions,
             ("size", _) => Metric::Size,
+            ("bytes", _) => Metric::Resource(Resource::Bytes),
+            ("source_bytes", _) => Metric::Resource(Resource::SourceBytes),
+            ("time", _) => Metric::Resource(Resource::Time),
+            ("memory", _) => Metric::Resource(Resource::Memory),
             (_, Some(opcode)) => check_opcode(opcode).map(|()| Metric::Opcode(opcode.to_owned()))?,
-            (other, _) => bail!("unknown metric \"{other}\": expected instructions, size or op.NAME"),
+            (other, _) => bail!(
+                "unknown metric \"{other}\": expected bytes, source_bytes, time, memory, instructions, size or op.NAME"
+            ),
         };
         let limit = limit.trim();
-        let whole = |digits: &str| digits.parse::<u64>().ok().map(Sum::from);
+        let whole = |digits: &str| metric.amount(digits);
         let parsed = match limit.strip_prefix('+').map(|growth| (growth, growth.strip_suffix('%'))) {
             None => whole(limit).map(Limit::Ceiling),
             Some((growth, None)) => whole(growth).map(Limit::Growth),
@@ -54,13 +108,30 @@ impl FromStr for Rule {
                 .map(|percent| Limit::Percent((percent * MILLION as f64).round() as Sum)),
         };
         let limit = parsed.with_context(|| {
-            format!("unknown limit \"{limit}\": expected a ceiling (5000) or a growth (+10, +2%)")
+            let [ceiling, growth] = match metric {
+                Metric::Resource(Resource::Time) => ["90s", "+500ms"],
+                Metric::Resource(_) => ["5000, 2MiB", "+10, +4KiB"],
+                _ => ["5000", "+10"],
+            };
+            format!("unknown limit \"{limit}\": expected a ceiling ({ceiling}) or a growth ({growth}, +2%)")
         })?;
         Ok(Self { text: text.to_owned(), metric, limit })
     }
 }
 
-/// One rule on one thing.
+/// What a rule comes to on one thing.
+pub struct Verdict<'a> {
+    pub rule: &'a Rule,
+    pub function: Option<String>,
+    pub file: Option<String>,
+    pub figures: [Sum; 2],
+    pub allowed: Sum,
+    pub outcome: Outcome,
+    /// Set if it is over its limit: the parts that weigh most against the rule, the heaviest first.
+    pub contributors: Option<Vec<(String, Sum)>>,
+}
+
+/// One rule on the counts of one thing.
 pub struct Check<'a> {
     pub rule: &'a Rule,
     pub item: &'a Item,
@@ -68,13 +139,28 @@ pub struct Check<'a> {
     pub allowed: Sum,
 }
 
-impl Check<'_> {
+impl<'a> Check<'a> {
+    pub fn verdict(&self, outcome: Outcome, difference: &Difference) -> Verdict<'a> {
+        let named =
+            |(part, weight): (&Item, Sum)| (part.function.as_ref().unwrap_or(&part.file).clone(), weight);
+        let has_parts = self.is_broken() && self.item.function.is_none();
+        Verdict {
+            rule: self.rule,
+            function: self.item.function.clone(),
+            file: Some(self.item.file.clone()).filter(|file| !file.is_empty()),
+            figures: self.figures,
+            allowed: self.allowed,
+            outcome,
+            contributors: has_parts.then(|| self.contributors(difference).into_iter().map(named).collect()),
+        }
+    }
+
     pub fn is_broken(&self) -> bool {
         self.figures[1] > self.allowed
     }
 
     /// The parts that weigh most against the rule: the largest for a ceiling, else those that grew most.
-    pub fn contributors<'a>(&self, difference: &'a Difference) -> Vec<(&'a Item, Sum)> {
+    fn contributors<'b>(&self, difference: &'b Difference) -> Vec<(&'b Item, Sum)> {
         let weight = |part: &Item| {
             let figures = part.figures(|amount| self.rule.measure(amount));
             if self.rule.is_a_ceiling() { figures[1] } else { change(figures) }
@@ -94,7 +180,12 @@ impl Rule {
             Metric::Instructions => amount.instructions,
             Metric::Size => amount.size,
             Metric::Opcode(opcode) => amount.opcodes.get(opcode).copied().unwrap_or(0),
+            Metric::Resource(_) => 0,
         }
+    }
+
+    pub fn resource(&self) -> Option<Resource> {
+        if let Metric::Resource(resource) = self.metric { Some(resource) } else { None }
     }
 
     pub fn allowed(&self, old: Sum) -> Sum {
@@ -118,7 +209,7 @@ impl Rule {
 /// Those that are broken, the worst first, then the closest call of each rule that holds.
 pub fn checks<'a>(rules: &'a [Rule], items: &'a [Item]) -> Vec<Check<'a>> {
     let mut all = Vec::new();
-    for rule in rules {
+    for rule in rules.iter().filter(|rule| rule.resource().is_none()) {
         let mut checks: Vec<Check> = items.iter().map(|item| rule.check(item)).collect();
         checks.sort_by_key(|check| check.allowed - check.figures[1]);
         checks.truncate(checks.partition_point(Check::is_broken).max(1));
@@ -143,9 +234,18 @@ mod tests {
             ["1011", "+11", "+1.1%", "1010", "+10", "+1.09%"].map(is_broken),
             [false, false, false, true, true, true]
         );
-        for wrong in
-            ["instructions<5", "instrs<=5", "op.cal<=5", "size<=2%", "size<=+nan%", "size<=-1", "size<="]
-        {
+        for wrong in [
+            "instructions<5",
+            "instrs<=5",
+            "op.cal<=5",
+            "size<=2%",
+            "size<=+nan%",
+            "size<=-1",
+            "size<=",
+            "time<=5",
+            "bytes<=1s",
+            "size<=1KiB",
+        ] {
             assert!(wrong.parse::<Rule>().is_err(), "{wrong}");
         }
     }

@@ -10,6 +10,8 @@ pub mod gate;
 pub mod inventory;
 mod matching;
 pub mod pass_times;
+pub mod resources;
 pub mod sameness;
 pub mod sides;
 pub mod timings;
+pub mod usage;

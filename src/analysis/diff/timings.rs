@@ -111,7 +111,7 @@ impl Timings {
 }
 
 /// As files are paired, except that two lone ones need the same name.
-fn pairs(paths: &[Vec<String>; 2]) -> Vec<matching::FilePair> {
+pub(super) fn pairs(paths: &[Vec<String>; 2]) -> Vec<matching::FilePair> {
     let name = |side: usize, index: usize| paths[side][index].rsplit('/').next();
     let split = |pair: matching::FilePair| match pair {
         [Some(old), Some(new)] if name(0, old) != name(1, new) => vec![[Some(old), None], [None, Some(new)]],
@@ -166,7 +166,7 @@ fn is_temporary(output: &str) -> bool {
 }
 
 /// What stays the same from one build to the next. rustc's outputs have hashes in their names.
-fn identity(step: &StepRow) -> String {
+pub(super) fn identity(step: &StepRow) -> String {
     match (&step.crate_type, &step.file, &step.output) {
         (Some(kind), Some(name), _) => format!("{name} ({kind})"),
         (_, Some(file), output) if output.as_deref().is_none_or(is_temporary) => file.clone(),

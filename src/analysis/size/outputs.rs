@@ -1,6 +1,8 @@
 //! Adds up the sections and symbols of what a build produced.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::path::Path;
 
 use passtat::format::{SizeFile, Text};
 use rustc_hash::FxHashSet;
@@ -33,6 +35,10 @@ pub struct SizedOutput {
 }
 
 impl SizedOutput {
+    pub fn is_called(&self, wanted: &str) -> bool {
+        Path::new(&self.path).ends_with(wanted.trim_start_matches("./"))
+    }
+
     /// What it takes in memory, and adds to a program.
     pub fn bytes(&self) -> Sum {
         let loaded = self.sections.values().filter(|(_, is_loaded)| *is_loaded);
@@ -80,6 +86,19 @@ impl Outputs {
             });
         }
         self.all.push(output);
+    }
+
+    /// By their names, except that two lone ones are taken to be the same.
+    pub fn has_the_outputs_of(&self, other: &Self) -> bool {
+        let names = |side: &Self| {
+            let name = |it: &SizedOutput| {
+                Path::new(&it.path).file_name().filter(|_| side.all.len() > 1).map(OsStr::to_owned)
+            };
+            let mut names = Vec::from_iter(side.all.iter().map(|output| (name(output), output.is_linked)));
+            names.sort();
+            names
+        };
+        names(self) == names(other)
     }
 
     /// The figure that budgets and trends follow.

@@ -24,6 +24,7 @@ pub fn attach(runner: &Runner, found: &Investigation, directory: &Path) -> Resul
         versions: compiler
             .banner
             .lines()
+            .take_while(|line| !line.contains("Registered Targets"))
             .filter(|line| !line.starts_with("InstalledDir"))
             .collect::<Vec<_>>()
             .join("\n"),

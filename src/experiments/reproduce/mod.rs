@@ -172,9 +172,16 @@ fn compile(
             fate: slowest.fate,
             _scratch: scratch,
         })),
-        _ if may_repeat && slowest.symbol != symbol.unwrap_or_default() => {
+        _ if may_repeat && (slowest.symbol != symbol.unwrap_or_default() || pass != settings.pass) => {
             target.zip(slowest.crate_name).map_or(Ok(()), |(target, name)| target.forget(&name))?;
-            compile(settings, injection, target, Some(&slowest.symbol), false, report)
+            compile(
+                &ReproduceSettings { pass: &pass, ..*settings },
+                injection,
+                target,
+                Some(&slowest.symbol),
+                false,
+                report,
+            )
         }
         (_, Some(compile)) if symbol.is_none() && is_in(&compile, settings.pass) => {
             bail!(
@@ -209,7 +216,7 @@ fn record(
     let logs = [scratch.join("logs")];
     fs::create_dir(&logs[0])?;
     let mut command = injection.command(settings.command);
-    llvm_tools::record(&mut command, "passes,functions,backend,progress,frontend", &logs[0]);
+    llvm_tools::record(&mut command, "passes,functions,backend,progress,frontend,pipeline", &logs[0]);
     target.inspect(|target| target.apply(&mut command));
     if let Some(symbol) = symbol {
         command.env(capture::DIR, scratch).env(capture::PASS, settings.pass).env(capture::SYMBOL, symbol);

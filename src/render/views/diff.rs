@@ -1,14 +1,12 @@
 //! `passtat diff`: changes, budgets and the same-code verdict.
 
-use std::collections::BTreeSet;
-
 use serde_json::json;
 
-use crate::analysis::diff::budget::Check;
 use crate::analysis::diff::difference::{Difference, Item, Side, SideTotals, change};
 use crate::analysis::diff::gate::Gate;
 use crate::analysis::diff::pass_times;
 use crate::analysis::diff::sameness::{Fingerprints, Sameness};
+use crate::analysis::size::outputs::Outputs;
 use crate::analysis::{Outcome, Sum, share};
 use crate::logs::symbols;
 use crate::render::document::{Builder, Document, Table, Unit};
@@ -51,6 +49,23 @@ pub fn add_totals(totals: &[SideTotals; 2], has_sizes: bool, document: &mut Docu
         document.fact(&format!("{side}_instructions"), totals.instructions);
         document.fact(&format!("{side}_size"), has_sizes.then_some(totals.size));
         document.time_fact(&format!("{side}_time_ns"), totals.time);
+    }
+}
+
+/// Says nothing to people unless both builds made the same outputs.
+pub fn add_bytes(sides: [&Outputs; 2], document: &mut Document) {
+    let [old, new] = sides.map(Outputs::bytes);
+    document.fact("old_bytes", (!sides[0].all.is_empty()).then_some(old));
+    document.fact("new_bytes", (!sides[1].all.is_empty()).then_some(new));
+    if old != new && sides[0].has_the_outputs_of(sides[1]) {
+        let part = share(new - old, old)
+            .map_or(String::new(), |part| format!(", {}", Unit::Change.show(&part.into())));
+        document.say(format!(
+            "The outputs went from {} to {} bytes ({}{part}).",
+            count(old),
+            count(new),
+            signed(new - old)
+        ));
     }
 }
 
@@ -139,59 +154,6 @@ pub fn add_changes(
         .time("old_time_ns", "old", |row| row.1[0])
         .time("new_time_ns", "new", |row| row.1[1]);
     document.add(retimed.done().hidden_if_empty());
-}
-
-/// `checks` has the broken ones, and one for each rule that held.
-pub fn add_budgets(
-    checks: &[Check],
-    difference: &Difference,
-    gate: &Gate,
-    top: usize,
-    document: &mut Document,
-) {
-    let blame = |check: &Check| {
-        let parts = check.contributors(difference);
-        let shown = parts.iter().take(CONTRIBUTORS).map(|(part, weight)| {
-            format!(
-                "{} {}",
-                part.function.as_ref().unwrap_or(&part.file),
-                if check.rule.is_a_ceiling() { count(*weight) } else { signed(*weight) }
-            )
-        });
-        (check.is_broken() && check.item.function.is_none()).then(|| shown.collect::<Vec<_>>().join(", "))
-    };
-    let broken: BTreeSet<&str> = checks
-        .iter()
-        .filter(|check| gate.of_check(check) == Outcome::Fails)
-        .map(|check| check.rule.text.as_str())
-        .collect();
-    let outcome = gate.of_checks(checks);
-    document.fact("budgets_hold", outcome.has_passed());
-    let title = match outcome {
-        Outcome::Passes => "Every budget holds".to_owned(),
-        Outcome::Unknown => "Can't tell whether the budgets hold".to_owned(),
-        Outcome::Fails => format!("Broken budgets: {}", Vec::from_iter(broken).join(", ")),
-    };
-    let table = Table::of("budgets", title, checks, top)
-        .text("rule", "rule", |row| &row.rule.text)
-        .text("verdict", "verdict", |row| match gate.of_check(row) {
-            Outcome::Passes => "holds",
-            Outcome::Unknown => "unknown",
-            Outcome::Fails => "broken",
-        })
-        .text("function", "function", |row| row.item.function.as_ref())
-        .shown_if(checks.iter().any(|check| check.item.function.is_some()))
-        .text("file", "file", |row| Some(&row.item.file).filter(|file| !file.is_empty()))
-        .shown_if(checks.iter().any(|check| !check.item.file.is_empty()))
-        .column("old", "old", Unit::Count, |row| row.figures[0])
-        .column("new", "new", Unit::Count, |row| row.figures[1])
-        .column("allowed", "allowed", Unit::Count, |row| row.allowed)
-        .data("contributors", blame);
-    let notes = checks.iter().take(top).filter_map(|check| {
-        Some(format!("Most of {}: {}.", check.rule.text, blame(check).filter(|parts| !parts.is_empty())?))
-    });
-    document.add(notes.fold(table, Builder::note).done());
-    document.csv_table.get_or_insert("budgets");
 }
 
 pub fn add_verdict(

@@ -1,10 +1,11 @@
 //! `passtat explain`'s sentences on one function.
 
-use passtat::format::Stage;
+use passtat::format::{Stage, Statistic};
 
 use super::FEW_SAMPLES;
 use crate::analysis::Sum;
 use crate::analysis::diagnosis::causes::{Cause, PassOnFunction, Speed, Suspect};
+use crate::analysis::time::totals::how_to_record;
 use crate::logs::symbols;
 use crate::render::units::{changes, count, counted, fine_time, number, percent_of, time};
 
@@ -40,8 +41,11 @@ pub fn paragraphs(
                 ),
                 None => "Nothing had grown the function much.".to_owned(),
             };
+            let next = slowest.library.as_ref().map_or("That is worth a report to LLVM.".to_owned(), |path| {
+                format!("It is in your plugin, {path}: to see where inside it, {}, and see `passtat report --by stack`.", how_to_record(Statistic::Stacks))
+            });
             format!(
-                "The pass is slow on its own: it took {}. {history} That is worth a report to LLVM.",
+                "The pass is slow on its own: it took {}. {history} {next}",
                 cost(speed, suspect.time.cpu - slowest.time_ns)
             )
         }
@@ -55,6 +59,10 @@ pub fn paragraphs(
             count(suspect.initial),
             percent_of(suspect.time.cpu, file_time_ns)
         ),
+        Cause::Uncounted => {
+            "No optimizer ran here, so the function's size is not known, nor whether that is slow for it."
+                .to_owned()
+        }
         Cause::Slight => "Nothing stands out: that is too little to judge by.".to_owned(),
         Cause::Refuted { copies, time_ns } => format!(
             "Nothing stands out: the same code took {} on average in {}.",

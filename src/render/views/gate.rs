@@ -10,10 +10,10 @@ use crate::render::units::counted;
 
 const SIDES: [&str; 2] = ["old", "new"];
 const NAMED: usize = 5;
-const HOW_TO_GO_ON: &str =
+pub(super) const HOW_TO_GO_ON: &str =
     "Record a clean build with no cache, or give --missing unchanged or --missing removed";
 
-fn some_of(names: &[String]) -> String {
+pub(super) fn some_of(names: &[String]) -> String {
     let named = names[..names.len().min(NAMED)].join(", ");
     if names.len() > NAMED { format!("{named} and {} more", names.len() - NAMED) } else { named }
 }

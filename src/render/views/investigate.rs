@@ -126,7 +126,9 @@ fn place(found: &Investigation) -> String {
         (Some(symbol), _) => format!(", on the function {}", symbols::folded(symbol)),
         (None, Some((name, true))) => format!(", instantiating {name}"),
         (None, Some((name, false))) => format!(", on {name}"),
-        (None, None) if spot.pass.is_some() => ", over the whole module".to_owned(),
+        (None, None) if matches!(spot.pass, Some((_, Stage::Optimizer))) => {
+            ", over the whole module".to_owned()
+        }
         (None, None) => String::new(),
     };
     let line = found.place().map_or(String::new(), |place| {

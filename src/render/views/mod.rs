@@ -1,5 +1,6 @@
 //! What each command says, and in which order.
 
+pub mod budgets;
 pub mod charts;
 pub mod compare;
 pub mod cost;
@@ -17,6 +18,7 @@ pub mod pipeline;
 pub mod report;
 pub mod reproduce;
 pub mod sections;
+pub mod size;
 pub mod stacks;
 pub mod steps;
 pub mod timings;

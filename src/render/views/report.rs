@@ -115,7 +115,7 @@ impl Report<'_> {
         if whole.wall - whole.cpu > whole.cpu / 4 + NOTICEABLE_NS {
             sentences.push(format!("Not counted: {} of waiting.", time(whole.wall - whole.cpu)));
         }
-        if total.count > 0 {
+        if total.count > 0 && self.recording.uncounted < self.recording.modules {
             sentences.push(format!(
                 "The IR went from {} to {} instructions.",
                 count(total.before),

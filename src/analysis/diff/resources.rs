@@ -1,0 +1,222 @@
+//! Budgets on bytes, source bytes, time and memory, which outputs and steps have, and logs don't.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail};
+use passtat::format::GapCause;
+
+use super::budget::{Resource, Rule, Verdict};
+use super::checkouts::Checkouts;
+use super::coverage::Assumption;
+use super::difference::change;
+use super::usage::{Part, Subject, Unit, Usage};
+use super::{matching, timings};
+use crate::analysis::{Outcome, Sum};
+use crate::logs::filter::Filter;
+use crate::logs::paths::Root;
+use crate::logs::recording::Recording;
+use crate::logs::runs::RunGap;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Each {
+    Function,
+    File,
+}
+
+/// Why a budget on a resource can't be judged.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum Absence {
+    /// A step or output that only the old side has, and that may still be a part of the build.
+    FromNew(String),
+    /// One that only the new side has, and that the old build may have skipped.
+    FromOld(String),
+    /// The new side has an object, and not the program that it would have changed.
+    Unlinked(String),
+    CacheHits,
+    Flawed,
+}
+
+pub struct ResourceGate<'a> {
+    pub usages: &'a [Usage; 2],
+    pub recordings: [&'a Recording; 2],
+    pub filter: &'a Filter,
+    pub assumption: Option<Assumption>,
+    pub each: Option<Each>,
+}
+
+/// The parts that count on each side, with the old side's files where the new checkout has them.
+#[derive(Default)]
+struct Ledger {
+    parts: [Vec<Part>; 2],
+    absences: BTreeSet<Absence>,
+    /// Whether what is missing could undo a growth.
+    may_have_shrunk: bool,
+}
+
+impl ResourceGate<'_> {
+    /// Those that are broken, the worst first, or else the closest call. Adds to `absences`.
+    pub fn verdicts<'r>(
+        &self,
+        rule: &'r Rule,
+        resource: Resource,
+        absences: &mut BTreeSet<Absence>,
+    ) -> Result<Vec<Verdict<'r>>> {
+        if resource != Resource::Bytes
+            && (self.filter.function.is_some() || self.each == Some(Each::Function))
+        {
+            bail!("{} is not divided by function: only bytes and the counts of IR are", rule.text);
+        }
+        let units = self.usages.each_ref().map(|usage| usage.units(resource, self.filter));
+        let has_parts = units.each_ref().map(|units| units.iter().any(|unit| !unit.parts.is_empty()));
+        let is_selected = self.filter.file.is_some() || self.filter.function.is_some();
+        if has_parts == [false; 2] && is_selected {
+            bail!("nothing that {} measures matches --file or --function", rule.text);
+        } else if !has_parts[0] && !is_selected || self.recordings[1].runs.is_empty() && units[1].is_empty() {
+            let what = match resource {
+                Resource::Bytes => "outputs with sizes",
+                Resource::SourceBytes => "what clang's preprocessor read",
+                _ => "steps",
+            };
+            bail!("{} needs {what} on both sides: record both with this passtat's `run`", rule.text);
+        }
+        let ledger = self.ledger(units, resource);
+        let root = Root::of(ledger.parts.iter().flatten().map(|part| &part.file));
+        let mut groups: BTreeMap<(Option<String>, Option<String>), [Vec<&Part>; 2]> = BTreeMap::new();
+        groups.extend(self.each.is_none().then(Default::default));
+        for (side, part) in (0..2).flat_map(|side| ledger.parts[side].iter().map(move |part| (side, part))) {
+            let key = match (self.each, &part.subject) {
+                (None, _) => (None, None),
+                (Some(Each::File), _) => (Some(root.shorten(&part.file)), None),
+                (Some(Each::Function), Subject::Symbol(name)) => {
+                    (Some(root.shorten(&part.file)), Some(name.clone()))
+                }
+                (Some(Each::Function), _) => continue,
+            };
+            groups.entry(key).or_default()[side].push(part);
+        }
+
+        let total = |figures: &mut dyn Iterator<Item = Sum>| {
+            if resource == Resource::Memory { figures.max().unwrap_or(0) } else { figures.sum() }
+        };
+        let verdict = |((file, function), parts): ((Option<String>, Option<String>), [Vec<&Part>; 2])| {
+            let figures = parts.each_ref().map(|parts| total(&mut parts.iter().map(|part| part.figure)));
+            let (limit, (fixed, percent)) = (rule.allowed(figures[0]), resource.noise());
+            let allowed = limit + fixed + limit * percent / 100;
+            let outcome = match figures[1] > allowed {
+                true if !ledger.may_have_shrunk
+                    || rule.is_a_ceiling() && !ledger.absences.contains(&Absence::Flawed) =>
+                {
+                    Outcome::Fails
+                }
+                false if ledger.absences.is_empty() => Outcome::Passes,
+                _ => Outcome::Unknown,
+            };
+            let has_parts = figures[1] > allowed && function.is_none();
+            let contributors = has_parts.then(|| contributors(&parts, rule, resource, &root));
+            Verdict { rule, function, file, figures, allowed, outcome, contributors }
+        };
+        let mut verdicts: Vec<Verdict> = groups.into_iter().map(verdict).collect();
+        verdicts.sort_by_key(|verdict| verdict.allowed - verdict.figures[1]);
+        verdicts.truncate(verdicts.partition_point(|verdict| verdict.figures[1] > verdict.allowed).max(1));
+        absences.extend(ledger.absences);
+        Ok(verdicts)
+    }
+
+    fn ledger(&self, units: [Vec<Unit>; 2], resource: Resource) -> Ledger {
+        let files = units.each_ref().map(|units| {
+            let all = units.iter().flat_map(|unit| unit.parts.iter().map(|part| part.file.clone()));
+            Vec::from_iter(BTreeSet::from_iter(all))
+        });
+        let checkouts = Checkouts::new(self.recordings, &files, &matching::pairs([&files[0], &files[1]]));
+        let paths = units.each_ref().map(|units| Vec::from_iter(units.iter().map(|unit| unit.path.clone())));
+        let pairs = match &units {
+            [old, new] if matches!((&old[..], &new[..]), ([old], [new]) if old.is_linked == new.is_linked && (old.is_linked || self.assumption.is_none())) =>
+            {
+                vec![[Some(0), Some(0)]]
+            }
+            _ => timings::pairs(&paths),
+        };
+        let (mut ledger, mut lacks_a_link, mut new_objects) = (Ledger::default(), false, Vec::new());
+        for pair in pairs {
+            let [old, new] = [0, 1].map(|side| pair[side].map(|index| &units[side][index]));
+            let moved = |part: &Part| Part { file: checkouts.across(0, &part.file), ..part.clone() };
+            let old_parts = || old.into_iter().flat_map(|unit| unit.parts.iter().map(moved));
+            let is_there =
+                |side, unit: &Unit| unit.source.as_ref().map(|source| checkouts.is_across(side, source));
+            let name = |unit: &Unit| unit.path.rsplit('/').next().unwrap_or_default().to_owned();
+            match (old, new) {
+                (Some(unit), None) if is_there(0, unit) != Some(Some(false)) && !unit.parts.is_empty() => {
+                    lacks_a_link |= unit.is_linked && self.assumption != Some(Assumption::Removed);
+                    match self.assumption {
+                        Some(Assumption::Unchanged) => ledger.parts[1].extend(old_parts()),
+                        // A short program with no source is seen in one build, and missed in the next.
+                        None if unit.source.is_some() || resource == Resource::Bytes => {
+                            ledger.absences.insert(Absence::FromNew(name(unit)));
+                            ledger.may_have_shrunk = true;
+                            continue;
+                        }
+                        _ => {}
+                    }
+                }
+                (None, Some(unit)) if self.assumption != Some(Assumption::Removed) => {
+                    new_objects.extend((resource == Resource::Bytes && !unit.is_linked).then(|| name(unit)));
+                    if is_there(1, unit) == Some(Some(true)) {
+                        ledger.absences.insert(Absence::FromOld(name(unit)));
+                        ledger.may_have_shrunk = true;
+                    }
+                }
+                _ => {}
+            }
+            ledger.parts[0].extend(old_parts());
+            ledger.parts[1].extend(new.into_iter().flat_map(|unit| unit.parts.iter().cloned()));
+        }
+        ledger.absences.extend(new_objects.into_iter().filter(|_| lacks_a_link).map(Absence::Unlinked));
+        let is_a_hit = |gap: &RunGap| gap.cause == GapCause::CompilerCache && gap.compiles.is_some();
+        if resource != Resource::Bytes
+            && self.assumption.is_none()
+            && self.filter.file.is_none()
+            && self.recordings[1].gaps().any(is_a_hit)
+        {
+            ledger.absences.insert(Absence::CacheHits);
+        }
+        ledger
+            .absences
+            .extend(self.recordings.iter().any(|recording| recording.is_flawed()).then_some(Absence::Flawed));
+        ledger.may_have_shrunk |=
+            ledger.absences.iter().any(|it| matches!(it, Absence::Flawed | Absence::Unlinked(_)));
+        ledger
+    }
+}
+
+fn contributors(parts: &[Vec<&Part>; 2], rule: &Rule, resource: Resource, root: &Root) -> Vec<(String, Sum)> {
+    // Lines move, and so may a symbol, so neither its line nor its file tells a part from another.
+    let mut sums: BTreeMap<String, (String, [Sum; 2])> = BTreeMap::new();
+    for (side, part) in (0..2).flat_map(|side| parts[side].iter().map(move |part| (side, part))) {
+        let (file, last) =
+            (root.shorten(&part.file), |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned());
+        let (key, label) = match &part.subject {
+            Subject::Symbol(name) => (name.clone(), format!("{name} ({file})")),
+            Subject::Section(name) => (name.clone(), format!("{name} outside symbols")),
+            Subject::Include(header, includer, line) => {
+                let place = line.map_or(String::new(), |line| format!(":{line}"));
+                (
+                    format!("{} {}", last(header), last(includer)),
+                    format!("{} at {}{place}", root.shorten(header), root.shorten(includer)),
+                )
+            }
+            Subject::Itself => (file.clone(), file),
+        };
+        let sum = sums.entry(key).or_default();
+        sum.0 = label;
+        sum.1[side] = if resource == Resource::Memory {
+            sum.1[side].max(part.figure)
+        } else {
+            sum.1[side] + part.figure
+        };
+    }
+    let weight = |figures: [Sum; 2]| if rule.is_a_ceiling() { figures[1] } else { change(figures) };
+    let mut rows: Vec<_> =
+        sums.into_values().map(|(label, figures)| (label, weight(figures))).filter(|row| row.1 > 0).collect();
+    rows.sort_by_key(|row| -row.1);
+    rows
+}

@@ -1,0 +1,148 @@
+//! What each step and output of one recording used, in parts that a broken budget can name.
+
+use std::collections::BTreeMap;
+
+use super::budget::Resource;
+use super::timings::identity;
+use crate::analysis::Sum;
+use crate::analysis::size::causes::Histories;
+use crate::analysis::size::outputs::{Outputs, SizedOutput};
+use crate::analysis::size::rankings::Sizes;
+use crate::analysis::time::steps::StepRow;
+use crate::logs::filter::Filter;
+use crate::logs::steps::StepLog;
+use crate::logs::{paths, symbols};
+
+#[derive(Clone)]
+pub enum Subject {
+    Symbol(String),
+    /// What a section has outside its symbols.
+    Section(String),
+    /// A header, and the file and line that include it.
+    Include(String, String, Option<u64>),
+    /// All that is not told apart.
+    Itself,
+}
+
+#[derive(Clone)]
+pub struct Part {
+    pub subject: Subject,
+    /// The source that it counts for, else the output or the program.
+    pub file: String,
+    pub figure: Sum,
+}
+
+/// A step or an output: what a build makes or skips as a whole.
+#[derive(Clone)]
+pub struct Unit {
+    /// It stays the same from one build to the next.
+    pub path: String,
+    pub source: Option<String>,
+    pub is_linked: bool,
+    pub parts: Vec<Part>,
+}
+
+#[derive(Default)]
+pub struct Usage {
+    pub outputs: Outputs,
+    pub histories: Histories,
+    steps: Vec<(StepRow, Vec<Part>)>,
+}
+
+impl Usage {
+    pub fn add_step(&mut self, entry: &StepLog) {
+        self.steps.extend(
+            Some(StepRow::of(entry, None, true)).filter(|step| !step.coordinates).zip(Some(includes(entry))),
+        );
+    }
+
+    pub fn units(&self, resource: Resource, filter: &Filter) -> Vec<Unit> {
+        if resource == Resource::Bytes {
+            let sizes = Sizes { outputs: &self.outputs, histories: &self.histories, filter };
+            return self.outputs.all.iter().map(|output| of_output(output, sizes)).collect();
+        }
+        let mut units: BTreeMap<String, Unit> = BTreeMap::new();
+        for (step, includes) in &self.steps {
+            let (path, source) = (identity(step), step.file.clone());
+            let whole = |figure| Part {
+                subject: Subject::Itself,
+                file: source.clone().unwrap_or(path.clone()),
+                figure,
+            };
+            let parts = match resource {
+                Resource::Time => vec![whole(step.time.cpu)],
+                Resource::Memory => Vec::from_iter(step.peak_memory_bytes.map(|peak| whole(peak.into()))),
+                _ => includes.clone(),
+            };
+            let is_chosen =
+                |wanted: &String| source.as_ref().is_some_and(|source| paths::is_called(source, wanted));
+            if !parts.is_empty() && filter.file.as_ref().is_none_or(is_chosen) {
+                let unit = Unit { path: path.clone(), source, is_linked: false, parts: Vec::new() };
+                units.entry(path).or_insert(unit).parts.extend(parts);
+            }
+        }
+        units.into_values().collect()
+    }
+}
+
+fn of_output(output: &SizedOutput, sizes: Sizes) -> Unit {
+    let Outputs { symbols: names, texts, .. } = sizes.outputs;
+    let mut rests: BTreeMap<String, Sum> = output
+        .sections
+        .iter()
+        .filter(|(_, section)| section.1)
+        .map(|(name, section)| (name.clone(), section.0))
+        .collect();
+    let mut parts = Vec::new();
+    for symbol in sizes.chosen(output) {
+        let Some(rest) = rests.get_mut(&texts.get(symbol.section)) else { continue };
+        *rest -= Sum::from(symbol.bytes);
+        let subject = Subject::Symbol(symbols::demangled(&names.get(symbol.symbol)));
+        parts.push(Part {
+            subject,
+            file: sizes.file_of(symbol).unwrap_or(output.path.clone()),
+            figure: symbol.bytes.into(),
+        });
+    }
+    let source = parts.first().map(|part| part.file.clone()).filter(|_| output.path.ends_with(".o"));
+    if !sizes.is_narrowed() {
+        let file = source.as_ref().unwrap_or(&output.path);
+        rests.entry(".text".to_owned()).and_modify(|rest| *rest -= output.repeated_bytes);
+        parts.extend(rests.into_iter().map(|(name, figure)| Part {
+            subject: Subject::Section(name),
+            file: file.clone(),
+            figure,
+        }));
+        let uncounted = output.bytes() - parts.iter().map(|part| part.figure).sum::<Sum>();
+        parts.push(Part { subject: Subject::Itself, file: file.clone(), figure: uncounted });
+    }
+    Unit { path: output.path.clone(), source, is_linked: output.is_linked, parts }
+}
+
+/// Each `#include` in the user's own code: a system header with all that it includes, and one of the
+/// user's without. They add up to what the preprocessor read.
+fn includes(entry: &StepLog) -> Vec<Part> {
+    let (headers, step) = (&entry.log.headers, &entry.log.step);
+    let Some((whole, source)) = step.source_bytes.zip(entry.file.as_ref()) else { return Vec::new() };
+    let includer =
+        |place: usize| headers[place].includer.map(|line| line as usize).filter(|&line| line < place);
+    let is_in_own_code = |&place: &usize| {
+        std::iter::successors(includer(place), |&line| includer(line)).all(|line| !headers[line].system)
+    };
+    let places: Vec<usize> = (0..headers.len()).filter(is_in_own_code).collect();
+    let bytes = |place: usize| headers[place].bytes.map_or(0, Sum::from);
+    let mut inner = vec![0; headers.len()];
+    places.iter().for_each(|&place| includer(place).into_iter().for_each(|line| inner[line] += bytes(place)));
+    let path = |place: usize| paths::absolute(&step.directory, &headers[place].file);
+    let part = |&place: &usize| {
+        let name =
+            paths::as_included(&path(place)).filter(|_| headers[place].system).unwrap_or_else(|| path(place));
+        let subject =
+            Subject::Include(name, includer(place).map_or(source.clone(), path), headers[place].line);
+        Part { subject, file: source.clone(), figure: bytes(place) - inner[place] }
+    };
+    let mut parts: Vec<Part> = places.iter().map(part).collect();
+    let figure = Sum::from(whole) - parts.iter().map(|part| part.figure).sum::<Sum>();
+    parts.push(Part { subject: Subject::Itself, file: source.clone(), figure });
+    parts
+}

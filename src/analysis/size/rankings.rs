@@ -1,0 +1,192 @@
+//! The rows of `passtat size`, each list with the largest first.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::causes::{Histories, History};
+use super::outputs::{Outputs, SizedOutput, SizedSymbol};
+use crate::analysis::Sum;
+use crate::logs::filter::Filter;
+use crate::logs::names::Id;
+use crate::logs::{paths, symbols};
+
+pub const NO_SYMBOL: &str = "(no symbol)";
+pub const NO_FILE: &str = "(unknown source)";
+
+#[derive(Default)]
+pub struct SymbolRow {
+    pub name: String,
+    /// This and the next four are of the largest instance.
+    pub symbol: String,
+    pub section: String,
+    pub file: Option<String>,
+    pub definition: Option<(String, u64)>,
+    pub grower: Option<(String, i64)>,
+    pub bytes: Sum,
+    pub instances: usize,
+    /// Before and after optimization, with each instance once. `None` for data, and where there is no log.
+    pub instructions: Option<[Sum; 2]>,
+}
+
+pub struct DroppedRow {
+    pub name: String,
+    pub copies: Sum,
+    pub cpu_ns: Sum,
+}
+
+#[derive(Clone, Copy)]
+pub struct Sizes<'a> {
+    pub outputs: &'a Outputs,
+    pub histories: &'a Histories,
+    pub filter: &'a Filter,
+}
+
+impl<'a> Sizes<'a> {
+    pub fn is_narrowed(self) -> bool {
+        self.filter.function.is_some() || self.filter.file.is_some()
+    }
+
+    fn history(self, symbol: &SizedSymbol) -> Option<&'a History> {
+        let mut names = std::iter::once(&symbol.symbol).chain(&symbol.aliases);
+        names.find_map(|&name| self.histories.of(self.outputs.symbols.bytes(name)))
+    }
+
+    /// Its source, or in Rust its crate.
+    pub fn file_of(self, symbol: &SizedSymbol) -> Option<String> {
+        let (Outputs { texts, symbols: names, .. }, Histories { texts: of_logs, .. }) =
+            (self.outputs, self.histories);
+        let name = names.get(symbol.symbol);
+        // What starts so is the C library's.
+        let is_the_users = !name.starts_with('_') || name.starts_with("_Z");
+        let of_the_log = self.history(symbol).and_then(|history| history.source);
+        (symbol.file.map(|file| texts.get(file)))
+            .or_else(|| of_the_log.map(|file| of_logs.get(file)))
+            .or_else(|| symbols::crate_of(&name))
+            .or_else(|| self.histories.only_source().filter(|_| is_the_users).map(|file| of_logs.get(file)))
+    }
+
+    /// The symbols of an output that the filter lets through.
+    pub fn chosen(self, output: &'a SizedOutput) -> impl Iterator<Item = &'a SizedSymbol> {
+        let Filter { function, file, .. } = self.filter;
+        output.symbols.iter().filter(move |symbol| {
+            let is_in =
+                |wanted: &String| self.file_of(symbol).is_some_and(|path| paths::is_called(&path, wanted));
+            function
+                .as_ref()
+                .is_none_or(|wanted| symbols::is_called(&self.outputs.symbols.get(symbol.symbol), wanted))
+                && file.as_ref().is_none_or(|wanted| output.is_called(wanted) || is_in(wanted))
+        })
+    }
+
+    fn all_chosen(self) -> impl Iterator<Item = &'a SizedSymbol> {
+        self.outputs.all.iter().flat_map(move |output| self.chosen(output))
+    }
+
+    /// Unless `unfolds`, the instances of a template or generic are one row.
+    pub fn symbols(self, unfolds: bool) -> Vec<SymbolRow> {
+        let mut groups: FxHashMap<String, Vec<&SizedSymbol>> = FxHashMap::default();
+        for symbol in self.all_chosen() {
+            let name = self.outputs.symbols.get(symbol.symbol);
+            groups
+                .entry(if unfolds { symbols::demangled(&name) } else { symbols::folded(&name) })
+                .or_default()
+                .push(symbol);
+        }
+        let mut rows: Vec<SymbolRow> =
+            groups.into_iter().map(|(name, group)| self.row(name, group)).collect();
+        rows.sort_by(|a, b| (b.bytes, &a.name).cmp(&(a.bytes, &b.name)));
+        rows
+    }
+
+    fn row(self, name: String, mut group: Vec<&SizedSymbol>) -> SymbolRow {
+        let (Outputs { texts, symbols: names, .. }, of_logs) = (self.outputs, &self.histories.texts);
+        let bytes = group.iter().map(|symbol| Sum::from(symbol.bytes)).sum();
+        group.sort_by_key(|symbol| (symbol.symbol, u64::MAX - symbol.bytes));
+        group.dedup_by_key(|symbol| symbol.symbol);
+        let histories = || group.iter().filter_map(|symbol| self.history(symbol));
+        let largest = group
+            .iter()
+            .max_by_key(|symbol| (symbol.bytes, names.bytes(symbol.symbol)))
+            .expect("a group has a member");
+        let history = self.history(largest);
+        // Growth that later passes took back explains nothing.
+        let grower = history.and_then(|it| {
+            it.grower.filter(|&(_, delta)| it.after > it.before && 4 * delta as u64 >= it.after - it.before)
+        });
+        let symbol = names.get(largest.symbol);
+        SymbolRow {
+            name: if group.len() == 1 { symbols::demangled(&symbol) } else { name },
+            symbol,
+            section: texts.get(largest.section),
+            file: self.file_of(largest),
+            definition: history.and_then(|it| it.definition).map(|(file, line)| (of_logs.get(file), line)),
+            grower: grower.map(|(pass, delta)| (of_logs.get(pass), delta)),
+            bytes,
+            instances: group.len(),
+            instructions: histories()
+                .map(|it| [it.before, it.after].map(Sum::from))
+                .reduce(|a, b| [a[0] + b[0], a[1] + b[1]]),
+        }
+    }
+
+    /// With whether each is loaded. Under a filter, only the chosen symbols' bytes.
+    pub fn sections(self) -> Vec<(String, Sum, bool)> {
+        let mut sums: BTreeMap<String, (Sum, bool)> = BTreeMap::new();
+        if self.is_narrowed() {
+            for symbol in self.all_chosen() {
+                sums.entry(self.outputs.texts.get(symbol.section)).or_insert((0, true)).0 +=
+                    Sum::from(symbol.bytes);
+            }
+        } else {
+            for (name, &(bytes, is_loaded)) in self.outputs.all.iter().flat_map(|output| &output.sections) {
+                sums.entry(name.clone()).or_insert((0, is_loaded)).0 += bytes;
+            }
+        }
+        let mut rows: Vec<_> =
+            sums.into_iter().map(|(name, (bytes, is_loaded))| (name, bytes, is_loaded)).collect();
+        rows.sort_by_key(|row| -row.1);
+        rows
+    }
+
+    /// They add up to `Outputs::bytes`.
+    pub fn files(self) -> Vec<(String, Sum)> {
+        let mut sums: BTreeMap<String, Sum> = BTreeMap::new();
+        for symbol in self.all_chosen() {
+            *sums.entry(self.file_of(symbol).unwrap_or_else(|| NO_FILE.to_owned())).or_default() +=
+                Sum::from(symbol.bytes);
+        }
+        let rest = self.outputs.bytes() - sums.values().sum::<Sum>();
+        sums.extend((rest > 0 && !self.is_narrowed()).then(|| (NO_SYMBOL.to_owned(), rest)));
+        let mut rows = Vec::from_iter(sums);
+        rows.sort_by_key(|row| -row.1);
+        rows
+    }
+
+    /// The functions that were compiled more often than they were kept.
+    pub fn dropped(self) -> Vec<DroppedRow> {
+        let mut kept: FxHashMap<Id, u32> = FxHashMap::default();
+        for symbol in self.outputs.all.iter().flat_map(|output| &output.symbols) {
+            symbol
+                .aliases
+                .iter()
+                .chain([&symbol.symbol])
+                .for_each(|&name| *kept.entry(name).or_default() += 1);
+        }
+        // One that is in no output may be in one that was not noted, or was stripped.
+        let kept =
+            |name: &[u8]| self.outputs.symbols.find(name).and_then(|id| kept.get(&id).copied()).unwrap_or(1);
+        let mut sums: BTreeMap<String, (Sum, Sum)> = BTreeMap::new();
+        for (id, copies, cpu_ns) in self.histories.dropped(kept) {
+            let symbol = self.histories.symbol(id);
+            if self.filter.function.as_ref().is_none_or(|wanted| symbols::is_called(&symbol, wanted)) {
+                let sum = sums.entry(symbols::folded(&symbol)).or_default();
+                *sum = (sum.0 + Sum::from(copies), sum.1 + cpu_ns);
+            }
+        }
+        let mut rows: Vec<_> =
+            sums.into_iter().map(|(name, (copies, cpu_ns))| DroppedRow { name, copies, cpu_ns }).collect();
+        rows.sort_by_key(|row| -row.cpu_ns);
+        rows
+    }
+}

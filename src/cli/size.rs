@@ -1,0 +1,123 @@
+//! `passtat size`.
+
+use anyhow::{Result, bail};
+use passtat::format::hosts::HostKind;
+
+use super::input::{self, Places, Scope};
+use super::output::{FormatName, Output, Warnings};
+use crate::analysis::size::causes::Histories;
+use crate::analysis::size::lines::Lines;
+use crate::analysis::size::outputs::Outputs;
+use crate::analysis::size::rankings::Sizes;
+use crate::analysis::time::totals::Times;
+use crate::logs::filter::Filter;
+use crate::logs::names::miss;
+use crate::logs::symbols;
+use crate::render::document::Document;
+use crate::render::views::size::SizeView;
+
+const ROWS: usize = 6;
+const ROWS_WITH_BY: usize = 20;
+
+/// Show where the bytes of the build's programs and libraries come from
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  passtat size
+  passtat size --by line                          needs -g or -gline-tables-only
+  passtat size --function std::vector<>::insert --instances
+  passtat size --by symbol --file libz.so         --file also takes an output's name")]
+pub struct Arguments {
+    #[command(flatten)]
+    places: Places,
+    /// One table in depth
+    #[arg(long, value_enum)]
+    by: Option<By>,
+    /// A row for each instance of a template or generic
+    #[arg(long)]
+    instances: bool,
+    /// Rows in each table, or 0 for all [default: a screenful in text and Markdown, else all]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum By {
+    Symbol,
+    Line,
+    Section,
+    File,
+}
+
+pub fn execute(Arguments { places, by, instances, top, scope, output }: &Arguments) -> Result<()> {
+    let (filter, mut warnings) = (scope.filter(None), Warnings::default());
+    let (mut histories, mut times, mut is_rust) =
+        (Histories::default(), Times::new(&Filter::default(), false), false);
+    let mut recording = input::visit(&places.paths(), |entry| {
+        histories.add(entry);
+        times.add(entry);
+        is_rust |= entry.log.module.host_kind() == Some(HostKind::Rust);
+    })?;
+    recording.read_steps(|entry| times.add_step(entry));
+    times.finish();
+    let (mut outputs, mut lines) = (Outputs::default(), Lines::default());
+    recording.read_outputs(|file| {
+        outputs.add(file);
+        lines.add(file, &filter);
+    });
+    warnings.extend(recording.all_warnings(false));
+    if outputs.all.is_empty() {
+        bail!(
+            "this recording has no sizes: `passtat run` notes them, for the ELF objects, archives and programs that a build writes"
+        );
+    }
+    let sizes = Sizes { outputs: &outputs, histories: &histories, filter: &filter };
+    if *by == Some(By::Line) && lines.is_empty() && !sizes.is_narrowed() {
+        bail!(
+            "no output has line tables: build with -gline-tables-only (cargo: debug = \"line-tables-only\"), and don't strip it"
+        );
+    } else if sizes.is_narrowed() && lines.is_empty() && sizes.files().is_empty() {
+        return Err(match (&filter.function, &filter.file) {
+            (Some(wanted), _) => {
+                miss("symbol", wanted, outputs.symbols.all().iter().map(|symbol| symbols::folded(symbol)))
+            }
+            (_, file) => {
+                let files = Sizes { filter: &Filter::default(), ..sizes }.files();
+                miss("file", file.as_deref().unwrap_or_default(), files.into_iter().map(|row| row.0))
+            }
+        });
+    }
+
+    let (view, mut document) = (SizeView::new(sizes, &lines, is_rust), Document::new("passtat size"));
+    let by = by.or((*instances || filter.function.is_some()).then_some(By::Symbol));
+    let rows = output.top(*top, if by.is_some() { ROWS_WITH_BY } else { ROWS });
+    view.add_summary(&mut document);
+    match by {
+        Some(By::Symbol) => document.add(view.symbols(*instances, true, rows)),
+        Some(By::Line) => document.add(view.lines(rows)),
+        Some(By::Section) => document.add(view.sections(rows)),
+        Some(By::File) => document.add(view.files(rows)),
+        None => {
+            document.csv_table = Some("symbols");
+            let is_a_screen = matches!(output.format(), FormatName::Text | FormatName::Markdown);
+            if !sizes.is_narrowed() {
+                document.add(view.each_output(rows));
+                document.add(view.uses());
+            }
+            document.add(view.symbols(false, !is_a_screen, rows));
+            document.add(view.lines(rows).hidden_if_empty());
+            if !is_a_screen {
+                document.add(view.files(rows));
+                document.add(view.sections(rows));
+            }
+            if !sizes.is_narrowed() {
+                view.add_dropped(times.whole().cpu, output.top(*top, ROWS / 2), &mut document);
+            }
+        }
+    }
+    output.print_with(document, &mut warnings)
+}

@@ -1,0 +1,247 @@
+//! `passtat size`.
+
+use crate::analysis::size::lines::Lines;
+use crate::analysis::size::outputs::{Outputs, SizedOutput};
+use crate::analysis::size::overheads::{self, Use};
+use crate::analysis::size::rankings::{NO_SYMBOL, Sizes};
+use crate::analysis::{Sum, share};
+use crate::logs::paths::Root;
+use crate::render::document::{Builder, Document, Table, Unit};
+use crate::render::units::{bytes, count, counted, percent_of, time};
+
+/// Below this share of the loaded bytes, no advice is worth its line.
+const WORTH_ADVICE: Sum = 20;
+
+pub struct SizeView<'a> {
+    pub sizes: Sizes<'a>,
+    pub lines: &'a Lines,
+    /// Whether rustc made any of it.
+    pub is_rust: bool,
+    root: Root,
+}
+
+impl<'a> SizeView<'a> {
+    pub fn new(sizes: Sizes<'a>, lines: &'a Lines, is_rust: bool) -> Self {
+        let files: Vec<String> = sizes.files().into_iter().map(|(file, _)| file).collect();
+        Self { sizes, lines, is_rust, root: Root::of(&files) }
+    }
+
+    fn outputs(&self) -> &'a Outputs {
+        self.sizes.outputs
+    }
+
+    pub fn add_summary(&self, document: &mut Document) {
+        let (all, whole) = (&self.outputs().all, self.outputs().bytes());
+        let on_disk: Sum = all.iter().map(|output| Sum::from(output.file_bytes)).sum();
+        document.fact("bytes", whole);
+        document.fact("file_bytes", on_disk);
+        let subject = match &all[..] {
+            [only] => format!("{} takes", only.path.rsplit('/').next().unwrap_or_default()),
+            _ => format!("{} take", counted(all.len(), "output")),
+        };
+        let inputs = match all.iter().map(|output| output.inputs).sum::<u64>() {
+            0 => String::new(),
+            inputs => format!(" That stands for {} of the build's objects and archives.", count(inputs)),
+        };
+        let repeated = match all.iter().map(|output| output.repeated_bytes).sum::<Sum>() {
+            0 => String::new(),
+            repeated => format!(" It leaves out {} bytes of copies that a link would drop.", count(repeated)),
+        };
+        document.say(format!(
+            "{subject} {} bytes when loaded, and {} on disk.{inputs}{repeated}",
+            count(whole),
+            bytes(on_disk as f64)
+        ));
+    }
+
+    fn with_bytes<'b, R>(
+        &self,
+        table: Builder<'b, R>,
+        figure: impl Fn(&'b R) -> Sum + Copy,
+    ) -> Builder<'b, R> {
+        let whole = self.outputs().bytes();
+        table
+            .summed("bytes", "bytes", Unit::Count, figure)
+            .column("share", "share", Unit::Share, |row| share(figure(row), whole))
+    }
+
+    pub fn each_output(&self, top: usize) -> Table {
+        let mut rows = Vec::from_iter(&self.outputs().all);
+        rows.sort_by_key(|output| -output.bytes());
+        let root = Root::of(rows.iter().map(|output| &output.path));
+        let table = Table::of("outputs", if rows.len() > 1 { "Which outputs?" } else { "" }, &rows, top)
+            .text("name", "output", |row| root.shorten(&row.path));
+        self.with_bytes(table, |row: &&SizedOutput| row.bytes())
+            .column("file_bytes", "on disk", Unit::Count, |row| row.file_bytes)
+            .data("path", |row| &row.path)
+            .done()
+    }
+
+    pub fn symbols(&self, unfolds: bool, in_depth: bool, top: usize) -> Table {
+        let rows = self.sizes.symbols(unfolds);
+        let shown = || rows.iter().take(top);
+        let table =
+            Table::of("symbols", "Which symbols?", &rows, top).text("name", "symbol", |row| &row.name);
+        self.with_bytes(table, |row| row.bytes)
+            .text("section", "section", |row| &row.section)
+            .shown_if(shown().any(|row| row.section != ".text"))
+            .column("instances", "instances", Unit::Count, |row| row.instances)
+            .shown_if(shown().any(|row| row.instances > 1))
+            .column("instructions_before", "IR before", Unit::Count, |row| row.instructions.map(|it| it[0]))
+            .column("instructions_after", "IR after", Unit::Count, |row| row.instructions.map(|it| it[1]))
+            .text("cause", "grown by", |row| row.grower.as_ref().map(|(pass, _)| pass))
+            .text("", "file", |row| match &row.definition {
+                Some((file, line)) => Some(format!("{}:{line}", self.root.shorten(file))),
+                None => row.file.as_ref().map(|file| self.root.shorten(file)),
+            })
+            .shown_if(in_depth)
+            .data("symbol", |row| &row.symbol)
+            .data("file", |row| row.file.as_ref())
+            .data("location", |row| row.definition.as_ref().map(|(file, line)| format!("{file}:{line}")))
+            .when(!unfolds && shown().any(|row| row.instances > 1), |table| {
+                table.note("--instances opens templates and generics, and --function picks one.")
+            })
+            .done()
+    }
+
+    pub fn sections(&self, top: usize) -> Table {
+        let rows = self.sizes.sections();
+        Table::of("sections", "Which sections?", &rows, top)
+            .text("name", "section", |row| &row.0)
+            .summed("bytes", "bytes", Unit::Count, |row| row.1)
+            .data("section", |row| &row.0)
+            .text("kind", "holds", |row| name_of(Use::of_section(&row.0, row.2)))
+            .text("loaded", "loaded", |row| row.2)
+            .bar(|row| row.1)
+            .done()
+    }
+
+    pub fn files(&self, top: usize) -> Table {
+        let rows = self.sizes.files();
+        let table = Table::of("files", "Which files?", &rows, top)
+            .text("name", "file", |row| self.root.shorten(&row.0));
+        self.with_bytes(table, |row| row.1)
+            .data("section", |_| None::<&str>)
+            .data("path", |row| Some(&row.0).filter(|path| !path.starts_with('(')))
+            .bar(|row| row.1)
+            .when(rows.iter().take(top).any(|row| row.0 == NO_SYMBOL), |table| {
+                table.note(format!(
+                    "{NO_SYMBOL} is strings, padding, and the tables of the linker and the unwinder."
+                ))
+            })
+            .done()
+    }
+
+    pub fn lines(&self, top: usize) -> Table {
+        let rows = self.lines.ranked();
+        let root = Root::of(rows.iter().map(|row| &row.file));
+        let table = Table::of("lines", "Which lines of your own code?", &rows, top)
+            .text("", "line", |row| format!("{}:{}", root.shorten(&row.file), row.line))
+            .data("location", |row| format!("{}:{}", row.file, row.line));
+        self.with_bytes(table, |row| row.bytes)
+            .summed("inlined_bytes", "of libraries", Unit::Count, |row| row.inlined_bytes)
+            .text("callee", "mostly", |row| row.callee.as_ref())
+            .column("functions", "functions", Unit::Count, |row| row.functions)
+            .text("name", "most in", |row| &row.function)
+            .data("section", |_| ".text")
+            .when(self.lines.library_bytes > 0, |table| {
+                table.note(format!(
+                    "{} more bytes are library functions that were not inlined: see --by symbol.",
+                    count(self.lines.library_bytes)
+                ))
+            })
+            .done()
+    }
+
+    pub fn uses(&self) -> Table {
+        let rows = overheads::by_use(self.outputs());
+        let loaded: Sum = rows.iter().filter(|row| row.0.is_loaded()).map(|row| row.1).sum();
+        let symbols = self.outputs().all.iter().flat_map(|output| &output.symbols);
+        let exported = symbols.filter(|symbol| symbol.is_exported).count();
+        let advice = rows
+            .iter()
+            .filter(|row| row.0.is_loaded() && row.1 * WORTH_ADVICE >= loaded)
+            .filter_map(|&(kind, part)| {
+                let cure = cure(kind, self.is_rust).filter(|_| kind != Use::Exports || exported > 0)?;
+                let count = if kind == Use::Exports {
+                    format!(", for {}", counted(exported, "symbol"))
+                } else {
+                    String::new()
+                };
+                Some(format!(
+                    "{} of it is {}{count}. Untried: {cure}.",
+                    percent_of(part, loaded),
+                    name_of(kind)
+                ))
+            });
+        let table = Table::of("kinds", "What are the bytes?", &rows, usize::MAX)
+            .text("kind", "kind", |row| name_of(row.0))
+            .column("bytes", "bytes", Unit::Count, |row| row.1)
+            .column("share", "share", Unit::Share, |row| share(row.1, loaded).filter(|_| row.0.is_loaded()))
+            .data("loaded", |row| row.0.is_loaded())
+            .text("", " ", |row| (!row.0.is_loaded()).then_some("not loaded"))
+            .data("advice", |row| cure(row.0, self.is_rust));
+        advice.fold(table, Builder::note).done()
+    }
+
+    /// `whole_ns` is the time of the build's compiles.
+    pub fn add_dropped(&self, whole_ns: Sum, top: usize, document: &mut Document) {
+        let rows = self.sizes.dropped();
+        let time_ns: Sum = rows.iter().map(|row| row.cpu_ns).sum();
+        document.fact("dropped_cpu_time_ns", time_ns);
+        let cure = if self.is_rust {
+            "fewer #[inline] attributes, or fewer codegen units"
+        } else {
+            "extern template, or defining the function in one source"
+        };
+        let table = Table::of("dropped", "What was compiled, and then dropped by the linker?", &rows, top)
+            .text("name", "function", |row| &row.name)
+            .summed("copies", "copies", Unit::Count, |row| row.copies)
+            .summed("cpu_time_ns", "time", Unit::Time, |row| row.cpu_ns)
+            .note(format!(
+                "That is {} in passes, or {} of the compiles. Untried: {cure}.",
+                time(time_ns),
+                percent_of(time_ns, whole_ns)
+            ));
+        document.add(table.done().hidden_if_empty());
+    }
+}
+
+fn name_of(kind: Use) -> &'static str {
+    match kind {
+        Use::Code => "code",
+        Use::Constants => "constants",
+        Use::Data => "data",
+        Use::Zeros => "zeroed data",
+        Use::Exports => "exported and imported names",
+        Use::Unwinding => "unwind tables",
+        Use::Relocations => "relocations",
+        Use::Other => "other",
+        Use::Debug => "debug information",
+        Use::Tables => "symbol table and headers",
+    }
+}
+
+/// What usually shrinks it.
+fn cure(kind: Use, is_rust: bool) -> Option<&'static str> {
+    let both = match kind {
+        Use::Exports => [
+            "-fvisibility=hidden and -fvisibility-inlines-hidden, or a version script that exports only the interface",
+            "a cdylib in place of a dylib",
+        ],
+        Use::Unwinding => [
+            "-fno-exceptions -fno-asynchronous-unwind-tables, where nothing throws or needs a backtrace",
+            "panic = \"abort\"",
+        ],
+        Use::Relocations => [
+            "-Wl,-z,pack-relative-relocs, and hidden visibility or -Wl,-Bsymbolic-functions in a shared library",
+            "-Clink-arg=-Wl,-z,pack-relative-relocs",
+        ],
+        Use::Debug => {
+            ["-gline-tables-only, -gz, or strip", "debug = \"line-tables-only\", or strip = \"debuginfo\""]
+        }
+        Use::Tables => ["strip", "strip = \"symbols\""],
+        _ => return None,
+    };
+    Some(both[usize::from(is_rust)])
+}

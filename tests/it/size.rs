@@ -1,0 +1,167 @@
+//! Code size in bytes, and the budgets that follow outputs and steps.
+
+use serde_json::Value as Json;
+
+use crate::made_up;
+use crate::support::*;
+
+const HEADER: &str = "template <int N> __attribute__((noinline)) int work(const int *p) { int s = 0;\n#pragma unroll\n\
+                      for (int i = 0; i < N; i++) s = s * 31 + p[i] / (i + 3); return s; }\n";
+
+fn library() -> Place {
+    let place = Place::new();
+    place.write("h.h", HEADER).write(
+        "a.cpp",
+        "#include \"h.h\"\nint table[5000] = {1};\nint a(int *p) { return work<90>(p) + work<2>(p); }\n",
+    );
+    place.write(
+        "b.cpp",
+        "#include \"h.h\"\nstatic int zeros[77];\nint *b(int *p) { return zeros + work<90>(p); }\n",
+    );
+    place.write(
+        "Makefile",
+        "lib.so: liba.a b.o\n\tclang++ -shared b.o -Wl,--whole-archive liba.a -Wl,--no-whole-archive -o $@\n\
+                             liba.a: a.o\n\tar rc $@ a.o\n%.o: %.cpp\n\tclang++ -O2 -g -fPIC -c $<\n",
+    );
+    place
+}
+
+/// `name bytes` for each row, in the order of the names.
+fn listed(table: &Json, key: &str) -> String {
+    let mut rows = Vec::from_iter(
+        table
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| format!("{} {}\n", row[key].as_str().unwrap(), row["bytes"])),
+    );
+    rows.sort();
+    rows.concat()
+}
+
+#[test]
+fn a_linked_output_speaks_for_its_inputs_and_agrees_with_binutils_after_it_is_gone() {
+    let place = library();
+    place.run("passtat run -q -- make");
+    let sections = place.run("size -A lib.so | awk '/^\\./ { print $1, $2 }' | LC_ALL=C sort").out;
+    let symbols = place
+        .run("nm -S -t d lib.so | awk 'NF == 4 { print $4, $2 + 0 }' | LC_ALL=C sort; rm *.o *.a *.so")
+        .out;
+    assert_eq!(listed(&place.json("passtat size --by section")["sections"], "name"), sections);
+    assert_eq!(listed(&place.json("passtat size --instances")["symbols"], "symbol"), symbols);
+
+    let all = place.json("passtat size");
+    assert_eq!(all["outputs"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        all["files"].as_array().unwrap().iter().map(|row| row["bytes"].as_u64().unwrap()).sum::<u64>(),
+        all["bytes"]
+    );
+    let (table, work) = (row(&all["symbols"], "name", "table"), row(&all["symbols"], "name", "work<>"));
+    assert!(table["file"].as_str().unwrap().ends_with("/a.cpp") && table["instructions_after"].is_null());
+    assert_eq!((&work["instances"], &work["cause"]), (&2.into(), &"LoopFullUnrollPass".into()));
+    assert!(work["location"].as_str().unwrap().ends_with("/h.h:1"));
+    assert_eq!(row(&all["dropped"], "name", "work<>")["copies"], 1);
+    assert_has(&place.exits(2, "passtat size --function wrok").err, &["no symbol matches", "work<>"]);
+}
+
+#[test]
+fn library_code_is_charged_to_the_users_line_in_objects_too() {
+    let place = Place::new();
+    place.write("a.cpp", "#include <vector>\nint one(int x) { return x + 1; }\nvoid add(std::vector<int> &v) {\n  v.insert(v.begin() + v[0], 3, 7);\n  v.push_back(1);\n}\n");
+    for build in [
+        "clang++ -c -gline-tables-only",
+        "clang++ -c -gdwarf-4 -gz -ffunction-sections",
+        "clang++ -shared -g",
+        "g++ -c -g",
+    ] {
+        let rows =
+            place
+                .json(&format!("passtat run -q -- {build} -O2 -fPIC a.cpp -o out.o; passtat size --by line"))
+                ["lines"]
+                .clone();
+        let lines = Vec::from_iter(
+            rows.as_array()
+                .unwrap()
+                .iter()
+                .map(|row| row["location"].as_str().unwrap().rsplit('/').next().unwrap()),
+        );
+        assert!(
+            lines.iter().all(|line| line.starts_with("a.cpp:")) && lines.contains(&"a.cpp:2"),
+            "{build}: {lines:?}"
+        );
+        assert!(
+            rows[0]["callee"]
+                .as_str()
+                .is_some_and(|name| name.contains("push_back") || name.contains("insert")),
+            "{build}: {rows}"
+        );
+    }
+    assert_has(
+        &place.exits(2, "passtat run -q -- clang++ -c a.cpp; passtat size --by line").err,
+        &["-gline-tables-only"],
+    );
+}
+
+#[test]
+fn cargos_program_is_the_only_output() {
+    let place = Place::new();
+    place.write("Cargo.toml", "[package]\nname = 'app'\nversion = '0.1.0'\nedition = '2021'\n[workspace]\n");
+    place.write("src/main.rs", "fn main() { println!(\"hi\") }").write("build.rs", "fn main() {}");
+    let all = place.json("passtat run -q -- cargo build -q; passtat size");
+    assert_eq!(listed(&all["outputs"], "name"), format!("app {}\n", all["bytes"]));
+    assert!(
+        row(&all["files"], "name", "app")["bytes"].as_u64()
+            < row(&all["files"], "name", "std")["bytes"].as_u64()
+    );
+}
+
+#[test]
+fn bytes_and_source_gate_an_incremental_build_and_name_the_cause() {
+    let place = library();
+    let verdict =
+        |status, rule: &str| place.exits(status, &format!("passtat diff old new --budget {rule}")).out;
+    place.run("passtat run -q -o old -- make; passtat run -q -o new -- make");
+    assert_has(&verdict(2, "'bytes<=+0'"), &["didn't make lib.so"]);
+    verdict(0, "'bytes<=+0' --budget 'source_bytes<=+0' --missing unchanged");
+
+    place.run("sed -i 's/5000/9000/; 1a #include <map>' a.cpp; passtat run -q -o new -- make");
+    // The link's output is whole, whatever was not compiled again.
+    assert_has(&verdict(1, "'bytes<=+1%'"), &["table (a.cpp) +16,000"]);
+    verdict(0, "'bytes<=+17KiB'");
+    verdict(0, "'bytes<=+0' --function work");
+    verdict(2, "'source_bytes<=+5%'");
+    assert_has(&verdict(1, "'source_bytes<=+5%' --missing unchanged"), &["<map> at a.cpp:2 +"]);
+
+    place.run("touch a.cpp; passtat run -q -o new -- make a.o");
+    assert_has(
+        &verdict(2, "'bytes<=+90%' --missing unchanged"),
+        &["made a.o, and not what the old one linked"],
+    );
+}
+
+#[test]
+fn source_bytes_are_exact_and_an_inline_function_weighs_once() {
+    let place = library();
+    let bytes = |name: &str| place.read(name).len() as u64;
+    place.write("c.cpp", "#include \"h.h\"\nint c(int *p) { return work<90>(p); }\n");
+    place.run("passtat run -q -o old -- clang++ -O2 -DLONG=xxxxxxxx -c a.cpp; passtat run -q -o new -- clang++ -O2 -c a.cpp c.cpp");
+    assert_eq!(place.steps("old")[0].step.source_bytes, Some(bytes("a.cpp") + bytes("h.h")));
+    place.run("passtat diff old new --budget 'bytes<=+200' --missing removed");
+}
+
+#[test]
+fn time_and_memory_allow_for_noise() {
+    let place = Place::new();
+    for (name, header) in [("old", 700), ("noisy", 950), ("slow", 4000)] {
+        made_up::build(&place, name, &format!("/{name}"), header);
+    }
+    assert_has(
+        &place.run("passtat diff old noisy --budget 'time<=+5%' --budget 'memory<=+0'").out,
+        &["25% and 100 ms more, for noise"],
+    );
+    assert_has(
+        &place.exits(1, "passtat diff old slow --budget 'time<=+1s'").out,
+        &["Most of time<=+1s: a.cpp +3.30 s"],
+    );
+    place.exits(1, "passtat diff old noisy --budget 'memory<=32MiB'");
+}
