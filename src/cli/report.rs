@@ -13,7 +13,7 @@ use super::output::{FormatName, Output, Warnings, to_file};
 use crate::analysis::opcodes::code::{Code, Detail};
 use crate::analysis::time::charts::{heat, treemaps};
 use crate::analysis::time::pipeline::Pipelines;
-use crate::analysis::time::rankings::Rankings;
+use crate::analysis::time::rankings::{Listing, Rankings};
 use crate::analysis::time::stacks::Stacks;
 use crate::analysis::time::totals::{Times, how_to_record};
 use crate::logs;
@@ -34,6 +34,7 @@ const ROWS_ON_A_PAGE: usize = 20_000;
 Examples:
   passtat report                                 one screen about ./passtat-out
   passtat report --by header --top 30
+  passtat report --by function --sort size       the templates and generics with the most IR
   passtat report --by step                       every program, and what the build waited for
   passtat report --pass InstCombine --by file    where one pass spends its time
   passtat report shard-1 shard-2 -o report.html")]
@@ -46,9 +47,12 @@ pub struct Arguments {
     /// Rows in each table, or 0 for all [default: a screenful in text and Markdown, else all]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
-    /// The order of `--by pass`. `memory` needs that statistic
+    /// `size` orders `--by function` or `--by file` by IR. `memory` orders `--by pass`, and needs that statistic
     #[arg(long, value_enum, default_value = "time")]
     sort: Sort,
+    /// A row for each instance of a template or generic
+    #[arg(long)]
+    instances: bool,
     /// With `--by stack`, also write folded stacks for flame-graph tools
     #[arg(long, value_name = "FILE")]
     folded: Option<PathBuf>,
@@ -92,13 +96,22 @@ impl ValueEnum for By {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Sort {
     Time,
+    Size,
     Memory,
 }
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
-    let Arguments { by, sort, folded, .. } = arguments;
+    let Arguments { by, sort, instances, folded, .. } = arguments;
     if *sort == Sort::Memory && *by != Some(By::Section(Section::Pass)) {
         bail!("--sort memory goes with --by pass");
+    }
+    if *sort == Sort::Size && !matches!(by, Some(By::Section(Section::Function | Section::File))) {
+        bail!("--sort size goes with --by function or --by file");
+    }
+    let names_functions =
+        matches!(by, None | Some(By::Section(Section::Function | Section::Hotspot | Section::Growth)));
+    if *instances && !names_functions {
+        bail!("--instances goes with --by function, hotspot or growth, or with no --by");
     }
     match *by {
         Some(By::Stack) => report_stacks(arguments),
@@ -110,7 +123,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
 }
 
 fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
-    let Arguments { places, top, sort, pass, scope, output, .. } = arguments;
+    let Arguments { places, top, sort, instances, pass, scope, output, .. } = arguments;
     let is_page = output.format() == FormatName::Html;
     let filter = scope.filter(places.pass(pass)?.as_ref());
     let mut times = Times::new(&filter, is_page);
@@ -129,7 +142,8 @@ fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
         times.chosen.check()?;
     }
     times.finish();
-    let mut rankings = Rankings::of(&mut times);
+    let listing = Listing { by_size: *sort == Sort::Size, instances: *instances };
+    let mut rankings = Rankings::listed(&mut times, listing);
     if *sort == Sort::Memory {
         if !recording.has(Statistic::Memory) {
             bail!("these logs say nothing of memory: {}", how_to_record(Statistic::Memory));

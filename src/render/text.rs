@@ -97,7 +97,7 @@ fn write_table(table: &Table, terminal: Terminal, out: &mut dyn Write) -> io::Re
     table.notes.iter().try_for_each(|note| terminal.write_wrapped(FAINT, note, out))
 }
 
-/// Gives up the bars, then the ends of names, then the last columns.
+/// Gives up the bars, then the ends of names, then the last columns, but for a name that ends a row of figures.
 fn fit(columns: &mut Vec<Laid>, width: usize) {
     let needed = |columns: &[Laid], limit: usize| -> usize {
         let width =
@@ -107,8 +107,10 @@ fn fit(columns: &mut Vec<Laid>, width: usize) {
     if needed(columns, 2 * LEAST_NAME_WIDTH) > width {
         columns.retain(|column| column.unit != Unit::Bar);
     }
+    let ends_in_name =
+        matches!(&columns[..], [first, .., last] if first.unit != Unit::Text && last.unit == Unit::Text);
     while columns.len() > 2 && needed(columns, LEAST_NAME_WIDTH) > width {
-        columns.pop();
+        columns.remove(columns.len() - 1 - usize::from(ends_in_name));
     }
     let limit = (1..=width).rfind(|&limit| needed(columns, limit) <= width).unwrap_or(1);
     columns

@@ -3,6 +3,7 @@
 pub mod benchmark;
 pub mod charts;
 pub mod cost;
+pub mod definitions;
 pub mod lanes;
 mod measure;
 pub mod parts;
@@ -10,6 +11,7 @@ pub mod pipeline;
 pub mod processes;
 pub mod rankings;
 pub mod reproduction;
+pub mod size_shares;
 pub mod stacks;
 pub mod steps;
 pub mod totals;

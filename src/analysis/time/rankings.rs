@@ -1,6 +1,7 @@
 //! Names and orders a build's totals, with the copies of a function folded into one row.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -12,7 +13,7 @@ use crate::analysis::Sum;
 use crate::analysis::frontend::FrontEnds;
 use crate::analysis::frontend::headers::HeaderRow;
 use crate::analysis::frontend::templates::NamedRow;
-use crate::logs::names::{Id, row};
+use crate::logs::names::{Id, Names, row};
 use crate::logs::symbols;
 
 pub struct PassRow {
@@ -28,8 +29,11 @@ pub struct PassRow {
 
 pub struct FunctionRow {
     pub name: String,
-    /// The first in the alphabet, where several were folded.
+    /// That of the largest instance, where several were folded. So are the file and line.
     pub symbol: String,
+    /// Absolute. With no debug information it is the source that was compiled, or in Rust the crate.
+    pub file: Option<Arc<str>>,
+    pub line: Option<u32>,
     pub totals: Totals,
 }
 
@@ -59,8 +63,18 @@ impl HotspotRow {
     }
 }
 
-/// Each list has the slowest first.
+/// How functions and files are listed.
+#[derive(Clone, Copy, Default)]
+pub struct Listing {
+    /// The most IR first, and not the slowest.
+    pub by_size: bool,
+    /// A row for each instance of a template or generic.
+    pub instances: bool,
+}
+
+/// Each list has the slowest first, unless `listing` says otherwise.
 pub struct Rankings {
+    pub listing: Listing,
     pub passes: Vec<PassRow>,
     pub functions: Vec<FunctionRow>,
     pub files: Vec<FileRow>,
@@ -72,8 +86,12 @@ pub struct Rankings {
 }
 
 impl Rankings {
-    /// Takes the hotspots and functions out of `times`, so that they are not held twice.
     pub fn of(times: &mut Times) -> Self {
+        Self::listed(times, Listing::default())
+    }
+
+    /// Takes the hotspots and functions out of `times`, so that they are not held twice.
+    pub fn listed(times: &mut Times, listing: Listing) -> Self {
         let pass_names = times.chosen.passes.names.all();
         let mut passes: Vec<PassRow> = (times.passes.iter())
             .map(|(&(name, place), total)| PassRow {
@@ -92,7 +110,7 @@ impl Rankings {
         let mut hotspots: Vec<_> = by_symbol
             .map(|((pass, place, function), packed)| HotspotRow { pass, function, place, packed })
             .collect();
-        let (functions, row_of_symbol) = functions(times, &hotspots);
+        let (functions, row_of_symbol) = functions(times, &hotspots, listing);
         hotspots.iter_mut().for_each(|row| row.function = row_of_symbol[row.function as usize]);
         let key = |row: &HotspotRow| (row.function, row.pass, row.place);
         hotspots.par_sort_unstable_by_key(key);
@@ -103,9 +121,10 @@ impl Rankings {
         });
         let FrontEnds { headers, templates, .. } = &times.front_ends;
         Self {
+            listing,
             passes,
             functions,
-            files: files(times),
+            files: files(times, listing),
             hotspots,
             pass_names,
             headers: headers.ranked(),
@@ -153,7 +172,7 @@ impl Rankings {
     }
 }
 
-fn files(times: &Times) -> Vec<FileRow> {
+fn files(times: &Times, listing: Listing) -> Vec<FileRow> {
     let root = times.chosen.root();
     let mut files: Vec<FileRow> = (times.files.iter().zip(times.chosen.files.names.all()))
         .filter(|(total, _)| total.totals.count > 0 || total.outside.time.cpu > 0 && !times.is_partial())
@@ -167,11 +186,14 @@ fn files(times: &Times) -> Vec<FileRow> {
         })
         .collect();
     files.sort_by(|a, b| (b.time().cpu, &a.path).cmp(&(a.time().cpu, &b.path)));
+    if listing.by_size {
+        files.sort_by_cached_key(|row| (Reverse(row.total.totals.size()), row.path.clone()));
+    }
     files
 }
 
 /// Also returns each symbol's place in the list. The hotspots still name symbols.
-fn functions(times: &mut Times, hotspots: &[HotspotRow]) -> (Vec<FunctionRow>, Vec<Id>) {
+fn functions(times: &mut Times, hotspots: &[HotspotRow], listing: Listing) -> (Vec<FunctionRow>, Vec<Id>) {
     let by_symbol = std::mem::take(&mut times.functions);
     let symbols = &times.chosen.symbols.names;
     let matters =
@@ -179,9 +201,13 @@ fn functions(times: &mut Times, hotspots: &[HotspotRow]) -> (Vec<FunctionRow>, V
     let mut is_listed: Vec<bool> = by_symbol.iter().map(matters).collect();
     hotspots.iter().for_each(|hotspot| *row(&mut is_listed, hotspot.function) = true);
     let listed: Vec<Id> = (0..is_listed.len() as Id).filter(|&symbol| is_listed[symbol as usize]).collect();
+    let name = if listing.instances { symbols::demangled } else { symbols::folded };
     let mut named: Vec<(Box<str>, Id)> =
-        listed.par_iter().map(|&id| (symbols::folded(&symbols.get(id)).into(), id)).collect();
+        listed.par_iter().map(|&id| (name(&symbols.get(id)).into(), id)).collect();
     named.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| symbols.bytes(a.1).cmp(symbols.bytes(b.1))));
+    if listing.instances {
+        add_hashes(&mut named, symbols);
+    }
 
     let totals_of = |copies: &[(Box<str>, Id)]| {
         let mut sum = Totals::default();
@@ -189,15 +215,41 @@ fn functions(times: &mut Times, hotspots: &[HotspotRow]) -> (Vec<FunctionRow>, V
         sum
     };
     let mut groups: Vec<_> = named.chunk_by_mut(|a, b| a.0 == b.0).collect();
-    groups.sort_by_cached_key(|copies| Reverse(totals_of(copies).time().cpu));
+    if listing.by_size {
+        groups.sort_by_cached_key(|copies| Reverse(totals_of(copies).size()));
+    } else {
+        groups.sort_by_cached_key(|copies| Reverse(totals_of(copies).time().cpu));
+    }
+    let definition = times.definitions.lookup();
     let mut places = vec![0; is_listed.len()];
     let rows = groups.into_iter().enumerate().map(|(place, copies)| {
         copies.iter().for_each(|(_, id)| places[*id as usize] = place as Id);
+        let size = |id: &Id| Reverse(by_symbol.get(*id as usize).map(Totals::size));
+        let largest = copies.iter().map(|(_, id)| *id).min_by_key(size).expect("no group is empty");
+        let (file, line) = definition(largest);
         FunctionRow {
             totals: totals_of(copies),
-            symbol: symbols.get(copies[0].1),
+            symbol: symbols.get(largest),
+            file,
+            line,
             name: std::mem::take(&mut copies[0].0).into(),
         }
     });
     (rows.collect(), places)
+}
+
+/// Rust's legacy symbols have no type arguments, so only their hashes tell instances apart.
+fn add_hashes(named: &mut [(Box<str>, Id)], symbols: &Names) {
+    for namesakes in named.chunk_by_mut(|a, b| a.0 == b.0).filter(|namesakes| namesakes.len() > 1) {
+        for (name, id) in namesakes {
+            let symbol = symbols.get(*id);
+            let hash = symbol.rmatch_indices("17h").find_map(|(at, _)| {
+                let hash = symbol[at + 3..].split_once('E')?.0;
+                (hash.len() == 16 && hash.bytes().all(|digit| digit.is_ascii_hexdigit())).then_some(hash)
+            });
+            if let Some(hash) = hash {
+                *name = format!("{name}::h{hash}").into();
+            }
+        }
+    }
 }

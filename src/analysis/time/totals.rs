@@ -7,6 +7,7 @@ use passtat::format::{Hotspot, Stage, Statistic};
 use rustc_hash::FxHashMap;
 
 use super::Time;
+use super::definitions::{Definitions, LogFiles};
 use super::processes::{Outside, Processes};
 use super::steps::{self, Split, StepRow};
 use crate::analysis::Sum;
@@ -135,6 +136,11 @@ impl Totals {
         self.optimizer + self.backend
     }
 
+    /// Orders by the IR before optimization, and then by that after it.
+    pub fn size(&self) -> (Sum, Sum) {
+        (self.before, self.after)
+    }
+
     fn add_work(&mut self, place: Place, work: &Work) {
         *if place == Place::Backend { &mut self.backend } else { &mut self.optimizer } += work.time;
         self.samples += work.samples;
@@ -167,6 +173,7 @@ pub struct Times {
     pub has_unattributed: bool,
     pub passes: FxHashMap<(Id, Place), PassTotal>,
     pub functions: Vec<Totals>,
+    pub definitions: Definitions,
     pub files: Vec<FileTotal>,
     /// By pass, what it added to the peak, in the compile where that was most.
     pub memory_bytes: FxHashMap<Id, u64>,
@@ -196,6 +203,7 @@ impl Times {
             has_unattributed: false,
             passes: FxHashMap::default(),
             functions: Vec::new(),
+            definitions: Definitions::default(),
             files: Vec::new(),
             memory_bytes: FxHashMap::default(),
             hotspots: FxHashMap::default(),
@@ -327,9 +335,10 @@ impl Times {
     }
 
     fn add_functions(&mut self, entry: &ModuleLog) -> Totals {
-        let mut sum = Totals::default();
+        let (mut sum, mut files) = (Totals::default(), LogFiles::default());
         for function in &entry.log.functions {
             let Some(symbol) = self.chosen.symbol(&function.function) else { continue };
+            self.definitions.add(symbol, function, entry, &mut files);
             let is_own = function.body.is_none();
             let mut totals = Totals {
                 count: Sum::from(is_own && entry.counts_before),

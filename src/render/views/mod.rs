@@ -3,6 +3,7 @@
 pub mod charts;
 pub mod compare;
 pub mod cost;
+mod definitions;
 pub mod diff;
 pub mod explain;
 pub mod explain_advice;
@@ -12,6 +13,7 @@ pub mod frontend;
 pub mod gate;
 pub mod histogram;
 pub mod investigate;
+mod ir_size;
 pub mod pairs;
 pub mod pipeline;
 pub mod report;

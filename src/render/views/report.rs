@@ -3,9 +3,10 @@
 use passtat::format::Statistic;
 use passtat::format::names::UNATTRIBUTED;
 
+use super::definitions::defined_at;
 use super::frontend::{FrontEndView, list_phases};
 use super::sections::Section;
-use super::{ROUGH_NOTE, is_rough, steps, undivided_note, unfinished};
+use super::{ROUGH_NOTE, ir_size, is_rough, steps, undivided_note, unfinished};
 use crate::analysis::time::Time;
 use crate::analysis::time::rankings::{HotspotRow, PassRow, Rankings};
 use crate::analysis::time::steps::Load;
@@ -181,7 +182,7 @@ impl Report<'_> {
     fn table(&self, section: Section, top: usize, front_end: &FrontEndView, in_depth: bool) -> Table {
         match section {
             Section::Pass => self.passes(top),
-            Section::Function => self.functions(top),
+            Section::Function => self.functions(top, in_depth),
             Section::File => self.files(top),
             Section::Hotspot => self.hotspots(top),
             Section::Growth => self.growth(top),
@@ -219,9 +220,10 @@ impl Report<'_> {
             .done()
     }
 
-    fn functions(&self, top: usize) -> Table {
+    fn functions(&self, top: usize, in_depth: bool) -> Table {
         let rows = &self.rankings.functions;
-        Table::of("functions", "Which functions?", rows, top)
+        let root = self.times.definitions.root(&self.times.chosen.files.names);
+        let table = Table::of("functions", "Which functions?", rows, top)
             .text("function", "function", |row| &row.name)
             .data("symbol", |row| &row.symbol)
             .time("time_ns", "time", |row| row.totals.time())
@@ -234,13 +236,21 @@ impl Report<'_> {
             .data("samples", |row| row.totals.samples)
             .column("instructions_before", "IR before", Unit::Count, |row| row.totals.before)
             .column("instructions_after", "IR after", Unit::Count, |row| row.totals.after)
-            .done()
+            .when(in_depth, |table| table.text("", "defined at", |row| defined_at(row, &root)))
+            .data_at_the_end("file", |row| row.file.as_deref())
+            .data_at_the_end("line", |row| row.line.map(u64::from))
+            .done();
+        if self.rankings.listing.by_size {
+            ir_size::functions(table, rows, self.times.total.before, &root)
+        } else {
+            table
+        }
     }
 
     fn files(&self, top: usize) -> Table {
         let rows = &self.rankings.files;
         let has_front_end = self.times.outside.front_end_ns > 0 && !self.times.is_partial();
-        Table::of("files", "Which files?", rows, top)
+        let table = Table::of("files", "Which files?", rows, top)
             .text("file", "file", |row| &row.name)
             .data("path", |row| &row.path)
             .time("time_ns", "time", |row| row.time())
@@ -258,7 +268,12 @@ impl Report<'_> {
             .column("modules", "modules", Unit::Count, |row| row.total.totals.count)
             .shown_if(rows.iter().take(top).any(|row| row.total.totals.count > 1))
             .data_at_the_end("frontend_time_ns", |row| row.total.outside.front_end_ns)
-            .done()
+            .done();
+        if self.rankings.listing.by_size {
+            ir_size::files(table, rows, self.times.total.before)
+        } else {
+            table
+        }
     }
 
     fn hotspots(&self, top: usize) -> Table {

@@ -1,0 +1,25 @@
+//! Where a function is defined, short enough for a column.
+
+use passtat::format::paths::Libraries;
+
+use crate::analysis::time::rankings::FunctionRow;
+use crate::logs::paths::{Root, as_included};
+
+pub fn defined_at(row: &FunctionRow, root: &Root) -> Option<String> {
+    let path = row.file.as_deref()?;
+    let file = in_its_library(path).unwrap_or_else(|| root.shorten(path));
+    Some(match row.line {
+        Some(line) => format!("{file}:{line}"),
+        None => file,
+    })
+}
+
+/// A library's file, without the directory that the library is installed in.
+fn in_its_library(path: &str) -> Option<String> {
+    if !Libraries::default().have(path) {
+        return None;
+    }
+    let downloaded = || Some(path.split_once("/registry/src/")?.1.split_once('/')?.1);
+    let standard = || Some(path.split_once("/library/")?.1);
+    downloaded().or_else(standard).map(str::to_owned).or_else(|| as_included(path))
+}
