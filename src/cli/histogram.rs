@@ -1,10 +1,10 @@
 //! `passtat histogram`.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use passtat::format::{At, Statistic};
 
 use super::input::{self, Places, Scope};
-use super::output::{Output, Warnings};
+use super::output::{FormatName, Output, Warnings};
 use crate::analysis::opcodes::code::{Code, Detail, check_opcode};
 use crate::analysis::opcodes::snapshots::SnapshotHistory;
 use crate::logs;
@@ -23,7 +23,8 @@ Examples:
   passtat histogram --at after --function main
   passtat histogram --pass SROA           what one pass changed
   passtat histogram --opcode load         which passes added or removed loads
-  passtat histogram --inlined             needs PASSTAT_COLLECT=+origins and -gline-tables-only")]
+  passtat histogram --inlined             needs PASSTAT_COLLECT=+origins and -gline-tables-only
+  passtat histogram --inlined --by line   the lines of yours that pulled library code in")]
 pub struct Arguments {
     #[command(flatten)]
     places: Places,
@@ -36,8 +37,8 @@ pub struct Arguments {
     /// The passes that added or removed this opcode; with another view, only this opcode
     #[arg(long, value_name = "NAME", conflicts_with = "inlined")]
     opcode: Option<String>,
-    /// A histogram for every function or file
-    #[arg(long, value_enum, group = "view")]
+    /// Every function or file; with --inlined, the lines that pulled library code in
+    #[arg(long, value_enum, conflicts_with_all = ["origins", "hoisting", "snapshots"])]
     by: Option<By>,
     /// The source functions that each opcode came from
     #[arg(long, group = "view")]
@@ -70,10 +71,19 @@ enum PipelineEnd {
 enum By {
     Function,
     File,
+    Line,
 }
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
     let Arguments { places, pass, by, top, scope, output, .. } = arguments;
+    match (by, arguments.inlined) {
+        (Some(By::Line), false) => bail!("--by line goes with --inlined"),
+        (Some(By::Line), true) if matches!(arguments.at, Some(PipelineEnd::Before)) => {
+            bail!("--by line is only recorded after optimization: leave out --at before")
+        }
+        (Some(By::Function | By::File), true) => bail!("--inlined goes with --by line, or with no --by"),
+        _ => {}
+    }
     let opcode = arguments.opcode.as_deref();
     opcode.map(check_opcode).transpose()?;
     let filter = scope.filter(places.pass(pass)?.as_ref());
@@ -110,10 +120,14 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     }
     code.chosen.check()?;
 
-    let is_long = arguments.inlined || arguments.hoisting;
+    let is_for_people = !matches!(output.format(), FormatName::Csv | FormatName::Json);
+    let lists_functions = detail.functions && is_for_people && opcode.is_none() && scope.function.is_none();
+    let is_long = arguments.inlined || arguments.hoisting || lists_functions;
     let rows = output.top(*top, if is_long { ROWS } else { usize::MAX });
     let histograms = Histograms { recording: &recording, code: &code, at, opcode, top: rows };
     match (by, pass, opcode) {
+        (Some(By::Line), ..) => document.add(histograms.sites()),
+        _ if lists_functions => document.add(histograms.functions()),
         _ if arguments.inlined => document.add(histograms.inlined()),
         _ if arguments.origins => {
             document

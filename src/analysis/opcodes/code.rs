@@ -4,6 +4,7 @@ use passtat::format::{At, Histogram, Origin, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::by_opcode::ByOpcode;
+use super::sites::Sites;
 use crate::analysis::Sum;
 use crate::logs::filter::{ActiveFilter, Filter};
 use crate::logs::names::{Id, Names};
@@ -95,6 +96,8 @@ pub struct Code {
     /// Each pass's changes.
     pub passes: FxHashMap<Id, ByOpcode>,
     pub origins: FxHashMap<Source, OriginTotal>,
+    /// Kept with the origins after optimization.
+    pub sites: Sites,
     /// By pass, and by symbol where functions were recorded.
     pub hoists: FxHashMap<(Id, Option<Id>), ByOpcode>,
     detail: Detail,
@@ -112,6 +115,7 @@ impl Code {
             functions: FxHashMap::default(),
             passes: FxHashMap::default(),
             origins: FxHashMap::default(),
+            sites: Sites::default(),
             hoists: FxHashMap::default(),
             detail,
             origin_symbols: Names::default(),
@@ -160,6 +164,11 @@ impl Code {
             let (sign, _) = weigh(&mut self.chosen, origin.at, &origin.function);
             if sign != 0 {
                 self.add_origin(origin, sign, &log.module.directory);
+            }
+        }
+        for site in log.sites.iter().filter(|_| at == Some(At::After) && entry.counts_after) {
+            if !imported.contains(&site.function) && self.chosen.symbol(&site.function).is_some() {
+                self.sites.add(site, &log.module.directory);
             }
         }
         self.add_changes(entry);

@@ -3,4 +3,5 @@
 pub mod by_opcode;
 pub mod code;
 pub mod rankings;
+pub mod sites;
 pub mod snapshots;

@@ -1,10 +1,12 @@
 //! The rows of `passtat histogram`, each list with the largest first.
 
 use passtat::format::At;
+use passtat::format::paths::Libraries;
 use rustc_hash::FxHashMap;
 
 use super::by_opcode::ByOpcode;
 use super::code::{BeforeAfter, Code, OpcodeCounts, OriginTotal, Source};
+use super::sites::SiteRow;
 use crate::analysis::{Sum, share};
 use crate::logs::names::Id;
 use crate::logs::symbols;
@@ -62,6 +64,26 @@ impl OpcodeRow<'_> {
     pub fn uncosted(&self) -> Sum {
         self.end.uncosted.get(self.opcode)
     }
+}
+
+pub struct FunctionOpcodes {
+    pub name: String,
+    /// The first in the alphabet, of those with a copy.
+    pub file: String,
+    pub copies: usize,
+    pub before: Sum,
+    pub after: Sum,
+    /// At the end that is asked about.
+    pub opcodes: ByOpcode,
+}
+
+/// How much of the inlined code is that of libraries.
+pub struct InlinedLibraries {
+    pub instructions: Sum,
+    /// Of all that was inlined.
+    pub share: Option<f64>,
+    /// Those that no line of the user's pulled in.
+    pub without_site: Sum,
 }
 
 pub struct OriginRow<'a> {
@@ -158,6 +180,35 @@ impl<'a> OpcodeQuery<'a> {
         parts.into_iter().flat_map(|(file, function, ends)| self.rows_of(ends, file, function)).collect()
     }
 
+    /// Every function once, with its copies in all files.
+    pub fn functions(self) -> Vec<FunctionOpcodes> {
+        let (chosen, root) = (&self.code.chosen, self.code.chosen.root());
+        let mut by_name: FxHashMap<String, Vec<(Id, &BeforeAfter)>> = FxHashMap::default();
+        for (&(file, symbol), ends) in &self.code.functions {
+            by_name
+                .entry(symbols::demangled(&chosen.symbols.names.get(symbol)))
+                .or_default()
+                .push((file, ends));
+        }
+        let row = |(name, copies): (String, Vec<(Id, &BeforeAfter)>)| {
+            let count = |at| copies.iter().map(|(_, ends)| ends.at(at).counts.total()).sum();
+            let mut opcodes = ByOpcode::default();
+            copies.iter().for_each(|(_, ends)| opcodes.merge(&ends.at(self.end()).counts));
+            let file = copies.iter().map(|(file, _)| chosen.files.names.get(*file)).min().unwrap_or_default();
+            FunctionOpcodes {
+                name,
+                file: root.shorten(&file),
+                copies: copies.len(),
+                before: count(At::Before),
+                after: count(At::After),
+                opcodes,
+            }
+        };
+        let mut rows: Vec<_> = by_name.into_iter().map(row).collect();
+        rows.sort_by_cached_key(|row| (-row.opcodes.total(), -row.before, row.name.clone()));
+        rows
+    }
+
     /// The changes of the passes that the filter chose, by opcode.
     pub fn changes_by_opcode(self) -> Vec<(String, Sum)> {
         let mut all = ByOpcode::default();
@@ -203,9 +254,29 @@ impl<'a> OpcodeQuery<'a> {
         rows
     }
 
+    /// All IR, with a location or not.
+    fn of_all_origins(self) -> Sum {
+        self.code.origins.values().map(|total| total.opcodes.total()).sum()
+    }
+
+    pub fn sites(self) -> Vec<SiteRow> {
+        self.code.sites.ranked(self.of_all_origins())
+    }
+
+    pub fn inlined_libraries(self) -> InlinedLibraries {
+        let (Code { origins, sites, .. }, libraries) = (self.code, Libraries::default());
+        let is_of_library =
+            |source: &Source| source.as_ref().is_some_and(|(_, path, _)| libraries.have(path));
+        let by_path: Sum =
+            origins.iter().filter(|(source, _)| is_of_library(source)).map(|(_, total)| total.inlined).sum();
+        // Sites also know of the directories that a command gave with -isystem.
+        let instructions = by_path.max(sites.total());
+        let share = share(instructions, origins.values().map(|total| total.inlined).sum());
+        InlinedLibraries { instructions, share, without_site: instructions - sites.total() }
+    }
+
     pub fn inlined(self) -> Vec<InlinedRow<'a>> {
-        let origins = &self.code.origins;
-        let whole: Sum = origins.values().map(|total| total.opcodes.total()).sum();
+        let (origins, whole) = (&self.code.origins, self.of_all_origins());
         let mut rows: Vec<_> = (origins.iter().filter(|(_, total)| total.inlined > 0))
             .map(|(source, total)| InlinedRow { source, total, share: share(total.inlined, whole) })
             .collect();

@@ -9,12 +9,14 @@ use crate::analysis::time::totals::how_to_record;
 use crate::logs::paths::Root;
 use crate::logs::recording::Recording;
 use crate::render::document::{Builder, Table, Unit};
-use crate::render::units::{changes, count, counted};
+use crate::render::units::{changes, count, counted, percent};
 
 const SIZE_NOTE: &str = "Sizes are the target's code-size cost units, not bytes.";
 const SAVED_NOTE: &str = "\"Saved\" is an opcode's size with that of what would be dead without it. \
                           Those shares overlap, so they don't add up to 100%.";
 const NO_LOCATION: &str = "(no location)";
+/// From this share of the inlined code on, libraries crowd out what the user can edit.
+const MUCH_LIBRARY_CODE: f64 = 1.0 / 3.0;
 
 pub struct Histograms<'a> {
     pub recording: &'a Recording,
@@ -48,6 +50,27 @@ impl<'a> Histograms<'a> {
             None => "What is the IR made of, before and after optimization?".to_owned(),
         };
         self.with_figures(Table::of("opcodes", title, &rows, self.top), &rows)
+    }
+
+    /// One row a function, for people.
+    pub fn functions(&self) -> Table {
+        let rows = self.query().functions();
+        let table = Table::of("functions", "What is each function made of?", &rows, self.top)
+            .text("", "function", |row| &row.name)
+            .text("", "file", |row| &row.file)
+            .column("", "copies", Unit::Count, |row| row.copies)
+            .shown_if(rows.iter().take(self.top).any(|row| row.copies > 1));
+        let table = match self.at {
+            None => table
+                .summed("", "before", Unit::Count, |row| row.before)
+                .summed("", "after", Unit::Count, |row| row.after)
+                .summed("", "change", Unit::Signed, |row| row.after - row.before),
+            Some(_) => table.summed("", "count", Unit::Count, |row| row.opcodes.total()),
+        };
+        let table = table
+            .text("", "mostly", |row| changes(&row.opcodes.ranked(&self.code.opcodes), 3).replace('+', ""))
+            .note("--function or --opcode gives a row for each opcode.");
+        self.noting_gaps(self.noting_gaps(table, Statistic::Functions), Statistic::Opcodes).done()
     }
 
     /// A histogram for every file, or every function, the largest first.
@@ -145,7 +168,12 @@ impl<'a> Histograms<'a> {
             })
             .data("path", |row| source(row).as_ref().map(|source| &source.1))
             .data("line", |row| source(row).as_ref().map(|source| source.2));
-        let has_no_locations = self.recording.has(Statistic::Origins) && paths().next().is_none();
+        self.noting_missing_locations(table)
+    }
+
+    fn noting_missing_locations<'b, R>(&self, table: Builder<'b, R>) -> Builder<'b, R> {
+        let has_no_locations =
+            self.recording.has(Statistic::Origins) && self.code.origins.keys().all(Option::is_none);
         let hint = "No instruction has a location: compile with -gline-tables-only (rustc: -Cdebuginfo=line-tables-only).";
         self.noting_gaps(table.when(has_no_locations, |table| table.note(hint)), Statistic::Origins)
     }
@@ -166,6 +194,12 @@ impl<'a> Histograms<'a> {
     pub fn inlined(&self) -> Table {
         let rows = self.query().inlined();
         let table = Table::of("inlined", "Which inlined functions cost the most?", &rows, self.top);
+        let libraries = self.query().inlined_libraries();
+        let has_sites = libraries.without_site < libraries.instructions;
+        let note = libraries.share.filter(|&share| has_sites && share >= MUCH_LIBRARY_CODE).map(|share| {
+            format!("{} of this is library code. `passtat histogram --inlined --by line` ranks the lines of yours that pulled it in.", percent(share))
+        });
+        let table = note.into_iter().fold(table, Builder::note);
         self.with_source(table, |row| row.source)
             .summed("inlined", "inlined", Unit::Count, |row| row.total.inlined)
             .column("share", "of all IR", Unit::Share, |row| row.share)
@@ -174,6 +208,26 @@ impl<'a> Histograms<'a> {
             .shown_if(rows.iter().take(self.top).any(|row| row.total.instances.len() > 1))
             .data("count", |row| row.total.opcodes.total())
             .done()
+    }
+
+    /// The user's own lines, by the library code that was inlined there.
+    pub fn sites(&self) -> Table {
+        let (rows, without_site) = (self.query().sites(), self.query().inlined_libraries().without_site);
+        let root =
+            Root::of(self.code.chosen.files.names.all().iter().chain(rows.iter().map(|row| &row.path)));
+        let rest = format!(
+            "Not listed: {} of inlined library code with no line of yours, as in a library's own functions.",
+            counted(without_site, "instruction")
+        );
+        let table = Table::of("lines", "Which lines pulled in the most library code?", &rows, self.top)
+            .text("location", "location", |row| format!("{}:{}", root.shorten(&row.path), row.line))
+            .text("callee", "mostly from", |row| &row.callee)
+            .summed("inlined", "inlined", Unit::Count, |row| row.inlined)
+            .column("share", "of all IR", Unit::Share, |row| row.share)
+            .data("path", |row| &row.path)
+            .data("line", |row| row.line)
+            .when(without_site > 0, |table| table.note(rest));
+        self.noting_missing_locations(table).done()
     }
 
     /// By pass, function and opcode for programs. People get the totals of each pass first.
