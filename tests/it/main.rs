@@ -25,6 +25,7 @@ mod investigate;
 mod layers;
 mod limits;
 mod own_pass;
+mod ranking;
 mod released;
 mod report;
 mod same_code;
