@@ -6,12 +6,13 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 
 use super::input::Missing;
-use super::output::{FormatName, Output, Warnings, add_to_step_summary, checked, to_file, warn};
+use super::output::{FormatName, Output, Warnings, add_to_step_summary, checked, save_plot, warn};
 use crate::analysis::Outcome;
 use crate::analysis::time::benchmark::Comparison;
 use crate::experiments::bench::results;
 use crate::render::document::Block;
-use crate::render::plot::Plot;
+use crate::render::plot::boxes::Boxes;
+use crate::render::plot::canvas::Plot;
 use crate::render::views::compare;
 
 const PASSES: usize = 10;
@@ -100,17 +101,12 @@ fn compare(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Resul
         bail!("no steps lie beside both files: `passtat bench` leaves them there");
     }
     let stems = [old, new].map(|path| path.file_stem().unwrap_or_default().to_string_lossy());
-    let plot = Plot::new(
+    let plot = Boxes::new(
         &comparison.rows,
         if stems[0] == stems[1] { ["old", "new"] } else { [&stems[0], &stems[1]] },
-    )?;
+    );
     if let Some(path) = &arguments.plot {
-        let bytes = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("svg") => plot.svg()?.into_bytes(),
-            Some("png") => plot.png()?,
-            _ => bail!("cannot draw {}: the name must end in .svg or .png", path.display()),
-        };
-        to_file(path, |out| out.write_all(&bytes))?;
+        save_plot(&plot, path)?;
     }
 
     let check = fail_above.map(|percent| (percent, comparison.outcome(percent, missing.is_some())));

@@ -16,6 +16,7 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::Outcome;
 use crate::render::document::Document;
+use crate::render::plot::canvas::Plot;
 use crate::render::text::Terminal;
 use crate::render::{self, Format, visible};
 
@@ -145,6 +146,16 @@ pub fn to_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>
         out.flush()
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// As SVG or PNG, by the name's ending.
+pub fn save_plot(plot: &impl Plot, path: &Path) -> Result<()> {
+    let bytes = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("svg") => plot.svg()?.into_bytes(),
+        Some("png") => plot.png()?,
+        _ => bail!("cannot draw {}: the name must end in .svg or .png", path.display()),
+    };
+    to_file(path, |out| out.write_all(&bytes))
 }
 
 /// Runs a command that can be a check. If an error leaves a check with no result, the job's page says so.

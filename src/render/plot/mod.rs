@@ -1,0 +1,4 @@
+//! Plots, as SVG or PNG.
+
+pub mod boxes;
+pub mod canvas;
