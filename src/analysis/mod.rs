@@ -8,6 +8,7 @@ pub mod opcodes;
 pub mod size;
 pub mod statistics;
 pub mod time;
+pub mod trend;
 
 /// Wide enough that no sum of a log's 64-bit figures wraps.
 pub type Sum = i128;

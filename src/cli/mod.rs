@@ -18,6 +18,7 @@ mod reproduce;
 mod run;
 mod summary;
 mod trace;
+mod trend;
 
 use std::ffi::OsString;
 use std::io;
@@ -58,6 +59,7 @@ enum Command {
     Reproduce(reproduce::Arguments),
     Trace(trace::Arguments),
     Diff(diff::Arguments),
+    Trend(trend::Arguments),
     Pairs(pairs::Arguments),
     Bench(bench::Arguments),
     Compare(compare::Arguments),
@@ -105,6 +107,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Report(arguments) => report::execute(&arguments)?,
         Command::Histogram(arguments) => histogram::execute(&arguments)?,
         Command::Trace(arguments) => trace::execute(&arguments)?,
+        Command::Trend(arguments) => trend::execute(&arguments)?,
         Command::Plugin(arguments) => plugin::execute(&arguments)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();

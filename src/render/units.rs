@@ -2,6 +2,11 @@
 
 use crate::analysis::Sum;
 
+/// The factor from one unit to the next, and their names.
+type Scale = (f64, [&'static str; 4]);
+pub const OF_TIME: Scale = (1000.0, ["ns", "µs", "ms", "s"]);
+pub const OF_BYTES: Scale = (1024.0, ["B", "KiB", "MiB", "GiB"]);
+
 pub fn count(figure: impl Into<Sum>) -> String {
     let figure = figure.into();
     let digits = figure.unsigned_abs().to_string();
@@ -39,7 +44,7 @@ pub fn number(figure: f64) -> String {
     }
 }
 
-fn scaled(figure: f64, step: f64, units: &[&str]) -> String {
+fn scaled(figure: f64, (step, units): Scale) -> String {
     let (mut figure, mut unit) = (figure, 0);
     while figure.abs() >= 999.5 && unit + 1 < units.len() {
         (figure, unit) = (figure / step, unit + 1);
@@ -48,7 +53,7 @@ fn scaled(figure: f64, step: f64, units: &[&str]) -> String {
 }
 
 pub fn fine_time(nanoseconds: f64) -> String {
-    scaled(nanoseconds, 1000.0, &["ns", "µs", "ms", "s"])
+    scaled(nanoseconds, OF_TIME)
 }
 
 pub fn time(nanoseconds: impl Into<Sum>) -> String {
@@ -56,7 +61,7 @@ pub fn time(nanoseconds: impl Into<Sum>) -> String {
 }
 
 pub fn bytes(bytes: f64) -> String {
-    scaled(bytes, 1024.0, &["B", "KiB", "MiB", "GiB"])
+    scaled(bytes, OF_BYTES)
 }
 
 pub fn percent(share: f64) -> String {

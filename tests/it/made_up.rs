@@ -1,6 +1,8 @@
 //! Recordings of steps with exact figures, in milliseconds.
 
-use passtat::format::{Declaration, Header, RunFile, Step, StepFile, Template, Text};
+use passtat::format::{
+    Declaration, Header, RunFile, Section, SizeFile, SourceLine, Step, StepFile, Symbol, Template, Text,
+};
 
 use crate::support::Place;
 
@@ -79,4 +81,58 @@ pub fn build(place: &Place, directory: &str, checkout: &str, header: u64) {
         &compiles,
         vec![make, watched(checkout, "ld", None, "app", [10 + 2 * each, 100])],
     );
+}
+
+/// Two objects, each with 1,000 bytes of code, of which 400 are one inline function. a.o has a table too.
+/// They come to 1,600 bytes and the table.
+pub fn objects(place: &Place, directory: &str, checkout: &str, table: u64) {
+    for (name, id) in [("a", "aaaaaaaaaaaaaaaa"), ("b", "bbbbbbbbbbbbbbbb")] {
+        let mut file = SizeFile::default();
+        (file.source, file.output.path) = (text(name), text(&format!("{checkout}/{name}.o")));
+        (file.output.id, file.output.run) = (text(&format!("{directory}-{id}")), "0123456789abcdef".into());
+        let table = if name == "a" { table } else { 0 };
+        for (name, loaded, bytes) in
+            [(".text", true, 1000), (".data", true, table), (".debug_info", false, 77)]
+        {
+            let mut section = Section::default();
+            (section.name, section.loaded, section.bytes) = (name.into(), loaded, bytes);
+            file.sections.push(section);
+        }
+        let symbols = [("_Z6sharedv", ".text", 400), (name, ".text", 600), ("table", ".data", table)];
+        for (symbol, section, bytes) in symbols.into_iter().filter(|symbol| symbol.2 > 0) {
+            let mut line = Symbol::default();
+            (line.symbol, line.section, line.bytes) = (symbol.into(), section.into(), bytes);
+            (line.weak, line.aliases) =
+                ((bytes == 400).then_some(true), vec![text(&format!("{symbol}_too"))]);
+            line.file = Some(text(&format!("{checkout}/{name}.cpp")));
+            file.symbols.push(line);
+        }
+        let mut line = SourceLine::default();
+        (line.symbol, line.line, line.bytes) = (name.into(), Some(3), 600);
+        file.source_lines.push(line);
+        let mut bytes = Vec::new();
+        file.write(&mut bytes);
+        place.write(format!("{directory}/{id}.size"), bytes);
+    }
+}
+
+/// The same for every run with one seed.
+pub struct Noise(pub u64);
+
+impl Noise {
+    /// Off by up to a quarter.
+    pub fn around(&mut self, figure: u64) -> u64 {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        figure * (750 + (self.0 >> 33) % 501) / 1000
+    }
+}
+
+/// A build of a.cpp alone, which takes `time` and `memory` MiB, and reads `source` bytes. All but 300 of
+/// the time and 1,000 of the bytes are big.h's.
+pub fn commit(place: &Place, directory: &str, [time, memory, source]: [u64; 3]) {
+    let mut file = compile(&format!("/ci/{directory}"), "a", 0, time - 300);
+    (file.step.peak_memory_bytes, file.step.source_bytes) = (Some(memory << 20), Some(source));
+    file.step.process = Some(text(directory));
+    file.headers[0].bytes = Some(source - 1000);
+    store(place, directory, &[file], Vec::new());
 }

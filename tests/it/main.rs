@@ -30,4 +30,5 @@ mod report;
 mod same_code;
 mod steps;
 mod trace;
+mod trend;
 mod untouched;

@@ -1,14 +1,14 @@
 //! What changed between two recordings, and whether that is allowed.
 
 pub mod budget;
-mod checkouts;
+pub mod checkouts;
 pub mod corpus;
 mod counterparts;
 pub mod coverage;
 pub mod difference;
 pub mod gate;
 pub mod inventory;
-mod matching;
+pub mod matching;
 pub mod pass_times;
 pub mod sameness;
 pub mod sides;

@@ -2,3 +2,4 @@
 
 pub mod boxes;
 pub mod canvas;
+pub mod lines;

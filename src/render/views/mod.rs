@@ -20,6 +20,7 @@ pub mod sections;
 pub mod stacks;
 pub mod steps;
 pub mod timings;
+pub mod trend;
 pub mod unfinished;
 
 use super::units;
