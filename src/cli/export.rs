@@ -11,7 +11,7 @@ use crate::export::{Export, id_text};
 use crate::logs::recording::key_of;
 use crate::render::units::counted;
 
-/// Write logs and steps as Parquet tables, for DuckDB or Spark
+/// Write logs, steps and outputs' sizes as Parquet tables, for DuckDB or Spark
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
@@ -40,6 +40,7 @@ fn label(text: &str) -> Result<(String, String), &'static str> {
 pub fn execute(arguments: &Arguments) -> Result<()> {
     let store = Store::open(&arguments.output)?;
     let (known, known_steps, known_runs) = (store.keys("module")?, store.keys("step")?, store.keys("run")?);
+    let mut known_outputs = store.keys("output")?;
     let mut export = Export::start(store, arguments.label.clone())?;
     let (mut written, mut new) = (Ok(()), 0);
     let mut warnings = Warnings::default();
@@ -56,6 +57,13 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
             new_steps += 1;
         }
     });
+    let mut new_outputs = 0;
+    recording.read_outputs_of_each_directory(|file| {
+        if written.is_ok() && known_outputs.insert(key(file.output.id.as_bytes())) {
+            written = export.add_output(file);
+            new_outputs += 1;
+        }
+    });
     // A run that has not ended would keep its blank row for good.
     for run in recording.runs.iter().filter(|run| run.status.is_some() && !known_runs.contains(&key(&run.id)))
     {
@@ -65,8 +73,8 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     warnings.extend(recording.all_warnings(false));
     recording.require_something()?;
     input::warn_of_unfinished(&recording, &mut warnings);
-    let finished =
-        written.and_then(|()| if new + new_steps + new_runs > 0 { export.finish() } else { Ok(0) });
+    let finished = written
+        .and_then(|()| if new + new_steps + new_runs + new_outputs > 0 { export.finish() } else { Ok(0) });
     let overflows = finished.with_context(|| format!("cannot write to {}", arguments.output.display()))?;
     if overflows > 0 {
         warn(&format!(
@@ -76,12 +84,16 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     }
     let steps =
         if recording.steps > 0 { format!(" and {}", counted(new_steps, "step")) } else { String::new() };
+    let outputs = match new_outputs {
+        0 => String::new(),
+        new => format!(", with the sizes of {},", counted(new, "output")),
+    };
     let old_steps = match recording.steps - new_steps {
         0 => String::new(),
         old => format!(", with {}", counted(old, "step")),
     };
     tell(&format!(
-        "exported {}{steps} to {}; {} were already there{old_steps}",
+        "exported {}{steps}{outputs} to {}; {} were already there{old_steps}",
         counted(new, "log"),
         arguments.output.display(),
         recording.modules - new

@@ -1,6 +1,7 @@
-//! Logs, steps and runs as Parquet. The tables and their columns follow from the records' definitions.
+//! Logs, steps, runs and outputs as Parquet. The tables and their columns follow from the records' definitions.
 
 mod fields;
+mod labels;
 mod special;
 mod steps;
 pub mod store;
@@ -8,9 +9,9 @@ mod table;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use passtat::format::cells::{Cell, Cells};
-use passtat::format::{Log, Run, StepFile, Text};
+use passtat::format::{Log, Run, SizeFile, StepFile, Text};
 
 use crate::logs::recording::ModuleLog;
 use crate::logs::runs::RecordedRun;
@@ -19,20 +20,6 @@ use fields::{NamedCell, decoded};
 pub use steps::id_text;
 use store::Store;
 use table::{Limits, ParquetTable};
-
-/// The kinds of record that the first release exported.
-const FIRST_KINDS: [&str; 10] = [
-    "Module",
-    "Pass",
-    "Analysis",
-    "Histogram",
-    "Function",
-    "Hotspot",
-    "Origin",
-    "Hoist",
-    "Fingerprint",
-    "Span",
-];
 
 pub struct Export {
     store: Store,
@@ -46,6 +33,7 @@ pub struct Export {
 
 impl Export {
     pub fn start(store: Store, labels: Vec<(String, String)>) -> Result<Self> {
+        labels::check(&labels)?;
         let mut export =
             Self { store, limits: Limits::default(), tables: BTreeMap::new(), labels, is_declaring: true };
         export.add_log(&ModuleLog {
@@ -56,13 +44,9 @@ impl Export {
         });
         export.add_step_rows(&StepLog { log: &StepFile::of_each_kind(), file: None, output: None });
         export.add_plain_record(&Run::default(), "");
-        // These tables came later, and a label that was valid before them has to stay so.
-        let later = export.tables.iter_mut().filter(|((kind, _), _)| !FIRST_KINDS.contains(kind));
-        later.for_each(|(_, table)| table.rename_repeated("label_"));
+        export.add_output_rows(&SizeFile::of_each_kind());
+        export.tables.values_mut().for_each(|table| table.rename_repeated(labels::PREFIX));
         export.is_declaring = false;
-        if let Some(name) = export.tables.values().find_map(ParquetTable::repeated_name) {
-            bail!("there already is a column named {name}: choose another label");
-        }
         export.tables.values_mut().try_for_each(|table| table.start(&export.store))?;
         Ok(export)
     }
@@ -79,6 +63,11 @@ impl Export {
 
     pub fn add_run(&mut self, run: &RecordedRun) -> Result<()> {
         self.add_plain_record(&steps::record_of(run), &id_text(&run.id));
+        self.write_full_tables()
+    }
+
+    pub fn add_output(&mut self, file: &SizeFile) -> Result<()> {
+        self.add_output_rows(file);
         self.write_full_tables()
     }
 
@@ -110,6 +99,14 @@ impl Export {
             if let Some((place, header)) = (record.kind() == "Header").then(|| headers.next()).flatten() {
                 steps::add_header_columns(step, place, header, row);
             }
+        });
+    }
+
+    fn add_output_rows(&mut self, file: &SizeFile) {
+        let id = decoded(&file.output.id);
+        self.add_plain_record(&file.output, &id);
+        file.each_record(&mut |record| {
+            self.add_plain_record(record, &id);
         });
     }
 

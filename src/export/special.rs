@@ -16,7 +16,7 @@ pub fn is_left_out(kind: &str, field: &str) -> bool {
         // Users may have labels with these names.
         (_, "lines" | "label" | "body" | "alias" | "library") => true,
         // Every row starts with it.
-        ("Module" | "Run", "id") => true,
+        ("Module" | "Run" | "Output", "id") => true,
         // It may hold secrets.
         ("Step", "command") => true,
         ("Histogram", _) => SIZE_COLUMNS.iter().any(|(list, _)| *list == field),

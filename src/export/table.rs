@@ -107,17 +107,15 @@ impl ParquetTable {
         self
     }
 
-    /// A name that two columns have.
-    pub fn repeated_name(&self) -> Option<&str> {
-        let names = || self.columns.iter().map(|column| column.name.as_str());
-        names().find(|name| names().filter(|other| other == name).count() > 1)
-    }
-
-    /// Puts `prefix` before the name of each column that a later one repeats.
+    /// Puts `prefix` before the name of each column that a later one repeats, until no other has that name.
     pub fn rename_repeated(&mut self, prefix: &str) {
         for index in 0..self.columns.len() {
-            if self.columns[index + 1..].iter().any(|later| later.name == self.columns[index].name) {
-                self.columns[index].name.insert_str(0, prefix);
+            let mut name = self.columns[index].name.clone();
+            if self.columns[index + 1..].iter().any(|later| later.name == name) {
+                while self.columns.iter().any(|column| column.name == name) {
+                    name.insert_str(0, prefix);
+                }
+                self.columns[index].name = name;
             }
         }
     }

@@ -9,7 +9,16 @@ use super::recording::{Recording, read_lines};
 impl Recording {
     /// Calls `visit` with each output once, in the order of their paths. Of a path that several runs
     /// wrote, as with `--append`, the last counts. Returns how many there were.
-    pub fn read_outputs(&mut self, mut visit: impl FnMut(&SizeFile)) -> usize {
+    pub fn read_outputs(&mut self, visit: impl FnMut(&SizeFile)) -> usize {
+        self.read_latest(false, visit)
+    }
+
+    /// As `read_outputs`, where the directories may be of different builds that wrote the same paths.
+    pub fn read_outputs_of_each_directory(&mut self, visit: impl FnMut(&SizeFile)) -> usize {
+        self.read_latest(true, visit)
+    }
+
+    fn read_latest(&mut self, by_directory: bool, mut visit: impl FnMut(&SizeFile)) -> usize {
         let (mut buffer, mut latest) = (Vec::new(), FxHashMap::default());
         let read = |path, buffer: &mut Vec<u8>| read_lines(path, buffer, |head| SizeFile::parse(head).err());
         let files = self.size_files.clone();
@@ -18,7 +27,8 @@ impl Recording {
                 read(path, &mut buffer)?;
                 let output = SizeFile::parse_first_line(&buffer)?.1;
                 let order = self.runs.iter().position(|run| run.id == output.run.as_bytes());
-                let known = latest.entry(output.path.to_string()).or_insert((order, path));
+                let key = (output.path.to_string(), path.parent().filter(|_| by_directory));
+                let known = latest.entry(key).or_insert((order, path));
                 *known = (order, path).max(*known);
                 Ok(())
             };

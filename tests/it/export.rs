@@ -1,5 +1,6 @@
 //! `export`, read back by DuckDB.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::Path;
 
@@ -132,4 +133,67 @@ fn steps_are_added_once_to_an_earlier_export_without_their_commands() {
     );
     assert!(!place.path("fleet/step_command").exists());
     assert!(columns(&place.path("fleet/step")).iter().all(|column| !column.contains("command")));
+}
+
+#[test]
+fn outputs_are_added_once_and_the_example_agrees_with_trend() {
+    let place = Place::new();
+    for (name, figures, table) in [("c1", [1000, 100, 9000], 16), ("c2", [2000, 300, 12_000], 4000)] {
+        made_up::commit(&place, name, figures);
+        made_up::objects(&place, name, "/w", table);
+        let export = format!("passtat export {name} -o fleet --label commit={name}");
+        assert_has(&place.run(&export).err, &["the sizes of 2 outputs"]);
+        assert!(!place.run(&export).err.contains("output"));
+    }
+    let builds =
+        query(&place, "fleet", &fs::read_to_string(format!("{ROOT}/examples/sql/builds.sql")).unwrap());
+    for recording in place.json("passtat trend c1 c2")["recordings"].as_array().unwrap() {
+        let build = row(&builds, "commit", recording["recording"].as_str().unwrap());
+        for key in ["bytes", "source_bytes", "cpu_time_ns", "peak_memory_bytes"] {
+            assert!(build[key].is_u64() && build[key] == recording[key], "{key}: {build} {recording}");
+        }
+    }
+    // Both builds wrote /w/a.o.
+    place.run("cp -r c1 copy; passtat export c1 c2 copy -o both");
+    let sql = "SELECT s.bytes, l.line FROM output JOIN symbol s USING (id) JOIN source_line l USING (id)
+               WHERE path = '/w/a.o' AND s.symbol = 'table' ORDER BY 1";
+    assert_eq!(query(&place, "both", sql), json!([{"bytes": 16, "line": 3}, {"bytes": 4000, "line": 3}]));
+}
+
+#[test]
+fn the_later_records_and_columns_come_out() {
+    let place = Place::new();
+    place.write("a.cpp", "#include <vector>\nint f(std::vector<int> &v) { v.push_back(1); return v[0]; }\n");
+    place.run("PASSTAT_COLLECT=all passtat run -q -- clang++ -O2 -g -c a.cpp; passtat export -o fleet");
+    for rows in [
+        "site WHERE line = 2 AND instructions > 0",
+        "position WHERE name = 'SROAPass'",
+        "request WHERE runs > 0",
+        "memory WHERE bytes > 0",
+        "step JOIN header USING (process) WHERE bytes > 0 AND source_bytes > bytes",
+        "function WHERE file LIKE '%a.cpp' AND line = 2",
+    ] {
+        assert_ne!(query(&place, "fleet", &format!("SELECT count(*) AS n FROM {rows}"))[0]["n"], 0, "{rows}");
+    }
+}
+
+#[test]
+fn every_label_that_the_first_release_took_is_taken() {
+    let place = Place::new();
+    let names = |export: &Path| -> BTreeSet<String> {
+        let tables =
+            fs::read_dir(export).unwrap().map(|table| table.unwrap().path()).filter(|it| it.is_dir());
+        tables.flat_map(|table| columns(&table)).map(|it| it.split(' ').next().unwrap().to_owned()).collect()
+    };
+    place.run("passtat export $ROOT/tests/fixtures/format-1 -o plain");
+    let released = names(Path::new(&format!("{ROOT}/tests/fixtures/results-1/export")));
+    let labels: String =
+        names(&place.path("plain")).difference(&released).map(|name| format!(" --label {name}=x")).collect();
+    place.run(&format!(
+        "passtat export $ROOT/tests/fixtures/format-1 -o fleet {labels} --label label_output=y"
+    ));
+    assert_eq!(
+        query(&place, "fleet", "SELECT bytes, output, label_output, label_label_output FROM module"),
+        json!([{"bytes": "x", "output": null, "label_output": "y", "label_label_output": "x"}])
+    );
 }
