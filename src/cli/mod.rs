@@ -19,6 +19,7 @@ mod run;
 mod size;
 mod summary;
 mod trace;
+mod trend;
 
 use std::ffi::OsString;
 use std::io;
@@ -60,6 +61,7 @@ enum Command {
     Reproduce(reproduce::Arguments),
     Trace(trace::Arguments),
     Diff(diff::Arguments),
+    Trend(trend::Arguments),
     Pairs(pairs::Arguments),
     Bench(bench::Arguments),
     Compare(compare::Arguments),
@@ -108,6 +110,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Size(arguments) => size::execute(&arguments)?,
         Command::Histogram(arguments) => histogram::execute(&arguments)?,
         Command::Trace(arguments) => trace::execute(&arguments)?,
+        Command::Trend(arguments) => trend::execute(&arguments)?,
         Command::Plugin(arguments) => plugin::execute(&arguments)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();

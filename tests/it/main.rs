@@ -32,4 +32,5 @@ mod same_code;
 mod size;
 mod steps;
 mod trace;
+mod trend;
 mod untouched;

@@ -24,6 +24,7 @@ pub mod size;
 pub mod stacks;
 pub mod steps;
 pub mod timings;
+pub mod trend;
 pub mod unfinished;
 
 use super::units;
