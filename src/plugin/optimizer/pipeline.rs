@@ -100,9 +100,10 @@ impl Pipeline {
             return told.unwrap_or_else(|| inside.to_owned());
         }
         let of_the_parent = || {
-            let siblings = parent.children[..index].iter().map(|&sibling| &self.nodes[sibling].text);
+            let siblings = parent.children[..index].iter().map(|&sibling| &self.nodes[sibling]);
             let mut rest = &elements(inside)[..];
-            for sibling in siblings {
+            // A loop adaptor first runs a list of its own, which is not in its text.
+            for Node { text: sibling, .. } in siblings.filter(|sibling| !is_a_list(sibling.class)) {
                 rest = rest.iter().position(|element| element == sibling).map_or(rest, |at| &rest[at + 1..]);
             }
             let is_it = |element: &&&str| match is_a_manager(&class) {
