@@ -45,7 +45,7 @@ Where GITHUB_STEP_SUMMARY is set, the Markdown is appended to it.")]
 pub struct Arguments {
     old: PathBuf,
     new: PathBuf,
-    /// METRIC<=LIMIT. METRIC is bytes, source_bytes, time, memory, instructions, size or op.NAME; LIMIT is 5000, 2MiB, 90s, +10 or +2%
+    /// METRIC<=LIMIT. METRIC is bytes, source_bytes, time, memory, instructions, size or op.NAME; LIMIT is 5000, 2MiB, 90s, +10 or +2%. A growth in time is allowed 25% and 100 ms more for noise, and in memory 5% and 4 MiB
     #[arg(long, value_name = "RULE")]
     budget: Vec<Rule>,
     /// Apply each budget to every function or file, and not to their total
@@ -378,7 +378,8 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
             if filter.file.is_none() && filter.function.is_none() {
                 diff::add_bytes(usages.each_ref().map(|usage| &usage.outputs), &mut document);
             }
-            diff::add_changes(difference, &sides.counts, &gate, has_sizes, top, &mut document);
+            let judges_time = has_rule_on(|it| it == Resource::Time);
+            diff::add_changes(difference, &sides.counts, &gate, has_sizes, judges_time, top, &mut document);
         }
         if let Some(times) = &times {
             timings::add_facts(times, &mut document);

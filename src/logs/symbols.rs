@@ -66,8 +66,10 @@ pub fn folded(symbol: &str) -> String {
 pub fn crate_of(symbol: &str) -> Option<String> {
     let name = rust(symbol)
         .filter(|name| symbol.starts_with("_R") || rustc_demangle::demangle(symbol).to_string() != *name)?;
-    let path = name.split("::").next()?;
+    let path = name.split_once("::")?.0;
+    // `<[T]>::len` names none.
     Some(path.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()?.to_owned())
+        .filter(|name| !name.is_empty())
 }
 
 /// With neither parameters nor template arguments.

@@ -165,3 +165,30 @@ fn time_and_memory_allow_for_noise() {
     );
     place.exits(1, "passtat diff old noisy --budget 'memory<=32MiB'");
 }
+
+#[test]
+fn an_incremental_build_keeps_each_symbol_with_its_source() {
+    let place = library();
+    place.run("passtat run -q -o old -- make; touch b.cpp; passtat run -q -o new -- make");
+    let files = &place.json("passtat size new --by file")["files"];
+    assert!(row(files, "name", "(unknown source)")["bytes"].as_u64() > Some(20_000), "{files}");
+    let gate = "passtat diff old new --missing unchanged --budget 'bytes<=+0'";
+    place.run(&format!("{gate} --each file; {gate} --each function"));
+    let budget = &place.json(&format!("{gate} --file a.cpp"))["budgets"][0];
+    assert!(budget["new"] == budget["old"] && budget["new"].as_u64() > Some(20_000), "{budget}");
+
+    // An output has its strings too.
+    place.run(
+        r#"printf 'const char *text() { return "%09000d"; }' 0 >>b.cpp; passtat run -q -o text -- make"#,
+    );
+    place.exits(1, "passtat diff old text --missing unchanged --budget 'bytes<=+5000' --file lib.so");
+
+    place.run("touch b.cpp; passtat run -q -o object -- make b.o");
+    let said = place.exits(2, "passtat diff old object --missing unchanged --budget 'bytes<=+1%'").err;
+    assert!(said.contains("not what the old one linked") && !said.contains("the old build didn't"), "{said}");
+
+    place.write("slow.cpp", "#include <regex>\nint f() { return 1; }\n");
+    place.run("passtat run -q -o clang -- clang++ -c slow.cpp -o s.o; passtat run -q -o gcc -- g++ -c slow.cpp -o s.o");
+    let said = place.exits(2, "passtat diff clang gcc --missing unchanged --budget 'source_bytes<=+0'").err;
+    assert_has(&said, &["compile it with clang"]);
+}

@@ -29,15 +29,6 @@ pub enum Resource {
 }
 
 impl Resource {
-    /// By how much one measurement may exceed a limit by chance: a fixed part, and a percentage.
-    pub fn noise(self) -> (Sum, Sum) {
-        match self {
-            Self::Time => (100_000_000, 25),
-            Self::Memory => (4 << 20, 5),
-            Self::Bytes | Self::SourceBytes => (0, 0),
-        }
-    }
-
     fn units(self) -> &'static [(&'static str, f64)] {
         const KIB: f64 = 1024.0;
         match self {
@@ -62,7 +53,8 @@ impl Metric {
             let figure = text.strip_suffix(unit)?.trim_end().parse::<f64>().ok()?;
             (0.0..=1e12).contains(&figure).then(|| (figure * scale).round() as Sum)
         });
-        with_unit.or(whole.filter(|&figure| figure == 0 || *resource != Resource::Time))
+        with_unit
+            .or(whole.filter(|&figure| figure == 0 || !matches!(resource, Resource::Time | Resource::Memory)))
     }
 }
 
@@ -110,6 +102,7 @@ impl FromStr for Rule {
         let limit = parsed.with_context(|| {
             let [ceiling, growth] = match metric {
                 Metric::Resource(Resource::Time) => ["90s", "+500ms"],
+                Metric::Resource(Resource::Memory) => ["2GiB", "+50MiB"],
                 Metric::Resource(_) => ["5000, 2MiB", "+10, +4KiB"],
                 _ => ["5000", "+10"],
             };
@@ -199,6 +192,16 @@ impl Rule {
     fn check<'a>(&'a self, item: &'a Item) -> Check<'a> {
         let figures = item.figures(|amount| self.measure(amount));
         Check { rule: self, item, figures, allowed: self.allowed(figures[0]) }
+    }
+
+    /// By how much a growth may exceed its limit by chance: a fixed part, and a percentage. Whoever sets a
+    /// ceiling has chosen its headroom.
+    pub fn noise(&self) -> (Sum, Sum) {
+        match self.resource().filter(|_| !self.is_a_ceiling()) {
+            Some(Resource::Time) => (100_000_000, 25),
+            Some(Resource::Memory) => (4 << 20, 5),
+            _ => (0, 0),
+        }
     }
 
     pub fn is_a_ceiling(&self) -> bool {

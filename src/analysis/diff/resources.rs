@@ -9,7 +9,7 @@ use super::budget::{Resource, Rule, Verdict};
 use super::checkouts::Checkouts;
 use super::coverage::Assumption;
 use super::difference::change;
-use super::usage::{Part, Subject, Unit, Usage};
+use super::usage::{self, Part, Subject, Unit, Usage};
 use super::{matching, timings};
 use crate::analysis::{Outcome, Sum};
 use crate::logs::filter::Filter;
@@ -32,6 +32,8 @@ pub enum Absence {
     FromOld(String),
     /// The new side has an object, and not the program that it would have changed.
     Unlinked(String),
+    /// A compile of which only one side tells the figure, as when gcc took over from clang.
+    Unmeasured(String),
     CacheHits,
     Flawed,
 }
@@ -66,7 +68,7 @@ impl ResourceGate<'_> {
         {
             bail!("{} is not divided by function: only bytes and the counts of IR are", rule.text);
         }
-        let units = self.usages.each_ref().map(|usage| usage.units(resource, self.filter));
+        let units = usage::units(self.usages, resource, self.filter);
         let has_parts = units.each_ref().map(|units| units.iter().any(|unit| !unit.parts.is_empty()));
         let is_selected = self.filter.file.is_some() || self.filter.function.is_some();
         if has_parts == [false; 2] && is_selected {
@@ -74,7 +76,7 @@ impl ResourceGate<'_> {
         } else if !has_parts[0] && !is_selected || self.recordings[1].runs.is_empty() && units[1].is_empty() {
             let what = match resource {
                 Resource::Bytes => "outputs with sizes",
-                Resource::SourceBytes => "what clang's preprocessor read",
+                Resource::SourceBytes => "compiles by clang, the only compiler that tells what it read,",
                 _ => "steps",
             };
             bail!("{} needs {what} on both sides: record both with this passtat's `run`", rule.text);
@@ -100,7 +102,7 @@ impl ResourceGate<'_> {
         };
         let verdict = |((file, function), parts): ((Option<String>, Option<String>), [Vec<&Part>; 2])| {
             let figures = parts.each_ref().map(|parts| total(&mut parts.iter().map(|part| part.figure)));
-            let (limit, (fixed, percent)) = (rule.allowed(figures[0]), resource.noise());
+            let (limit, (fixed, percent)) = (rule.allowed(figures[0]), rule.noise());
             let allowed = limit + fixed + limit * percent / 100;
             let outcome = match figures[1] > allowed {
                 true if !ledger.may_have_shrunk
@@ -158,7 +160,16 @@ impl ResourceGate<'_> {
                         _ => {}
                     }
                 }
-                (None, Some(unit)) if self.assumption != Some(Assumption::Removed) => {
+                (Some(old), Some(new))
+                    if resource == Resource::SourceBytes && old.parts.is_empty() != new.parts.is_empty() =>
+                {
+                    ledger.absences.insert(Absence::Unmeasured(name(new)));
+                    ledger.may_have_shrunk = true;
+                }
+                (None, Some(unit))
+                    if self.assumption != Some(Assumption::Removed)
+                        && (resource == Resource::Bytes || !unit.parts.is_empty()) =>
+                {
                     new_objects.extend((resource == Resource::Bytes && !unit.is_linked).then(|| name(unit)));
                     if is_there(1, unit) == Some(Some(true)) {
                         ledger.absences.insert(Absence::FromOld(name(unit)));
@@ -170,7 +181,11 @@ impl ResourceGate<'_> {
             ledger.parts[0].extend(old_parts());
             ledger.parts[1].extend(new.into_iter().flat_map(|unit| unit.parts.iter().cloned()));
         }
-        ledger.absences.extend(new_objects.into_iter().filter(|_| lacks_a_link).map(Absence::Unlinked));
+        for name in new_objects.into_iter().filter(|_| lacks_a_link) {
+            // The old link speaks for it.
+            ledger.absences.remove(&Absence::FromOld(name.clone()));
+            ledger.absences.insert(Absence::Unlinked(name));
+        }
         let is_a_hit = |gap: &RunGap| gap.cause == GapCause::CompilerCache && gap.compiles.is_some();
         if resource != Resource::Bytes
             && self.assumption.is_none()

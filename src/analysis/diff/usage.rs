@@ -1,6 +1,7 @@
 //! What each step and output of one recording used, in parts that a broken budget can name.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use super::budget::Resource;
 use super::timings::identity;
@@ -56,11 +57,12 @@ impl Usage {
         );
     }
 
-    pub fn units(&self, resource: Resource, filter: &Filter) -> Vec<Unit> {
-        if resource == Resource::Bytes {
-            let sizes = Sizes { outputs: &self.outputs, histories: &self.histories, filter };
-            return self.outputs.all.iter().map(|output| of_output(output, sizes)).collect();
-        }
+    fn outputs(&self, filter: &Filter) -> Vec<Unit> {
+        let sizes = Sizes { outputs: &self.outputs, histories: &self.histories, filter };
+        self.outputs.all.iter().map(|output| of_output(output, sizes)).collect()
+    }
+
+    fn steps(&self, resource: Resource, filter: &Filter) -> Vec<Unit> {
         let mut units: BTreeMap<String, Unit> = BTreeMap::new();
         for (step, includes) in &self.steps {
             let (path, source) = (identity(step), step.file.clone());
@@ -76,12 +78,51 @@ impl Usage {
             };
             let is_chosen =
                 |wanted: &String| source.as_ref().is_some_and(|source| paths::is_called(source, wanted));
-            if !parts.is_empty() && filter.file.as_ref().is_none_or(is_chosen) {
+            if (source.is_some() || !parts.is_empty()) && filter.file.as_ref().is_none_or(is_chosen) {
                 let unit = Unit { path: path.clone(), source, is_linked: false, parts: Vec::new() };
                 units.entry(path).or_insert(unit).parts.extend(parts);
             }
         }
         units.into_values().collect()
+    }
+}
+
+/// Those of both sides. A compile that doesn't tell of the resource has no parts.
+pub fn units(usages: &[Usage; 2], resource: Resource, filter: &Filter) -> [Vec<Unit>; 2] {
+    if resource != Resource::Bytes {
+        return usages.each_ref().map(|usage| usage.steps(resource, filter));
+    }
+    let [old, mut new] =
+        usages.each_ref().map(|usage| usage.outputs(&Filter { file: None, ..filter.clone() }));
+    inherit_sources(&old, &mut new);
+    let mut sides = [old, new];
+    if let Some(wanted) = &filter.file {
+        let is_whole = |unit: &Unit| Path::new(&unit.path).ends_with(wanted.trim_start_matches("./"));
+        for unit in sides.iter_mut().flatten().filter(|unit| !is_whole(unit)) {
+            unit.parts.retain(|part| part.file != unit.path && paths::is_called(&part.file, wanted));
+        }
+    }
+    sides
+}
+
+/// An incremental build can't tell the source of a symbol that it didn't compile, but the old one can.
+fn inherit_sources(old: &[Unit], new: &mut [Unit]) {
+    let mut known: BTreeMap<&String, Vec<&Part>> = BTreeMap::new();
+    for (unit, part) in old.iter().flat_map(|unit| unit.parts.iter().map(move |part| (unit, part))) {
+        match &part.subject {
+            Subject::Symbol(name) if part.file != unit.path => known.entry(name).or_default().push(part),
+            _ => {}
+        }
+    }
+    for Unit { path, parts, .. } in new {
+        for part in parts.iter_mut().filter(|part| part.file == *path) {
+            let Subject::Symbol(name) = &part.subject else { continue };
+            // Local symbols can share a name.
+            let namesakes = known.get(name).into_iter().flatten();
+            if let Some(nearest) = namesakes.min_by_key(|old| (old.figure - part.figure).abs()) {
+                part.file.clone_from(&nearest.file);
+            }
+        }
     }
 }
 

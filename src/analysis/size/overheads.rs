@@ -28,7 +28,7 @@ impl Use {
             _ if !is_loaded => Self::Tables,
             _ if starts(&[".dynsym", ".dynstr", ".gnu.hash", ".hash", ".gnu.version"]) => Self::Exports,
             _ if starts(&[".eh_frame", ".gcc_except_table", ".ARM.ex", ".sframe"]) => Self::Unwinding,
-            _ if starts(&[".rel", ".plt", ".got"]) => Self::Relocations,
+            _ if starts(&[".rel.", ".rela.", ".relr.", ".plt", ".got"]) => Self::Relocations,
             _ if starts(&[".text", ".ltext"]) => Self::Code,
             _ if starts(&[".rodata", ".lrodata", ".data.rel.ro"]) => Self::Constants,
             _ if starts(&[".data", ".ldata", ".sdata", ".tdata"]) => Self::Data,

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::causes::{Histories, History};
 use super::outputs::{Outputs, SizedOutput, SizedSymbol};
+use super::overheads::Use;
 use crate::analysis::Sum;
 use crate::logs::filter::Filter;
 use crate::logs::names::Id;
@@ -57,13 +58,19 @@ impl<'a> Sizes<'a> {
         let (Outputs { texts, symbols: names, .. }, Histories { texts: of_logs, .. }) =
             (self.outputs, self.histories);
         let name = names.get(symbol.symbol);
-        // What starts so is the C library's.
-        let is_the_users = !name.starts_with('_') || name.starts_with("_Z");
+        // A lone source's data is in no log. What starts with `_` is the C library's, and where objects
+        // were noted, what they lack is from one that an earlier build made.
+        let is_the_users = (!name.starts_with('_') || name.starts_with("_Z"))
+            && Use::of_section(&texts.get(symbol.section), true) != Use::Code;
+        let lone_source = || {
+            let source = self.histories.only_source().filter(|_| is_the_users)?;
+            self.outputs.all.iter().all(|output| output.inputs == 0).then(|| of_logs.get(source))
+        };
         let of_the_log = self.history(symbol).and_then(|history| history.source);
         (symbol.file.map(|file| texts.get(file)))
             .or_else(|| of_the_log.map(|file| of_logs.get(file)))
             .or_else(|| symbols::crate_of(&name))
-            .or_else(|| self.histories.only_source().filter(|_| is_the_users).map(|file| of_logs.get(file)))
+            .or_else(lone_source)
     }
 
     /// The symbols of an output that the filter lets through.

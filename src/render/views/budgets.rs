@@ -58,7 +58,7 @@ pub fn add(verdicts: &[Verdict], outcome: Outcome, top: usize, document: &mut Do
         Some(format!("Most of {}: {}.", verdict.rule.text, blame(verdict).filter(|parts| !parts.is_empty())?))
     });
     let noisy = verdicts.iter().filter_map(|verdict| {
-        let (fixed, percent) = Some(verdict.rule.resource()?.noise()).filter(|noise| noise.0 > 0)?;
+        let (fixed, percent) = Some(verdict.rule.noise()).filter(|noise| noise.0 > 0)?;
         let fixed = shown(verdict.rule, fixed);
         Some(format!(
             "Each side is one run, so {} is allowed {percent}% and {fixed} more, for noise.",
@@ -87,6 +87,8 @@ pub fn warnings(absences: &BTreeSet<Absence>) -> Vec<String> {
             .map(|names| format!("the old build didn't make {names}, which may not be new. Record it from a clean build, or give --missing removed")),
         names(|it| if let Absence::Unlinked(name) = it { Some(name) } else { None })
             .map(|names| format!("the new build made {names}, and not what the old one linked: build all of it")),
+        names(|it| if let Absence::Unmeasured(name) = it { Some(name) } else { None })
+            .map(|names| format!("only one side tells what was read for {names}: compile it with clang in both")),
         absences.contains(&Absence::CacheHits).then(|| format!("a cache answered compiles of the new side, which may hide a change. {go_on}")),
     ]
     .into_iter()

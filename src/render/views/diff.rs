@@ -74,6 +74,7 @@ pub fn add_changes(
     sides: &[Side; 2],
     gate: &Gate,
     has_sizes: bool,
+    judges_time: bool,
     top: usize,
     document: &mut Document,
 ) {
@@ -120,9 +121,10 @@ pub fn add_changes(
     }
     document.say(text);
     document.say(format!(
-        "LLVM's passes took {}, and then {}. Times from one run each are noisy, and fail nothing.",
+        "LLVM's passes took {}, and then {}. Times from one run each are noisy{}.",
         time(times[0].cpu),
-        time(times[1].cpu)
+        time(times[1].cpu),
+        if judges_time { "" } else { ", and fail nothing" }
     ));
 
     let bars = opcodes.iter().take(BARS).map(|(name, figures)| json!({"name": visible(name), "value": change(*figures) as f64, "shown": signed(change(*figures))}));

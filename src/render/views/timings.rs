@@ -46,7 +46,7 @@ pub fn summary(timings: &Timings) -> String {
         }
     }
     text + match timings.is_partial {
-        true => " The new build may have skipped work, so these times don't compare.",
+        true => " The new build may have skipped work, so these totals don't compare.",
         false => " Each side is one run: `passtat bench` can confirm a change.",
     }
 }
