@@ -10,6 +10,7 @@ fn a_lone_binary_builds_its_plugin_once_even_after_an_interruption() {
     let ran = place.run(
         "cp $(command -v passtat) .; mkdir -p 'my cache/passtat'
          flock $XDG_CACHE_HOME/passtat/lock cp -a $XDG_CACHE_HOME/passtat/build 'my cache/passtat'
+         rm -r 'my cache'/passtat/build/target/release/.fingerprint/passtat-*
          export XDG_CACHE_HOME=\"$PWD/my cache\"; echo left by another release >'my cache'/passtat/build/src/plugin.rs
          timeout -s KILL 1 ./passtat plugin --cc clang-14 2>/dev/null || true
          ./passtat plugin --cc clang-14 >one & ./passtat plugin --cc clang-14 >two; wait $!; cmp one two
