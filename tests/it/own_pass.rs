@@ -120,9 +120,15 @@ fn positions_add_up_to_their_passes_and_spell_llvms_parameters() {
             let mut printed = printed.trim().split([',', '(', ')']);
             let log = place.logs("passtat-out").remove(0);
             let texts = log.positions.iter().map(|position| position.text.to_string());
-            // The inliner's wrapper doesn't print what it runs last.
-            let unprinted =
-                ["loop-simplify", "lcssa", "inliner-wrapper", "invalidate<should-not-run-function-passes>"];
+            // The inliner's wrapper and the manager of extra loop passes don't print all that they run.
+            let unprinted = [
+                "loop-simplify",
+                "lcssa",
+                "inliner-wrapper",
+                "simple-loop-unswitch",
+                "function",
+                "invalidate<should-not-run-function-passes>",
+            ];
             for text in texts.filter(|text| !unprinted.contains(&&**text)) {
                 assert!(printed.any(|element| element == text), "LLVM {version}: {text}");
             }

@@ -1,6 +1,6 @@
 //! What each step and output of one recording used, in parts that a broken budget can name.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::budget::Resource;
@@ -114,12 +114,21 @@ fn inherit_sources(old: &[Unit], new: &mut [Unit]) {
             _ => {}
         }
     }
+    let files_of = |units: &[Unit]| -> BTreeSet<String> {
+        units.iter().flat_map(|unit| &unit.parts).map(|part| part.file.clone()).collect()
+    };
+    let (old_files, new_files) = (files_of(old), files_of(new));
     for Unit { path, parts, .. } in new {
-        for part in parts.iter_mut().filter(|part| part.file == *path) {
+        for part in parts {
             let Subject::Symbol(name) = &part.subject else { continue };
             // Local symbols can share a name.
             let namesakes = known.get(name).into_iter().flatten();
-            if let Some(nearest) = namesakes.min_by_key(|old| (old.figure - part.figure).abs()) {
+            let Some(nearest) = namesakes.min_by_key(|old| (old.figure - part.figure).abs()) else {
+                continue;
+            };
+            // An inline function is in several sources, and stays with the one that had it.
+            let is_a_copy = old_files.contains(&part.file) && !new_files.contains(&nearest.file);
+            if part.file == *path || is_a_copy {
                 part.file.clone_from(&nearest.file);
             }
         }
