@@ -23,6 +23,7 @@ lint:
 	@scripts/setup.sh lint
 	cargo fmt --check
 	cargo clippy --all-targets -- -D warnings
+	node_modules/.bin/biome ci --error-on-warnings
 	shellcheck .ci/run examples/*.sh scripts/*.sh
 	$(TOOLS)/ruff format --no-cache --check benches examples
 	$(TOOLS)/ruff check --no-cache benches examples

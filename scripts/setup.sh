@@ -5,6 +5,7 @@ root="$(cd "$(dirname "$0")/.." && pwd)"
 
 packages=(g++ clang-22 libclang-22-dev llvm-22-dev)
 tools=()
+needs_node=
 case $1 in
 demo) ;;
 bench) packages+=(googletest lld-22 python3 strace valgrind) ;;
@@ -14,13 +15,19 @@ test)
     done
     packages+=(ccache chromium cmake flang-22 ninja-build python3-venv)
     tools=(duckdb==2.0.1)
+    needs_node=1
     ;;
 lint)
     packages+=(python3-venv shellcheck)
     tools=(duckdb==2.0.1 mypy==2.5.0 ruff==0.17.8)
+    needs_node=1
     ;;
 *) echo "usage: $0 demo|test|lint|bench" >&2 && exit 2 ;;
 esac
+
+if [ -n "$needs_node" ] && ! command -v npm >/dev/null; then
+    packages+=(nodejs npm)
+fi
 
 if command -v apt-get >/dev/null; then
     missing=()
@@ -48,4 +55,9 @@ if [ ${#tools[@]} -gt 0 ]; then
         echo "Installing with pip, into target/tools: $tool" >&2
         "${pip[@]}" install --quiet "$tool"
     done
+fi
+
+if [ -n "$needs_node" ] && [ ! "$root/node_modules/.package-lock.json" -nt "$root/package-lock.json" ]; then
+    echo "Installing with npm, into node_modules: the tools of package.json" >&2
+    npm ci --prefix "$root" --silent --ignore-scripts
 fi

@@ -2,6 +2,7 @@
 
 pub mod diagnosis;
 pub mod diff;
+pub mod explorer;
 pub mod frontend;
 pub mod lasting;
 pub mod opcodes;

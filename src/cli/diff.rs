@@ -203,6 +203,7 @@ fn diff_steps(
         }
         if let Some(times) = &times {
             timings::add_facts(times, &mut document);
+            document.lead.get_or_insert((None, timings::summary(times)));
             document.say(timings::summary(times));
             document.say(format!("No instructions are compared: {lack}."));
             timings::add_tables(times, all_rows, top, &mut document);

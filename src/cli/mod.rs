@@ -11,6 +11,7 @@ mod histogram;
 mod input;
 mod investigate;
 mod output;
+mod page;
 mod pairs;
 mod plugin;
 mod report;

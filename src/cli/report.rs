@@ -6,27 +6,22 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
-use passtat::format::{At, Statistic};
+use passtat::format::Statistic;
 
 use super::input::{self, Places, Scope};
 use super::output::{FormatName, Output, Warnings, to_file};
-use crate::analysis::opcodes::code::{Code, Detail};
-use crate::analysis::time::charts::{heat, treemaps};
+use super::page::{self, Page};
 use crate::analysis::time::pipeline::Pipelines;
 use crate::analysis::time::rankings::{Listing, Rankings};
 use crate::analysis::time::stacks::Stacks;
 use crate::analysis::time::totals::{Times, how_to_record};
-use crate::logs;
-use crate::logs::recording::{ModuleLog, Recording};
+use crate::logs::recording::Recording;
 use crate::render::document::Document;
-use crate::render::views::histogram::Histograms;
 use crate::render::views::report::Report;
 use crate::render::views::sections::Section;
-use crate::render::views::{charts, pipeline, stacks};
+use crate::render::views::{pipeline, stacks};
 
 const ROWS_WITH_BY: usize = 20;
-/// Keeps the page of a large build to a few megabytes.
-const ROWS_ON_A_PAGE: usize = 20_000;
 
 /// Say where the time went
 #[derive(clap::Args)]
@@ -127,21 +122,33 @@ fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
     let is_page = output.format() == FormatName::Html;
     let filter = scope.filter(places.pass(pass)?.as_ref());
     let mut times = Times::new(&filter, is_page);
-    let mut code = is_page.then(|| Code::new(&filter, Detail { functions: false, origins: Some(At::After) }));
+    let mut page = is_page.then(|| Page::new(&filter));
     let mut warnings = Warnings::default();
     if let Some(by) = by.filter(|by| times.is_partial() && !by.can_be_partial()) {
         let by = by.to_possible_value().unwrap_or_default();
         bail!("--by {} can't be narrowed by --pass or --function, only by --file", by.get_name());
     }
-    let add = |times: &mut Times, entry: &ModuleLog| {
-        times.add(entry);
-        code.iter_mut().for_each(|code| code.add(entry));
-    };
-    let recording = input::read_with_steps(&places.paths(), &mut warnings, &mut times, add, Times::add_step)?;
+    let mut recording = input::read_with_steps(
+        &places.paths(),
+        &mut warnings,
+        &mut (&mut times, &mut page),
+        |(times, page), entry| {
+            times.add(entry);
+            page.iter_mut().for_each(|page| page.add(entry, times));
+        },
+        |(times, page), entry| {
+            times.add_step(entry);
+            page.iter_mut().for_each(|page| page.add_step(entry, times));
+        },
+    )?;
     if recording.modules + recording.steps > 0 {
         times.chosen.check()?;
     }
     times.finish();
+    if let Some(page) = &mut page {
+        page.finish(&mut recording, &times);
+        warnings.extend(recording.all_warnings(false));
+    }
     let listing = Listing { by_size: *sort == Sort::Size, instances: *instances };
     let mut rankings = Rankings::listed(&mut times, listing);
     if *sort == Sort::Memory {
@@ -152,7 +159,7 @@ fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
     }
 
     let is_a_screen = matches!(output.format(), FormatName::Text | FormatName::Markdown) && top.is_none();
-    let mut sections = match by {
+    let sections = match by {
         Some(by) => vec![*by],
         None if is_a_screen => Section::for_a_screen(&times, &rankings),
         None => Section::ALL
@@ -160,29 +167,26 @@ fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
             .filter(|section| section.can_be_partial() || !times.is_partial())
             .collect(),
     };
-    if is_page && by.is_none() {
-        let leading = Section::for_a_screen(&times, &rankings);
-        sections
-            .sort_by_key(|section| leading.iter().position(|known| known == section).unwrap_or(usize::MAX));
-    }
-    let top = top.or(is_page.then_some(ROWS_ON_A_PAGE));
-    let rows =
-        |section: Section| output.top(top, if by.is_some() { ROWS_WITH_BY } else { section.screenful() });
+    let rows = |section: Section| match by {
+        // The page makes these tables itself, and takes only their notes.
+        None if is_page && !matches!(section, Section::Growth | Section::Declaration) => 1,
+        _ if is_page => output.top(top.or(Some(page::ROWS)), 0),
+        None => output.top(*top, section.screenful()),
+        Some(_) => output.top(*top, ROWS_WITH_BY),
+    };
     let mut document =
         Report { recording: &recording, times: &times, rankings: &rankings }.document(&sections, rows);
     if output.format() == FormatName::Csv && recording.modules > 0 {
         input::warn_of_unfinished(&recording, &mut warnings);
     }
-    let roots = if is_page && by.is_none() { treemaps(&times, &rankings) } else { Vec::new() };
-    if !roots.is_empty() {
-        document.charts.insert("treemap".to_owned(), charts::treemap(&roots, &times, &rankings));
-    }
-    if let Some(code) = code.filter(|_| by.is_none() && recording.modules > 0) {
-        document.charts.extend(heat(&rankings).map(|heat| ("heat".to_owned(), charts::heat(&heat))));
-        let top = rows(Section::File);
-        add_histograms(
-            &Histograms { recording: &recording, code: &code, at: None, opcode: None, top },
+    if let Some(page) = page {
+        let leading = by.is_none().then(|| Section::for_a_screen(&times, &rankings));
+        page.add_to(
             &mut document,
+            &places.paths(),
+            (&recording, &times, &rankings),
+            leading.as_deref(),
+            *top,
         );
     }
     output.print_with(document, &mut warnings)
@@ -193,20 +197,11 @@ fn report_stacks(Arguments { places, top, folded, pass, scope, output, .. }: &Ar
         bail!("--by stack can't be narrowed by --file, only by --pass or --function");
     }
     let mut recording = Recording::find(&places.paths())?;
-    let mut files = std::mem::take(&mut recording.stack_files);
-    if files.is_empty() {
+    if recording.stack_files.is_empty() {
         bail!("this recording has no stacks: {}", how_to_record(Statistic::Stacks));
     }
-    // A copy has the same name.
-    files.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
-    files.dedup_by(|a, b| a.file_name() == b.file_name());
     let mut totals = Stacks::new(&scope.filter(places.pass(pass)?.as_ref()), folded.is_some());
-    for path in files {
-        match logs::stacks::read(&path) {
-            Ok(samples) => samples.iter().for_each(|sample| totals.add(sample)),
-            Err(error) => recording.leave_out(&path, &error),
-        }
-    }
+    recording.read_stacks(|sample| totals.add(sample));
     let mut warnings = Warnings::default();
     warnings.extend(recording.all_warnings(false));
     totals.chosen.check()?;
@@ -232,15 +227,4 @@ fn report_pipeline(Arguments { places, by, top, pass, scope, output, .. }: &Argu
         _ => pipeline::requests(&totals, output.top(*top, ROWS_WITH_BY)),
     });
     output.print_with(document, &mut warnings)
-}
-
-fn add_histograms(histograms: &Histograms, document: &mut Document) {
-    document.add(histograms.opcodes());
-    if histograms.recording.has(Statistic::Origins) {
-        document.add(histograms.inlined());
-        document.add(histograms.origins(ROWS_WITH_BY));
-    }
-    if histograms.recording.has(Statistic::Hoisting) {
-        histograms.hoisting().into_iter().for_each(|table| document.add(table));
-    }
 }

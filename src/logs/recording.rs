@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, anyhow, bail};
-use passtat::format::names::FileKind;
+use passtat::format::names::{FileKind, UNDIVIDED};
 use passtat::format::pass_names::{is_called, without_parameters};
-use passtat::format::{Error, Log, MAX_LINE_BYTES, Phase, RunFile, Statistic, Text};
+use passtat::format::{Error, Log, MAX_LINE_BYTES, Pass, Phase, RunFile, Stage, Statistic, Text};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use sha2::{Digest, Sha256};
@@ -33,6 +33,14 @@ pub struct ModuleLog<'a> {
     /// Under LTO, only one of a source's logs speaks for each end.
     pub counts_before: bool,
     pub counts_after: bool,
+}
+
+impl ModuleLog<'_> {
+    /// Older logs call a back end with no samples its emission.
+    pub fn name_of<'p>(&self, pass: &'p Pass) -> &'p [u8] {
+        let is_undivided = pass.stage == Stage::Backend && self.log.module.samples == Some(0);
+        if is_undivided { UNDIVIDED.as_bytes() } else { pass.name.as_bytes() }
+    }
 }
 
 #[derive(Default)]
@@ -191,6 +199,11 @@ impl Recording {
     }
 
     /// Whether some log has the statistic.
+    /// Those that some log has.
+    pub fn statistics(&self) -> impl Iterator<Item = Statistic> {
+        self.collected.keys().copied()
+    }
+
     pub fn has(&self, statistic: Statistic) -> bool {
         self.lacking(statistic) < self.modules
     }

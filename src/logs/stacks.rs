@@ -12,6 +12,7 @@ use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
 use passtat::format::{Library, StacksFile, Stage, Text};
 use rustc_hash::FxHashMap;
 
+use super::recording::Recording;
 use super::symbols;
 
 pub struct Sample {
@@ -23,6 +24,22 @@ pub struct Sample {
     /// What the compiler's peak memory rose by since the last sample.
     pub memory_bytes: u64,
     pub cpu_time_ns: u64,
+}
+
+impl Recording {
+    /// Visits every sample once.
+    pub fn read_stacks(&mut self, mut visit: impl FnMut(&Sample)) {
+        let mut files = self.stack_files.clone();
+        // A copy has the same name.
+        files.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
+        files.dedup_by(|a, b| a.file_name() == b.file_name());
+        for path in files {
+            match read(&path) {
+                Ok(samples) => samples.iter().for_each(&mut visit),
+                Err(error) => self.leave_out(&path, &error),
+            }
+        }
+    }
 }
 
 pub fn read(path: &Path) -> Result<Vec<Sample>> {

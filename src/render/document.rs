@@ -3,8 +3,8 @@
 use serde_json::{Map, Value as Json};
 
 use super::units;
-use crate::analysis::Sum;
 use crate::analysis::time::Time;
+use crate::analysis::{Outcome, Sum};
 
 #[derive(Clone, PartialEq)]
 pub enum Value {
@@ -68,7 +68,7 @@ impl Value {
 }
 
 /// How people are shown a column. Programs get the raw figures.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Unit {
     Text,
     Count,
@@ -145,6 +145,8 @@ pub struct Table {
     /// The rows past `--top`.
     pub omitted: usize,
     pub notes: Vec<String>,
+    /// The rows that a page marks as regressions.
+    pub worse: Vec<usize>,
 }
 
 impl Table {
@@ -160,7 +162,15 @@ impl Table {
         Builder {
             rows,
             last: Vec::new(),
-            table: Self { key, title, columns: Vec::new(), rows: shown, omitted, notes: Vec::new() },
+            table: Self {
+                key,
+                title,
+                columns: Vec::new(),
+                rows: shown,
+                omitted,
+                notes: Vec::new(),
+                worse: Vec::new(),
+            },
         }
     }
 
@@ -269,6 +279,11 @@ impl<'a, R> Builder<'a, R> {
         self
     }
 
+    pub fn worse_if(mut self, is_worse: impl Fn(&'a R) -> bool) -> Self {
+        self.table.worse = (0..self.table.rows).filter(|&row| is_worse(&self.rows[row])).collect();
+        self
+    }
+
     pub fn bar<V: Into<Value>>(self, value: impl Fn(&'a R) -> V) -> Self {
         self.column("", " ", Unit::Bar, value)
     }
@@ -326,6 +341,10 @@ pub struct Document {
     pub csv_table: Option<&'static str>,
     /// For the charts of an HTML page.
     pub charts: Map<String, Json>,
+    /// JSON, from which a page makes its views.
+    pub sheets: Option<String>,
+    /// What a page leads with, and whether that is good news.
+    pub lead: Option<(Option<Outcome>, String)>,
 }
 
 impl Document {
@@ -339,6 +358,13 @@ impl Document {
 
     pub fn say(&mut self, text: impl Into<String>) {
         self.blocks.push(Block::Paragraph(text.into()));
+    }
+
+    /// Of several verdicts the page leads with the worst, and of equal ones with the first.
+    pub fn judge(&mut self, outcome: Outcome, text: impl Into<String>) {
+        if self.lead.as_ref().is_none_or(|known| known.0 < Some(outcome)) {
+            self.lead = Some((Some(outcome), text.into()));
+        }
     }
 
     pub fn add(&mut self, table: Table) {

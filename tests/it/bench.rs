@@ -1,6 +1,5 @@
 //! `bench` and `compare`.
 
-use crate::html::in_browser;
 use crate::made_up;
 use crate::support::*;
 
@@ -106,7 +105,7 @@ fn only_a_significant_change_above_the_limit_fails() {
     assert_has(&place.read("summary"), &["| &lt;slow&gt; | time |"]);
     place.run("passtat compare old.csv new.csv --fail-above 22 --missing removed --plot plot.png -o page.html; passtat compare new.csv old.csv --fail-above 0");
     assert!(std::fs::read(place.path("plot.png")).unwrap().starts_with(b"\x89PNG"));
-    assert!(in_browser(&place, "page.html", "report(all('img')[0].naturalWidth)").as_u64() > Some(500));
+    assert_has(&place.read("page.html"), &["<svg"]);
 
     let saved = place
         .read("new.csv")

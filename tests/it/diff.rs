@@ -1,6 +1,5 @@
 //! `diff` and its budgets.
 
-use crate::html::in_browser;
 use crate::made_up::{self, MS};
 use crate::support::*;
 
@@ -37,8 +36,6 @@ fn changes_are_matched_across_checkouts() {
         place.run("passtat diff old new --by file --format csv").out,
         "file,old,new,delta,status\na/util.c,3,6,3,changed\n"
     );
-    place.run("passtat diff old new -o diff.html");
-    assert_eq!(in_browser(&place, "diff.html", "report(all('.changes .track').length)"), 2);
 }
 
 #[test]

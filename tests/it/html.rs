@@ -1,85 +1,82 @@
-//! The pages, in headless Chromium.
+//! Makes the pages that the scripts in tests/browser click through, in headless Chromium.
 
-use serde_json::json;
+use passtat::format::Text;
 
 use crate::made_up;
 use crate::support::*;
 
-/// Loads a page with `script` added, and returns what that gives to `report`.
-pub fn in_browser(place: &Place, page: &str, script: &str) -> serde_json::Value {
-    let harness = format!(
-        "<script>addEventListener('load', () => {{ const all = (selector) => [...document.querySelectorAll(selector)];
-         const report = (value) => document.body.replaceChildren('RESULT' + encodeURIComponent(JSON.stringify(value)) + 'END'); {script} }})</script></body>"
+const MAIN: &str = r#"#include <map>
+template <class T> [[gnu::noinline]] T doubled(T x) { return x * 2; }
+long use(std::map<int, long> &all, int key) { for (int i = 0; i < key; i++) all[doubled(i)] += doubled(all[key]); return all.size(); }
+"#;
+const ODD: &str = r#"int f(int x) __asm__("</script><!--<script><img src=x onerror=alert(1)>"); int f(int x) { return x * x; }"#;
+const MAKEFILE: &str = "\
+libmesh.so: $(addprefix CMakeFiles/mesh.dir/, lib/indexgenerator.o lib/stripifier.o lib/vfetchoptimizer.o app/main.o app/odd.o)
+\tclang++ -shared $^ -o $@
+CMakeFiles/mesh.dir/%.o: %.cpp
+\tmkdir -p $(@D); clang++ -O2 -fPIC -gline-tables-only -c $< -o $@
+";
+
+#[test]
+fn the_report_of_a_real_build_can_be_explored() {
+    let place = Place::new();
+    place.write("app/main.cpp", MAIN).write("app/odd.cpp", ODD).write("Makefile", MAKEFILE);
+    place.run(
+        "cp -rL $INPUTS/meshopt lib; PASSTAT_COLLECT=+origins,+hoisting,+stacks passtat run -q -- make -j6
+         echo Module >passtat-out/cut-statistics.log
+         passtat report -o report.html; passtat report --top 1 -o top.html; passtat report --by pass -o by.html
+         passtat report --pass InstCombinePass -o pass.html; passtat report --function doubled -o function.html
+         node $ROOT/tests/browser/report.js",
     );
-    place.write("driven.html", place.read(page).replace("</body>", &harness));
-    // Chromium's sandbox can't start as root or in a container, and the page is our own.
-    let dom = place.run(
-        "chromium --headless --no-sandbox --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-         --disable-component-update --disable-sync --user-data-dir=profile --window-size=1200,900 --dump-dom file://$PWD/driven.html",
-    );
-    let encoded = dom.out.rsplit("RESULT").next().unwrap().split("END").next().unwrap();
-    let text: passtat::format::Text =
-        serde_json::from_value(encoded.into()).unwrap_or_else(|_| panic!("{}", dom.err));
-    serde_json::from_slice(text.as_bytes()).unwrap()
 }
 
 #[test]
-fn the_report_sorts_filters_and_opens_a_function() {
+fn a_large_build_is_whole_on_its_page_until_that_would_pass_10_mb() {
     let place = Place::new();
-    place.write(
-        "odd.c",
-        r#"int f(int x) __asm__("</script><img src=x onerror=alert(1)>"); int f(int x) { return x * x; }"#,
-    );
-    place.run("PASSTAT_COLLECT=all passtat run -- clang -O2 -gline-tables-only -c odd.c $INPUTS/lua/ltable.c; passtat report -o report.html");
-    let seen = in_browser(&place, "report.html", "
-        const first = (id) => all(`#${id} tbody td`)[0].textContent;
-        const filter = (text) => { const box = all('#functions input')[0]; box.value = text; box.oninput(); };
-        const seen = { slowest: first('passes'), boxes: all('.treemap div').length, heat: all('.heat td[title]').length, sections: all('section').map((s) => s.id) };
-        all('#passes th button')[0].click(); seen.alphabetical = first('passes');
-        filter('onerror'); seen.odd = first('functions'); seen.images = all('img').length;
-        filter('luaH_resize'); all('#functions .link')[0].click();
-        seen.opened = all('dialog[open] h2')[0].textContent; seen.itsPasses = all('dialog tbody tr').length;
-        const paper = () => getComputedStyle(document.body).backgroundColor;
-        seen.papers = [paper(), (all('#theme')[0].click(), paper())];
-        report(seen);");
-    assert_eq!(seen["slowest"], place.json("passtat report")["passes"][0]["name"]);
-    assert_eq!(seen["alphabetical"], "(pass-manager)");
-    assert_eq!((&seen["odd"], &seen["images"]), (&"</script><img src=x onerror=alert(1)>".into(), &0.into()));
-    assert!(
-        seen["opened"].as_str().unwrap().starts_with("luaH_resize") && seen["itsPasses"].as_u64() > Some(0)
-    );
-    assert!(seen["boxes"].as_u64() > Some(50) && seen["heat"].as_u64() > Some(100));
-    assert_ne!(seen["papers"][0], seen["papers"][1]);
-    assert_has(&seen["sections"].to_string(), &["opcodes", "inlined", "origins", "hoisting"]);
+    place.run("passtat run -q -- clang -O2 -c $INPUTS/lua/ltable.c");
+    let real = place.log("passtat-out");
+    // Over 20,000 hotspots, and then over twice what a page holds.
+    let some = 24_000 / real.hotspots.len();
+    for index in 0..10 * some {
+        let (mut log, mut text) = (real.clone(), Vec::new());
+        let renamed =
+            |name: &Text| Text::from(format!("{name}_of_a_name_as_long_as_in_cpp_{index}").into_bytes());
+        (log.source, log.module.id) =
+            (format!("/w/{}/{index}.c", index / 20).into_bytes().into(), renamed(&log.module.id));
+        log.module.process = Some(log.module.id.clone());
+        log.functions.iter_mut().for_each(|it| it.function = renamed(&it.function));
+        log.hotspots.iter_mut().for_each(|it| it.function = renamed(&it.function));
+        log.histograms.iter_mut().for_each(|it| it.function = it.function.as_ref().map(renamed));
+        log.write(&mut text);
+        place.write(format!("many/{index}-statistics.log"), &text);
+        if index < some {
+            place.write(format!("some/{index}-statistics.log"), &text);
+        }
+    }
+    place.run("passtat report some -o some.html; passtat report many -o many.html; node $ROOT/tests/browser/large.js");
+    assert!(place.read("many.html").len() < 10_000_000);
 }
 
 #[test]
-fn the_treemaps_of_steps_add_up_to_the_headline() {
+fn changes_lead_with_their_verdict_and_steps_add_up() {
     let place = Place::new();
-    made_up::build(&place, "out", "/w", 700);
+    place.write("old.c", "int grows(int x) { return x; } int shrinks(int x) { return x / 7 + 1; }");
+    place.write("new.c", "int grows(int x) { return x % 9 * x % 5; } int shrinks(int x) { return x; }");
+    for (side, slower, faster) in [("old", 1, 2), ("new", 2, 1)] {
+        let rows =
+            (0..10).map(|n| format!("0,{slower}.0{n},1000,{n},slower\n0,{faster}.0{n},1000,{n},faster\n"));
+        place.write(
+            format!("{side}.csv"),
+            format!("index,time,memory,iteration,project\n{}", String::from_iter(rows)),
+        );
+        place.run(&format!("cp {side}.c a.c; passtat run -q -o {side} -- clang -O2 -c a.c"));
+    }
+    made_up::build(&place, "steps", "/w", 700);
     made_up::store(&place, "gcc", &[], vec![made_up::watched("/w", "gcc", Some("a.c"), "a.o", [0, 30])]);
-    place.run("passtat report out -o out.html; passtat report gcc -o gcc.html");
-    let script = "
-        const total = (view) => [view.name, view.nodes.reduce((sum, node) => sum + node.value, 0) / 1e6];
-        const titles = (button) => (button.onclick(), all('.treemap div').map((box) => box.title));
-        report({ totals: Object.fromEntries(data.charts.treemap.map(total)), boxes: all('#treemap button').flatMap(titles),
-                 steps: all('#steps td').map((cell) => cell.textContent) });";
-    let seen = in_browser(&place, "out.html", script);
-    assert_eq!(place.json("passtat report out")["cpu_time_ns"], 3000 * made_up::MS);
-    // make and ld are beside the compilers' time.
-    assert_eq!(seen["totals"], json!({"by pass": 3000, "by file": 3000, "by header": 3000, "by step": 3120}));
-    assert_has(
-        &seen["boxes"].to_string(),
-        &[
-            "front end: 2.85 s",
-            "parsing: 2.22 s",
-            "elsewhere: 150 ms",
-            "big.h: 2.10 s",
-            "b.o: 1.00 s",
-            "other programs: 120 ms",
-        ],
+    place.exits(1, "passtat diff old new --budget 'instructions<=+0' -o diff.html");
+    place.run(
+        "passtat compare old.csv new.csv -o compare.html; passtat report steps -o steps.html; passtat report gcc -o gcc.html
+         node $ROOT/tests/browser/changes.js",
     );
-    assert_has(&seen["steps"].to_string(), &["64.0 MiB"]);
-    assert!(!place.read("out.html").contains(made_up::SECRET));
-    assert_eq!(in_browser(&place, "gcc.html", script)["totals"], json!({"by step": 30}));
+    assert!(!place.read("steps.html").contains(made_up::SECRET));
 }

@@ -37,6 +37,7 @@ pub struct Figures {
 }
 
 pub struct HeaderRow {
+    pub id: Id,
     pub path: String,
     pub figures: Figures,
     /// The costliest line.
@@ -68,8 +69,7 @@ impl Headers {
     pub fn add(&mut self, entry: &StepLog) {
         let headers = &entry.log.headers;
         let source = self.paths.id(entry.file.as_deref().unwrap_or_default().as_bytes());
-        let ids: Vec<Id> =
-            headers.iter().map(|header| self.id(&entry.log.step.directory, &header.file)).collect();
+        let ids = self.ids(entry);
         // An includer comes first, which also rules out circles.
         let includer =
             |place: usize| headers[place].includer.map(|line| line as usize).filter(|&line| line < place);
@@ -97,6 +97,11 @@ impl Headers {
         }
     }
 
+    /// One for each of the step's headers.
+    pub fn ids(&mut self, entry: &StepLog) -> Vec<Id> {
+        entry.log.headers.iter().map(|header| self.id(&entry.log.step.directory, &header.file)).collect()
+    }
+
     fn id(&mut self, directory: &Text, path: &Text) -> Id {
         let mut tidy = || self.paths.id(paths::absolute(directory, path).as_bytes());
         if !path.as_bytes().starts_with(b"/") {
@@ -116,6 +121,7 @@ impl Headers {
                 let site = total.sites.first();
                 let chain = site.iter().flat_map(|(_, chain, _)| chain.iter().rev());
                 HeaderRow {
+                    id,
                     path: self.paths.get(id),
                     figures: total.figures,
                     included_at: site

@@ -1,7 +1,6 @@
 //! Where the time went.
 
 pub mod benchmark;
-pub mod charts;
 pub mod cost;
 pub mod definitions;
 pub mod lanes;

@@ -77,6 +77,8 @@ pub struct Rankings {
     pub listing: Listing,
     pub passes: Vec<PassRow>,
     pub functions: Vec<FunctionRow>,
+    /// By a symbol's id, its place in `functions`, or a place past their end.
+    pub row_of_symbol: Vec<Id>,
     pub files: Vec<FileRow>,
     pub hotspots: Vec<HotspotRow>,
     pub pass_names: Vec<String>,
@@ -124,6 +126,7 @@ impl Rankings {
             listing,
             passes,
             functions,
+            row_of_symbol,
             files: files(times, listing),
             hotspots,
             pass_names,
@@ -221,7 +224,7 @@ fn functions(times: &mut Times, hotspots: &[HotspotRow], listing: Listing) -> (V
         groups.sort_by_cached_key(|copies| Reverse(totals_of(copies).time().cpu));
     }
     let definition = times.definitions.lookup();
-    let mut places = vec![0; is_listed.len()];
+    let mut places = vec![Id::MAX; is_listed.len()];
     let rows = groups.into_iter().enumerate().map(|(place, copies)| {
         copies.iter().for_each(|(_, id)| places[*id as usize] = place as Id);
         let size = |id: &Id| Reverse(by_symbol.get(*id as usize).map(Totals::size));

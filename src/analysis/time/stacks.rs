@@ -28,6 +28,13 @@ pub struct Stacks {
     pub folded: Option<BTreeMap<String, Sum>>,
 }
 
+/// The pass or phase that was running, if the filter lets the sample through.
+pub fn pass_of<'a>(sample: &'a Sample, chosen: &mut ActiveFilter) -> Option<&'a str> {
+    let name = sample.name.as_deref().unwrap_or(OUTSIDE);
+    chosen.passes.choose(name.as_bytes())?;
+    chosen.symbol(&sample.symbol.as_deref().unwrap_or_default().into()).map(|_| name)
+}
+
 impl Stacks {
     pub fn new(filter: &Filter, keeps_whole_stacks: bool) -> Self {
         Self {
@@ -38,12 +45,7 @@ impl Stacks {
     }
 
     pub fn add(&mut self, sample: &Sample) {
-        let (name, symbol) = (sample.name.as_deref().unwrap_or(OUTSIDE), sample.symbol.as_deref());
-        let is_chosen = self.chosen.passes.choose(name.as_bytes()).is_some()
-            && (self.chosen.symbol(&symbol.unwrap_or_default().into()).is_some());
-        if !is_chosen {
-            return;
-        }
+        let Some(name) = pass_of(sample, &mut self.chosen) else { return };
         let (name, time_ns) = (Rc::<str>::from(name), Sum::from(sample.cpu_time_ns));
         let unnamed = [Rc::from(UNNAMED)];
         let frames = if sample.frames.is_empty() { &unnamed[..] } else { &sample.frames };
@@ -57,7 +59,9 @@ impl Stacks {
             }
         }
         if let Some(folded) = &mut self.folded {
-            let outer = [Some(name.to_string()), symbol.map(symbols::demangled)].into_iter().flatten();
+            let outer = [Some(name.to_string()), sample.symbol.as_deref().map(symbols::demangled)]
+                .into_iter()
+                .flatten();
             let all = outer.chain(frames.iter().rev().map(ToString::to_string));
             let line: Vec<String> = all.map(|frame| frame.replace([';', '\n'], ",")).collect();
             *folded.entry(line.join(";")).or_default() += time_ns;

@@ -287,11 +287,8 @@ impl Times {
         let remains = Remains::of(entry.log, None);
         for pass in &entry.log.passes {
             let time = Time::of(pass.time_ns, pass.wait_ns);
-            // Older logs call a back end with no samples its emission.
-            let is_undivided = pass.stage == Stage::Backend
-                && (pass.name == UNDIVIDED || entry.log.module.samples == Some(0));
-            self.undivided_ns += if is_undivided { time.cpu } else { 0 };
-            let name = if is_undivided { UNDIVIDED.as_bytes() } else { pass.name.as_bytes() };
+            let name = entry.name_of(pass);
+            self.undivided_ns += if name == UNDIVIDED.as_bytes() { time.cpu } else { 0 };
             let Some(name) = self.chosen.passes.choose(name).filter(|_| is_whole) else {
                 continue;
             };

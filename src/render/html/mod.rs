@@ -3,21 +3,69 @@
 
 use std::io::{self, Write};
 
-use serde_json::{Value as Json, json};
+use serde_json::{Map, Value as Json, json};
 
-use super::document::{Block, Column, Document, Unit, Value};
+use super::document::{Block, Column, Document, Table, Unit, Value};
 use super::visible;
+use crate::analysis::Outcome;
 
 const STYLE: &str = include_str!("page.css");
-const SCRIPTS: [&str; 3] = [include_str!("tables.js"), include_str!("charts.js"), include_str!("page.js")];
+/// Each comes after those that it imports.
+const MODULES: [&str; 15] = [
+    include_str!("dom.js"),
+    include_str!("units.js"),
+    include_str!("address.js"),
+    include_str!("model.js"),
+    include_str!("labels.js"),
+    include_str!("tables.js"),
+    include_str!("blocks.js"),
+    include_str!("charts.js"),
+    include_str!("lists.js"),
+    include_str!("zoom.js"),
+    include_str!("trees.js"),
+    include_str!("timeline.js"),
+    include_str!("views.js"),
+    include_str!("tabs.js"),
+    include_str!("page.js"),
+];
 
 pub fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
-    let blocks: Vec<Json> = document.for_people().map(block).collect();
-    let data = json!({"title": visible(&document.title), "blocks": blocks, "charts": document.charts});
-    // Without a `<`, nothing in the data can end its element.
-    let data = data.to_string().replace('<', "\\u003c");
-    let script = SCRIPTS.concat();
-    write!(out, include_str!("page.html"), style = STYLE, data = data, script = script)
+    let verdict = document.lead.as_ref().map(|(outcome, text)| {
+        let word = match outcome {
+            None => "neutral",
+            Some(Outcome::Passes) => "good",
+            Some(Outcome::Unknown) => "unknown",
+            Some(Outcome::Fails) => "bad",
+        };
+        json!({"outcome": word, "text": visible(text)})
+    });
+    let data = json!({
+        "title": visible(&document.title), "verdict": verdict, "charts": document.charts,
+        "blocks": Json::from_iter(document.for_people().map(block)),
+        "findings": document.tables().find(|table| table.key == "findings").map(records),
+    });
+    // Without these, nothing in the data can end its element, or keep it from ending.
+    let inert = |json: &str| json.replace("</", "<\\/").replace("<!", "\\u003c!");
+    let (data, sheets) = (inert(&data.to_string()), inert(document.sheets.as_deref().unwrap_or("{}")));
+    write!(out, include_str!("page.html"), style = STYLE, data = data, sheets = sheets, script = script())
+}
+
+/// A page from a file can't import, so the modules share one scope.
+fn script() -> String {
+    let mut is_an_import = false;
+    let lines = MODULES.iter().flat_map(|module| module.split_inclusive('\n')).filter(|line| {
+        let is_skipped = is_an_import || line.starts_with("import ");
+        is_an_import = is_skipped && !line.ends_with(";\n");
+        !is_skipped
+    });
+    lines.map(|line| line.strip_prefix("export ").unwrap_or(line)).collect()
+}
+
+fn records(table: &Table) -> Json {
+    let record = |row: usize| {
+        Map::from_iter(table.for_programs().map(|it| (it.key.clone(), it.unit.show(&it.values[row]).into())))
+    };
+    (0..table.rows).map(record).collect()
 }
 
 fn block(block: &Block) -> Json {
@@ -30,21 +78,23 @@ fn block(block: &Block) -> Json {
             "key": table.key,
             "title": visible(&table.heading()),
             "rows": table.rows,
-            "notes": table.notes.iter().map(|note| visible(note)).collect::<Vec<_>>(),
-            "total": table.has_total().then(|| table.total_cells()),
-            "columns": table.for_people().map(column).collect::<Vec<_>>(),
+            "worse": table.worse,
+            "notes": Json::from_iter(table.notes.iter().map(|note| visible(note))),
+            "columns": Json::from_iter(table.for_people().map(column)),
         }}),
     }
 }
 
+/// A cell is a text, a figure that the page spells by the column's unit, or both.
 fn column(column: &Column) -> Json {
-    let figures: Vec<Option<f64>> = column.values.iter().map(Value::figure).collect();
-    let mut json = json!({"key": column.key, "title": column.title});
-    if column.unit != Unit::Text {
-        json["figures"] = figures.into();
-    }
-    if column.unit != Unit::Bar {
-        json["cells"] = column.cells(0).into();
-    }
-    json
+    let cell = |value: &Value| match value {
+        Value::Empty => Json::Null,
+        Value::Whole(_) | Value::Real(_) if column.unit != Unit::Text => value.json(),
+        Value::Rough(_) | Value::Formatted(..) => json!([column.unit.show(value), value.figure()]),
+        _ => column.unit.show(value).into(),
+    };
+    json!({
+        "title": column.title, "unit": format!("{:?}", column.unit).to_lowercase(),
+        "cells": Json::from_iter(column.values.iter().map(cell)), "total": cell(&column.total),
+    })
 }

@@ -1,16 +1,12 @@
-const data = JSON.parse(document.getElementById("data").textContent);
-const hotspots = data.blocks.find((block) => block.table?.key === "hotspots")?.table;
-const dialog = element("dialog", { onclick: (event) => event.target === dialog && dialog.close() });
+// The frame around a view, and the choice of view by the address.
 
-function showPassesOf(name) {
-  const functions = hotspots.columns.find((column) => column.key === "function");
-  const rows = [...functions.cells.keys()].filter((row) => functions.cells[row] === name);
-  const columns = hotspots.columns.filter((column) => column !== functions);
-  const notes = ["A log keeps the passes that matter to a function, by time or by growth."];
-  const close = element("button", { className: "close", onclick: () => dialog.close() }, "Close");
-  dialog.replaceChildren(tableSection({ key: "function-passes", title: name, columns, notes }, { rows }), close);
-  dialog.showModal();
-}
+import { address, addressOf, link } from "./address.js";
+import { blockElement } from "./blocks.js";
+import { changesSection } from "./charts.js";
+import { drawCharts, element, note } from "./dom.js";
+import { build, data, find } from "./model.js";
+import { TABS } from "./tabs.js";
+import { VIEWS } from "./views.js";
 
 function switchTheme() {
   const root = document.documentElement.dataset;
@@ -18,19 +14,60 @@ function switchTheme() {
   root.theme = isDark ? "light" : "dark";
 }
 
-const openFunction = hotspots && showPassesOf;
-const parts = data.blocks.map((block) => {
-  if (block.table) return tableSection(block.table, { open: openFunction });
-  if (block.image) return element("img", { src: `data:image/svg+xml,${encodeURIComponent(block.image)}`, alt: "Box plots" });
-  if (block.command) return element("pre", {}, block.command);
-  return block.heading ? element("h2", {}, block.heading) : element("p", {}, block.paragraph);
-});
-const { treemap, heat, changes } = data.charts;
-const charts = [treemap && treemapSection(treemap, openFunction), changes && changesSection(changes)].filter(Boolean);
-parts.splice(Math.max(0, parts.findIndex((part) => part.tagName === "SECTION")), 0, ...charts);
-if (heat) parts.push(heatSection(heat));
+/** The page of any command but `report`. */
+function documentView() {
+  const { verdict, blocks, charts } = data;
+  const parts = blocks.filter((block) => !verdict || block.paragraph !== verdict.text).map(blockElement);
+  const opcodes = parts.findIndex((part) => part.id === "opcodes");
+  if (charts.changes && opcodes >= 0) parts.splice(opcodes, 0, changesSection(charts.changes));
+  return [verdict && element("p", { className: `verdict ${verdict.outcome}` }, verdict.text), ...parts];
+}
 
-document.title = data.title;
-const links = parts.filter((part) => part.id).map((part) => element("a", { href: `#${part.id}` }, part.id.replaceAll("_", " ")));
-const header = element("header", {}, element("h1", {}, data.title), element("button", { id: "theme", onclick: switchTheme }, "Light / dark"));
-document.body.append(header, element("nav", {}, ...links), ...parts, dialog);
+/** A title and the parts. */
+function reportView(view, name) {
+  if (Object.hasOwn(TABS, view) && TABS[view].hasAny()) return [TABS[view].name, TABS[view].make()];
+  const thing = Object.hasOwn(VIEWS, view) && find(view, name);
+  if (!thing) {
+    const missing = element("p", { className: "warning" }, `This page has no ${view}${name ? ` “${name}”` : ""}.`);
+    return ["Not found", [missing, link(addressOf("overview"), "Go to the overview")]];
+  }
+  const heading = element("h2", { className: "subject" }, element("small", {}, view), element("span", {}, thing.name));
+  return [thing.name, [heading, ...VIEWS[view](thing)]];
+}
+
+const tabs = Object.entries(build ? TABS : {})
+  .filter(([, tab]) => tab.hasAny())
+  .map(([view, tab]) => link(addressOf(view), tab.name));
+const main = element("main", { tabIndex: -1 });
+let shownView;
+
+function show() {
+  const [view, name] = [address().get("view") ?? "overview", address().get("name") ?? undefined];
+  const [title, parts] = build ? reportView(view, name) : [null, documentView()];
+  const focused = document.activeElement.id;
+  main.replaceChildren(...parts.filter(Boolean));
+  drawCharts();
+  document.title = [title, data.title].filter(Boolean).join(" · ");
+  for (const tab of tabs) tab.ariaCurrent = tab.hash === addressOf(view) ? "page" : null;
+  const isNew = shownView !== addressOf(view, name);
+  if (shownView)
+    ((!isNew && document.getElementById(focused)) || main).focus({
+      preventScroll: true,
+    });
+  if (isNew) scrollTo(0, history.state?.scrolled ?? 0);
+  shownView = addressOf(view, name);
+}
+
+const theme = element("button", { id: "theme", onclick: switchTheme }, "Light / dark");
+const header = element("header", {}, element("h1", {}, data.title), theme);
+document.body.append(
+  header,
+  tabs.length ? element("nav", {}, tabs) : "",
+  main,
+  build ? element("footer", {}, note(build.roughNote)) : "",
+);
+history.scrollRestoration = "manual";
+addEventListener("click", () => history.replaceState({ scrolled: scrollY }, ""), { capture: true });
+addEventListener("popstate", show);
+addEventListener("resize", drawCharts);
+show();

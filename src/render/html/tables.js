@@ -1,68 +1,167 @@
-const FIRST_ROWS = 12;
-const MORE_ROWS = 200;
+// A table that sorts and filters. Only the rows on show are elements, so any length is quick.
 
-/** An element whose string children become text, never markup. */
-function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+import { address, linkTo, remember } from "./address.js";
+import { element, note, percentOf, section, styled } from "./dom.js";
+import { count, mostOf, sumOf, UNITS } from "./units.js";
+
+const FIRST_ROWS = 15;
+const MORE_ROWS = 100;
+
+const isText = (column) => column.unit === "text";
+
+function shownValue(column, row) {
+  const value = column.value(row);
+  if (value === null || value === undefined) return "";
+  return column.text?.(row) ?? (typeof value === "number" ? UNITS[column.unit](value) : value);
 }
 
-/** A table that sorts and filters. Only the rows on show are elements, so any length is quick. */
-function tableSection(table, { rows = [...Array(table.rows).keys()], open } = {}) {
-  const state = { sorted: null, descending: false, filter: "", limit: rows.length <= 2 * FIRST_ROWS ? rows.length : FIRST_ROWS };
-  const names = table.columns.filter((column) => !column.figures);
-  const largest = table.columns.map((column) => column.figures?.reduce((most, figure) => Math.max(most, Math.abs(figure)), 0));
-  const body = element("tbody");
-  const more = element("button", { className: "more", onclick: () => update({ limit: state.limit + MORE_ROWS }) });
+function cellOf(column, row, largest) {
+  const value = column.value(row);
+  if (column.unit === "bar") {
+    const bar = element("div", {
+      className: column.isSigned ? (value > 0 ? "grew" : "shrank") : "",
+    });
+    return element("td", { className: "bar" }, styled(bar, { width: percentOf(Math.abs(value), largest) }));
+  }
+  const text = shownValue(column, row);
+  const thing = text && column.thing?.(row);
+  const cell = element("td", {}, element("span", {}, thing ? linkTo(thing, text) : text));
+  cell.dataset.title = text && column.title;
+  const length = text.length < 30 ? "short" : column.isWhole ? "whole" : "long";
+  if (isText(column)) Object.assign(cell, { className: `name ${length}`, title: text });
+  else if (text.startsWith("+")) cell.className = "grew";
+  else if (text.startsWith("-")) cell.className = "shrank";
+  return cell;
+}
 
-  function cell(column, index, row) {
-    if (!column.cells) {
-      const bar = element("div");
-      bar.style.width = `${(100 * Math.abs(column.figures[row])) / (largest[index] || 1)}%`;
-      return element("td", { className: "bar" }, bar);
-    }
-    const text = column.cells[row];
-    if (column.figures) return element("td", {}, text);
-    const opens = open && column.key === "function" && text;
-    const content = opens ? element("button", { className: "link", onclick: () => open(text) }, text) : text;
-    return element("td", { className: "name", title: text }, content);
+function sortedBy(column, rows, isDescending) {
+  // Blanks and words go last among figures, either way.
+  const keyed = rows.map((row) => [column.value(row), row]);
+  const isSortable = ([key]) => typeof key === (isText(column) ? "string" : "number");
+  const sign = isDescending ? -1 : 1;
+  const sorted = keyed.filter(isSortable).sort(([a], [b]) => (a < b ? -sign : a > b ? sign : 0));
+  return [...sorted, ...keyed.filter((pair) => !isSortable(pair))].map(([, row]) => row);
+}
+
+/**
+ * A column has a `title`, a `unit` and a `value` for each row. It may have the `text` to show for a value, the
+ * `thing` that a cell links to, and a `total`: `true` for the sum, or the text for it while nothing is filtered.
+ */
+export function tableSection({ key, title, columns, rows, notes = [], isWorse, first = FIRST_ROWS, empty = "None." }) {
+  if (!rows.length)
+    return section(
+      key,
+      title,
+      null,
+      element("p", {}, empty),
+      notes.map((text) => note(text)),
+    );
+  const given = (name) => address().get(`${key}.${name}`) ?? "";
+  const state = {
+    sort: given("sort"),
+    filter: given("filter"),
+    rows: Number(given("rows")) || 0,
+  };
+  const largest = columns.map((column) => column.unit === "bar" && mostOf(rows, (row) => Math.abs(column.value(row))));
+  const leadingFigure = columns.findIndex((column) => !isText(column));
+  let searched;
+
+  function matching() {
+    const words = state.filter.toLowerCase().split(/\s+/).filter(Boolean);
+    if (!words.length) return rows;
+    const names = columns.filter(isText);
+    searched ??= rows.map((row) =>
+      names
+        .map((column) => column.value(row) ?? "")
+        .join("\n")
+        .toLowerCase(),
+    );
+    return rows.filter((_, index) => words.every((word) => searched[index].includes(word)));
   }
 
-  function update(change) {
-    Object.assign(state, change);
-    const matches = (row) => names.some((column) => column.cells[row].toLowerCase().includes(state.filter));
-    const shown = state.filter ? rows.filter(matches) : [...rows];
-    if (state.sorted) {
-      const keys = state.sorted.figures ?? state.sorted.cells;
-      const order = (a, b) => (keys[a] < keys[b] ? -1 : keys[a] > keys[b] ? 1 : 0);
-      shown.sort(state.descending ? (a, b) => order(b, a) : order);
-    }
-    const line = (row) => element("tr", {}, ...table.columns.map((column, index) => cell(column, index, row)));
-    body.replaceChildren(...shown.slice(0, state.limit).map(line));
-    more.hidden = shown.length <= state.limit;
-    more.textContent = `Show more (${(shown.length - state.limit).toLocaleString("en")} left)`;
+  function line(cells, className = "") {
+    cells[leadingFigure]?.classList.add("leading");
+    return element("tr", { className }, cells);
+  }
+
+  function totalLine(shown) {
+    const isAll = shown.length === rows.length;
+    const cells = columns.map(({ total, unit, value, title: name }) => {
+      const sum = () => UNITS[unit](sumOf(shown, value));
+      const text = !total ? "" : isAll && total !== true ? total : sum();
+      const cell = element("td", {}, element("span", {}, text));
+      cell.dataset.title = text && name;
+      return cell;
+    });
+    const label = isAll ? "total" : `total of ${count(shown.length)} that match`;
+    cells[0] = element("td", { className: "name" }, label);
+    return columns.some((column) => column.total) && shown.length && rows.length > 1 ? line(cells) : "";
+  }
+
+  function draw() {
+    const isDescending = state.sort.startsWith("-");
+    const sorted = state.sort && columns.find((column) => column.title === state.sort.replace(/^-/, ""));
+    const shown = sorted ? sortedBy(sorted, matching(), isDescending) : matching();
+    const limit = state.rows || first;
+    const lineOf = (row) =>
+      line(
+        columns.map((column, index) => cellOf(column, row, largest[index])),
+        isWorse?.(row) ? "worse" : "",
+      );
+    body.replaceChildren(...shown.slice(0, limit).map(lineOf));
+    foot.replaceChildren(totalLine(shown));
+    status.textContent = shown.length ? "" : `Nothing matches “${state.filter.trim()}”.`;
+    more.hidden = shown.length <= limit;
+    more.textContent = `Show more (${count(shown.length - limit)} left)`;
     heads.forEach((head, index) => {
-      head.ariaSort = table.columns[index] !== state.sorted ? null : state.descending ? "descending" : "ascending";
+      head.ariaSort = columns[index] !== sorted ? null : isDescending ? "descending" : "ascending";
     });
   }
 
-  const heads = table.columns.map((column) => {
-    const onclick = () => update({ sorted: column, descending: column === state.sorted ? !state.descending : !!column.figures });
-    const content = column.cells ? element("button", { onclick }, column.title) : "";
-    return element("th", { className: column.figures ? "" : "name" }, content);
+  function update(name, value, amends) {
+    state[name] = value;
+    remember({ [`${key}.${name}`]: value }, amends);
+    draw();
+  }
+
+  const heads = columns.map((column) => {
+    const [usual, reverse] = isText(column) ? [column.title, `-${column.title}`] : [`-${column.title}`, column.title];
+    const onclick = () => update("sort", state.sort === usual ? reverse : usual);
+    const button = column.unit !== "bar" && element("button", { onclick }, column.title);
+    return element("th", { className: isText(column) ? "name" : "", scope: "col" }, button);
   });
-  const filter = element("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter", hidden: rows.length < 2 });
-  filter.oninput = () => update({ filter: filter.value.toLowerCase() });
-  const totals = (table.total ?? []).map((text, index) => element("td", { className: heads[index].className }, text));
-  const grid = element("table", {}, element("thead", {}, element("tr", {}, ...heads)), body, element("tfoot", {}, element("tr", {}, ...totals)));
-  update({});
-  return element(
-    "section",
-    { id: table.key },
-    element("div", { className: "bar-above" }, element("h2", {}, table.title), filter),
-    rows.length ? element("div", { className: "scroll" }, grid) : element("p", {}, "None."),
+  const [body, foot] = [element("tbody"), element("tfoot")];
+  const status = element("p", { role: "status" });
+  const showMore = () => update("rows", (state.rows || first) + MORE_ROWS, true);
+  const more = element("button", { className: "more", onclick: showMore });
+  const filter = element("input", {
+    type: "search",
+    placeholder: "Filter",
+    ariaLabel: `Filter: ${title}`,
+  });
+  Object.assign(filter, {
+    value: state.filter,
+    hidden: rows.length < 2 && !state.filter,
+  });
+  // One stretch of typing is one step for Back.
+  let isTyping = false;
+  filter.oninput = () => {
+    update("filter", filter.value, isTyping);
+    isTyping = true;
+  };
+  filter.onblur = () => {
+    isTyping = false;
+  };
+  draw();
+  const grid = element("table", { className: "list" }, element("thead", {}, element("tr", {}, heads)), body, foot);
+  const frame = element("div", { className: "scroll" }, grid);
+  return section(
+    key,
+    title,
+    filter,
+    frame,
+    status,
     more,
-    ...table.notes.map((note) => element("p", { className: "note" }, note)),
+    notes.map((text) => note(text)),
   );
 }

@@ -29,7 +29,7 @@ pub trait Plot {
     fn svg(&self) -> Result<String> {
         let mut svg = String::new();
         paint(self, SVGBackend::with_string(&mut svg, self.size()))?;
-        Ok(svg)
+        Ok(svg.replace("</svg>", &format!("<style>{}</style></svg>", dark_style())))
     }
 
     fn png(&self) -> Result<Vec<u8>> {
@@ -51,6 +51,15 @@ fn paint<B: DrawingBackend<ErrorType: 'static>>(plot: &(impl Plot + ?Sized), bac
     area.fill(&WHITE)?;
     plot.draw(&area)?;
     Ok(area.present()?)
+}
+
+/// For a reader, or a page around the plot, that prefers dark colours.
+fn dark_style() -> String {
+    let rules = [(WHITE, "#15181d"), (INK, "#e4e7eb"), (GRID, "#2e343c")].map(|(RGBColor(r, g, b), dark)| {
+        let light = format!("#{r:02X}{g:02X}{b:02X}");
+        format!("[fill='{light}']{{fill:{dark}}}[stroke='{light}']{{stroke:{dark}}}")
+    });
+    format!("@media (prefers-color-scheme:dark){{{}}}", rules.concat())
 }
 
 pub(super) fn label(name: &str) -> String {

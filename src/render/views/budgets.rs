@@ -37,7 +37,9 @@ pub fn add(verdicts: &[Verdict], outcome: Outcome, top: usize, document: &mut Do
         Outcome::Unknown => "Can't tell whether the budgets hold".to_owned(),
         Outcome::Fails => format!("Broken budgets: {}", Vec::from_iter(broken).join(", ")),
     };
+    document.judge(outcome, format!("{title}."));
     let table = Table::of("budgets", title, verdicts, top)
+        .worse_if(|row| row.outcome == Outcome::Fails)
         .text("rule", "rule", |row| &row.rule.text)
         .text("verdict", "verdict", |row| match row.outcome {
             Outcome::Passes => "holds",

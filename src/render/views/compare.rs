@@ -15,10 +15,34 @@ fn shown(change: Option<f64>) -> String {
     change.map_or("undefined".to_owned(), |change| Unit::Change.show(&change.into()))
 }
 
+fn is_worse(row: &Measure) -> bool {
+    row.verdict == Verdict::Changed && row.medians[1] > row.medians[0]
+}
+
+/// For a comparison that is no check.
+fn verdict(comparison: &Comparison) -> (Outcome, String) {
+    let changed = |worse| {
+        let rows =
+            comparison.rows.iter().filter(|row| row.verdict == Verdict::Changed && is_worse(row) == worse);
+        Vec::from_iter(rows.map(|row| format!("{} {} {}", row.project, row.measure, shown(row.change()))))
+            .join(", ")
+    };
+    match (changed(true).as_str(), changed(false).as_str()) {
+        ("", "") if comparison.has_too_few_samples() => {
+            (Outcome::Unknown, "There are too few samples to tell.".to_owned())
+        }
+        ("", "") => (Outcome::Passes, "Nothing changed significantly.".to_owned()),
+        ("", better) => (Outcome::Passes, format!("Significantly better: {better}.")),
+        (worse, "") => (Outcome::Fails, format!("Significantly worse: {worse}.")),
+        (worse, better) => (Outcome::Fails, format!("Significantly worse: {worse}. Better: {better}.")),
+    }
+}
+
 fn with_figures<'a>(table: Builder<'a, &'a Measure>) -> Builder<'a, &'a Measure> {
     let median =
         |row: &Measure, side: usize| Value::Formatted(amount(row, row.medians[side]), row.medians[side]);
     table
+        .worse_if(|row| is_worse(row))
         .column("", "old", Unit::Number, |row| median(row, 0))
         .column("", "new", Unit::Number, |row| median(row, 1))
         .column("", "change", Unit::Number, |row| match (row.verdict, row.change()) {
@@ -98,11 +122,16 @@ pub fn document(
             worse.map(|row| format!("{} {} {}", row.project, row.measure, shown(row.change()))).collect();
         document.fact("passed", outcome.has_passed());
         super::gate::add_outcome(outcome, &mut document);
-        document.say(match outcome {
+        let text = match outcome {
             Outcome::Passes => format!("Nothing was shown to be more than {percent}% worse."),
             Outcome::Unknown => format!("Can't tell whether anything is more than {percent}% worse."),
             Outcome::Fails => format!("Significantly worse, by more than {percent}%: {}.", worse.join(", ")),
-        });
+        };
+        document.judge(outcome, &text);
+        document.say(text);
+    } else {
+        let (outcome, text) = verdict(comparison);
+        document.judge(outcome, text);
     }
     document
 }

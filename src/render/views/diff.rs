@@ -26,6 +26,7 @@ fn status(exists: [bool; 2]) -> &'static str {
 
 fn with_counts<'a, R>(table: Builder<'a, R>, figures: impl Fn(&R) -> [Sum; 2]) -> Builder<'a, R> {
     table
+        .worse_if(|row| change(figures(row)) > 0)
         .column("old", "old", Unit::Count, |row| figures(row)[0])
         .column("new", "new", Unit::Count, |row| figures(row)[1])
         .column("delta", "change", Unit::Signed, |row| change(figures(row)))
@@ -119,6 +120,8 @@ pub fn add_changes(
             );
         }
     }
+    // A diff that is no check passes no judgement.
+    document.lead.get_or_insert((None, text.clone()));
     document.say(text);
     document.say(format!(
         "LLVM's passes took {}, and then {}. Times from one run each are noisy{}.",
@@ -137,6 +140,7 @@ pub fn add_changes(
     let by_opcode =
         Table::of("opcodes", "Which opcodes?", opcodes, top).text("opcode", "opcode", |row| &row.0);
     let by_pass = Table::of("passes", "Which passes added or removed more than before?", passes, top)
+        .worse_if(|row| change(row.1.deltas) > 0)
         .text("name", "pass", |row| &row.0)
         .column("old", "old", Unit::Signed, |row| row.1.deltas[0])
         .column("new", "new", Unit::Signed, |row| row.1.deltas[1])
@@ -152,6 +156,7 @@ pub fn add_changes(
     tables.into_iter().for_each(|table| document.add(table.hidden_if_empty()));
     let retimed = if is_partial { Vec::new() } else { pass_times::changed(sides) };
     let retimed = Table::of("pass_times", "Which passes took twice or half the time?", &retimed, top)
+        .worse_if(|row| row.1[1].cpu > row.1[0].cpu)
         .text("name", "pass", |row| &row.0)
         .time("old_time_ns", "old", |row| row.1[0])
         .time("new_time_ns", "new", |row| row.1[1]);
@@ -167,11 +172,19 @@ pub fn add_verdict(
 ) {
     let Sameness { compared, mismatches, undefined } = verdict;
     document.fact("same_code", outcome.has_passed());
-    document.say(match mismatches.len() {
-        some if outcome == Outcome::Unknown => format!("Can't tell whether the code is the same. Of the {} that could be compared, {some} differ.", counted(*compared, "fingerprint")),
+    let text = match mismatches.len() {
+        some if outcome == Outcome::Unknown => format!(
+            "Can't tell whether the code is the same. Of the {} that could be compared, {some} differ.",
+            counted(*compared, "fingerprint")
+        ),
         0 => format!("The code is the same: all {} match.", counted(*compared, "fingerprint")),
-        some => format!("The code is different, in {some} of {}. Different code can still behave the same: this does not prove different behaviour.", counted(*compared, "fingerprint")),
-    });
+        some => format!(
+            "The code is different, in {some} of {}. Different code can still behave the same: this does not prove different behaviour.",
+            counted(*compared, "fingerprint")
+        ),
+    };
+    document.judge(outcome, &text);
+    document.say(text);
     if mismatches.is_empty() && !undefined.is_empty() {
         let some: Vec<String> =
             undefined.iter().take(CONTRIBUTORS).map(|symbol| symbols::folded(symbol)).collect();

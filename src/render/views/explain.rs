@@ -33,6 +33,11 @@ impl Explanation<'_> {
         let mut document = Document::new("passtat explain");
         document.csv_table = Some("findings");
         unfinished::add(&self.recording.unfinished, &mut document);
+        self.add(findings, &mut document);
+        document
+    }
+
+    pub fn add(&self, findings: &[Finding], document: &mut Document) {
         let mut offered = Vec::new();
         let mut offer = |compile: Compile, document: &mut Document| {
             let rerun = self.commands.rerun(compile);
@@ -52,7 +57,7 @@ impl Explanation<'_> {
                     .into_iter()
                     .for_each(|text| document.say(text));
             }
-            offer(compile, &mut document);
+            offer(compile, document);
         }
         let build = BuildSentences::new(self.times, self.rankings);
         let texts: Vec<Vec<String>> =
@@ -60,7 +65,7 @@ impl Explanation<'_> {
         for (finding, paragraphs) in findings.iter().zip(&texts) {
             paragraphs.iter().for_each(|paragraph| document.say(paragraph));
             if !finding.is_spread() {
-                finding.compile(self.rankings).into_iter().for_each(|compile| offer(compile, &mut document));
+                finding.compile(self.rankings).into_iter().for_each(|compile| offer(compile, document));
             }
         }
         if findings.is_empty() && self.recording.unfinished.is_empty() {
@@ -73,7 +78,6 @@ impl Explanation<'_> {
             ));
         }
         document.add(table(&findings.iter().zip(texts).collect::<Vec<_>>(), &build));
-        document
     }
 
     fn advice(&self, remedies: &[remedies::Remedy], is_rust: bool) -> Option<String> {

@@ -1,7 +1,6 @@
 //! What each command says, and in which order.
 
 pub mod budgets;
-pub mod charts;
 pub mod compare;
 pub mod cost;
 mod definitions;
@@ -10,6 +9,7 @@ pub mod explain;
 pub mod explain_advice;
 mod explain_build;
 mod explain_function;
+pub mod explorer;
 pub mod frontend;
 pub mod gate;
 pub mod histogram;
@@ -17,6 +17,7 @@ pub mod investigate;
 mod ir_size;
 pub mod pairs;
 pub mod pipeline;
+pub mod provenance;
 pub mod report;
 pub mod reproduce;
 pub mod sections;

@@ -27,6 +27,23 @@ impl Section {
         [Pass, Function, File, Hotspot, Growth, Header, Template, Declaration, Step, Target, Directory]
     };
 
+    /// The key of its table.
+    pub fn table(self) -> &'static str {
+        match self {
+            Self::Pass => "passes",
+            Self::Function => "functions",
+            Self::File => "files",
+            Self::Hotspot => "hotspots",
+            Self::Growth => "growth",
+            Self::Header => "headers",
+            Self::Template => "templates",
+            Self::Declaration => "declarations",
+            Self::Step => "steps",
+            Self::Target => "targets",
+            Self::Directory => "directories",
+        }
+    }
+
     /// The rows with which five sections fit one screen.
     pub fn screenful(self) -> usize {
         if self == Self::Pass { 5 } else { 3 }

@@ -80,6 +80,7 @@ fn table(
 ) -> Table {
     let rows: Vec<&Timing> = rows.iter().filter(|row| all_rows || row.is_notable).collect();
     Table::of(key, title, &rows, top)
+        .worse_if(|row| row.is_notable && row.delta() > 0)
         .text(noun, noun, |row| &row.name)
         .column("old_cpu_time_ns", "old", Unit::Time, |row| row.times_ns[0])
         .column("new_cpu_time_ns", "new", Unit::Time, |row| row.times_ns[1])

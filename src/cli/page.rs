@@ -1,0 +1,169 @@
+//! What `passtat report` reads and adds when it writes a page.
+
+use std::path::PathBuf;
+
+use passtat::format::hosts::HostKind;
+use passtat::format::{At, Statistic};
+use serde_json::json;
+
+use crate::analysis::diagnosis::causes::Evidence;
+use crate::analysis::diagnosis::commands::Commands;
+use crate::analysis::explorer::links::Links;
+use crate::analysis::explorer::tree::Flames;
+use crate::analysis::opcodes::code::{Code, Detail};
+use crate::analysis::size::causes::Histories;
+use crate::analysis::size::lines::Lines;
+use crate::analysis::size::outputs::Outputs;
+use crate::analysis::size::rankings::Sizes;
+use crate::analysis::time::rankings::Rankings;
+use crate::analysis::time::stacks::pass_of;
+use crate::analysis::time::steps::Load;
+use crate::analysis::time::totals::{Times, Totals};
+use crate::launch::quoted;
+use crate::logs::filter::{ActiveFilter, Filter};
+use crate::logs::recording::{ModuleLog, Recording};
+use crate::logs::steps::StepLog;
+use crate::render::document::{Block, Document};
+use crate::render::views::explain::Explanation;
+use crate::render::views::explain_advice::NextStep;
+use crate::render::views::explorer::Explorer;
+use crate::render::views::histogram::Histograms;
+use crate::render::views::provenance::provenance;
+use crate::render::views::sections::Section;
+use crate::render::views::size::SizeView;
+
+/// Of a table that leads to no other view.
+pub const ROWS: usize = 1_000;
+const ORIGINS: usize = 20;
+
+pub struct Page<'a> {
+    filter: &'a Filter,
+    links: Links,
+    code: Code,
+    evidence: Evidence,
+    commands: Commands,
+    histories: Histories,
+    outputs: Outputs,
+    lines: Lines,
+    flames: Flames,
+    instances: Vec<Totals>,
+    is_rust: bool,
+}
+
+impl<'a> Page<'a> {
+    pub fn new(filter: &'a Filter) -> Self {
+        Self {
+            filter,
+            links: Links::default(),
+            code: Code::new(filter, Detail { functions: false, origins: Some(At::After) }),
+            evidence: Evidence::new(filter),
+            commands: Commands::default(),
+            histories: Histories::default(),
+            outputs: Outputs::default(),
+            lines: Lines::default(),
+            flames: Flames::default(),
+            instances: Vec::new(),
+            is_rust: false,
+        }
+    }
+
+    pub fn add(&mut self, entry: &ModuleLog, times: &mut Times) {
+        self.links.add(entry, times);
+        self.code.add(entry);
+        self.evidence.add(entry);
+        self.histories.add(entry);
+        self.is_rust |= entry.log.module.host_kind() == Some(HostKind::Rust);
+    }
+
+    pub fn add_step(&mut self, entry: &StepLog, times: &mut Times) {
+        self.links.add_step(entry, times);
+        self.commands.add(entry);
+    }
+
+    /// Comes after all logs and steps, and before the rankings take the functions out of `times`.
+    pub fn finish(&mut self, recording: &mut Recording, times: &Times) {
+        self.instances.clone_from(&times.functions);
+        // Bytes belong to no pass, and stacks to no file.
+        if self.filter.pass.is_none() {
+            recording.read_outputs(|file| {
+                self.outputs.add(file);
+                self.lines.add(file, self.filter);
+            });
+        }
+        if self.filter.file.is_none() {
+            let mut chosen = ActiveFilter::new(self.filter);
+            recording.read_stacks(|sample| {
+                pass_of(sample, &mut chosen).into_iter().for_each(|pass| self.flames.add(pass, sample));
+            });
+        }
+    }
+
+    /// `leading` has the sections that the page opens with, each with `rows` rows. `None` leaves that to the document.
+    pub fn add_to(
+        &self,
+        document: &mut Document,
+        places: &[PathBuf],
+        (recording, times, rankings): (&Recording, &Times, &Rankings),
+        leading: Option<&[Section]>,
+        rows: Option<usize>,
+    ) {
+        let sizes = Sizes { outputs: &self.outputs, histories: &self.histories, filter: self.filter };
+        document
+            .blocks
+            .insert(0, Block::Paragraph(provenance(places, recording, &self.links.hosts, self.filter)));
+        if leading.is_some() {
+            if !times.is_partial() && recording.modules + recording.steps > 0 {
+                self.add_findings(document, recording, times, rankings);
+            }
+            if recording.modules > 0 {
+                self.add_histograms(document, recording);
+            }
+            if !self.outputs.all.is_empty() {
+                self.add_sizes(document, sizes, times);
+            }
+        }
+        let Self { links, instances, flames, .. } = self;
+        let explorer = Explorer { times, rankings, links, instances, flames, sizes };
+        let leading = leading.map(|sections| Vec::from_iter(sections.iter().map(|section| section.table())));
+        document.charts.insert("build".to_owned(), explorer.facts());
+        document.charts.insert("overview".to_owned(), json!({"leading": leading, "rows": rows}));
+        document.sheets = Some(explorer.sheets());
+    }
+
+    fn add_findings(
+        &self,
+        document: &mut Document,
+        recording: &Recording,
+        times: &Times,
+        rankings: &Rankings,
+    ) {
+        let next_step = NextStep { quoted: |word| quoted(word), here: "", is_for_a_page: true };
+        let mut findings = self.evidence.findings(times, rankings, Load::of(&recording.runs));
+        findings.retain(|finding| recording.unfinished.is_empty() || !finding.may_be_an_unfinished_compile());
+        document.heading("What stands out?");
+        Explanation { recording, times, rankings, commands: &self.commands, next_step }
+            .add(&findings, document);
+    }
+
+    fn add_histograms(&self, document: &mut Document, recording: &Recording) {
+        let histograms = Histograms { recording, code: &self.code, at: None, opcode: None, top: ROWS };
+        document.add(histograms.opcodes());
+        if recording.has(Statistic::Origins) {
+            document.add(histograms.inlined());
+            document.add(histograms.origins(ORIGINS));
+        }
+        if recording.has(Statistic::Hoisting) {
+            histograms.hoisting().into_iter().for_each(|table| document.add(table));
+        }
+    }
+
+    fn add_sizes(&self, document: &mut Document, sizes: Sizes, times: &Times) {
+        let view = SizeView::new(sizes, &self.lines, self.is_rust);
+        document.add(view.lines(ROWS).hidden_if_empty());
+        if !sizes.is_narrowed() {
+            document.add(view.each_output(ROWS));
+            document.add(view.uses());
+            view.add_dropped(times.whole().cpu, ROWS, document);
+        }
+    }
+}

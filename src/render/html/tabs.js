@@ -1,0 +1,206 @@
+// The views of the whole build.
+
+import { addressOf, link, linkTo } from "./address.js";
+import { blockElement, documentTable, tableCalled } from "./blocks.js";
+import { heatSection } from "./charts.js";
+import { element } from "./dom.js";
+import { fitted } from "./labels.js";
+import { cutNotes, list } from "./lists.js";
+import {
+  allWork,
+  build,
+  data,
+  directories,
+  find,
+  functionCalled,
+  hasRows,
+  passCalled,
+  placeCalled,
+  rowsOf,
+  slowestFirst,
+  targets,
+} from "./model.js";
+import { timelineSection } from "./timeline.js";
+import { bytesRoots, flameRoot, includeRoot, timeRoots } from "./trees.js";
+import { count, counted, sumOf, time } from "./units.js";
+import { flameSection, treemapSection } from "./zoom.js";
+
+const OVERVIEW_ROWS = 5;
+const TAB_ROWS = 40;
+
+/** Each without those below it, so that they add up. */
+function ownDirectories() {
+  const rows = [...directories().values()]
+    .filter((it) => it.own.length)
+    .map((thing) => {
+      const sums = ["time", "front", "optimizer", "backend", "link"].map((key) => [
+        key,
+        sumOf(thing.own, (it) => it[key]),
+      ]);
+      return { thing, files: thing.own.length, ...Object.fromEntries(sums) };
+    });
+  return slowestFirst(rows);
+}
+
+/** By key: the title, the word for `--by`, and the rows. */
+const LISTS = {
+  passes: ["Which passes?", "pass", () => rowsOf("passes")],
+  functions: ["Which functions?", "function", () => rowsOf("functions")],
+  files: ["Which files?", "file", () => rowsOf("files")],
+  hotspots: ["Which pass on which function?", "hotspot", () => slowestFirst(rowsOf("hotspots"))],
+  headers: ["Which headers?", "header", () => rowsOf("headers")],
+  templates: ["Which templates?", "template", () => rowsOf("templates")],
+  steps: ["Which steps?", "step", () => slowestFirst(rowsOf("steps"))],
+  targets: ["Which targets?", "target", targets],
+  directories: ["Which directories?", "directory", ownDirectories],
+};
+
+function wholeList(key, first = data.charts.overview.rows || TAB_ROWS) {
+  if (!LISTS[key]) return tableCalled(key) && documentTable(tableCalled(key));
+  const [title, word, rows] = LISTS[key];
+  const command = `passtat report --by ${word} --top 0`;
+  const whole = ["targets", "directories"].includes(key) ? allWork() : build.time;
+  return list(key, title, rows(), { first, whole, notes: tableCalled(key)?.notes, sheets: [key], command });
+}
+
+/** Links to what the findings speak of. */
+function subjects() {
+  const of = ({ path, name, cause, function: called }) => [
+    placeCalled(path.replace(/^\//, "")),
+    functionCalled(called),
+    ...[name, cause].map((text) => passCalled(text) ?? find("template", text) ?? placeCalled(text)),
+  ];
+  const things = [...new Set((data.findings ?? []).flatMap(of))].filter(Boolean);
+  const links = things.flatMap((thing, index) => [index > 0 && " · ", linkTo(thing, fitted(thing.name, 60))]);
+  return things.length > 0 && element("p", { id: "subjects" }, "Look closer: ", links);
+}
+
+function overview() {
+  const { leading, rows } = data.charts.overview;
+  if (!leading) return data.blocks.map(blockElement);
+  const isElsewhere = (key) => key in LISTS || Object.values(TABLES).some((keys) => keys.includes(key));
+  const roots = timeRoots();
+  const withWayOn = (key) => {
+    const [view, { name }] = Object.entries(TABS).find(([tab]) => tab === key || TABLES[tab]?.includes(key));
+    const made = wholeList(key, rows || OVERVIEW_ROWS);
+    if (!made?.querySelector("table")) return null;
+    made.append(element("p", {}, link(addressOf(view), `Go to ${name}`)));
+    return made;
+  };
+  return [
+    ...data.blocks
+      .filter((block) => (block.table ? !isElsewhere(block.table.key) : block.paragraph !== build.roughNote))
+      .map(blockElement),
+    subjects(),
+    Object.keys(roots).length > 0 &&
+      treemapSection({
+        key: "treemap",
+        title: "Where did the time go?",
+        roots,
+        show: time,
+      }),
+    ...leading.map(withWayOn),
+  ];
+}
+
+/** The document's tables, by the tab that has them. */
+const TABLES = {
+  templates: ["declarations"],
+  bytes: ["kinds", "outputs", "lines", "dropped"],
+  instructions: ["growth", "opcodes", "inlined", "origins", "hoisting_passes", "hoisting", "scopes"],
+};
+const tablesOf = (tab) => TABLES[tab].map((key) => wholeList(key));
+
+function bytesTab() {
+  const cut = {
+    sheets: ["symbols"],
+    command: "passtat size --by symbol --top 0",
+  };
+  const show = (figure) => `${count(figure)} B`;
+  const symbols = rowsOf("symbols").toSorted((a, b) => b.bytes - a.bytes);
+  const notes = ["Strings, padding and the tables of the linker and the unwinder are in no symbol."];
+  return [
+    element("p", {}, `The build's outputs take ${counted(build.bytes, "byte")} when loaded.`),
+    symbols.length > 0 &&
+      treemapSection({
+        key: "map",
+        title: "Where are the bytes?",
+        roots: bytesRoots(),
+        show,
+        notes,
+      }),
+    list("symbols", "Which symbols?", symbols, cut),
+    ...tablesOf("bytes"),
+  ];
+}
+
+function headersTab() {
+  const notes = [
+    "Each header lies above what it is the first to include.",
+    ...cutNotes(["includes"], "passtat report --by header --top 0"),
+  ];
+  const chart = {
+    key: "includes",
+    title: "What includes what?",
+    roots: { all: () => includeRoot() },
+    show: time,
+    notes,
+  };
+  return [hasRows("includes") && flameSection(chart), wholeList("headers")];
+}
+
+function flamesTab() {
+  const notes = [
+    "Each function of the compiler lies above those that it called.",
+    ...cutNotes(["frames"], "passtat report --by stack --folded FILE"),
+  ];
+  return [
+    flameSection({
+      key: "flames",
+      title: "Where inside the compiler?",
+      roots: { all: () => flameRoot() },
+      show: time,
+      notes,
+    }),
+  ];
+}
+
+const listTab = (name, key, sheet = key) => ({
+  name,
+  hasAny: () => hasRows(sheet),
+  make: () => [wholeList(key)],
+});
+
+export const TABS = {
+  overview: { name: "Overview", hasAny: () => true, make: overview },
+  steps: {
+    ...listTab("Timeline", "steps"),
+    make: () => [timelineSection(rowsOf("steps")), wholeList("steps")],
+  },
+  targets: listTab("Targets", "targets", "steps"),
+  directories: {
+    ...listTab("Directories", "directories"),
+    hasAny: () => hasRows("files") || hasRows("steps"),
+  },
+  files: listTab("Files", "files"),
+  functions: listTab("Functions", "functions"),
+  passes: listTab("Passes", "passes"),
+  hotspots: listTab("Hotspots", "hotspots"),
+  headers: { ...listTab("Headers", "headers"), make: headersTab },
+  templates: {
+    name: "Templates",
+    hasAny: () => hasRows("templates") || tableCalled("declarations"),
+    make: () => [hasRows("templates") && wholeList("templates"), ...tablesOf("templates")],
+  },
+  bytes: { name: "Bytes", hasAny: () => build.bytes > 0, make: bytesTab },
+  instructions: {
+    name: "Instructions",
+    hasAny: () => build.heat || tableCalled("opcodes"),
+    make: () => [build.heat && heatSection(build.heat), ...tablesOf("instructions")],
+  },
+  flames: {
+    name: "Flame graph",
+    hasAny: () => hasRows("frames"),
+    make: flamesTab,
+  },
+};

@@ -1,0 +1,261 @@
+// A treemap and a flame graph. Both draw a tree, and zoom into it.
+// A node has a `name`, a `value`, a `part` for its colour, and may have a `thing` and `children()`.
+
+import { address, addressOf, addressWith, isSelecting, link, linkTo, remember } from "./address.js";
+import { element, legend, note, section, styled, whenSized } from "./dom.js";
+import { fitted } from "./labels.js";
+import { percent, sumOf } from "./units.js";
+
+const LINE = 16;
+const LETTER = 7.2;
+/** More boxes than this would be too small to read. A zoom opens the others. */
+const MOST_BOXES = 40;
+const FLAME_ROWS = 50;
+const LISTED = 10;
+
+const PARTS = {
+  frontend: "front end",
+  optimizer: "optimizer",
+  backend: "back end",
+  linking: "linking",
+  outside: "the rest",
+  watched: "other programs",
+  code: "code",
+  data: "data",
+  own: "your headers, and those that you include",
+  inner: "what those include",
+};
+
+const childrenByNode = new WeakMap();
+
+/** Largest first, with the smallest in one node. */
+function childrenOf(node) {
+  if (!childrenByNode.has(node)) {
+    const all = (node.children?.() ?? []).filter((child) => child.value > 0).sort((a, b) => b.value - a.value);
+    if (all.length > MOST_BOXES + 1) {
+      const others = all.splice(MOST_BOXES);
+      const value = sumOf(others, (other) => other.value);
+      all.push({
+        name: `${others.length} others`,
+        value,
+        part: "outside",
+        children: () => others,
+        isClosed: true,
+      });
+    }
+    childrenByNode.set(node, all);
+  }
+  return childrenByNode.get(node);
+}
+
+/** Lays out nodes in strips that keep each as near a square as they can. */
+function squarify(children, { x, y, width, height }) {
+  const nodes = children.toSorted((a, b) => b.value - a.value);
+  const placed = [];
+  let left = sumOf(nodes, (node) => node.value);
+  for (let first = 0; first < nodes.length; ) {
+    const side = Math.min(width, height);
+    const scale = (width * height) / left;
+    const worstRatio = (strip, last) => {
+      const squared = ((strip * scale) / side) ** 2;
+      return Math.max((nodes[first].value * scale) / squared, squared / (nodes[last].value * scale));
+    };
+    let [end, sum] = [first + 1, nodes[first].value];
+    while (end < nodes.length && worstRatio(sum + nodes[end].value, end) <= worstRatio(sum, end - 1)) {
+      sum += nodes[end++].value;
+    }
+    const thickness = (sum * scale) / side;
+    const isUpright = width >= height;
+    let offset = 0;
+    for (const node of nodes.slice(first, end)) {
+      const length = (side * node.value) / sum;
+      const upright = { x, y: y + offset, width: thickness, height: length };
+      placed.push([node, isUpright ? upright : { x: x + offset, y, width: length, height: thickness }]);
+      offset += length;
+    }
+    if (isUpright) [x, width] = [x + thickness, width - thickness];
+    else [y, height] = [y + thickness, height - thickness];
+    [first, left] = [end, left - sum];
+  }
+  return placed;
+}
+
+function labelled(box, node, { width, height }, shown) {
+  const [letters, lines] = [Math.floor((width - 6) / LETTER), Math.floor((height - 2) / LINE)];
+  if (letters < 3 || lines < 1) return box;
+  // Scraps of a name tell nothing.
+  if (letters < 8 && node.name.length > letters * Math.min(2, lines)) return box;
+  const below = lines > 1 && shown.length <= letters;
+  const name = fitted(node.name, letters * Math.min(3, lines - (below ? 1 : 0)));
+  const beside = !below && name.length + shown.length < letters;
+  box.append(element("span", {}, name, below && `\n${shown}`, beside && ` ${shown}`));
+  return box;
+}
+
+const placed = (box, { x, y, width, height }) =>
+  styled(box, {
+    left: `${x}px`,
+    top: `${y}px`,
+    width: `${width}px`,
+    height: `${height}px`,
+  });
+
+/** A cell shows its parts, but is one link. */
+function treemap(root, width, { show, cell }) {
+  const height = Math.max(380, Math.min(520, innerHeight - 240));
+  const cells = squarify(childrenOf(root), { x: 0, y: 0, width, height }).map(([node, frame]) => {
+    const box = placed(cell([node]), frame);
+    const hasRoom = frame.width > 110 && frame.height > 5 * LINE && !node.isClosed;
+    if (!hasRoom || !childrenOf(node).length) return labelled(box, node, frame, show(node.value));
+    box.className = "group";
+    const inside = {
+      x: 1,
+      y: LINE + 2,
+      width: frame.width - 4,
+      height: frame.height - LINE - 5,
+    };
+    const parts = squarify(childrenOf(node), inside).map(([child, within]) => {
+      const part = element("div", {
+        className: child.part,
+        title: `${child.name}: ${show(child.value)}`,
+      });
+      return labelled(placed(part, within), child, within, show(child.value));
+    });
+    labelled(box, node, { width: frame.width * 0.92, height: LINE + 2 }, show(node.value)).append(...parts);
+    return box;
+  });
+  return { cells, height };
+}
+
+/** Each node lies above its children. */
+function flames(root, width, { show, cell }) {
+  const cells = [];
+  let depths = 0;
+  const add = (parent, path, left, room) => {
+    const scale =
+      room /
+      Math.max(
+        parent.value,
+        sumOf(childrenOf(parent), (child) => child.value),
+      );
+    let x = left;
+    for (const node of childrenOf(parent)) {
+      const frame = {
+        x,
+        y: path.length * (LINE + 4),
+        width: node.value * scale,
+        height: LINE + 4,
+      };
+      x += frame.width;
+      if (frame.width < 2) continue;
+      const box = labelled(placed(cell([...path, node]), frame), node, frame, show(node.value));
+      // The keyboard gets to a narrow box by zooming.
+      if (path.length && frame.width < 60) box.tabIndex = -1;
+      cells.push(box);
+      depths = Math.max(depths, path.length + 1);
+      if (path.length + 1 < FLAME_ROWS && !node.isClosed) add(node, [...path, node], frame.x, frame.width);
+    }
+  };
+  add(root, [], 0, width);
+  return { cells, height: depths * (LINE + 4) };
+}
+
+/** The nodes from the root to where the address has zoomed, as far as they exist. */
+function pathIn(root, names) {
+  const path = [root];
+  for (const name of names) {
+    const next = childrenOf(path.at(-1)).find((child) => (child.id ?? child.name) === name);
+    if (!next) break;
+    path.push(next);
+  }
+  return path;
+}
+
+/** `roots` has a function that makes a tree for each way to divide the whole. `show` spells a value. */
+function zoomable(layout, { key, title, roots, show, notes = [] }) {
+  const made = new Map();
+  const [trail, keys] = [element("p", { className: "trail" }), element("div")];
+  const frame = whenSized(element("div", { className: `map ${layout.name}` }), draw);
+  const chosenWay = () => Object.keys(roots).find((way) => way === address().get(key)) ?? Object.keys(roots)[0];
+
+  /** A link that only this chart follows, so that the page keeps its place. */
+  function moving(anchor, changes, focus) {
+    anchor.href = addressWith(changes);
+    anchor.onclick = (event) => {
+      if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+      event.preventDefault();
+      if (event.detail && isSelecting()) return;
+      remember(changes);
+      draw();
+      focus().focus({ preventScroll: true });
+    };
+    return anchor;
+  }
+
+  function draw() {
+    const way = chosenWay();
+    if (!made.has(way)) made.set(way, roots[way]());
+    const path = pathIn(made.get(way), address().getAll(`${key}.in`));
+    const here = path.at(-1);
+    const zoomTo = (anchor, nodes) =>
+      moving(anchor, { [`${key}.in`]: nodes.slice(1).map((node) => node.id ?? node.name) }, () => trail);
+    const cell = (below) => {
+      const node = below.at(-1);
+      const about = `${node.name}: ${show(node.value)}, ${percent(node.value / here.value)}`;
+      const box = element("a", {
+        className: node.part,
+        title: about,
+        ariaLabel: about,
+        draggable: false,
+      });
+      box.dataset.value = node.value;
+      const opens = node.thing && !(node.children && childrenOf(node).length);
+      if (opens)
+        return Object.assign(box, {
+          href: addressOf(node.thing.kind, node.thing.key),
+        });
+      return zoomTo(box, [...path, ...below]);
+    };
+    const shown = childrenOf(here).length ? here : { value: here.value, children: () => [here] };
+    const { cells, height } = layout(shown, frame.clientWidth, { show, cell });
+    styled(frame, { height: `${height}px` }).replaceChildren(...cells);
+    const steps = path.slice(0, -1).flatMap((node, index) => {
+      return [zoomTo(link("", fitted(node.name, 40)), path.slice(0, index + 1)), " › "];
+    });
+    const name = here.thing ? linkTo(here.thing, here.name) : here.name;
+    trail.replaceChildren(...steps, element("strong", {}, name, `: ${show(here.value)}`));
+    keys.replaceChildren(legend(Object.entries(PARTS).filter(([part]) => frame.querySelector(`.${part}`))));
+    // A flame graph's boxes are often too narrow for their names.
+    if (layout === flames) {
+      const item = (node) => {
+        const name = childrenOf(node).length
+          ? zoomTo(link("", node.name), [...path, node])
+          : node.thing
+            ? linkTo(node.thing)
+            : node.name;
+        return element("li", {}, name, ` ${show(node.value)}`);
+      };
+      keys.append(element("ul", { className: "below" }, childrenOf(here).slice(0, LISTED).map(item)));
+    }
+    for (const anchor of ways) anchor.ariaCurrent = anchor.textContent === way ? "true" : null;
+  }
+
+  const ways = Object.keys(roots).map((way, index) => {
+    return moving(link("", way), { [key]: way, [`${key}.in`]: [] }, () => ways[index]);
+  });
+  trail.tabIndex = -1;
+  const controls = ways.length > 1 && element("div", { className: "choices" }, ways);
+  return section(
+    key,
+    title,
+    controls,
+    trail,
+    frame,
+    keys,
+    notes.map((text) => note(text)),
+  );
+}
+
+export const treemapSection = (chart) => zoomable(treemap, chart);
+
+export const flameSection = (chart) => zoomable(flames, chart);

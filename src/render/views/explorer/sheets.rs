@@ -1,0 +1,109 @@
+//! Writes tables that refer to each other into a limited room, the weightiest rows first.
+
+use std::cmp::Reverse;
+
+use serde_json::{Value as Json, json};
+
+/// For a row that is in every page.
+pub const ALWAYS: u64 = u64::MAX;
+
+pub struct Sheet<'a> {
+    key: &'static str,
+    /// Parted by spaces. `file:files` holds the place of a row in the sheet `files`, which has an `id`.
+    columns: &'static str,
+    /// `None` for a row that is only there for those that refer to it.
+    weights: Vec<Option<u64>>,
+    cells: Box<dyn Fn(usize) -> Json + 'a>,
+    /// The weight of the heaviest row that is left out.
+    cut: Option<u64>,
+    is_taken: Vec<bool>,
+    text: String,
+}
+
+impl<'a> Sheet<'a> {
+    /// `cells` gets a row's place and the row, and gives an array.
+    pub fn of<R, W: Into<Option<u64>>>(
+        key: &'static str,
+        columns: &'static str,
+        rows: &'a [R],
+        weight: impl Fn(&R) -> W,
+        cells: impl Fn(usize, &'a R) -> Json + 'a,
+    ) -> Self {
+        Self {
+            key,
+            columns,
+            weights: rows.iter().map(|row| weight(row).into()).collect(),
+            cells: Box::new(move |place| cells(place, &rows[place])),
+            cut: None,
+            is_taken: vec![false; rows.len()],
+            text: String::new(),
+        }
+    }
+
+    /// For a sheet that lost rows before it got here.
+    pub fn cut_at(self, cut: Option<u64>) -> Self {
+        Self { cut, ..self }
+    }
+}
+
+/// A JSON object with each sheet's `columns`, `rows` and `cut`. A row brings along those that it refers to.
+pub fn written(mut sheets: Vec<Sheet>, room: usize) -> String {
+    let place_of = |key| sheets.iter().position(|sheet| sheet.key == key).expect("the sheet exists");
+    let targets_of = |sheet: &Sheet| {
+        Vec::from_iter(sheet.columns.split(' ').map(|column| Some(place_of(column.split_once(':')?.1))))
+    };
+    let targets: Vec<Vec<Option<usize>>> = sheets.iter().map(targets_of).collect();
+    let mut queue: Vec<(Reverse<u64>, u32, u32)> = Vec::new();
+    for (sheet, index) in sheets.iter_mut().zip(0..) {
+        let weights = std::mem::take(&mut sheet.weights).into_iter().zip(0..);
+        queue.extend(weights.filter_map(|(weight, row)| Some((Reverse(weight?), index, row))));
+    }
+    queue.sort_unstable();
+
+    let mut used = 0;
+    for (Reverse(weight), index, row) in queue {
+        let (index, row) = (index as usize, row as usize);
+        if used >= room && weight != ALWAYS {
+            let sheet = &mut sheets[index];
+            sheet.cut = sheet.cut.max((!sheet.is_taken[row]).then_some(weight));
+            continue;
+        }
+        let mut pending = vec![(index, row)];
+        while let Some((index, row)) = pending.pop() {
+            let sheet = &mut sheets[index];
+            if !std::mem::replace(&mut sheet.is_taken[row], true) {
+                let cells = (sheet.cells)(row);
+                let referred = targets[index].iter().enumerate();
+                pending.extend(referred.filter_map(|(at, to)| Some(((*to)?, cells[at].as_u64()? as usize))));
+                let text = cells.to_string();
+                used += text.len() + 1;
+                sheet.text.extend([&text, ","]);
+            }
+        }
+    }
+    let members = sheets.iter().map(|Sheet { key, columns, cut, text, .. }| {
+        format!(
+            r#""{key}":{{"columns":"{columns}","cut":{},"rows":[{}]}}"#,
+            json!(cut),
+            text.trim_end_matches(',')
+        )
+    });
+    format!("{{{}}}", Vec::from_iter(members).join(","))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_page_keeps_the_heaviest_rows_and_what_they_name() {
+        let (names, uses) = (["a", "b", "c"], [(5, 0), (9, 2), (7, 1)]);
+        let sheets = vec![
+            Sheet::of("names", "id name", &names, |_| None, |id, name| json!([id, name])),
+            Sheet::of("uses", "name:names time", &uses, |row| row.0, |_, row| json!([row.1, row.0])),
+        ];
+        let page: Json = serde_json::from_str(&written(sheets, 10)).unwrap();
+        assert_eq!(page["uses"], json!({"columns": "name:names time", "cut": 7, "rows": [[2, 9]]}));
+        assert_eq!(page["names"]["rows"], json!([[2, "c"]]));
+    }
+}

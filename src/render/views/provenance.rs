@@ -1,0 +1,37 @@
+//! Tells someone who was sent a page what it is of.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use crate::logs::filter::Filter;
+use crate::logs::recording::Recording;
+use crate::render::units::counted;
+
+pub fn provenance(
+    places: &[PathBuf],
+    recording: &Recording,
+    hosts: &BTreeSet<(String, String)>,
+    filter: &Filter,
+) -> String {
+    let list = |words: Vec<String>| words.join(", ");
+    let places = match places {
+        [_, _, _, _, ..] => counted(places.len(), "place"),
+        few => list(few.iter().map(|place| place.display().to_string()).collect()),
+    };
+    let mut text = format!(
+        "Recorded in {places}: {} and {}",
+        counted(recording.modules, "log"),
+        counted(recording.steps, "step")
+    );
+    if !hosts.is_empty() {
+        let hosts = list(hosts.iter().map(|(host, llvm)| format!("{host} (LLVM {llvm})")).collect());
+        let statistics = list(recording.statistics().map(|it| it.as_str().to_owned()).collect());
+        text += &format!(", from {hosts}, with {statistics}");
+    }
+    let options = [("--pass", &filter.pass), ("--function", &filter.function), ("--file", &filter.file)];
+    let options = options.iter().filter_map(|(option, value)| Some(format!("{option} {}", value.as_ref()?)));
+    match Vec::from_iter(options).join(" ").as_str() {
+        "" => text + ". No filter was given.",
+        options => format!("{text}. This page has only what {options} lets through."),
+    }
+}
