@@ -169,6 +169,8 @@ export const passCalled = (name) => rowsOf("passes").find((pass) => pass.name ==
 
 export const pathOf = (thing) => thing.path ?? build.root + thing.name;
 
+export const isACrate = (file) => !pathOf(file).startsWith("/");
+
 const lastPart = (path) => path.slice(path.lastIndexOf("/") + 1);
 const placesByName = once(() => groupBy([...rowsOf("files"), ...rowsOf("headers")], (it) => lastPart(pathOf(it))));
 

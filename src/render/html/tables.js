@@ -29,6 +29,7 @@ function cellOf(column, row, largest) {
   cell.dataset.title = text && column.title;
   const length = text.length < 30 ? "short" : column.isWhole ? "whole" : "long";
   if (isText(column)) Object.assign(cell, { className: `name ${length}`, title: text });
+  else if (text.includes(" to ")) return cell;
   else if (text.startsWith("+")) cell.className = "grew";
   else if (text.startsWith("-")) cell.className = "shrank";
   return cell;

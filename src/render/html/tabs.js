@@ -14,6 +14,7 @@ import {
   find,
   functionCalled,
   hasRows,
+  isACrate,
   passCalled,
   placeCalled,
   rowsOf,
@@ -180,7 +181,7 @@ export const TABS = {
   targets: listTab("Targets", "targets", "steps"),
   directories: {
     ...listTab("Directories", "directories"),
-    hasAny: () => hasRows("files") || hasRows("steps"),
+    hasAny: () => rowsOf("files").some((file) => !isACrate(file)) || rowsOf("steps").some((step) => step.source),
   },
   files: listTab("Files", "files"),
   functions: listTab("Functions", "functions"),

@@ -102,11 +102,14 @@ function insideFile(file) {
 
 export const fileNode = (file) => nodeOf(file, file.time, mainPart(file), () => insideFile(file));
 
+const byLastPart = (node) => ({ ...node, name: node.name.slice(node.name.lastIndexOf("/") + 1) || "/" });
+
 const isFile = (source) => source.kind === "file";
 
 export function directoryNode(directory) {
   const value = sumOf(directory.sources.filter(isFile), (file) => file.time);
-  const children = () => [...directory.inner.map(directoryNode), ...directory.own.filter(isFile).map(fileNode)];
+  const children = () =>
+    [...directory.inner.map(directoryNode), ...directory.own.filter(isFile).map(fileNode)].map(byLastPart);
   return nodeOf(directory, value, mainPart(directory), children);
 }
 

@@ -13,6 +13,7 @@ import {
   find,
   functionCalled,
   hasRows,
+  isACrate,
   parentOf,
   pathOf,
   placeCalled,
@@ -112,6 +113,7 @@ function partsOfFiles(files, whole, filter) {
     return { ...row, at: row.rows[0].at };
   });
   const symbols = largestFirst(own("symbols"));
+  const front = sumOf(files, (file) => file.front);
   const table = (kind, noun, sheet, rows) => {
     const command = `passtat report ${filter}--by ${noun} --top 0`;
     const made = () => list(kind, `Which ${kind}?`, rows, { whole, sheets: [sheet], command });
@@ -121,6 +123,7 @@ function partsOfFiles(files, whole, filter) {
   return {
     bytes: symbols.length > 0 && count(sumOf(symbols, (row) => row.bytes)),
     reasons: [
+      2 * front > whole && [`${within(front, whole)} goes to the compiler's front end, before any pass runs.`],
       slowest("header", headers, whole),
       slowest("template", templates, whole),
       slowest("function", functions, whole),
@@ -176,8 +179,8 @@ function fileView(file) {
     ...splitFacts(file),
     instructions: sizeFact(file),
     "bytes of symbols": parts.bytes,
-    path: pathOf(file),
-    directory: linkTo(find("directory", parentOf(file.name))),
+    path: !isACrate(file) && pathOf(file),
+    directory: !isACrate(file) && linkTo(find("directory", parentOf(file.name))),
     target: inTargets.length > 0 && inTargets.flatMap((target) => [linkTo(target), " "]),
   };
   const isAbout = (finding) => isInFiles([file])(finding) || placeCalled(finding.location) === file;

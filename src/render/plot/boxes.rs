@@ -5,11 +5,13 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use super::canvas::{
-    BASELINE, COLOURS, Drawn, GRID, INK, LEFT, LETTER_WIDTH, Plot, RIGHT, TITLE_HEIGHT, label, style,
-    width_of,
+    BASELINE, Drawn, GRID, INK, LEFT, LETTER_WIDTH, Plot, RIGHT, TITLE_HEIGHT, label, style, width_of,
 };
 use crate::analysis::statistics::BoxPlot;
 use crate::analysis::time::benchmark::Measure;
+
+/// Neither is the colour of growth.
+const SIDE_COLOURS: [RGBColor; 2] = [BASELINE, RGBColor(0x9b, 0x7b, 0xd8)];
 
 const PANEL_HEIGHT: i32 = 230;
 
@@ -88,7 +90,7 @@ impl<'a> Boxes<'a> {
                 let x = self.middle(project) + (2 * side as i32 - 1) * (half + half / 4 + 1);
                 // Even samples that are all alike show their colour.
                 let least = 2.0 * (high - low) / f64::from(PANEL_HEIGHT);
-                let colour = COLOURS[side].filled();
+                let colour = SIDE_COLOURS[side].filled();
                 chart.draw_series([PathElement::new(whiskers.map(|ratio| (x, ratio)), INK)])?;
                 chart.draw_series([Rectangle::new(
                     [(x - half, third + least), (x + half, first - least)],
@@ -114,7 +116,7 @@ impl Plot for Boxes<'_> {
         let mut x = self.size.0 as i32 - RIGHT;
         for side in [1, 0] {
             x -= self.names[side].chars().count() as i32 * LETTER_WIDTH + 28;
-            area.draw(&Rectangle::new([(x, 18), (x + 12, 30)], COLOURS[side].filled()))?;
+            area.draw(&Rectangle::new([(x, 18), (x + 12, 30)], SIDE_COLOURS[side].filled()))?;
             area.draw_text(&self.names[side], &style(15, HPos::Left), (x + 17, 24))?;
         }
         // plotters centres an axis's labels on their ticks, which would put upright ones over the boxes.
