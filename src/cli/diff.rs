@@ -203,7 +203,6 @@ fn diff_steps(
         }
         if let Some(times) = &times {
             timings::add_facts(times, &mut document);
-            document.lead.get_or_insert((None, timings::summary(times)));
             document.say(timings::summary(times));
             document.say(format!("No instructions are compared: {lack}."));
             timings::add_tables(times, all_rows, top, &mut document);
@@ -222,6 +221,10 @@ fn print(
 ) -> Result<()> {
     let narrowed = |top, is_for_programs| {
         let mut document = document(top, is_for_programs || arguments.by.is_some());
+        // A diff that is no check passes no judgement, and leads with its news.
+        if let Some(Block::Paragraph(news)) = document.blocks.first() {
+            document.lead.get_or_insert((None, news.clone()));
+        }
         if let Some(by) = arguments.by {
             let times = if by.table() == "passes" { "pass_times" } else { "" };
             document.keep_tables(&[by.table(), times, "budgets", "differences", "missing"]);

@@ -28,9 +28,10 @@ use crate::render::views::explain::Explanation;
 use crate::render::views::explain_advice::NextStep;
 use crate::render::views::explorer::Explorer;
 use crate::render::views::histogram::Histograms;
-use crate::render::views::provenance::provenance;
+use crate::render::views::provenance::{narrowing, provenance};
 use crate::render::views::sections::Section;
 use crate::render::views::size::SizeView;
+use crate::render::visible;
 
 /// Of a table that leads to no other view.
 pub const ROWS: usize = 1_000;
@@ -126,7 +127,7 @@ impl<'a> Page<'a> {
         let explorer = Explorer { times, rankings, links, instances, flames, sizes };
         let leading = leading.map(|sections| Vec::from_iter(sections.iter().map(|section| section.table())));
         document.charts.insert("build".to_owned(), explorer.facts());
-        document.charts.insert("overview".to_owned(), json!({"leading": leading, "rows": rows}));
+        document.charts.insert("overview".to_owned(), json!({"leading": leading, "rows": rows, "narrowing": narrowing(self.filter).map(|text| visible(&text))}));
         document.sheets = Some(explorer.sheets());
     }
 

@@ -170,7 +170,7 @@ fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
     let rows = |section: Section| match by {
         // The page makes these tables itself, and takes only their notes.
         None if is_page && !matches!(section, Section::Growth | Section::Declaration) => 1,
-        _ if is_page => output.top(top.or(Some(page::ROWS)), 0),
+        _ if is_page => output.top(top.or(Some(page::ROWS)), 0).max(page::ROWS),
         None => output.top(*top, section.screenful()),
         Some(_) => output.top(*top, ROWS_WITH_BY),
     };

@@ -165,6 +165,12 @@ cases("report.html", {
     assert.equal(await subject(page), "app/main.cpp");
   },
 
+  async "the chosen theme outlasts a reload"(page) {
+    await page.click("#theme");
+    await page.reload();
+    assert.equal(await page.evaluate(() => getComputedStyle(document.body).backgroundColor), "rgb(21, 24, 29)");
+  },
+
   async "an address of nothing says so"(page) {
     for (const hash of ["view=file&name=gone.c", "view=constructor", "view=files&files.sort=x&files.rows=y"]) {
       await page.goto(`${page.url().split("#")[0]}#${hash}`);
@@ -199,9 +205,10 @@ for (const file of ["pass.html", "function.html", "by.html", "top.html"]) {
   cases(file, {
     async "a narrowed page says so, and its views have all that it let through"(page) {
       const filter = { "pass.html": "--pass InstCombinePass", "function.html": "--function doubled" }[file];
-      assert((await page.locator("main").textContent()).includes(filter ?? "No filter"));
+      assert((await page.locator("body").innerText()).includes(filter ?? "No filter"));
       await everyView(page, async (view) => assert(!(await texts(page, "main p")).includes("None."), view));
       await tab(page, "Functions");
+      assert.equal(await page.locator("#narrowing").count(), filter ? 1 : 0);
       assert.equal(
         await rowCount(page, "functions"),
         passtat("report", ...(filter?.split(" ") ?? [])).functions.length,
@@ -209,3 +216,17 @@ for (const file of ["pass.html", "function.html", "by.html", "top.html"]) {
     },
   });
 }
+
+cases("pass.html", {
+  async "one pass's time on a file's functions claims no size for them"(page) {
+    await tab(page, "Files");
+    await firstLink(page, "files");
+    assert((await rowCount(page, "functions")) > 0 && !(await texts(page, "#functions th")).includes("IR before"));
+  },
+});
+
+cases("top.html", {
+  async "--top shortens a table, and keeps its rows"(page) {
+    assert.deepEqual([(await names(page, "passes")).length, await rowCount(page, "passes")], [1, report.passes.length]);
+  },
+});

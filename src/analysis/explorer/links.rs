@@ -30,8 +30,8 @@ pub struct FileFunction {
     pub file: Id,
     pub symbol: Id,
     pub cpu_ns: u64,
-    /// Before and after optimization.
-    pub instructions: [u64; 2],
+    /// Before and after optimization. One pass's time has none.
+    pub instructions: Option<[u64; 2]>,
 }
 
 pub struct FileInclude {
@@ -105,7 +105,7 @@ impl Links {
                 self.add_pass(FilePass { file, pass: (pass, hotspot.stage.into()), cpu_ns, count, delta });
             }
             if times.chosen.passes.is_narrowed() {
-                self.functions.push(cpu_ns, FileFunction { file, symbol, cpu_ns, instructions: [0; 2] });
+                self.functions.push(cpu_ns, FileFunction { file, symbol, cpu_ns, instructions: None });
             }
         }
         for function in &entry.log.functions {
@@ -123,7 +123,7 @@ impl Links {
                     .saturating_add(cpu_ns(function.backend_time_ns, function.backend_wait_ns));
                 let counts =
                     [entry.counts_before, entry.counts_after].map(|it| it && function.body.is_none());
-                let instructions = [0, 1].map(|end| ends[end] * u64::from(counts[end]));
+                let instructions = Some([0, 1].map(|end| ends[end] * u64::from(counts[end])));
                 let row = FileFunction { file, symbol, cpu_ns, instructions };
                 self.functions.push(weight(cpu_ns, ends[1]), row);
             }

@@ -34,7 +34,7 @@ function columnOf({ title, unit, cells, total }) {
   };
 }
 
-export function documentTable({ key, title, rows, columns, notes, worse }) {
+export function documentTable({ key, title, rows, columns, notes, worse }, first) {
   const marked = new Set(worse);
   return tableSection({
     key,
@@ -43,7 +43,7 @@ export function documentTable({ key, title, rows, columns, notes, worse }) {
     rows: [...Array(rows).keys()],
     columns: columns.map(columnOf),
     isWorse: (row) => marked.has(row),
-    first: build ? undefined : 30,
+    first: first || (build ? undefined : 30),
   });
 }
 

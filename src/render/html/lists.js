@@ -53,7 +53,7 @@ function work(passOf, whole) {
   const counts = (row) => row.count ?? (row.runs || row.samples);
   return [
     ...timed(whole, (row) => (isBackend(passOf(row)) ? counts(row) : 0)),
-    figure("runs", "count", (row) => (isBackend(passOf(row)) ? null : counts(row))),
+    figure("runs", "count", (row) => (isBackend(passOf(row)) ? null : ifAny(counts(row)))),
     figure("IR change", "signed", (row) => ifAny(row.delta)),
   ];
 }
@@ -118,7 +118,7 @@ const COLUMNS = {
     ...timed(whole, undefined, false),
     figure("self", "time", (row) => row.self),
     figure("compiles", "count", (row) => row.compiles, false),
-    place("included at", (row) => row.at),
+    place("pulled in at", (row) => row.at),
     TIME_BAR,
   ],
   includers: (whole) => [

@@ -85,7 +85,11 @@ export function groupBy(rows, keyOf) {
   return groups;
 }
 
-const sums = (rows, figures) => Object.fromEntries(figures.map((key) => [key, sumOf(rows, (row) => row[key])]));
+/** A figure that no row has stays unknown. */
+function sums(rows, figures) {
+  const sum = (key) => (rows.some((row) => row[key] !== null) ? sumOf(rows, (row) => row[key]) : null);
+  return Object.fromEntries(figures.map((key) => [key, sum(key)]));
+}
 
 export const slowestFirst = (rows) => rows.toSorted((a, b) => b.time - a.time);
 

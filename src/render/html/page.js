@@ -12,6 +12,16 @@ function switchTheme() {
   const root = document.documentElement.dataset;
   const isDark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   root.theme = isDark ? "light" : "dark";
+  saved((storage) => storage.setItem("passtat-theme", root.theme));
+}
+
+/** A page that is shown inside another may have no storage. */
+function saved(use) {
+  try {
+    return use(sessionStorage);
+  } catch {
+    return null;
+  }
 }
 
 /** The page of any command but `report`. */
@@ -58,14 +68,17 @@ function show() {
   shownView = addressOf(view, name);
 }
 
+const narrowing = data.charts.overview?.narrowing;
 const theme = element("button", { id: "theme", onclick: switchTheme }, "Light / dark");
 const header = element("header", {}, element("h1", {}, data.title), theme);
 document.body.append(
   header,
   tabs.length ? element("nav", {}, tabs) : "",
+  narrowing ? element("p", { id: "narrowing", className: "warning" }, narrowing) : "",
   main,
   build ? element("footer", {}, note(build.roughNote)) : "",
 );
+document.documentElement.dataset.theme = saved((storage) => storage.getItem("passtat-theme")) ?? "";
 history.scrollRestoration = "manual";
 addEventListener("click", () => history.replaceState({ scrolled: scrollY }, ""), { capture: true });
 addEventListener("popstate", show);

@@ -95,7 +95,7 @@ export function tableSection({ key, title, columns, rows, notes = [], isWorse, f
       return cell;
     });
     const label = isAll ? "total" : `total of ${count(shown.length)} that match`;
-    cells[0] = element("td", { className: "name" }, label);
+    cells[Math.max(0, columns.findIndex(isText))] = element("td", { className: "name" }, label);
     return columns.some((column) => column.total) && shown.length && rows.length > 1 ? line(cells) : "";
   }
 

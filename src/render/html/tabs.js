@@ -78,7 +78,8 @@ function subjects() {
 
 function overview() {
   const { leading, rows } = data.charts.overview;
-  if (!leading) return data.blocks.map(blockElement);
+  if (!leading)
+    return data.blocks.map((block) => (block.table ? documentTable(block.table, rows) : blockElement(block)));
   const isElsewhere = (key) => key in LISTS || Object.values(TABLES).some((keys) => keys.includes(key));
   const roots = timeRoots();
   const withWayOn = (key) => {
@@ -130,7 +131,10 @@ function bytesTab() {
         show,
         notes,
       }),
-    list("symbols", "Which symbols?", symbols, cut),
+    list("symbols", "Which symbols?", symbols, {
+      ...cut,
+      notes: ["Each instance of a template is a row here. `passtat size` adds them up."],
+    }),
     ...tablesOf("bytes"),
   ];
 }
@@ -187,10 +191,10 @@ export const TABS = {
   functions: listTab("Functions", "functions"),
   passes: listTab("Passes", "passes"),
   hotspots: listTab("Hotspots", "hotspots"),
-  headers: { ...listTab("Headers", "headers"), make: headersTab },
+  headers: { name: "Headers", hasAny: () => !build.isPartial && hasRows("headers"), make: headersTab },
   templates: {
     name: "Templates",
-    hasAny: () => hasRows("templates") || tableCalled("declarations"),
+    hasAny: () => !build.isPartial && (hasRows("templates") || tableCalled("declarations")),
     make: () => [hasRows("templates") && wholeList("templates"), ...tablesOf("templates")],
   },
   bytes: { name: "Bytes", hasAny: () => build.bytes > 0, make: bytesTab },

@@ -122,7 +122,7 @@ function stepNode(step) {
 export function timeRoots() {
   const root = (nodes) => () => {
     const all = nodes();
-    const value = build.isPartial ? sumOf(all, (node) => node.value) : build.time;
+    const value = build.isPartial ? sumOf(rowsOf("files"), (file) => file.time) : build.time;
     const name = build.isPartial ? "What the filter lets through" : "All compiles";
     return { name, value, children: () => filled(value, all) };
   };

@@ -80,6 +80,9 @@ function squarify(children, { x, y, width, height }) {
   return placed;
 }
 
+/** Lets a line end between the words of a name. */
+const withBreaks = (name) => name.split(/(?<=::|[a-z_/](?=[A-Z])|[_/])/).flatMap((word) => [word, element("wbr")]);
+
 function labelled(box, node, { width, height }, shown) {
   const [letters, lines] = [Math.floor((width - 6) / LETTER), Math.floor((height - 2) / LINE)];
   if (letters < 3 || lines < 1) return box;
@@ -88,7 +91,7 @@ function labelled(box, node, { width, height }, shown) {
   const below = lines > 1 && shown.length <= letters;
   const name = fitted(node.name, letters * Math.min(3, lines - (below ? 1 : 0)));
   const beside = !below && name.length + shown.length < letters;
-  box.append(element("span", {}, name, below && `\n${shown}`, beside && ` ${shown}`));
+  box.append(element("span", {}, withBreaks(name), below && `\n${shown}`, beside && ` ${shown}`));
   return box;
 }
 

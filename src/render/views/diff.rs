@@ -120,8 +120,6 @@ pub fn add_changes(
             );
         }
     }
-    // A diff that is no check passes no judgement.
-    document.lead.get_or_insert((None, text.clone()));
     document.say(text);
     document.say(format!(
         "LLVM's passes took {}, and then {}. Times from one run each are noisy{}.",

@@ -28,10 +28,18 @@ pub fn provenance(
         let statistics = list(recording.statistics().map(|it| it.as_str().to_owned()).collect());
         text += &format!(", from {hosts}, with {statistics}");
     }
+    text + if narrowing(filter).is_some() { "." } else { ". No filter was given." }
+}
+
+/// For the top of every view.
+pub fn narrowing(filter: &Filter) -> Option<String> {
     let options = [("--pass", &filter.pass), ("--function", &filter.function), ("--file", &filter.file)];
     let options = options.iter().filter_map(|(option, value)| Some(format!("{option} {}", value.as_ref()?)));
-    match Vec::from_iter(options).join(" ").as_str() {
-        "" => text + ". No filter was given.",
-        options => format!("{text}. This page has only what {options} lets through."),
-    }
+    let options = Vec::from_iter(options).join(" ");
+    let summary = if filter.pass.is_some() || filter.function.is_some() {
+        ", but for the summary of the whole compiles"
+    } else {
+        ""
+    };
+    (!options.is_empty()).then(|| format!("This page counts only what {options} lets through{summary}."))
 }

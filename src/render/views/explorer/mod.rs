@@ -257,7 +257,7 @@ impl<'a> Explorer<'a> {
                 &functions.rows,
                 |row| row.0,
                 move |_, (_, row)| {
-                    let [before, after] = row.instructions;
+                    let [before, after] = [0, 1].map(|end| row.instructions.map(|ends| ends[end]));
                     json!([file(row.file), self.instance(row.symbol), row.cpu_ns, before, after])
                 },
             )
