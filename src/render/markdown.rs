@@ -3,7 +3,10 @@
 use std::io::{self, Write};
 
 use super::document::{Block, Document, Table, Unit};
-use super::visible;
+use super::{shorten, visible};
+
+/// A page doesn't break a name, so a longer one would push the figures out of sight.
+const MOST_NAME_WIDTH: usize = 100;
 
 pub fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "## {}", escaped(&document.title))?;
@@ -28,7 +31,8 @@ fn write_table(table: &Table, out: &mut dyn Write) -> io::Result<()> {
         let alignment = |unit| if matches!(unit, Unit::Text | Unit::Bar) { "---" } else { "--:" }.to_owned();
         line(table.for_people().map(|column| escaped(column.title)).collect())?;
         line(table.for_people().map(|column| alignment(column.unit)).collect())?;
-        let columns: Vec<Vec<String>> = table.for_people().map(|column| column.cells(10)).collect();
+        let columns: Vec<Vec<String>> =
+            table.for_people().map(|column| shorten::column(&column.cells(10), MOST_NAME_WIDTH)).collect();
         (0..table.rows)
             .try_for_each(|row| line(columns.iter().map(|cells| escaped(&cells[row])).collect()))?;
         if table.has_total() {

@@ -6,6 +6,7 @@ mod html;
 mod json;
 mod markdown;
 pub mod plot;
+mod shorten;
 pub mod text;
 pub mod trace;
 pub mod units;

@@ -2,20 +2,23 @@
 
 use std::io::{self, Write};
 
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
 use super::document::{Block, Document, Table, Unit};
-use super::visible;
+use super::{shorten, visible};
 
 const GAP: &str = "  ";
 const BAR_WIDTH: usize = 12;
 /// No name is cut to less than this while other columns can go.
 const LEAST_NAME_WIDTH: usize = 16;
 const PARAGRAPH_WIDTH: usize = 100;
+/// For tables in a file or pipe. They lose no column to it, and no name is cut to less than the second.
+const PIPED_WIDTH: usize = 140;
+const LEAST_PIPED_NAME_WIDTH: usize = 24;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Terminal {
-    /// `None` for a file or pipe, which gets names whole.
+    /// `None` for a file or pipe, whose paragraphs are not wrapped.
     pub width: Option<usize>,
     pub colour: bool,
 }
@@ -76,17 +79,15 @@ fn write_table(table: &Table, terminal: Terminal, out: &mut dyn Write) -> io::Re
             Laid { unit: column.unit, width: cells.iter().map(|cell| cell.width()).max().unwrap_or(0), cells }
         })
         .collect();
-    if let Some(width) = terminal.width {
-        fit(&mut columns, width);
-    }
+    fit(&mut columns, terminal.width);
     let lines = if table.rows == 0 { 0 } else { columns.first().map_or(0, |column| column.cells.len()) };
     for index in 0..lines {
         let mut line = String::new();
         for column in &columns {
-            let cell = cut(&column.cells[index], column.width);
+            let cell = &column.cells[index];
             let padding = " ".repeat(column.width.saturating_sub(cell.width()));
             let is_left = matches!(column.unit, Unit::Text | Unit::Bar);
-            line.extend(if is_left { [GAP, &cell, &padding] } else { [GAP, &padding, &cell] });
+            line.extend(if is_left { [GAP, cell, &padding] } else { [GAP, &padding, cell] });
         }
         let line = line.trim_end();
         writeln!(out, "{}", if index == 0 { terminal.styled(FAINT, line) } else { line.to_owned() })?;
@@ -97,8 +98,9 @@ fn write_table(table: &Table, terminal: Terminal, out: &mut dyn Write) -> io::Re
     table.notes.iter().try_for_each(|note| terminal.write_wrapped(FAINT, note, out))
 }
 
-/// Gives up the bars, then the ends of names, then the last columns, but for a name that ends a row of figures.
-fn fit(columns: &mut Vec<Laid>, width: usize) {
+/// Gives up the bars, then parts of names, then the last columns, but for a name that ends a row of figures.
+fn fit(columns: &mut Vec<Laid>, terminal_width: Option<usize>) {
+    let width = terminal_width.unwrap_or(PIPED_WIDTH);
     let needed = |columns: &[Laid], limit: usize| -> usize {
         let width =
             |column: &Laid| if column.unit == Unit::Text { column.width.min(limit) } else { column.width };
@@ -109,28 +111,19 @@ fn fit(columns: &mut Vec<Laid>, width: usize) {
     }
     let ends_in_name =
         matches!(&columns[..], [first, .., last] if first.unit != Unit::Text && last.unit == Unit::Text);
-    while columns.len() > 2 && needed(columns, LEAST_NAME_WIDTH) > width {
+    while terminal_width.is_some() && columns.len() > 2 && needed(columns, LEAST_NAME_WIDTH) > width {
         columns.remove(columns.len() - 1 - usize::from(ends_in_name));
     }
-    let limit = (1..=width).rfind(|&limit| needed(columns, limit) <= width).unwrap_or(1);
-    columns
-        .iter_mut()
-        .filter(|column| column.unit == Unit::Text)
-        .for_each(|column| column.width = column.width.min(limit));
-}
-
-/// Takes out the middle: both ends of a path or a symbol say something.
-pub fn cut(text: &str, width: usize) -> String {
-    if text.width() <= width {
-        return text.to_owned();
+    let least = if terminal_width.is_some() { 1 } else { LEAST_PIPED_NAME_WIDTH };
+    // The narrowest first, as what one doesn't use goes to the others.
+    let mut names: Vec<usize> = (0..columns.len()).filter(|&at| columns[at].unit == Unit::Text).collect();
+    names.sort_by_key(|&at| columns[at].width);
+    for at in names {
+        let limit = (least..=width).rfind(|&limit| needed(columns, limit) <= width).unwrap_or(least);
+        let column = &mut columns[at];
+        if column.width > limit {
+            column.cells = shorten::column(&column.cells, limit);
+            column.width = column.cells.iter().map(|cell| cell.width()).max().unwrap_or(0);
+        }
     }
-    fn within(characters: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
-        let fits = |character: &char| {
-            room.checked_sub(character.width().unwrap_or(1)).map(|left| room = left).is_some()
-        };
-        characters.take_while(fits).collect()
-    }
-    let (head, tail) =
-        (within(text.chars(), width / 2), within(text.chars().rev(), width.saturating_sub(width / 2 + 1)));
-    head.into_iter().chain(['…']).chain(tail.into_iter().rev()).collect()
 }

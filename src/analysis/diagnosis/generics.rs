@@ -20,7 +20,7 @@ pub struct Generic {
 pub fn costliest(functions: &[(Id, [u64; 2])], names: &Names) -> Option<Generic> {
     let mut groups: BTreeMap<String, (FxHashSet<Id>, Time, u64)> = BTreeMap::new();
     for &(symbol, [wall, cpu]) in functions {
-        let (instances, time, most) = groups.entry(symbols::folded(&names.get(symbol))).or_default();
+        let (instances, time, most) = groups.entry(symbols::family(&names.get(symbol))).or_default();
         instances.insert(symbol);
         *time += Time { wall: wall.into(), cpu: cpu.into() };
         *most = cpu.max(*most);
@@ -28,7 +28,7 @@ pub fn costliest(functions: &[(Id, [u64; 2])], names: &Names) -> Option<Generic>
     let spread = groups.into_iter().filter(|(_, (instances, time, most))| {
         instances.len() >= LEAST_INSTANCES && time.cpu >= 2 * i128::from(*most)
     });
-    let generics =
-        spread.map(|(name, (instances, time, _))| Generic { name, instances: instances.len(), time });
-    generics.max_by_key(|generic| generic.time.cpu)
+    let (_, (instances, time, _)) = spread.max_by_key(|(_, (_, time, _))| time.cpu)?;
+    let instances: Vec<String> = instances.into_iter().map(|id| names.get(id)).collect();
+    Some(Generic { name: symbols::shared_name(&instances), instances: instances.len(), time })
 }

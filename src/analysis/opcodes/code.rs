@@ -67,7 +67,7 @@ impl BeforeAfter {
     }
 }
 
-/// A source function, with the copies of a template folded. `None` is "no location".
+/// A source function's name, file and line. As a key it has the family for the name. `None` is "no location".
 pub type Source = Option<(String, String, u64)>;
 
 #[derive(Default)]
@@ -77,7 +77,12 @@ pub struct OriginTotal {
     pub sites: Sum,
     /// Distinct symbols: the instances of a template.
     pub instances: FxHashSet<Id>,
+    /// The functions that are defined on its line. Line tables name no class, and their symbols do.
+    on_its_line: FxHashSet<Id>,
 }
+
+/// The symbols of one log, by file and line.
+type Defined<'a> = FxHashMap<(&'a Text<'a>, u64), Vec<&'a Text<'a>>>;
 
 /// Which of the large tables to keep.
 #[derive(Clone, Copy, Default)]
@@ -93,6 +98,8 @@ pub struct Code {
     pub files: FxHashMap<Id, BeforeAfter>,
     /// By file and symbol.
     pub functions: FxHashMap<(Id, Id), BeforeAfter>,
+    /// The line that defines each of those symbols.
+    pub lines: FxHashMap<Id, u64>,
     /// Each pass's changes.
     pub passes: FxHashMap<Id, ByOpcode>,
     pub origins: FxHashMap<Source, OriginTotal>,
@@ -102,7 +109,7 @@ pub struct Code {
     pub hoists: FxHashMap<(Id, Option<Id>), ByOpcode>,
     detail: Detail,
     origin_symbols: Names,
-    folded_origins: Vec<String>,
+    origin_families: FxHashMap<Id, String>,
 }
 
 impl Code {
@@ -113,13 +120,14 @@ impl Code {
             total: BeforeAfter::default(),
             files: FxHashMap::default(),
             functions: FxHashMap::default(),
+            lines: FxHashMap::default(),
             passes: FxHashMap::default(),
             origins: FxHashMap::default(),
             sites: Sites::default(),
             hoists: FxHashMap::default(),
             detail,
             origin_symbols: Names::default(),
-            folded_origins: Vec::new(),
+            origin_families: FxHashMap::default(),
         }
     }
 
@@ -159,11 +167,21 @@ impl Code {
                 ends.at_mut(histogram.at).add_record(histogram, 1, &mut self.opcodes);
             }
         }
+        for function in log.functions.iter().filter(|_| self.detail.functions) {
+            self.lines
+                .extend(function.line.and_then(|line| Some((self.chosen.symbol(&function.function)?, line))));
+        }
         let at = self.detail.origins;
+        let mut defined = Defined::default();
+        for function in log.functions.iter().filter(|_| at.is_some() && !log.origins.is_empty()) {
+            if let Some(place) = function.file.as_ref().zip(function.line) {
+                defined.entry(place).or_default().push(&function.function);
+            }
+        }
         for origin in log.origins.iter().filter(|origin| Some(origin.at) == at && counts(origin.at)) {
             let (sign, _) = weigh(&mut self.chosen, origin.at, &origin.function);
             if sign != 0 {
-                self.add_origin(origin, sign, &log.module.directory);
+                self.add_origin(origin, sign, &log.module.directory, &defined);
             }
         }
         for site in log.sites.iter().filter(|_| at == Some(At::After) && entry.counts_after) {
@@ -175,20 +193,43 @@ impl Code {
         self.add_hoists(entry);
     }
 
-    fn add_origin(&mut self, origin: &Origin, sign: Sum, directory: &Text) {
+    fn add_origin<'a>(&mut self, origin: &'a Origin, sign: Sum, directory: &Text, defined: &Defined<'a>) {
         let instance = origin.origin.as_ref().map(|symbol| self.origin_symbols.id(symbol.as_bytes()));
         let source = instance.map(|id| {
-            if self.folded_origins.len() == id as usize {
-                self.folded_origins.push(symbols::folded(&self.origin_symbols.get(id)));
-            }
+            let family = self
+                .origin_families
+                .entry(id)
+                .or_insert_with(|| symbols::family(&self.origin_symbols.get(id)));
             let file = origin.file.as_ref().map(|file| paths::absolute(directory, file));
-            (self.folded_origins[id as usize].clone(), file.unwrap_or_default(), origin.line.unwrap_or(0))
+            (family.clone(), file.unwrap_or_default(), origin.line.unwrap_or(0))
         });
         let total = self.origins.entry(source).or_default();
         total.opcodes.add_record(&origin.opcodes, sign, &mut self.opcodes);
         total.inlined += sign * Sum::from(origin.inlined);
         total.sites += sign * Sum::from(origin.sites);
         total.instances.extend(instance);
+        let is_mangled =
+            origin.origin.as_ref().is_some_and(|name| matches!(name.as_bytes(), [b'_', b'Z' | b'R', ..]));
+        let place = origin.file.as_ref().zip(origin.line).filter(|_| !is_mangled);
+        let neighbours = place.and_then(|place| defined.get(&place)).into_iter().flatten();
+        total.on_its_line.extend(neighbours.map(|symbol| self.origin_symbols.id(symbol.as_bytes())));
+    }
+
+    /// The source function with this key in `origins`, under the name that it has in other tables.
+    pub fn named(&self, key: &Source) -> Source {
+        let ((_, path, line), total) = (key.as_ref()?, &self.origins[key]);
+        let texts = |ids: &FxHashSet<Id>| {
+            let mut texts: Vec<String> = ids.iter().map(|&id| self.origin_symbols.get(id)).collect();
+            texts.sort_unstable();
+            texts
+        };
+        let (instances, mut mangled) = (texts(&total.instances), texts(&total.on_its_line));
+        let name = symbols::plain(instances.first()?);
+        mangled.retain(|symbol| symbols::is_called(symbol, &name));
+        // A macro can define the methods of several classes on one line.
+        let is_known = !mangled.is_empty()
+            && mangled.windows(2).all(|it| symbols::family(&it[0]) == symbols::family(&it[1]));
+        Some((symbols::shared_name(if is_known { &mangled } else { &instances }), path.clone(), *line))
     }
 
     fn add_changes(&mut self, entry: &ModuleLog) {

@@ -2,14 +2,14 @@
 
 use passtat::format::At;
 use passtat::format::paths::Libraries;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::by_opcode::ByOpcode;
 use super::code::{BeforeAfter, Code, OpcodeCounts, OriginTotal, Source};
 use super::sites::SiteRow;
 use crate::analysis::{Sum, share};
 use crate::logs::names::Id;
-use crate::logs::symbols;
+use crate::logs::symbols::{self, Fold};
 
 /// The part of the code that is asked about.
 #[derive(Clone, Copy)]
@@ -86,16 +86,16 @@ pub struct InlinedLibraries {
     pub without_site: Sum,
 }
 
-pub struct OriginRow<'a> {
+pub struct OriginRow {
     pub opcode: String,
-    pub source: &'a Source,
+    pub source: Source,
     pub count: Sum,
     /// Of all instructions with the opcode.
     pub share: Option<f64>,
 }
 
 pub struct InlinedRow<'a> {
-    pub source: &'a Source,
+    pub source: Source,
     pub total: &'a OriginTotal,
     /// Of all IR.
     pub share: Option<f64>,
@@ -163,13 +163,22 @@ impl<'a> OpcodeQuery<'a> {
         self.rows_of(&self.code.total, None, None)
     }
 
+    fn function_names(self) -> FxHashMap<Id, String> {
+        let ids: Vec<Id> =
+            Vec::from_iter(self.code.functions.keys().map(|key| key.1).collect::<FxHashSet<_>>());
+        let texts: Vec<String> = ids.iter().map(|&id| self.code.chosen.symbols.names.get(id)).collect();
+        let rows = symbols::named(&texts, Fold::Namesakes, |at| self.code.lines.get(&ids[at]).copied());
+        rows.iter().flat_map(|(name, places)| places.iter().map(|&at| (ids[at], name.clone()))).collect()
+    }
+
     /// The opcodes of every file, or of every function.
     pub fn opcodes_of_each(self, function: bool) -> Vec<OpcodeRow<'a>> {
         let Code { chosen, files, functions, .. } = self.code;
         let root = chosen.root();
         let file = |id: Id| Some(root.shorten(&chosen.files.names.get(id)));
         let mut parts: Vec<_> = if function {
-            let name = |id: Id| Some(symbols::demangled(&chosen.symbols.names.get(id)));
+            let names = self.function_names();
+            let name = |id: Id| Some(names[&id].clone());
             functions.iter().map(|(&(path, symbol), ends)| (file(path), name(symbol), ends)).collect()
         } else {
             files.iter().map(|(&path, ends)| (file(path), None, ends)).collect()
@@ -184,11 +193,9 @@ impl<'a> OpcodeQuery<'a> {
     pub fn functions(self) -> Vec<FunctionOpcodes> {
         let (chosen, root) = (&self.code.chosen, self.code.chosen.root());
         let mut by_name: FxHashMap<String, Vec<(Id, &BeforeAfter)>> = FxHashMap::default();
+        let names = self.function_names();
         for (&(file, symbol), ends) in &self.code.functions {
-            by_name
-                .entry(symbols::demangled(&chosen.symbols.names.get(symbol)))
-                .or_default()
-                .push((file, ends));
+            by_name.entry(names[&symbol].clone()).or_default().push((file, ends));
         }
         let row = |(name, copies): (String, Vec<(Id, &BeforeAfter)>)| {
             let count = |at| copies.iter().map(|(_, ends)| ends.at(at).counts.total()).sum();
@@ -227,7 +234,7 @@ impl<'a> OpcodeQuery<'a> {
     }
 
     /// For each opcode, the `most` source functions that it came from most.
-    pub fn origins(self, most: usize) -> Vec<OriginRow<'a>> {
+    pub fn origins(self, most: usize) -> Vec<OriginRow> {
         let mut by_opcode: FxHashMap<Id, Vec<(Sum, &Source)>> = FxHashMap::default();
         for (source, total) in &self.code.origins {
             for (opcode, count) in total.opcodes.iter().filter(|entry| self.is_wanted(entry.0)) {
@@ -245,7 +252,7 @@ impl<'a> OpcodeQuery<'a> {
             sources.sort_by_key(|&(count, source)| (-count, source));
             let row = |(count, source)| OriginRow {
                 opcode: opcode.clone(),
-                source,
+                source: self.code.named(source),
                 count,
                 share: share(count, whole),
             };
@@ -278,9 +285,13 @@ impl<'a> OpcodeQuery<'a> {
     pub fn inlined(self) -> Vec<InlinedRow<'a>> {
         let (origins, whole) = (&self.code.origins, self.of_all_origins());
         let mut rows: Vec<_> = (origins.iter().filter(|(_, total)| total.inlined > 0))
-            .map(|(source, total)| InlinedRow { source, total, share: share(total.inlined, whole) })
+            .map(|(source, total)| InlinedRow {
+                source: self.code.named(source),
+                total,
+                share: share(total.inlined, whole),
+            })
             .collect();
-        rows.sort_by_key(|row| (-row.total.inlined, row.source));
+        rows.sort_by(|a, b| (b.total.inlined, &a.source).cmp(&(a.total.inlined, &b.source)));
         rows
     }
 

@@ -17,6 +17,9 @@ pub struct Sites {
     instructions: FxHashMap<(Id, u64, Id), Sum>,
 }
 
+/// By family, the instructions and the instances that brought them.
+type Callees<'a> = BTreeMap<&'a str, (Sum, Vec<&'a str>)>;
+
 pub struct SiteRow {
     pub path: String,
     pub line: u64,
@@ -40,15 +43,19 @@ impl Sites {
 
     /// The largest first. `whole` is all IR.
     pub fn ranked(&self, whole: Sum) -> Vec<SiteRow> {
-        let names: Vec<String> = self.callees.all().iter().map(|symbol| symbols::folded(symbol)).collect();
-        let mut lines: FxHashMap<(Id, u64), BTreeMap<&str, Sum>> = FxHashMap::default();
+        let callees = self.callees.all();
+        let families: Vec<String> = callees.iter().map(|symbol| symbols::family(symbol)).collect();
+        let mut lines: FxHashMap<(Id, u64), Callees> = FxHashMap::default();
         for (&(file, line, callee), count) in &self.instructions {
-            *lines.entry((file, line)).or_default().entry(&names[callee as usize]).or_default() += count;
+            let of_the_line = lines.entry((file, line)).or_default();
+            let (sum, instances) = of_the_line.entry(&families[callee as usize]).or_default();
+            *sum += count;
+            instances.push(&callees[callee as usize]);
         }
-        let row = |((file, line), callees): ((Id, u64), BTreeMap<&str, Sum>)| {
-            let (callee, _) = callees.iter().min_by_key(|(_, count)| -**count)?;
-            let (path, inlined) = (self.files.get(file), callees.values().sum());
-            Some(SiteRow { path, line, callee: (*callee).to_owned(), inlined, share: share(inlined, whole) })
+        let row = |((file, line), callees): ((Id, u64), Callees)| {
+            let callee = symbols::shared_name(&callees.values().min_by_key(|(count, _)| -count)?.1);
+            let (path, inlined) = (self.files.get(file), callees.values().map(|(count, _)| count).sum());
+            Some(SiteRow { path, line, callee, inlined, share: share(inlined, whole) })
         };
         let mut rows: Vec<SiteRow> = lines.into_iter().filter_map(row).collect();
         rows.sort_by(|a, b| (b.inlined, &a.path, a.line).cmp(&(a.inlined, &b.path, b.line)));

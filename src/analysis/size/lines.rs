@@ -72,13 +72,14 @@ impl Lines {
 
     /// The largest first.
     pub fn ranked(&self) -> Vec<LineRow> {
-        let name = |id| symbols::folded(&self.texts.get(id));
         let row = |(&(file, line), total): (&(Id, u64), &Total)| LineRow {
             file: self.texts.get(file),
             line,
-            function: name(total.function.1),
+            function: (if total.functions > 1 { symbols::folded } else { symbols::demangled })(
+                &self.texts.get(total.function.1),
+            ),
             functions: total.functions,
-            callee: total.callee.map(|(_, callee)| name(callee)),
+            callee: total.callee.map(|(_, callee)| symbols::demangled(&self.texts.get(callee))),
             bytes: total.bytes,
             inlined_bytes: total.inlined_bytes,
         };

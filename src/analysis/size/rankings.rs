@@ -10,7 +10,8 @@ use super::overheads::Use;
 use crate::analysis::Sum;
 use crate::logs::filter::Filter;
 use crate::logs::names::Id;
-use crate::logs::{paths, symbols};
+use crate::logs::paths;
+use crate::logs::symbols::{self, Fold};
 
 pub const NO_SYMBOL: &str = "(no symbol)";
 pub const NO_FILE: &str = "(unknown source)";
@@ -92,16 +93,18 @@ impl<'a> Sizes<'a> {
 
     /// Unless `unfolds`, the instances of a template or generic are one row.
     pub fn symbols(self, unfolds: bool) -> Vec<SymbolRow> {
-        let mut groups: FxHashMap<String, Vec<&SizedSymbol>> = FxHashMap::default();
-        for symbol in self.all_chosen() {
-            let name = self.outputs.symbols.get(symbol.symbol);
-            groups
-                .entry(if unfolds { symbols::demangled(&name) } else { symbols::folded(&name) })
-                .or_default()
-                .push(symbol);
-        }
-        let mut rows: Vec<SymbolRow> =
-            groups.into_iter().map(|(name, group)| self.row(name, group)).collect();
+        let mut copies: FxHashMap<Id, Vec<&SizedSymbol>> = FxHashMap::default();
+        self.all_chosen().for_each(|symbol| copies.entry(symbol.symbol).or_default().push(symbol));
+        let (names, copies): (Vec<String>, Vec<_>) =
+            copies.into_iter().map(|(id, copies)| (self.outputs.symbols.get(id), copies)).unzip();
+        let lines: Vec<Option<u64>> =
+            copies.iter().map(|it| Some(self.history(it[0])?.definition?.1)).collect();
+        let groups =
+            symbols::named(&names, if unfolds { Fold::Nothing } else { Fold::Instances }, |at| lines[at]);
+        let row = |(name, group): (String, Vec<usize>)| {
+            self.row(name, group.iter().flat_map(|&at| &copies[at]).copied().collect())
+        };
+        let mut rows: Vec<SymbolRow> = groups.into_iter().map(row).collect();
         rows.sort_by(|a, b| (b.bytes, &a.name).cmp(&(a.bytes, &b.name)));
         rows
     }
@@ -121,10 +124,9 @@ impl<'a> Sizes<'a> {
         let grower = history.and_then(|it| {
             it.grower.filter(|&(_, delta)| it.after > it.before && 4 * delta as u64 >= it.after - it.before)
         });
-        let symbol = names.get(largest.symbol);
         SymbolRow {
-            name: if group.len() == 1 { symbols::demangled(&symbol) } else { name },
-            symbol,
+            name,
+            symbol: names.get(largest.symbol),
             section: texts.get(largest.section),
             file: self.file_of(largest),
             definition: history.and_then(|it| it.definition).map(|(file, line)| (of_logs.get(file), line)),
@@ -183,16 +185,21 @@ impl<'a> Sizes<'a> {
         // One that is in no output may be in one that was not noted, or was stripped.
         let kept =
             |name: &[u8]| self.outputs.symbols.find(name).and_then(|id| kept.get(&id).copied()).unwrap_or(1);
-        let mut sums: BTreeMap<String, (Sum, Sum)> = BTreeMap::new();
+        let (mut names, mut figures) = (Vec::new(), Vec::new());
         for (id, copies, cpu_ns) in self.histories.dropped(kept) {
             let symbol = self.histories.symbol(id);
             if self.filter.function.as_ref().is_none_or(|wanted| symbols::is_called(&symbol, wanted)) {
-                let sum = sums.entry(symbols::folded(&symbol)).or_default();
-                *sum = (sum.0 + Sum::from(copies), sum.1 + cpu_ns);
+                names.push(symbol);
+                figures.push((Sum::from(copies), cpu_ns));
             }
         }
+        let row = |(name, group): (String, Vec<usize>)| DroppedRow {
+            name,
+            copies: group.iter().map(|&at| figures[at].0).sum(),
+            cpu_ns: group.iter().map(|&at| figures[at].1).sum(),
+        };
         let mut rows: Vec<_> =
-            sums.into_iter().map(|(name, (copies, cpu_ns))| DroppedRow { name, copies, cpu_ns }).collect();
+            symbols::named(&names, Fold::Instances, |_| None).into_iter().map(row).collect();
         rows.sort_by_key(|row| -row.cpu_ns);
         rows
     }

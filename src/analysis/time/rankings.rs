@@ -13,8 +13,8 @@ use crate::analysis::Sum;
 use crate::analysis::frontend::FrontEnds;
 use crate::analysis::frontend::headers::HeaderRow;
 use crate::analysis::frontend::templates::NamedRow;
-use crate::logs::names::{Id, Names, row};
-use crate::logs::symbols;
+use crate::logs::names::{Id, row};
+use crate::logs::symbols::{self, Fold};
 
 pub struct PassRow {
     pub name: String,
@@ -201,55 +201,30 @@ fn functions(times: &mut Times, hotspots: &[HotspotRow], listing: Listing) -> (V
     let mut is_listed: Vec<bool> = by_symbol.iter().map(matters).collect();
     hotspots.iter().for_each(|hotspot| *row(&mut is_listed, hotspot.function) = true);
     let listed: Vec<Id> = (0..is_listed.len() as Id).filter(|&symbol| is_listed[symbol as usize]).collect();
-    let name = if listing.instances { symbols::demangled } else { symbols::folded };
-    let mut named: Vec<(Box<str>, Id)> =
-        listed.par_iter().map(|&id| (name(&symbols.get(id)).into(), id)).collect();
-    named.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| symbols.bytes(a.1).cmp(symbols.bytes(b.1))));
-    if listing.instances {
-        add_hashes(&mut named, symbols);
-    }
+    let definition = times.definitions.lookup();
+    let texts: Vec<String> = listed.iter().map(|&id| symbols.get(id)).collect();
+    let fold = if listing.instances { Fold::Nothing } else { Fold::Instances };
+    let mut groups = symbols::named(&texts, fold, |at| definition(listed[at]).1.map(u64::from));
+    drop(texts);
 
-    let totals_of = |copies: &[(Box<str>, Id)]| {
+    let totals_at = |at: usize| by_symbol.get(listed[at] as usize);
+    let totals_of = |copies: &[usize]| {
         let mut sum = Totals::default();
-        copies.iter().filter_map(|(_, id)| by_symbol.get(*id as usize)).for_each(|totals| sum.add(totals));
+        copies.iter().filter_map(|&at| totals_at(at)).for_each(|totals| sum.add(totals));
         sum
     };
-    let mut groups: Vec<_> = named.chunk_by_mut(|a, b| a.0 == b.0).collect();
     if listing.by_size {
-        groups.sort_by_cached_key(|copies| Reverse(totals_of(copies).size()));
+        groups.sort_by_cached_key(|(_, copies)| Reverse(totals_of(copies).size()));
     } else {
-        groups.sort_by_cached_key(|copies| Reverse(totals_of(copies).time().cpu));
+        groups.sort_by_cached_key(|(_, copies)| Reverse(totals_of(copies).time().cpu));
     }
-    let definition = times.definitions.lookup();
     let mut places = vec![0; is_listed.len()];
-    let rows = groups.into_iter().enumerate().map(|(place, copies)| {
-        copies.iter().for_each(|(_, id)| places[*id as usize] = place as Id);
-        let size = |id: &Id| Reverse(by_symbol.get(*id as usize).map(Totals::size));
-        let largest = copies.iter().map(|(_, id)| *id).min_by_key(size).expect("no group is empty");
+    let rows = groups.into_iter().enumerate().map(|(place, (name, copies))| {
+        copies.iter().for_each(|&at| places[listed[at] as usize] = place as Id);
+        let largest = copies.iter().min_by_key(|&&at| Reverse(totals_at(at).map(Totals::size)));
+        let largest = listed[*largest.expect("no group is empty")];
         let (file, line) = definition(largest);
-        FunctionRow {
-            totals: totals_of(copies),
-            symbol: symbols.get(largest),
-            file,
-            line,
-            name: std::mem::take(&mut copies[0].0).into(),
-        }
+        FunctionRow { totals: totals_of(&copies), symbol: symbols.get(largest), file, line, name }
     });
     (rows.collect(), places)
-}
-
-/// Rust's legacy symbols have no type arguments, so only their hashes tell instances apart.
-fn add_hashes(named: &mut [(Box<str>, Id)], symbols: &Names) {
-    for namesakes in named.chunk_by_mut(|a, b| a.0 == b.0).filter(|namesakes| namesakes.len() > 1) {
-        for (name, id) in namesakes {
-            let symbol = symbols.get(*id);
-            let hash = symbol.rmatch_indices("17h").find_map(|(at, _)| {
-                let hash = symbol[at + 3..].split_once('E')?.0;
-                (hash.len() == 16 && hash.bytes().all(|digit| digit.is_ascii_hexdigit())).then_some(hash)
-            });
-            if let Some(hash) = hash {
-                *name = format!("{name}::h{hash}").into();
-            }
-        }
-    }
 }

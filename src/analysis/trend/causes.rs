@@ -24,7 +24,7 @@ pub struct Cause {
 
 /// One part of a build's figure.
 struct Part {
-    /// A header's or file's is its path.
+    /// A header's or file's is its path, and a function's its symbol.
     name: String,
     figure: Sum,
     location: Option<Location>,
@@ -89,20 +89,26 @@ impl Search<'_> {
         Cause { kind, name, location, delta }
     }
 
-    /// Parts of one name are added up, and are where the largest of them is.
+    /// Parts of one name, or of one template, are added up, and are where the largest of them is.
     fn by_name(&self, kind: &'static str, parts: impl Fn(&Build) -> Vec<Part>) -> Option<Cause> {
-        let mut rows: BTreeMap<String, (Sum, Option<Location>)> = BTreeMap::new();
+        let are_symbols = matches!(kind, "function" | "symbol");
+        let mut rows: BTreeMap<String, (Sum, Option<Location>, Vec<String>)> = BTreeMap::new();
         for (side, mut parts) in self.builds.map(parts).into_iter().enumerate() {
             parts.sort_by(|a, b| (a.figure, &a.location).cmp(&(b.figure, &b.location)));
             for part in parts {
-                let (delta, location) = rows.entry(part.name).or_default();
+                // Not the family, as Rust's has numbers that change from build to build.
+                let key = if are_symbols { symbols::folded(&part.name) } else { part.name.clone() };
+                let (delta, location, names) = rows.entry(key).or_default();
+                names.push(part.name);
                 *delta += if side == 1 { part.figure } else { -part.figure };
                 if side == self.side() {
                     *location = part.location;
                 }
             }
         }
-        let (name, (delta, location)) = rows.into_iter().max_by_key(|(_, (delta, _))| delta * self.way)?;
+        let (key, (delta, location, names)) =
+            rows.into_iter().max_by_key(|(_, (delta, ..))| delta * self.way)?;
+        let name = if are_symbols { symbols::shared_name(&names) } else { key };
         (delta * self.way > 0).then(|| self.cause(kind, name, location, delta))
     }
 
@@ -171,7 +177,7 @@ fn includers(source: &Source) -> Vec<(String, Sum)> {
 fn functions(build: &Build, figure: fn(&Totals) -> Sum) -> Vec<Part> {
     let counted = (0..).zip(&build.times.functions).filter(|(_, totals)| figure(totals) > 0);
     let part = |(symbol, totals)| Part {
-        name: symbols::folded(&build.times.chosen.symbols.names.get(symbol)),
+        name: build.times.chosen.symbols.names.get(symbol),
         figure: figure(totals),
         location: build.place_of(symbol),
     };
@@ -213,7 +219,7 @@ fn symbol_bytes(build: &Build) -> Vec<Part> {
     let outputs = &build.outputs;
     let all = outputs.all.iter().flat_map(|output| &output.symbols);
     all.map(|symbol| Part {
-        name: symbols::folded(&outputs.symbols.get(symbol.symbol)),
+        name: outputs.symbols.get(symbol.symbol),
         figure: symbol.bytes.into(),
         location: symbol.file.map(|file| Location { file: outputs.texts.get(file), line: None }),
     })

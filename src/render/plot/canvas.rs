@@ -5,7 +5,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::render::{text, visible};
+use crate::render::{shorten, visible};
 
 const FONT: &str = "sans-serif";
 pub(super) const COLOURS: [RGBColor; 2] = [RGBColor(0x6f, 0xa9, 0xe6), RGBColor(0xee, 0x8f, 0x66)];
@@ -54,7 +54,7 @@ fn paint<B: DrawingBackend<ErrorType: 'static>>(plot: &(impl Plot + ?Sized), bac
 }
 
 pub(super) fn label(name: &str) -> String {
-    text::cut(&visible(name), LONGEST_LABEL)
+    shorten::cut(&visible(name), LONGEST_LABEL)
 }
 
 /// Of the longest label, in pixels.

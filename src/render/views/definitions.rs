@@ -6,12 +6,15 @@ use crate::analysis::time::rankings::FunctionRow;
 use crate::logs::paths::{Root, as_included};
 
 pub fn defined_at(row: &FunctionRow, root: &Root) -> Option<String> {
-    let path = row.file.as_deref()?;
+    Some(location(row.file.as_deref()?, row.line.map(u64::from), root))
+}
+
+pub fn location(path: &str, line: Option<u64>, root: &Root) -> String {
     let file = in_its_library(path).unwrap_or_else(|| root.shorten(path));
-    Some(match row.line {
+    match line {
         Some(line) => format!("{file}:{line}"),
         None => file,
-    })
+    }
 }
 
 /// A library's file, without the directory that the library is installed in.

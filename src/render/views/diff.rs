@@ -174,7 +174,7 @@ pub fn add_verdict(
     });
     if mismatches.is_empty() && !undefined.is_empty() {
         let some: Vec<String> =
-            undefined.iter().take(CONTRIBUTORS).map(|symbol| symbols::folded(symbol)).collect();
+            undefined.iter().take(CONTRIBUTORS).map(|symbol| symbols::demangled(symbol)).collect();
         document.say(format!("Libraries and assembly files are not compared: the code uses {} that no log defines, such as {}.", counted(undefined.len(), "symbol"), some.join(", ")));
     }
     if !mismatches.is_empty() && sides[0].llvm_versions != sides[1].llvm_versions {

@@ -2,6 +2,7 @@
 
 use passtat::format::{At, Statistic};
 
+use super::definitions::location;
 use crate::analysis::opcodes::code::{Code, SCOPES, Source};
 use crate::analysis::opcodes::rankings::{OpcodeQuery, OpcodeRow};
 use crate::analysis::opcodes::snapshots::SnapshotHistory;
@@ -164,7 +165,7 @@ impl<'a> Histograms<'a> {
                 source(row).as_ref().map_or(NO_LOCATION, |source| &source.0)
             })
             .text("", "defined at", |row| {
-                source(row).as_ref().map(|(_, path, line)| format!("{}:{line}", root.shorten(path)))
+                source(row).as_ref().map(|(_, path, line)| location(path, Some(*line), &root))
             })
             .data("path", |row| source(row).as_ref().map(|source| &source.1))
             .data("line", |row| source(row).as_ref().map(|source| source.2));
@@ -185,7 +186,7 @@ impl<'a> Histograms<'a> {
             format!("Where did the instructions come from, {} optimization?", self.query().end().as_str());
         let table =
             Table::of("origins", title, &rows, usize::MAX).text("opcode", "opcode", |row| &row.opcode);
-        self.with_source(table, |row| row.source)
+        self.with_source(table, |row| &row.source)
             .column("count", "count", Unit::Count, |row| row.count)
             .column("share", "share", Unit::Share, |row| row.share)
             .done()
@@ -200,7 +201,7 @@ impl<'a> Histograms<'a> {
             format!("{} of this is library code. `passtat histogram --inlined --by line` ranks the lines of yours that pulled it in.", percent(share))
         });
         let table = note.into_iter().fold(table, Builder::note);
-        self.with_source(table, |row| row.source)
+        self.with_source(table, |row| &row.source)
             .summed("inlined", "inlined", Unit::Count, |row| row.total.inlined)
             .column("share", "of all IR", Unit::Share, |row| row.share)
             .column("sites", "sites", Unit::Count, |row| row.total.sites)

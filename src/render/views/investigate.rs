@@ -121,9 +121,9 @@ fn place(found: &Investigation) -> String {
     let subject = found.subject.as_ref().filter(|_| spot.pass.is_none());
     let on = match (&spot.symbol, subject.and_then(|it| Some((it.name.as_ref()?, it.is_a_template)))) {
         (Some(symbol), _) if found.is_generated() => {
-            format!(", on {}, which the compiler generated", symbols::folded(symbol))
+            format!(", on {}, which the compiler generated", symbols::demangled(symbol))
         }
-        (Some(symbol), _) => format!(", on the function {}", symbols::folded(symbol)),
+        (Some(symbol), _) => format!(", on the function {}", symbols::demangled(symbol)),
         (None, Some((name, true))) => format!(", instantiating {name}"),
         (None, Some((name, false))) => format!(", on {name}"),
         (None, None) if matches!(spot.pass, Some((_, Stage::Optimizer))) => {
@@ -270,8 +270,11 @@ fn evidence(found: &Investigation) -> String {
 }
 
 pub fn change(found: &Investigation, change: &Change) -> String {
-    let on =
-        found.spot.symbol.as_ref().map_or(String::new(), |symbol| format!(" on {}", symbols::folded(symbol)));
+    let on = found
+        .spot
+        .symbol
+        .as_ref()
+        .map_or(String::new(), |symbol| format!(" on {}", symbols::demangled(symbol)));
     match change {
         Change::Skip(pass) => format!("skip {pass}{on}"),
         Change::Compiler(name) => format!("use {name}"),

@@ -1,0 +1,201 @@
+//! Decides which symbols share a row, and what the row is called.
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::demangle::{bare, demangled, legacy_hash};
+use super::rust::{CLOSURE, Method, impl_of, legacy_folded};
+use super::syntax::without_arguments;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fold {
+    /// The instances of a template or generic.
+    Instances,
+    /// Only what has the same whole name, as the instances have under Rust's legacy mangling.
+    Namesakes,
+    /// A hash tells those apart too.
+    Nothing,
+}
+
+/// The name without its template arguments, for where the other instances are not known. Overloads of a
+/// plain function stay apart.
+pub fn folded(symbol: &str) -> String {
+    let name = bare(symbol);
+    if legacy_hash(symbol).is_some() {
+        return legacy_folded(&name);
+    }
+    let emptied = without_arguments(&name, "<>");
+    if emptied == name { demangled(symbol) } else { emptied }
+}
+
+/// A key that the instances of one template or generic share, and that is not for showing.
+pub fn family(symbol: &str) -> String {
+    let name = folded(symbol);
+    match Method::of(&name).filter(|_| symbol.starts_with("_R")) {
+        Some(method) => method.with("_", method.of_trait) + impl_of(symbol).unwrap_or_default(),
+        None => name,
+    }
+}
+
+/// The name for some symbols of one family: the whole one, unless they differ in it.
+pub fn shared_name(symbols: &[impl AsRef<str>]) -> String {
+    let Some(first) = symbols.first().map(AsRef::as_ref) else { return String::new() };
+    let (whole, others) = (demangled(first), || symbols[1..].iter().map(|symbol| demangled(symbol.as_ref())));
+    if others().all(|name| name == whole) {
+        return whole;
+    }
+    let Some(method) = Method::of(&whole).filter(|_| first.starts_with("_R")) else { return folded(first) };
+    let others: Vec<String> = others().collect();
+    let others: Vec<Method> = others.iter().filter_map(|name| Method::of(name)).collect();
+    let owner = shared_type(method.owner, others.iter().map(|other| other.owner));
+    let of_trait =
+        method.of_trait.map(|it| shared_type(it, others.iter().filter_map(|other| other.of_trait)));
+    method.with(&owner, of_trait.as_deref())
+}
+
+fn shared_type<'a>(first: &str, mut others: impl Iterator<Item = &'a str> + Clone) -> String {
+    if others.clone().all(|other| other == first) {
+        return first.to_owned();
+    }
+    let emptied = without_arguments(first, "<>");
+    if others.all(|other| without_arguments(other, "<>") == emptied) { emptied } else { "_".to_owned() }
+}
+
+/// The rows for some distinct symbols, by name, each with the places of its symbols. No two have one name.
+/// `line` gives the line that defines the symbol at a place.
+pub fn named(
+    symbols: &[String],
+    fold: Fold,
+    line: impl Fn(usize) -> Option<u64> + Sync,
+) -> Vec<(String, Vec<usize>)> {
+    let key = if fold == Fold::Instances { family } else { demangled };
+    let mut keyed: Vec<(String, usize)> =
+        symbols.par_iter().map(|symbol| key(symbol)).zip(0..symbols.len()).collect();
+    keyed.par_sort_unstable_by(|a, b| (&a.0, &symbols[a.1]).cmp(&(&b.0, &symbols[b.1])));
+    let instances = |name: &str| {
+        keyed.partition_point(|it| it.0.as_str() <= name) - keyed.partition_point(|it| it.0.as_str() < name)
+    };
+    let rows_of = |group: &[(String, usize)]| -> Vec<(String, Vec<usize>)> {
+        let (key, first) = (&group[0].0, &symbols[group[0].1]);
+        let places: Vec<usize> = group.iter().map(|it| it.1).collect();
+        let is_legacy = places.len() > 1 && legacy_hash(first).is_some();
+        let hashed = |place: usize| match legacy_hash(&symbols[place]) {
+            Some(hash) => format!("{key}::h{hash}"),
+            None => key.clone(),
+        };
+        if is_legacy && fold == Fold::Nothing {
+            grouped(places, hashed)
+        } else if is_legacy && let Some(parent) = key.strip_suffix(CLOSURE) {
+            // Only its line tells a closure in a generic from the others there.
+            let generic = is_generic(parent.trim_end_matches("::"), instances);
+            let has_lines = places.iter().any(|&place| line(place) != line(places[0]));
+            grouped(places, |place| match line(place).filter(|_| has_lines) {
+                _ if !generic => hashed(place),
+                Some(line) => format!("{parent}{{{{closure@{line}}}}}"),
+                None => key.clone(),
+            })
+        } else if fold != Fold::Instances || !key.contains('<') {
+            vec![(key.clone(), places)]
+        } else if !first.starts_with("_R") && are_overloads(places.iter().map(|&place| &symbols[place])) {
+            grouped(places, |place| demangled(&symbols[place]))
+        } else {
+            vec![(shared_name(&places.iter().map(|&place| &symbols[place]).collect::<Vec<_>>()), places)]
+        }
+    };
+    let mut rows: Vec<_> = keyed.par_chunk_by(|a, b| a.0 == b.0).flat_map_iter(rows_of).collect();
+    rows.par_sort_by(|a, b| a.0.cmp(&b.0));
+    // Two generic `impl`s can differ only in what was emptied.
+    for namesakes in rows.chunk_by_mut(|a, b| a.0 == b.0).filter(|namesakes| namesakes.len() > 1) {
+        namesakes.iter_mut().zip(1..).for_each(|(row, number)| row.0 += &format!(" #{number}"));
+    }
+    rows
+}
+
+fn grouped(places: Vec<usize>, name: impl Fn(usize) -> String) -> Vec<(String, Vec<usize>)> {
+    let mut rows: FxHashMap<String, Vec<usize>> = FxHashMap::default();
+    places.into_iter().for_each(|place| rows.entry(name(place)).or_default().push(place));
+    Vec::from_iter(rows)
+}
+
+/// Whether they have the same template arguments, and so are not several instances.
+fn are_overloads<'a>(mut symbols: impl ExactSizeIterator<Item = &'a String>) -> bool {
+    if symbols.len() == 1 {
+        return true;
+    }
+    let mut names = FxHashSet::default();
+    symbols.all(|symbol| {
+        names.insert(bare(symbol));
+        names.len() == 1
+    })
+}
+
+/// Whether the function around a closure has several instances. If rustc inlined it away, its name must tell.
+fn is_generic(mut parent: &str, instances: impl Fn(&str) -> usize) -> bool {
+    while let Some(outer) = parent.strip_suffix(CLOSURE) {
+        parent = outer.trim_end_matches("::");
+    }
+    match instances(parent) {
+        0 => {
+            let is_of_the_library = |start| parent.trim_start_matches('<').starts_with(start);
+            let mut words = parent.split(|c: char| !c.is_alphanumeric() && c != '_');
+            ["core::", "alloc::", "std::"].into_iter().any(is_of_the_library)
+                || parent.contains('<') && words.any(|word| matches!(word.as_bytes(), [b'A'..=b'Z']))
+        }
+        count => count > 1,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rows(symbols: &[&str], fold: Fold, lines: &[u64]) -> Vec<String> {
+        let symbols: Vec<String> = symbols.iter().map(|&symbol| symbol.to_owned()).collect();
+        let rows = named(&symbols, fold, |place| lines.get(place).copied());
+        rows.into_iter().map(|(name, places)| format!("{} {name}", places.len())).collect()
+    }
+
+    #[test]
+    fn instances_fold_and_overloads_do_not() {
+        for (symbol, name) in [
+            ("f", "f"),
+            ("_Z5twiceIiET_S0_", "twice<>"),
+            ("_Z4areai", "area(int)"),
+            ("_ZNSt6vectorIiSaIiEE9push_backERKi", "std::vector<>::push_back"),
+            ("_ZN3BoxIiElsEi", "Box<>::operator<<"),
+            ("_ZN3BoxIiEptEv", "Box<>::operator->"),
+            ("_ZplIcEvT_", "operator+<>"),
+            ("_ZN3app5twice17h0123456789abcdefE", "app::twice"),
+            ("_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE", "core::ptr::drop_in_place<>"),
+            ("_RINvCs1234_3app5twicelEB2_", "app::twice<>"),
+            ("max<unsigned int>", "max<>"),
+        ] {
+            assert_eq!(folded(symbol), name);
+        }
+    }
+
+    #[test]
+    fn only_several_instances_fold() {
+        let symbols =
+            ["_Z5twiceIiET_S0_", "_Z5twiceIdET_S0_", "_Z4onceIiET_S0_", "_ZN1BIiE1fEi", "_ZN1BIiE1fEd"];
+        assert_eq!(
+            rows(&symbols, Fold::Instances, &[]),
+            ["1 B<int>::f(double)", "1 B<int>::f(int)", "1 once<int>(int)", "2 twice<>"]
+        );
+    }
+
+    #[test]
+    fn legacy_closures_of_a_generic_fold_by_line() {
+        let symbol = |path: &str, hash: u8| format!("_ZN1r{path}17h{hash:016x}E");
+        let closure = |hash| symbol("1f28_$u7b$$u7b$closure$u7d$$u7d$", hash);
+        let all = [closure(1), closure(2), closure(3), symbol("1f", 4), symbol("1f", 5)];
+        let all = all.each_ref().map(String::as_str);
+        assert_eq!(
+            rows(&all, Fold::Instances, &[7, 7, 9]),
+            ["2 r::f", "2 r::f::{{closure@7}}", "1 r::f::{{closure@9}}"]
+        );
+        assert_eq!(rows(&all, Fold::Instances, &[]), ["2 r::f", "3 r::f::{{closure}}"]);
+        assert_eq!(rows(&all[..4], Fold::Instances, &[])[1], "1 r::f::{{closure}}::h0000000000000001");
+        assert_eq!(rows(&all, Fold::Nothing, &[]).len(), 5);
+    }
+}

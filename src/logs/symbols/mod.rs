@@ -1,0 +1,14 @@
+//! What a symbol is called: demangled, alone or with the other instances of its template.
+
+mod constraints;
+mod demangle;
+mod folding;
+mod rust;
+mod spellings;
+mod standard;
+pub mod syntax;
+
+pub use demangle::{demangled, plain, without_promotion};
+pub use folding::{Fold, family, folded, named, shared_name};
+pub use rust::crate_of;
+pub use spellings::is_called;
