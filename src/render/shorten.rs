@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::logs::symbols::syntax::{MOST_DEPTH, Piece, closer, is_in_word, pieces, split, without_arguments};
@@ -21,23 +21,31 @@ pub fn column(cells: &[String], width: usize) -> Vec<String> {
             shown.insert(group.swap_remove(place), short.clone());
         }
     }
-    let mut numbers = 1..;
-    for group in alike.values_mut().filter(|group| !group.is_empty()) {
+    let mut numbers: FxHashMap<String, usize> = FxHashMap::default();
+    for mut group in alike.into_values() {
         group.sort_unstable();
-        let is_free = |names: &Vec<String>| {
-            let mut seen = FxHashSet::default();
-            names.iter().all(|name| !taken.contains(name) && seen.insert(name))
-        };
-        let names = [false, true].into_iter().map(|scopes| hinted(group, width, scopes)).find(is_free);
-        let names = names.unwrap_or_else(|| {
-            let mut numbered = |cell| {
-                let names = numbers.by_ref().map(|number| marked(cell, &format!(" #{number}"), width));
-                names.into_iter().find(|name| !taken.contains(name)).expect("the numbers don't end")
-            };
-            group.iter().map(|cell| numbered(cell)).collect()
-        });
-        taken.extend(names.iter().cloned());
-        shown.extend(group.iter().copied().zip(names));
+        for with_scopes in [false, true] {
+            let names = hinted(&group, width, with_scopes);
+            let mut uses: FxHashMap<&String, usize> = FxHashMap::default();
+            names.iter().for_each(|name| *uses.entry(name).or_default() += 1);
+            for (&cell, name) in group.iter().zip(&names) {
+                if uses[name] == 1 && !shown.contains_key(cell) && taken.insert(name.clone()) {
+                    shown.insert(cell, name.clone());
+                }
+            }
+        }
+        for cell in group {
+            shown.entry(cell).or_insert_with(|| {
+                let number = numbers.entry(fitted(cell, width.saturating_sub(" #1".len()))).or_default();
+                loop {
+                    *number += 1;
+                    let name = marked(cell, &format!(" #{number}"), width);
+                    if taken.insert(name.clone()) {
+                        break name;
+                    }
+                }
+            });
+        }
     }
     cells.iter().map(|cell| shown[cell.as_str()].clone()).collect()
 }
@@ -112,16 +120,19 @@ fn fitted(text: &str, width: usize) -> String {
 /// Gives up the outer directories. `src` tells less than the directory that holds it.
 fn path(path: &str, width: usize) -> String {
     let tails = || path.trim_end_matches('/').match_indices('/').map(|(at, _)| format!("…{}", &path[at..]));
-    let package = path.rsplit_once("/src/").map(|(package, inside)| {
-        let last = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
-        format!("{}/…/{}", last(package), last(inside))
+    let last = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
+    let packages = path.rsplit_once("/src/").map(|(package, inside)| {
+        let package = last(package);
+        let versioned = package.rsplit_once('-').filter(|(_, version)| version.contains('.'));
+        [package.as_str(), versioned.map_or(package.as_str(), |(name, _)| name)]
+            .map(|name| format!("{name}/…/{}", last(inside)))
     });
-    let telling = tails().take_while(|tail| package.is_none() || tail.rfind("/src/") > Some("…".len()));
+    let telling = tails().take_while(|tail| packages.is_none() || tail.rfind("/src/") > Some("…".len()));
     let file = path.rsplit('/').next().filter(|file| !file.is_empty());
     let mut forms = [path.to_owned()]
         .into_iter()
         .chain(telling)
-        .chain(package.clone())
+        .chain(packages.iter().flatten().cloned())
         .chain(tails())
         .chain(file.map(str::to_owned));
     forms.find(|form| form.width() <= width).unwrap_or_else(|| end_of(path, width))
@@ -272,6 +283,7 @@ mod tests {
             ("X86 DAG->DAG Instruction Selection", 16, "X86 DAG-…lection"),
             ("/home/me/app/lib/parse/lexer.c:12", 20, "…/parse/lexer.c:12"),
             ("termcolor-1.4.1/src/ansi/lib.rs:15", 28, "termcolor-1.4.1/…/lib.rs:15"),
+            ("termcolor-1.4.1/src/lib.rs:15", 22, "termcolor/…/lib.rs:15"),
             ("lib/a_very_long_file_name.c:12", 10, "…name.c:12"),
         ] {
             assert_eq!(fitted(text, width), short);

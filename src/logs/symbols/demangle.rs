@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
 use super::syntax::{MOST_NAME_BYTES, without_arguments};
-use super::{constraints, standard};
+use super::{itanium, standard};
 
 /// Fails once it is full, which stops the demangler.
 #[derive(Default)]
@@ -58,11 +58,13 @@ pub fn cpp(symbol: &str, has_parameters: bool) -> Option<String> {
     };
     // With its substitutions spelt out, a symbol nests deeper.
     read(symbol, ParseOptions::default())
-        .or_else(|| read(&constraints::removed(symbol)?, ParseOptions::default().recursion_limit(192)))
+        .or_else(|| read(&itanium::simplified(symbol)?, ParseOptions::default().recursion_limit(192)))
 }
 
 fn name(symbol: &str, has_parameters: bool) -> String {
-    rust(symbol).unwrap_or_else(|| match cpp(symbol, has_parameters) {
+    let may_construct = symbol.contains("C1I") || symbol.contains("C2I");
+    let constructor = || cpp(&may_construct.then(|| itanium::simplified(symbol))??, has_parameters);
+    rust(symbol).unwrap_or_else(|| match constructor().or_else(|| cpp(symbol, has_parameters)) {
         Some(name) => standard::as_written(&name),
         // Line tables name a template's instance as in the source.
         None if symbol.ends_with('>') => standard::as_written(symbol),
@@ -108,6 +110,11 @@ mod tests {
         ] {
             assert_eq!(demangled(symbol), name);
         }
+    }
+
+    #[test]
+    fn a_constructor_template_keeps_its_first_parameter() {
+        assert_eq!(demangled("_ZN1AC2IiEET_l"), "A::A<int>(int, long)");
     }
 
     #[test]

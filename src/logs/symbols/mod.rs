@@ -1,8 +1,8 @@
 //! What a symbol is called: demangled, alone or with the other instances of its template.
 
-mod constraints;
 mod demangle;
 mod folding;
+mod itanium;
 mod rust;
 mod spellings;
 mod standard;

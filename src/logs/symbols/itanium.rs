@@ -1,12 +1,13 @@
-//! Takes C++20's constraints out of a mangled name, as the demangler reads only a few of them.
+//! Rewrites a C++ symbol into one that the demangler reads rightly. It knows only a few of C++20's constraints,
+//! so they go. It takes a constructor template's first parameter for a return type, so that gets one.
 //!
 //! The rest of a symbol may refer back to a type that a constraint was first to name. So this follows the
 //! whole grammar of the Itanium ABI, and spells each such substitution out.
 
 use super::syntax::{MOST_DEPTH, MOST_NAME_BYTES};
 
-/// The same symbol with no constraints, or `None` if it can't be read.
-pub fn removed(symbol: &str) -> Option<String> {
+/// `None` if the symbol can't be read.
+pub fn simplified(symbol: &str) -> Option<String> {
     let rest = symbol.strip_prefix("_Z").filter(|rest| rest.is_ascii())?;
     let mut reader = Reader { rest, substitutions: Vec::new(), depth: 0, copied_bytes: 0 };
     let encoding = reader.encoding()?;
@@ -20,6 +21,7 @@ struct Part {
     text: String,
     /// Whether it needs `N…E` to stand alone.
     is_nested: bool,
+    is_a_constructor_template: bool,
 }
 
 impl Part {
@@ -118,7 +120,8 @@ impl<'a> Reader<'a> {
             () if self.at(&["Tv"]) => self.through('_')? + &self.through('_')?,
             () => String::new(),
         };
-        let mut text = special + &self.name()?.whole();
+        let name = self.name()?;
+        let mut text = special + &name.whole() + if name.is_a_constructor_template { "v" } else { "" };
         while !self.rest.is_empty() && !self.at(&["E", ".", "Q"]) {
             text += &self.type_()?;
         }
@@ -165,6 +168,8 @@ impl<'a> Reader<'a> {
                 name.text += "M";
                 continue;
             }
+            name.is_a_constructor_template =
+                self.at(&["C1I", "C2I"]) || name.is_a_constructor_template && self.at(&["I"]);
             name.is_nested |= !self.at(&["I"]) && !name.text.is_empty();
             name.text += &match () {
                 () if self.at(&["I"]) => self.arguments()?,
