@@ -35,7 +35,8 @@ fn a_name_that_would_take_gigabytes_stays_mangled() {
     }
     for symbol in [cpp, format!("_R{rust}E")] {
         let place = Recordings::of(&[log("a.c", &symbol, 1, "")], &[log("a.c", &symbol, 2, "")]);
-        assert_has(&within_limits(&place, 0, "passtat report new; passtat diff old new"), &[&symbol]);
+        let script = "passtat report new --format json; passtat report new; passtat diff old new";
+        assert_has(&within_limits(&place, 0, script), &[&symbol, &format!("  {}", &symbol[..20])]);
     }
 }
 

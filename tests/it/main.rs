@@ -24,6 +24,7 @@ mod install;
 mod investigate;
 mod layers;
 mod limits;
+mod names;
 mod own_pass;
 mod ranking;
 mod released;

@@ -60,7 +60,7 @@ fn a_linked_output_speaks_for_its_inputs_and_agrees_with_binutils_after_it_is_go
     assert!(table["file"].as_str().unwrap().ends_with("/a.cpp") && table["instructions_after"].is_null());
     assert_eq!((&work["instances"], &work["cause"]), (&2.into(), &"LoopFullUnrollPass".into()));
     assert!(work["location"].as_str().unwrap().ends_with("/h.h:1"));
-    assert_eq!(row(&all["dropped"], "name", "work<>")["copies"], 1);
+    assert_eq!(row(&all["dropped"], "name", "work<90>(int const*)")["copies"], 1);
     assert_has(&place.exits(2, "passtat size --function wrok").err, &["no symbol matches", "work<>"]);
 }
 
