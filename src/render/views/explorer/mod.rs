@@ -227,7 +227,13 @@ impl<'a> Explorer<'a> {
                 |totals| (totals.count > 0 || totals.time().cpu > 0).then(|| of_function(totals)),
                 move |id, totals| {
                     let function = self.function_of(id as Id);
-                    let name = symbols::demangled(&self.times.chosen.symbols.names.get(id as Id));
+                    let symbol = self.times.chosen.symbols.names.get(id as Id);
+                    let has_others =
+                        function.is_some_and(|place| functions[place].totals.count > totals.count);
+                    let name = match symbols::legacy_hash(&symbol).filter(|_| has_others) {
+                        Some(hash) => format!("{}::h{hash}", symbols::demangled(&symbol)),
+                        None => symbols::demangled(&symbol),
+                    };
                     // Most functions have one instance, of the same name.
                     let name =
                         function.is_none_or(|place| functions[place].name != name).then(|| visible(&name));
