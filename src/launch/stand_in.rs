@@ -27,8 +27,8 @@ pub fn directory(kind: &str, names: impl IntoIterator<Item = String>) -> Result<
 
 /// Those of the names that are on PATH, with or without a version.
 pub fn on_path(names: &[&str]) -> Vec<String> {
-    let versioned = |name| SUPPORTED.map(move |major| format!("{name}-{major}")).chain([format!("{name}")]);
-    names.iter().flat_map(versioned).filter(|name| which::which(name).is_ok()).collect()
+    let versioned = |name| SUPPORTED.map(move |major| format!("{name}-{major}")).chain([String::from(name)]);
+    names.iter().copied().flat_map(versioned).filter(|name| which::which(name).is_ok()).collect()
 }
 
 /// The first on PATH that is no passtat: one run may be inside another's.

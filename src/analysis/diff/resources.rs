@@ -46,6 +46,9 @@ pub struct ResourceGate<'a> {
     pub each: Option<Each>,
 }
 
+/// What one verdict is of. Neither is set for the total.
+type FileAndFunction = (Option<String>, Option<String>);
+
 /// The parts that count on each side, with the old side's files where the new checkout has them.
 #[derive(Default)]
 struct Ledger {
@@ -83,7 +86,7 @@ impl ResourceGate<'_> {
         }
         let ledger = self.ledger(units, resource);
         let root = Root::of(ledger.parts.iter().flatten().map(|part| &part.file));
-        let mut groups: BTreeMap<(Option<String>, Option<String>), [Vec<&Part>; 2]> = BTreeMap::new();
+        let mut groups: BTreeMap<FileAndFunction, [Vec<&Part>; 2]> = BTreeMap::new();
         groups.extend(self.each.is_none().then(Default::default));
         for (side, part) in (0..2).flat_map(|side| ledger.parts[side].iter().map(move |part| (side, part))) {
             let key = match (self.each, &part.subject) {
@@ -100,7 +103,7 @@ impl ResourceGate<'_> {
         let total = |figures: &mut dyn Iterator<Item = Sum>| {
             if resource == Resource::Memory { figures.max().unwrap_or(0) } else { figures.sum() }
         };
-        let verdict = |((file, function), parts): ((Option<String>, Option<String>), [Vec<&Part>; 2])| {
+        let verdict = |((file, function), parts): (FileAndFunction, [Vec<&Part>; 2])| {
             let figures = parts.each_ref().map(|parts| total(&mut parts.iter().map(|part| part.figure)));
             let (limit, (fixed, percent)) = (rule.allowed(figures[0]), rule.noise());
             let allowed = limit + fixed + limit * percent / 100;

@@ -89,7 +89,7 @@ impl Links {
         if !times.chosen.symbols.is_narrowed() {
             self.add_passes(entry, file, times);
         }
-        let mut runs: FxHashMap<&Text, Vec<(u64, Id, [u64; 2])>> = FxHashMap::default();
+        let mut runs: FxHashMap<&Text, Vec<_>> = FxHashMap::default();
         for hotspot in &entry.log.hotspots {
             let Some(pass) = times.chosen.passes.choose(hotspot.name.as_bytes()) else { continue };
             let Some(symbol) = times.chosen.symbol(&hotspot.function) else { continue };

@@ -57,7 +57,7 @@ const LISTS = {
 };
 
 function wholeList(key, first = data.charts.overview.rows || TAB_ROWS) {
-  if (!LISTS[key]) return tableCalled(key) && documentTable(tableCalled(key));
+  if (!LISTS[key]) return tableCalled(key)?.rows > 0 ? documentTable(tableCalled(key)) : null;
   const [title, word, rows] = LISTS[key];
   const command = `passtat report --by ${word} --top 0`;
   const whole = ["targets", "directories"].includes(key) ? allWork() : build.time;
