@@ -3,7 +3,7 @@
 PASSTAT := $(CURDIR)/target/release/passtat
 TOOLS := target/tools/bin
 
-.PHONY: demo test lint bench bench-frontend bench-breakdown bench-scale
+.PHONY: demo dist test lint bench bench-frontend bench-breakdown bench-scale
 
 demo:
 	@scripts/setup.sh demo
@@ -14,6 +14,11 @@ demo:
 	@$(PASSTAT) report target/demo/passtat-out
 	@echo
 	@$(PASSTAT) histogram target/demo/passtat-out --top 12
+
+dist:
+	@scripts/setup.sh dist
+	LLVM_CONFIG=llvm-config-22 cargo build --release
+	scripts/dist.sh $(PASSTAT) target/dist
 
 test:
 	@scripts/setup.sh test

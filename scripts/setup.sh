@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what one of the Makefile's targets needs and the machine lacks: setup.sh demo|test|lint|bench
+# Installs what one of the Makefile's targets needs and the machine lacks: setup.sh demo|dist|test|lint|bench
 set -euo pipefail
 root="$(cd "$(dirname "$0")/.." && pwd)"
 
@@ -7,7 +7,7 @@ packages=(g++ clang-22 libclang-22-dev llvm-22-dev)
 tools=()
 needs_node=
 case $1 in
-demo) ;;
+demo | dist) ;;
 bench) packages+=(googletest lld-22 python3 strace valgrind) ;;
 test)
     for version in 14 19 22; do
@@ -22,7 +22,7 @@ lint)
     tools=(duckdb==2.0.1 mypy==2.5.0 ruff==0.17.8)
     needs_node=1
     ;;
-*) echo "usage: $0 demo|test|lint|bench" >&2 && exit 2 ;;
+*) echo "usage: $0 demo|dist|test|lint|bench" >&2 && exit 2 ;;
 esac
 
 if [ -n "$needs_node" ] && ! command -v npm >/dev/null; then

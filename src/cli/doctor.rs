@@ -10,7 +10,8 @@ use passtat::format::{Collect, names};
 use super::output::to_stdout;
 use crate::launch::discover::{self, Clues};
 use crate::launch::gaps::Omission;
-use crate::launch::{cache, probe};
+use crate::launch::toolchains::Fit;
+use crate::launch::{cache, prebuilt, probe};
 use crate::render::units::counted;
 use crate::render::visible;
 
@@ -38,15 +39,20 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
 fn examine(arguments: &Arguments) -> Result<()> {
     let compiler = discover::chosen_or_default(arguments.cc.as_deref())?;
     say("ok", &format!("{} has LLVM {}", compiler.path.display(), compiler.llvm_version))?;
-    let llvm = compiler.llvm()?;
-    say("ok", &format!("the headers of LLVM {} are in {}", llvm.version, llvm.include_dir.display()))?;
-    let plugin = cache::plugin_for(&compiler)?;
+    if let Ok(llvm) = compiler.llvm() {
+        say("ok", &format!("the headers of LLVM {} are in {}", llvm.version, llvm.include_dir.display()))?;
+    }
+    let plugin = prebuilt::plugin_for(&compiler)?;
     say("ok", &format!("the plugin is {}", plugin.display()))?;
     let scratch = tempfile::tempdir()?;
     let passes = probe::compile_with(&compiler, &cache::without_spaces(plugin, scratch.path())?)?;
     say("ok", &format!("a tiny compile left a log of {}", counted(passes, "pass")))?;
 
     if compiler.host.kind == HostKind::Driver {
+        match Fit::of_compiler(&compiler.path).front_end_problem {
+            Some(problem) => say("note", &format!("headers and templates won't be recorded: {problem}"))?,
+            None => say("ok", "headers and templates are recorded")?,
+        }
         match compiler.lld().map(|lld| (probe::lld_problem(&lld, &compiler), lld)) {
             Some((None, lld)) => {
                 say("ok", &format!("link-time optimization is recorded under {}", lld.path.display()))?

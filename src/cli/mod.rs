@@ -7,10 +7,12 @@ mod diff;
 mod doctor;
 mod explain;
 mod export;
+mod help;
 mod histogram;
 mod input;
 mod investigate;
 mod output;
+mod package;
 mod page;
 mod pairs;
 mod plugin;
@@ -28,7 +30,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::launch::job::Interrupted;
 use crate::launch::{linker, rustc, tools};
@@ -38,20 +40,7 @@ const INTERRUPTED: u8 = 130;
 
 /// Times every LLVM pass of a clang or rustc build, counts its IR, and says why it is slow or large
 #[derive(Parser)]
-#[command(
-    name = "passtat",
-    version,
-    max_term_width = 100,
-    after_help = "\
-Examples:
-  passtat run -- make CC=clang    record a build, and print where the time went
-  passtat report --by function    go deeper into the last recording
-  passtat explain                 say why it was slow
-  passtat investigate -- COMMAND  find the cause of one slow compile, and a remedy
-  passtat doctor                  check the set-up
-
-Exit status: 0 fine, 1 a requested check failed, 2 wrong use or nothing readable."
-)]
+#[command(name = "passtat", version, max_term_width = 100)]
 enum Command {
     Run(run::Arguments),
     Report(report::Arguments),
@@ -72,6 +61,8 @@ enum Command {
     Doctor(doctor::Arguments),
     #[command(hide = true)]
     Summary(summary::Arguments),
+    #[command(hide = true)]
+    Package(package::Arguments),
     /// Print completions for a shell
     #[command(after_help = "Example:\n  source <(passtat completions bash)")]
     Completions {
@@ -85,7 +76,10 @@ pub fn main() -> ExitCode {
         Some((name, rest)) if Path::new(name).ends_with(rustc::WRAPPER_NAME) => Err(rustc::wrap(rest)),
         Some((name, rest)) if linker::is_a_stand_in(name.as_ref()) => Err(linker::wrap(name.as_ref(), rest)),
         Some((name, rest)) if tools::is_a_tool(name) => Err(tools::wrap(name.as_ref(), rest)),
-        _ => execute(Command::parse_from(words)),
+        _ => {
+            let matches = help::grouped(Command::command()).get_matches_from(words);
+            execute(Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()))
+        }
     };
     result.unwrap_or_else(|error| {
         output::tell(&format!("error: {error:#}"));
@@ -102,6 +96,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Bench(arguments) => return bench::execute(&arguments),
         Command::Compare(arguments) => return compare::execute(&arguments),
         Command::Summary(arguments) => summary::execute(&arguments)?,
+        Command::Package(arguments) => package::execute(&arguments, help::grouped(Command::command()))?,
         Command::Explain(arguments) => explain::execute(&arguments)?,
         Command::Investigate(arguments) => investigate::execute(&arguments)?,
         Command::Pairs(arguments) => pairs::execute(&arguments)?,

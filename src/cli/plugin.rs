@@ -8,7 +8,7 @@ use passtat::format::hosts::HostKind;
 
 use super::output::{to_stdout, warn};
 use crate::launch::toolchains::Fit;
-use crate::launch::{cache, discover};
+use crate::launch::{discover, prebuilt};
 
 /// Print the path of the plugin for a compiler, building it if need be
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Arguments {
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
     let compiler = discover::chosen_or_default(arguments.cc.as_deref())?;
-    let plugin = cache::plugin_for(&compiler)?;
+    let plugin = prebuilt::plugin_for(&compiler)?;
     if compiler.host.kind == HostKind::Driver {
         // For PASSTAT_COLLECT=+frontend. The passes are recorded without it.
         Fit::of_compiler(&compiler.path).front_end_problem.inspect(|problem| warn(problem));

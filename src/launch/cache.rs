@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -14,11 +14,11 @@ use passtat::format::names::CLANG_LIBRARY;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use super::compiler::{Compiler, output};
-use super::llvm::Llvm;
+use super::compiler::output;
+use super::llvm::{Llvm, major_of};
 
 const SOURCES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/plugin_sources.rs"));
-const LIBRARY: &str = "libpasstat.so";
+pub const LIBRARY: &str = "libpasstat.so";
 
 pub fn directory() -> Result<PathBuf> {
     let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
@@ -35,42 +35,52 @@ pub fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
     hash.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// The plugin for a compiler. It is built if need be, with a line on stderr.
-pub fn plugin_for(compiler: &Compiler) -> Result<PathBuf> {
-    let llvm = compiler.llvm()?;
+/// Changes when the file does.
+pub fn identity(path: &Path) -> Option<String> {
+    let file = fs::metadata(path).ok()?;
+    Some(format!("{:?}", (path, file.ino(), file.size(), file.ctime(), file.ctime_nsec())))
+}
+
+pub fn sources_digest() -> String {
+    digest(SOURCES.iter().flat_map(|(path, bytes)| [path.as_bytes(), bytes]))
+}
+
+/// The plugin for an LLVM. It is built if need be, with a line on stderr.
+pub fn plugin_for(llvm: &Llvm) -> Result<PathBuf> {
     // Two builds of one version differ in these headers.
     let headers = ["llvm/Config/llvm-config.h", "llvm/Config/abi-breaking.h", "llvm/Support/VCSRevision.h"];
     let headers = headers.map(|header| fs::read(llvm.include_dir.join(header)).unwrap_or_default());
     let include_dir = fs::canonicalize(&llvm.include_dir)?;
-    let ours = SOURCES.iter().flat_map(|(path, bytes)| [path.as_bytes(), bytes]);
+    let ours = sources_digest();
     let theirs = headers.iter().map(Vec::as_slice).chain([include_dir.as_os_str().as_encoded_bytes()]);
     let cache = directory()?;
-    let plugin = cache.join(format!("llvm-{}-{}", llvm.version, digest(ours.chain(theirs)))).join(LIBRARY);
+    let plugin = cache
+        .join(format!("llvm-{}-{}", llvm.version, digest(theirs.chain([ours.as_bytes()]))))
+        .join(LIBRARY);
     if plugin.is_file() {
         return Ok(plugin);
     }
     let _lock = lock(&cache)?;
     if !plugin.is_file() {
-        let built = build(&llvm, &cache.join("build"))?;
+        let built = build(llvm, &cache.join("build"))?;
         // Only a whole file ever has the name, so an interrupted build is never taken for one.
         install(&fs::read(built)?, &plugin)?;
     }
     Ok(plugin)
 }
 
-/// Puts the library for clang's front end beside a plugin, building it if need be.
-pub fn add_clang_library(plugin: &Path, compiler: &Compiler) -> Result<()> {
-    let library = plugin.with_file_name(CLANG_LIBRARY);
-    if library.is_file() {
-        return Ok(());
-    }
-    let llvm = compiler.llvm()?;
-    let Ok(version) = fs::read(llvm.include_dir.join("clang/Basic/Version.inc")) else {
-        bail!(
+pub fn clang_version_header(llvm: &Llvm) -> Result<Vec<u8>> {
+    fs::read(llvm.include_dir.join("clang/Basic/Version.inc")).ok().with_context(|| {
+        format!(
             "found no headers of clang {0}: install libclang-{0}-dev (Debian, Ubuntu) or clang-devel (Fedora)",
-            compiler.major
-        );
-    };
+            major_of(&llvm.version).unwrap_or_default()
+        )
+    })
+}
+
+/// Puts the library for clang's front end beside a plugin, building it if need be.
+pub fn add_clang_library(plugin: &Path, llvm: &Llvm) -> Result<()> {
+    let (library, version) = (plugin.with_file_name(CLANG_LIBRARY), clang_version_header(llvm)?);
     let sources =
         || SOURCES.iter().filter_map(|&(path, bytes)| Some((path.strip_prefix("src/plugin/shim/")?, bytes)));
     let sources: Vec<_> =
@@ -134,6 +144,12 @@ pub fn install(bytes: &[u8], path: &Path) -> io::Result<()> {
 
 /// All LLVMs share one directory, so the dependencies are compiled once.
 fn build(llvm: &Llvm, workshop: &Path) -> Result<PathBuf> {
+    if which::which("cargo").is_err() {
+        bail!(
+            "there is no plugin for LLVM {} yet, and building one takes cargo: is Rust on PATH?",
+            llvm.version
+        );
+    }
     let _ = writeln!(
         io::stderr(),
         "passtat: building the plugin for LLVM {}, once; this takes about a minute",
@@ -170,7 +186,7 @@ fn build(llvm: &Llvm, workshop: &Path) -> Result<PathBuf> {
         .env("LLVM_CONFIG", std::path::absolute(which::which(&llvm.config)?)?);
     let log = workshop.join("build.txt");
     cargo.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(File::create(&log)?);
-    let mut child = cargo.spawn().context("cannot run cargo, which builds the plugin: is Rust on PATH?")?;
+    let mut child = cargo.spawn().context("cannot run cargo")?;
 
     let spinner = ProgressBar::new_spinner();
     spinner.enable_steady_tick(Duration::from_millis(120));

@@ -18,7 +18,7 @@ use super::llvm::SUPPORTED;
 use super::loading::{self, CLANG_EDITS, OWN_CLANG_EDITS};
 use super::service::Service;
 use super::toolchains::Fit;
-use super::{cache, ccache, linker, probe, request, rustc, tools};
+use super::{cache, ccache, linker, prebuilt, probe, request, rustc, tools};
 
 /// A socket's path has at most 107 bytes.
 const LONGEST_TEMPORARY_DIRECTORY: usize = 80;
@@ -106,7 +106,7 @@ impl Injection {
                 let fit = Fit::of_linker(&tool.path, &[]);
                 fit.plugin.ok_or_else(|| anyhow!(fit.problem.unwrap_or_default()))
             }
-            _ => cache::plugin_for(&tool),
+            _ => prebuilt::plugin_for(&tool),
         };
         match plugin {
             Ok(plugin) => self.options.push(tool.load_option(&plugin)),

@@ -49,7 +49,7 @@ impl Llvm {
             })
     }
 
-    fn at(config: &Path) -> Result<Self, String> {
+    pub fn at(config: &Path) -> Result<Self, String> {
         let version = output_of(config, "--version")?;
         let major =
             major_of(&version).ok_or_else(|| format!("{} is not an llvm-config", config.display()))?;

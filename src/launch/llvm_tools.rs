@@ -1,5 +1,6 @@
 //! The `opt`, `llc` and other tools that go with a compiler, and their plugin.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -8,7 +9,8 @@ use anyhow::{Result, anyhow, bail};
 use passtat::format::names;
 
 use super::compiler::Compiler;
-use super::{cache, job};
+use super::job;
+use super::prebuilt;
 
 pub struct LlvmTools {
     pub major: u32,
@@ -18,8 +20,14 @@ pub struct LlvmTools {
 
 impl LlvmTools {
     pub fn of(compiler: &Compiler) -> Result<Self> {
-        let directory = compiler.llvm()?.query("--bindir").map_err(|problem| anyhow!(problem))?.into();
-        Ok(Self { major: compiler.major, plugin: cache::plugin_for(compiler)?, directory })
+        // Where a plugin came ready, there may be no llvm-config to ask.
+        let directory = match compiler.llvm() {
+            Ok(llvm) => llvm.query("--bindir").map_err(|problem| anyhow!(problem))?.into(),
+            Err(_) => Some(fs::canonicalize(&compiler.path)?.with_file_name(""))
+                .filter(|beside| beside.join("opt").is_file())
+                .unwrap_or_else(|| format!("/usr/lib/llvm-{}/bin", compiler.major).into()),
+        };
+        Ok(Self { major: compiler.major, plugin: prebuilt::plugin_for(compiler)?, directory })
     }
 
     pub fn tool(&self, name: &str) -> Result<PathBuf> {

@@ -18,6 +18,7 @@ mod loading;
 pub mod opt_options;
 pub mod output_dir;
 pub mod outputs;
+pub mod prebuilt;
 pub mod private_target;
 pub mod probe;
 pub mod processes;

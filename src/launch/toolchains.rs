@@ -1,8 +1,9 @@
 //! The plugin for each compiler and linker that a build turns out to use.
 
+use std::env;
 use std::ffi::{OsStr, OsString};
-use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -11,8 +12,8 @@ use passtat::format::hosts::HostKind;
 use passtat::format::names::CLANG_LIBRARY;
 use serde::{Deserialize, Serialize};
 
-use super::compiler::{Compiler, output};
-use super::{cache, probe};
+use super::compiler::{Compiler, kind_of, output};
+use super::{cache, prebuilt, probe};
 
 /// What one program gets.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -22,55 +23,49 @@ pub struct Fit {
     pub plugin: Option<PathBuf>,
     /// Why it has none.
     pub problem: Option<String>,
+    has_front_end: bool,
     /// Why a clang's front end can't be recorded, though its passes can.
     pub front_end_problem: Option<String>,
 }
 
 impl Fit {
-    /// For a clang, opt or rustc. A plugin that fits is remembered until the program or passtat changes.
+    /// For a clang, opt or rustc.
     pub fn of_compiler(program: &Path) -> Self {
-        let memo = memo_of(program);
-        let known = memo.as_ref().and_then(|memo| serde_json::from_slice::<Self>(&fs::read(memo).ok()?).ok());
-        if let Some(known) = known.filter(|known| {
-            known.plugin.as_ref().is_some_and(|plugin| plugin.with_file_name(CLANG_LIBRARY).is_file())
-        }) {
-            return known;
-        }
-        let (mut kind, mut front_end_problem) = (None, None);
-        let fit = Self::found_by(program, |compiler| {
-            kind = Some(compiler.host.kind);
-            let plugin = cache::plugin_for(compiler)?;
-            probe::compile_with(compiler, &plugin)?;
-            if compiler.host.kind == HostKind::Driver {
-                let added = cache::add_clang_library(&plugin, compiler)
-                    .and_then(|()| probe::front_end(compiler, &plugin));
-                front_end_problem = added.err().map(|error| format!("{error:#}"));
-            }
-            Ok(plugin)
-        });
-        if front_end_problem.is_some() {
-            // It must not be loaded into a compiler that it doesn't fit.
-            let _ = fit.plugin.as_ref().map(|plugin| fs::remove_file(plugin.with_file_name(CLANG_LIBRARY)));
-            return Self { front_end_problem, ..fit };
-        }
-        // Which rustc stands behind rustup's depends on more than its file.
-        if let (Some(memo), Some(_), Some(HostKind::Driver)) = (memo, &fit.plugin, kind) {
-            let _ = serde_json::to_vec(&fit).map(|text| cache::install(&text, &memo));
-        }
-        fit
+        remembered(program, &[], || {
+            let mut front_end = None;
+            let fit = Self::found_by(program, |compiler| {
+                let plugin = prebuilt::plugin_for(compiler)?;
+                probe::compile_with(compiler, &plugin)?;
+                front_end =
+                    (compiler.host.kind == HostKind::Driver).then(|| add_front_end(compiler, &plugin));
+                Ok(plugin)
+            });
+            let has_front_end = matches!(front_end, Some(Ok(())));
+            let front_end_problem = front_end.and_then(Result::err).map(|error| format!("{error:#}"));
+            Self { has_front_end, front_end_problem, ..fit }
+        })
     }
 
     /// `flavour` is the options that make an lld link for another system.
     pub fn of_linker(program: &Path, flavour: &[OsString]) -> Self {
-        Self::found_by(program, |linker| {
+        let plugin = |linker: &Compiler| {
             let help = output(Command::new(&linker.path).args(flavour).arg("--help"))?;
             if !help.contains(linker.host.load_option.trim_end_matches('=')) {
                 let flavour = flavour.join(OsStr::new(" "));
                 let shown = format!("{} {}", program.display(), flavour.display());
                 bail!("{} can't load plugins, which only the ELF linker does, from LLVM 15", shown.trim());
             }
-            cache::plugin_for(linker)
-        })
+            prebuilt::plugin_for(linker)
+        };
+        remembered(program, flavour, || Self::found_by(program, plugin))
+    }
+
+    /// Whether nothing is amiss, and its files are there.
+    fn is_whole(&self) -> bool {
+        let has_its_files = |plugin: &PathBuf| {
+            plugin.is_file() && (!self.has_front_end || plugin.with_file_name(CLANG_LIBRARY).is_file())
+        };
+        self.plugin.as_ref().is_some_and(has_its_files) && self.front_end_problem.is_none()
     }
 
     fn found_by(program: &Path, find: impl FnOnce(&Compiler) -> Result<PathBuf>) -> Self {
@@ -83,17 +78,41 @@ impl Fit {
     }
 }
 
-fn memo_of(program: &Path) -> Option<PathBuf> {
-    let identity = |path: &Path| {
-        let file = fs::metadata(path).ok()?;
-        Some(format!("{:?}", (path, file.ino(), file.size(), file.ctime(), file.ctime_nsec())))
-    };
+fn add_front_end(clang: &Compiler, plugin: &Path) -> Result<()> {
+    let library = plugin.with_file_name(CLANG_LIBRARY);
+    let works = || probe::front_end(clang, plugin);
+    // One that came with the plugin may be for another build of clang.
+    if library.is_file() && works().is_ok() {
+        return Ok(());
+    }
+    let added = clang.llvm().and_then(|llvm| cache::add_clang_library(plugin, &llvm)).and_then(|()| works());
+    // It must not be loaded into a compiler that it doesn't fit.
+    added.inspect_err(|_| _ = fs::remove_file(&library))
+}
+
+/// A plugin that fits is remembered until the program or passtat changes.
+fn remembered(program: &Path, options: &[OsString], find: impl FnOnce() -> Fit) -> Fit {
+    let Some(memo) = memo_of(program, options) else { return find() };
+    let known = fs::read(&memo).ok().and_then(|text| serde_json::from_slice(&text).ok());
+    known.filter(Fit::is_whole).unwrap_or_else(|| {
+        let fit = find();
+        if fit.is_whole() {
+            let _ = serde_json::to_vec(&fit).map(|text| cache::install(&text, &memo));
+        }
+        fit
+    })
+}
+
+fn memo_of(program: &Path, options: &[OsString]) -> Option<PathBuf> {
     // A script may run any compiler.
     let mut start = [0; 4];
-    std::io::Read::read_exact(&mut fs::File::open(program).ok()?, &mut start)
-        .ok()
-        .filter(|()| start == *b"\x7fELF")?;
-    let chosen = std::env::var("LLVM_CONFIG").unwrap_or_default();
-    let key = [identity(program)?, identity(&std::env::current_exe().ok()?)?, chosen];
+    File::open(program).ok()?.read_exact(&mut start).ok().filter(|()| start == *b"\x7fELF")?;
+    // Which rustc stands behind rustup's depends on more than its file.
+    let behind = match program.with_file_name("rustup").exists() && kind_of(program) == Some(HostKind::Rust) {
+        true => output(Command::new(program).arg("-vV")).ok()?,
+        false => String::new(),
+    };
+    let settings = format!("{:?}", (env::var_os("LLVM_CONFIG"), options));
+    let key = [cache::identity(program)?, cache::identity(&env::current_exe().ok()?)?, behind, settings];
     Some(cache::directory().ok()?.join("compilers").join(cache::digest(key.iter().map(String::as_bytes))))
 }
