@@ -108,6 +108,12 @@ fn fitted(text: &str, width: usize) -> String {
     if text.width() <= width {
         return text.to_owned();
     }
+    // A list, as of opcodes and their figures, loses whole items from its end.
+    let starts = text.rmatch_indices(", ").map(|(at, _)| format!("{}, …", &text[..at]));
+    if let Some(start) = starts.take_while(|_| !text.contains([':', '<', '('])).find(|it| it.width() <= width)
+    {
+        return start;
+    }
     let is_a_path = text.contains('/') && !text.contains("::") && !text.contains("operator/");
     if is_a_path {
         // Half of a system header's brackets would be a riddle.
@@ -264,6 +270,11 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn a_list_never_loses_a_part_of_a_figure() {
+        assert_eq!(fitted("load -2,842, store -1,564, alloca -617", 30), "load -2,842, store -1,564, …");
+    }
 
     #[test]
     fn a_name_loses_its_parameters_then_its_scopes() {

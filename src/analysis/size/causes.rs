@@ -35,6 +35,10 @@ pub struct Histories {
 
 impl Histories {
     pub fn add(&mut self, ModuleLog { log, file, counts_before, counts_after }: &ModuleLog) {
+        // A build script is a program of its own, and no output has anything of it.
+        if file.starts_with("build_script_") {
+            return;
+        }
         let source = self.texts.id(file.as_bytes());
         if self.sources.len() < 2 && !self.sources.contains(&source) {
             self.sources.push(source);
