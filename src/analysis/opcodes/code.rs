@@ -263,7 +263,7 @@ impl Code {
     }
 }
 
-/// Every opcode of LLVM 14 to 22, so that one that a build happens to lack is not taken for a typo.
+/// Every opcode of LLVM 14 to 23, so that one that a build happens to lack is not taken for a typo.
 const OPCODES: &str = "add addrspacecast alloca and ashr atomicrmw bitcast br call callbr catchpad catchret \
     catchswitch cleanuppad cleanupret cmpxchg extractelement extractvalue fadd fcmp fdiv fence fmul fneg fpext \
     fptosi fptoui fptrunc freeze frem fsub getelementptr icmp indirectbr insertelement insertvalue inttoptr \

@@ -1,6 +1,6 @@
 // Reads what the statistics that are off by default need. Nothing here changes the host's module.
 
-#include "shim.h"
+#include "opcodes.h"
 
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Bitcode/BitcodeReader.h"
@@ -45,7 +45,7 @@ int64_t valueOf(InstructionCost Cost) {
 // The one successor that a branch on a constant takes.
 const BasicBlock *certainSuccessor(const Instruction *Terminator) {
   auto *Known = Terminator->getNumOperands() ? dyn_cast<ConstantInt>(Terminator->getOperand(0)) : nullptr;
-  if (Known && isa<BranchInst>(Terminator))
+  if (Known && opcodeOf(*Terminator) == Branch)
     return Terminator->getSuccessor(Known->isZero());
   auto *Switch = dyn_cast<SwitchInst>(Terminator);
   return Known && Switch ? Switch->findCaseValue(Known)->getCaseSuccessor() : nullptr;
@@ -89,7 +89,7 @@ void passtat_describe(Inspector *From, Function *F, bool Costs, void (*Take)(voi
                             Location ? Location->getScope()->getSubprogram() : nullptr,
                             Location ? Location->getInlinedAt() : nullptr,
                             Cost.isValid() ? valueOf(Cost) : 0,
-                            I.getOpcode(),
+                            opcodeOf(I),
                             Cost.isValid(),
                             I.mayHaveSideEffects() || I.isTerminator() || I.isEHPad(),
                             isa<AllocaInst>(I) && &Block == &F->front()};
@@ -115,7 +115,7 @@ void passtat_lay_out(Inspector *From, const Function *F, void (*Take)(void *, Pa
     Take(Context, Part::Block, From->serialOf(&Block), 0);
     for (const Instruction &I : Block)
       if (!isa<DbgInfoIntrinsic>(I) && !isa<PHINode>(I))
-        Take(Context, I.isTerminator() ? Part::Terminator : Part::Instruction, From->serialOf(&I), I.getOpcode());
+        Take(Context, I.isTerminator() ? Part::Terminator : Part::Instruction, From->serialOf(&I), opcodeOf(I));
     const Instruction *Terminator = Block.empty() || !Block.back().isTerminator() ? nullptr : &Block.back();
     if (!Terminator)
       continue;

@@ -1,7 +1,7 @@
 // Reads the IR where the C API can't, or takes three times as long.
 
+#include "opcodes.h"
 #include "reveal.h"
-#include "shim.h"
 
 #include "llvm/Analysis/LazyCallGraph.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -12,6 +12,7 @@
 
 #include <array>
 #include <deque>
+#include <utility>
 
 using namespace llvm;
 using namespace passtat;
@@ -59,6 +60,9 @@ struct Counter {
   }
 
   void finish() {
+#if LLVM_AT_LEAST(23)
+    Out->Opcodes[Branch] += std::exchange(Out->Opcodes[Instruction::UncondBr], 0);
+#endif
     Out->Opcodes[Instruction::Call] -= DebugIntrinsics;
     Out->Blocks = Blocks;
     Out->DebugIntrinsics = DebugIntrinsics;
@@ -148,7 +152,7 @@ void passtat_count_cold(const Function *F, Counts *Out) {
 }
 
 // 0 for a debug intrinsic.
-uint32_t passtat_opcode(const Instruction *I) { return isDebugIntrinsic(*I) ? 0 : I->getOpcode(); }
+uint32_t passtat_opcode(const Instruction *I) { return isDebugIntrinsic(*I) ? 0 : opcodeOf(*I); }
 
 const Function *passtat_function_of_loop(const Loop *L) { return L->getHeader()->getParent(); }
 
@@ -169,7 +173,7 @@ void passtat_blocks_around(const Loop *L, void (*Take)(void *, const BasicBlock 
 // Null for a number that is no opcode.
 const char *passtat_opcode_name(uint32_t Opcode) {
   bool Real = Opcode > 0 && Opcode < Instruction::OtherOpsEnd && Opcode != Instruction::UserOp1 &&
-              Opcode != Instruction::UserOp2;
+              Opcode != Instruction::UserOp2 && countedAs(Opcode) == Opcode;
   return Real ? Instruction::getOpcodeName(Opcode) : nullptr;
 }
 

@@ -1,7 +1,7 @@
 // Measures a function for `passtat investigate`, which judges what is odd. Each line has a feature's
 // name, its figure, a line number, a word of detail and a file, with tabs between them.
 
-#include "shim.h"
+#include "opcodes.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -126,7 +126,7 @@ void passtat_shapes(Function *F, TakeText Take, void *Context) {
     for (const Instruction &I : Block) {
       addInstruction(I, Layout, Found);
       if (!isa<DbgInfoIntrinsic>(I))
-        ++Length, Found.keepLargest("opcode", ++Opcodes[I.getOpcode()], nullptr, I.getOpcodeName());
+        ++Length, Found.keepLargest("opcode", ++Opcodes[opcodeOf(I)], nullptr, I.getOpcodeName());
     }
     const DILocation *At = placeOf(Block);
     Found.keepLargest("block", Length, At, is_contained(successors(&Block), &Block) ? "loops" : "");
