@@ -19,6 +19,12 @@ test:
 	@scripts/setup.sh test
 	cargo test
 
+# On any LLVM that has clang, opt and FileCheck, as in: make llvm-tests LLVM_CONFIG=llvm-config-16
+.PHONY: llvm-tests
+llvm-tests:
+	@test -n "$(LLVM_CONFIG)" || { echo "name an LLVM, as in: make llvm-tests LLVM_CONFIG=llvm-config-16" >&2; exit 2; }
+	TESTED_LLVM_CONFIG="$(LLVM_CONFIG)" cargo test --no-default-features --features cli --test llvm
+
 lint:
 	@scripts/setup.sh lint
 	cargo fmt --check

@@ -2,13 +2,55 @@
 
 mod common;
 
-use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
-use common::{ROOT, VERSIONS, command, plugin};
+use common::{ROOT, VERSIONS, command, plugin_for};
 use libtest_mimic::{Arguments, Failed, Trial};
 
+#[derive(Clone)]
+struct Llvm {
+    major: u32,
+    bin: PathBuf,
+}
+
+impl Llvm {
+    fn debian(major: u32) -> Self {
+        Self { major, bin: format!("/usr/lib/llvm-{major}/bin").into() }
+    }
+
+    fn named_by(config: &str) -> Self {
+        let ask = |option| {
+            let output = command(config).arg(option).output();
+            let output = output.unwrap_or_else(|error| panic!("cannot run {config}: {error}"));
+            String::from_utf8(output.stdout).unwrap().trim().to_owned()
+        };
+        let major = ask("--version").split('.').next().and_then(|major| major.parse().ok());
+        Self {
+            major: major.unwrap_or_else(|| panic!("{config} is not an llvm-config")),
+            bin: ask("--bindir").into(),
+        }
+    }
+
+    /// PATH for a test. A missing tool is an error, or another LLVM's would be tested in its place.
+    fn search_path(&self) -> Result<String, Failed> {
+        // conda-forge and Fedora keep FileCheck apart.
+        let directories = [self.bin.clone(), self.bin.with_file_name("libexec/llvm")];
+        for tool in ["clang", "opt", "FileCheck"] {
+            if !directories.iter().any(|directory| directory.join(tool).is_file()) {
+                return Err(format!("LLVM {} has no {tool} in {}", self.major, self.bin.display()).into());
+            }
+        }
+        Ok(env::join_paths(directories)?.display().to_string())
+    }
+}
+
 fn main() -> std::process::ExitCode {
+    // Not LLVM_CONFIG itself, which a developer may have set only to build with.
+    let llvms = match env::var("TESTED_LLVM_CONFIG") {
+        Ok(config) => vec![Llvm::named_by(&config)],
+        Err(_) => VERSIONS.map(Llvm::debian).into(),
+    };
     let mut trials = Vec::new();
     for entry in fs::read_dir(Path::new(ROOT).join("llvm-tests")).unwrap() {
         let path = entry.unwrap().path();
@@ -17,10 +59,10 @@ fn main() -> std::process::ExitCode {
         }
         let text = fs::read_to_string(&path).unwrap();
         let oldest: u32 = directives(&text, "SINCE:").next().map_or(0, |version| version.parse().unwrap());
-        for version in VERSIONS.into_iter().filter(|&version| version >= oldest) {
-            let (path, text) = (path.clone(), text.clone());
-            let name = format!("{}@{version}", path.file_name().unwrap().display());
-            trials.push(Trial::test(name, move || run(&path, &text, version)));
+        for llvm in llvms.iter().filter(|llvm| llvm.major >= oldest) {
+            let (path, text, llvm) = (path.clone(), text.clone(), llvm.clone());
+            let name = format!("{}@{}", path.file_name().unwrap().display(), llvm.major);
+            trials.push(Trial::test(name, move || run(&path, &text, &llvm)));
         }
     }
     trials.sort_by(|a, b| a.name().cmp(b.name()));
@@ -33,25 +75,26 @@ fn directives<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = &'a str>
         .map(str::trim)
 }
 
-fn run(path: &Path, text: &str, version: u32) -> Result<(), Failed> {
+fn run(path: &Path, text: &str, llvm: &Llvm) -> Result<(), Failed> {
     if directives(text, "RUN:").next().is_none() {
         return Err("the test has no RUN line".into());
     }
     let scratch = tempfile::tempdir()?;
-    let pointers = if version < 15 { "-opaque-pointers" } else { "" };
+    let tools = llvm.search_path()?;
+    let plugin = plugin_for(&llvm.bin.join("clang").to_string_lossy());
+    let pointers = if llvm.major < 15 { "-opaque-pointers" } else { "" };
     for line in directives(text, "RUN:") {
         let script = line
             .replace("%opt", &format!("opt {pointers} -load-pass-plugin=\"$PLUGIN\" -disable-output"))
             .replace("%clang", "clang -fpass-plugin=\"$PLUGIN\"")
             .replace("%log", "cat passtat-out/*statistics.log")
             .replace("%s", "\"$TEST\"");
-        let script = format!(
-            "set -euo pipefail; PATH=/usr/lib/llvm-{version}/bin:$PATH; test -x /usr/lib/llvm-{version}/bin/FileCheck; {script}"
-        );
+        let script = format!("set -euo pipefail; PATH=$TOOLS:$PATH; {script}");
         let mut shell = command("bash");
         let output = shell
             .args(["-c", &script])
-            .env("PLUGIN", plugin(version))
+            .env("TOOLS", &tools)
+            .env("PLUGIN", &plugin)
             .env("TEST", path)
             .current_dir(&scratch)
             .output()?;

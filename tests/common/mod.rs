@@ -42,14 +42,14 @@ pub fn command(program: &str) -> Command {
     command
 }
 
-/// The plugin for one LLVM, from the command's cache.
-pub fn plugin(version: u32) -> String {
-    static BUILT: Mutex<BTreeMap<u32, String>> = Mutex::new(BTreeMap::new());
+/// The plugin for one compiler, from the command's cache.
+pub fn plugin_for(compiler: &str) -> String {
+    static BUILT: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
     let mut built = BUILT.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
     let build = || {
-        let output = command(PASSTAT).args(["plugin", "--cc", &format!("clang-{version}")]).output().unwrap();
+        let output = command(PASSTAT).args(["plugin", "--cc", compiler]).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     };
-    built.entry(version).or_insert_with(build).clone()
+    built.entry(compiler.to_owned()).or_insert_with(build).clone()
 }

@@ -62,7 +62,7 @@ fn a_plugin_for_another_llvm_names_both_and_lets_the_compile_succeed() {
     for host in VERSIONS {
         for built_for in VERSIONS.into_iter().filter(|&other| other != host) {
             let place = Place::on(host);
-            let plugin = crate::common::plugin(built_for);
+            let plugin = plugin(built_for);
             let ran = place
                 .write("a.c", SOURCE)
                 .run(&format!("clang -O2 -fpass-plugin={plugin} -c a.c; test -s a.o"));

@@ -11,13 +11,17 @@ use serde_json::Value as Json;
 use tempfile::TempDir;
 
 pub use crate::common::{ROOT, VERSIONS};
-use crate::common::{command, plugin};
+use crate::common::{command, plugin_for};
 
 static INPUTS: LazyLock<String> = LazyLock::new(|| {
     let output = command("bash").arg(format!("{ROOT}/scripts/inputs.sh")).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap().trim().to_owned()
 });
+
+pub fn plugin(version: u32) -> String {
+    plugin_for(&format!("clang-{version}"))
+}
 
 pub struct Ran {
     pub status: i32,
