@@ -1,4 +1,5 @@
 ; AArch64 has no valid cost for a vector of this type.
+; TARGET: AArch64
 ; RUN: PASSTAT_COLLECT=+sizes %opt -passes=no-op-module %s
 ; RUN: %log | FileCheck %s
 

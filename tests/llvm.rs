@@ -12,13 +12,10 @@ use libtest_mimic::{Arguments, Failed, Trial};
 struct Llvm {
     major: u32,
     bin: PathBuf,
+    targets: String,
 }
 
 impl Llvm {
-    fn debian(major: u32) -> Self {
-        Self { major, bin: format!("/usr/lib/llvm-{major}/bin").into() }
-    }
-
     fn named_by(config: &str) -> Self {
         let ask = |option| {
             let output = command(config).arg(option).output();
@@ -29,6 +26,7 @@ impl Llvm {
         Self {
             major: major.unwrap_or_else(|| panic!("{config} is not an llvm-config")),
             bin: ask("--bindir").into(),
+            targets: ask("--targets-built"),
         }
     }
 
@@ -49,7 +47,7 @@ fn main() -> std::process::ExitCode {
     // Not LLVM_CONFIG itself, which a developer may have set only to build with.
     let llvms = match env::var("TESTED_LLVM_CONFIG") {
         Ok(config) => vec![Llvm::named_by(&config)],
-        Err(_) => VERSIONS.map(Llvm::debian).into(),
+        Err(_) => VERSIONS.map(|major| Llvm::named_by(&format!("llvm-config-{major}"))).into(),
     };
     let mut trials = Vec::new();
     for entry in fs::read_dir(Path::new(ROOT).join("llvm-tests")).unwrap() {
@@ -62,7 +60,10 @@ fn main() -> std::process::ExitCode {
         for llvm in llvms.iter().filter(|llvm| llvm.major >= oldest) {
             let (path, text, llvm) = (path.clone(), text.clone(), llvm.clone());
             let name = format!("{}@{}", path.file_name().unwrap().display(), llvm.major);
-            trials.push(Trial::test(name, move || run(&path, &text, &llvm)));
+            let is_built = |target| llvm.targets.split(' ').any(|built| built == target);
+            let lacks_a_target = !directives(&text, "TARGET:").all(is_built);
+            trials
+                .push(Trial::test(name, move || run(&path, &text, &llvm)).with_ignored_flag(lacks_a_target));
         }
     }
     trials.sort_by(|a, b| a.name().cmp(b.name()));
