@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use crate::abi::LAYOUT;
-use crate::llvm::{Llvm, major_of};
+use crate::llvm::{Llvm, NEWEST_TESTED, major_of};
 
 const SOURCES: [&str; 8] = [
     "callbacks.cpp",
@@ -39,8 +39,15 @@ pub fn compile() -> Result<(), String> {
     build.cpp(true).std("c++17").debug(false).opt_level(2);
     // LLVM's headers are not ours to keep free of warnings.
     build.flag("-isystem").flag(&llvm.include_dir);
-    for define in llvm.query("--cxxflags")?.split_whitespace().filter(|flag| flag.starts_with("-D")) {
+    let flags = llvm.query("--cxxflags")?;
+    for define in flags.split_whitespace().filter(|flag| flag.starts_with("-D")) {
         build.flag(define);
+    }
+    // We hand the host standard containers, so we need its library, which it has loaded, and which g++ can't use.
+    if flags.split_whitespace().any(|flag| flag == "-stdlib=libc++") {
+        let beside = Path::new(&llvm.query("--bindir")?).join("clang++");
+        build.compiler(if beside.is_file() { beside } else { "clang++".into() });
+        build.flag("-stdlib=libc++").cpp_link_stdlib(None);
     }
     // rustc's LLVM has no type information for ours to refer to.
     build.flag("-fno-rtti").flag("-fno-exceptions").flag("-fvisibility-inlines-hidden");
@@ -51,6 +58,11 @@ pub fn compile() -> Result<(), String> {
     build.warnings_into_errors(env::var_os("PASSTAT_WERROR").is_some());
     build.include(write_layout_checks()?);
     let (shim, failed) = (Path::new("src/plugin/shim"), |error| {
+        if major_of(&llvm.version) > Some(NEWEST_TESTED) {
+            return format!(
+                "the C++ shim, which is tested up to LLVM {NEWEST_TESTED}, did not compile: try a newer passtat"
+            );
+        }
         format!("the C++ shim did not compile (is g++ installed?): {error}")
     });
     for object in build.clone().file(shim.join("on_load.cpp")).try_compile_intermediates().map_err(failed)? {

@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 use passtat::format::hosts::HostKind;
 
 use super::compiler::{Compiler, kind_of};
-use super::llvm::SUPPORTED;
+use super::llvm::{OLDEST, majors_on_path};
 
 const COMPILER_VARIABLES: [&str; 4] = ["CC", "CXX", "CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER"];
 const CACHES: [&str; 2] = ["ccache", "sccache"];
@@ -103,7 +103,7 @@ fn file_name(word: &str) -> &str {
 pub fn clang_on_path() -> Option<Compiler> {
     let names = ["clang".to_owned(), "cc".to_owned()]
         .into_iter()
-        .chain(SUPPORTED.rev().map(|major| format!("clang-{major}")));
+        .chain(majors_on_path(&["clang"]).into_iter().map(|major| format!("clang-{major}")));
     names
         .filter_map(|name| Compiler::identify(name).ok())
         .find(|compiler| compiler.host.kind == HostKind::Driver)
@@ -116,9 +116,9 @@ pub fn has_old_clang() -> bool {
             which::which(name).ok().and_then(|program| fs::canonicalize(program).ok()).unwrap_or_default();
         let mut versions =
             real.iter().filter_map(|part| part.to_str()?.rsplit_once('-')?.1.parse::<u32>().ok());
-        versions.next_back().is_some_and(|major| major < *SUPPORTED.start())
+        versions.next_back().is_some_and(|major| major < OLDEST)
     };
-    (9..*SUPPORTED.start()).map(|major| format!("clang-{major}")).chain(["clang".into()]).any(is_old)
+    (9..OLDEST).map(|major| format!("clang-{major}")).chain(["clang".into()]).any(is_old)
 }
 
 /// The compiler of `--cc`, else of `CC`, else from PATH.

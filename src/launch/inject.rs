@@ -14,9 +14,9 @@ use tempfile::TempDir;
 use super::compiler::{Compiler, kind_of};
 use super::discover::{self, Clues};
 use super::gaps::Omission;
-use super::llvm::SUPPORTED;
+use super::llvm::OLDEST;
 use super::loading::{self, CLANG_EDITS, OWN_CLANG_EDITS};
-use super::service::Service;
+use super::service::{Service, fit_of_linker};
 use super::toolchains::Fit;
 use super::{cache, ccache, linker, probe, request, rustc, tools};
 
@@ -103,10 +103,11 @@ impl Injection {
                 let words: Vec<String> =
                     command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
                 self.service.knowledge().omissions.extend(linker::thin_lto_cache(&words));
-                let fit = Fit::of_linker(&tool.path, &[]);
+                let fit = fit_of_linker(&tool.path, &[]);
                 fit.plugin.ok_or_else(|| anyhow!(fit.problem.unwrap_or_default()))
             }
-            _ => cache::plugin_for(&tool),
+            _ => cache::plugin_for(&tool)
+                .and_then(|plugin| probe::if_untested(&tool, &plugin).map(|()| plugin)),
         };
         match plugin {
             Ok(plugin) => self.options.push(tool.load_option(&plugin)),
@@ -131,7 +132,7 @@ impl Injection {
         let fit = named.as_deref().map(Fit::of_compiler).unwrap_or_default();
         self.named = named.clone().filter(|_| fit.major > 0).or(self.named.take());
         self.no_clang = fit.problem;
-        let suits_old_clangs = (1..*SUPPORTED.start()).contains(&fit.major) || discover::has_old_clang();
+        let suits_old_clangs = (1..OLDEST).contains(&fit.major) || discover::has_old_clang();
         let theirs = env::var_os(OWN_CLANG_EDITS).or(env::var_os(CLANG_EDITS)).unwrap_or_default();
         let [loader, linkers] = [loading::loader()?, linker::stand_ins()?]
             .map(|path| cache::without_spaces(path, self.scratch.path()));

@@ -1,11 +1,13 @@
 //! Finds an LLVM's headers. `build.rs` includes this file too, so it uses `std` alone.
 
-use std::ops::RangeInclusive;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-pub const SUPPORTED: RangeInclusive<u32> = 14..=22;
+pub const OLDEST: u32 = 14;
+/// A later one is not refused: its plugin is built and tried.
+pub const NEWEST_TESTED: u32 = 22;
 
 /// An installed LLVM that the plugin can be built for.
 #[derive(Clone, Debug)]
@@ -24,13 +26,16 @@ impl Llvm {
         for tool in ["clang", "opt"].into_iter().filter_map(on_path) {
             let banner = output_of(&tool, "--version").unwrap_or_default();
             let major = version_after(&banner, "version ").and_then(major_of);
-            if let Some(major) = major.filter(|major| SUPPORTED.contains(major)) {
+            if let Some(major) = major.filter(|&major| major >= OLDEST) {
                 return Self::matching(major, &tool);
             }
         }
-        let installed = SUPPORTED.rev().flat_map(versioned_configs).chain(on_path("llvm-config"));
+        // Any will do here, so one that is known to build comes before a newer one.
+        let mut majors = installed_majors();
+        majors.sort_by_key(|&major| major > NEWEST_TESTED);
+        let installed = majors.into_iter().flat_map(versioned_configs).chain(on_path("llvm-config"));
         installed.filter_map(|config| Self::at(&config).ok()).next().ok_or_else(|| {
-            format!("found no LLVM headers: {}, or set LLVM_CONFIG", install_hint(*SUPPORTED.end()))
+            format!("found no LLVM headers: {}, or set LLVM_CONFIG", install_hint(NEWEST_TESTED))
         })
     }
 
@@ -78,11 +83,35 @@ pub fn major_of(version: &str) -> Option<u32> {
 }
 
 fn check_supported(major: u32) -> Result<(), String> {
-    if SUPPORTED.contains(&major) {
+    if major >= OLDEST {
         return Ok(());
     }
-    let (oldest, newest) = SUPPORTED.into_inner();
-    Err(format!("LLVM {major} is not supported: use a compiler with LLVM {oldest} to {newest}"))
+    Err(format!("LLVM {major} is too old: use a compiler with LLVM {OLDEST} or later"))
+}
+
+/// The versions that end the names of files on PATH, as in `clang-19` and `opt-19`, the newest first.
+pub fn majors_on_path(names: &[&str]) -> Vec<u32> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    majors_in(env::split_paths(&path), names)
+}
+
+/// Debian's are found even with no link on PATH.
+fn installed_majors() -> Vec<u32> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    majors_in(env::split_paths(&path).chain(["/usr/lib".into()]), &["llvm-config", "llvm"])
+}
+
+fn majors_in(directories: impl Iterator<Item = PathBuf>, names: &[&str]) -> Vec<u32> {
+    // /bin is often /usr/bin again.
+    let directories: BTreeSet<_> =
+        directories.filter_map(|directory| fs::canonicalize(directory).ok()).collect();
+    let files = directories.iter().filter_map(|directory| fs::read_dir(directory).ok()).flatten().flatten();
+    let majors = files.filter_map(|file| {
+        let file = file.file_name();
+        let (name, major) = file.to_str()?.rsplit_once('-')?;
+        major.parse().ok().filter(|&major| major >= OLDEST && names.contains(&name))
+    });
+    BTreeSet::from_iter(majors).into_iter().rev().collect()
 }
 
 fn install_hint(major: u32) -> String {
@@ -110,7 +139,7 @@ fn output_of(program: &Path, option: &str) -> Result<String, String> {
         }
         Ok(output) => Err(format!("`{shown} {option}` failed ({})", output.status)),
         Err(error) => {
-            let hint = install_hint(*SUPPORTED.end());
+            let hint = install_hint(NEWEST_TESTED);
             Err(format!("cannot run {shown} ({error}): correct the name, or {hint}"))
         }
     }

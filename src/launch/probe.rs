@@ -11,7 +11,10 @@ use passtat::format::hosts::HostKind;
 use passtat::format::{Log, StepFile, names};
 
 use super::compiler::{Compiler, output};
+use super::llvm::NEWEST_TESTED;
 use super::{cache, loading};
+
+const C_SOURCE: &str = "int probe(int x) { return x + 1; }\n";
 
 /// Returns the number of passes that the log holds.
 pub fn compile_with(compiler: &Compiler, plugin: &Path) -> Result<usize> {
@@ -22,7 +25,7 @@ pub fn compile_with(compiler: &Compiler, plugin: &Path) -> Result<usize> {
     let ir =
         |count| String::from_iter((0..count).map(|n| format!("define void @f{n}() {{\n  ret void\n}}\n")));
     let (file, source, options): (_, &str, &[&str]) = match compiler.host.kind {
-        HostKind::Driver => ("probe.c", "int probe(int x) { return x + 1; }\n", &["-O1", "-c"]),
+        HostKind::Driver => ("probe.c", C_SOURCE, &["-O1", "-c"]),
         HostKind::Fortran => ("probe.f90", "subroutine probe\nend\n", &["-O1", "-c"]),
         HostKind::Tool if compiler.host.runs_optimizer => {
             ("probe.ll", &ir(1), &["-passes=dce", "-disable-output"])
@@ -43,8 +46,43 @@ pub fn compile_with(compiler: &Compiler, plugin: &Path) -> Result<usize> {
     }
     command.args(options).arg(scratch.path().join(file));
     command.arg("-o").arg(scratch.path().join("probe.o")).stdin(Stdio::null());
+    passes_of(&mut command, compiler, scratch.path())
+}
+
+/// For the tools and linkers that are otherwise trusted with their plugin, which saves time. A plugin
+/// that builds for an LLVM newer than we know may still crash in it.
+pub fn if_untested(tool: &Compiler, plugin: &Path) -> Result<()> {
+    match tool.host.kind {
+        _ if tool.major <= NEWEST_TESTED => Ok(()),
+        HostKind::Linker => link_with(tool, plugin),
+        _ => compile_with(tool, plugin).map(drop),
+    }
+}
+
+fn link_with(lld: &Compiler, plugin: &Path) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let names = [
+        fs::canonicalize(&lld.path)?.with_file_name("clang"),
+        format!("clang-{}", lld.major).into(),
+        "clang".into(),
+    ];
+    let clang = names.iter().find_map(|name| which::which(name).ok());
+    let clang =
+        clang.with_context(|| format!("found no clang to try the plugin of {} with", lld.path.display()))?;
+    fs::write(scratch.path().join("probe.c"), C_SOURCE)?;
+    let mut compile = Command::new(clang);
+    compile.args(["-O1", "-flto", "-fPIC", "-c", "probe.c"]).current_dir(&scratch);
+    output(compile.env("CCACHE_DISABLE", "1").env_remove(loading::CLANG_EDITS))?;
+    let mut link = Command::new(&lld.path);
+    link.arg(lld.load_option(plugin)).arg("-shared").arg(scratch.path().join("probe.o"));
+    link.arg("-o").arg(scratch.path().join("probe.so")).stdin(Stdio::null());
+    passes_of(&mut link, lld, scratch.path()).map(drop)
+}
+
+/// Runs a command that loads the plugin, and counts the passes in its log.
+fn passes_of(command: &mut Command, compiler: &Compiler, scratch: &Path) -> Result<usize> {
     command
-        .env(names::DIR, scratch.path())
+        .env(names::DIR, scratch)
         .env(names::COLLECT, "passes,backend")
         .env(names::MODULE, "")
         .env(names::UNIQUE, "");
@@ -53,13 +91,20 @@ pub fn compile_with(compiler: &Compiler, plugin: &Path) -> Result<usize> {
     let output = command.output().with_context(|| format!("cannot run {shown}"))?;
     let said = String::from_utf8_lossy(&output.stderr);
     let said = said.lines().next().unwrap_or("it says nothing").trim_start_matches("passtat: ");
+    if !output.status.success() && compiler.major > NEWEST_TESTED {
+        bail!(
+            "{shown} fails with the plugin ({said}). It has LLVM {}, and this passtat is tested up to \
+             {NEWEST_TESTED}: try a newer passtat, or a distribution's compiler",
+            compiler.major
+        );
+    }
     if !output.status.success() {
         bail!(
             "{shown} can't load the plugin ({said}). A statically linked or vendor build often can't: \
              use a distribution's, or one from LLVM's own packages"
         );
     }
-    let log = fs::read(scratch.path().join("statistics.log"));
+    let log = fs::read(scratch.join("statistics.log"));
     let log = log.ok().with_context(|| format!("{shown} compiled, but the plugin left no log ({said})"))?;
     Ok(Log::parse(&log)?.passes.len())
 }

@@ -8,10 +8,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::thread;
 
+use super::compiler::Compiler;
 use super::gaps::Omission;
+use super::llvm::NEWEST_TESTED;
 use super::request::{self, SOCKET};
 use super::toolchains::Fit;
-use super::{cache, cargo, loading};
+use super::{cache, cargo, loading, probe};
 
 #[derive(Default)]
 pub struct Knowledge {
@@ -72,7 +74,7 @@ impl Service {
                 Some(vec![loader.ok()?.into(), self.fit(path).plugin?.into()])
             }
             "linker" => {
-                let fit = Fit::of_linker(path, rest);
+                let fit = fit_of_linker(path, rest);
                 self.knowledge().linker_problems.extend(fit.problem);
                 Some(vec![fit.plugin?.into()])
             }
@@ -102,5 +104,15 @@ impl Service {
             |problem| Omission::unrecorded(format!("headers and templates were not recorded: {problem}"));
         self.knowledge().omissions.extend(fit.front_end_problem.as_ref().map(no_front_end));
         fit
+    }
+}
+
+/// A linker that can't load its plugin fails the link, so one of an untested LLVM is tried first.
+pub fn fit_of_linker(linker: &Path, flavour: &[OsString]) -> Fit {
+    let fit = Fit::of_linker(linker, flavour);
+    let Some(plugin) = fit.plugin.as_ref().filter(|_| fit.major > NEWEST_TESTED) else { return fit };
+    match Compiler::identify(linker).and_then(|linker| probe::if_untested(&linker, plugin)) {
+        Ok(()) => fit,
+        Err(error) => Fit { plugin: None, problem: Some(format!("{error:#}")), ..fit },
     }
 }

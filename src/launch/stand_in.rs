@@ -8,7 +8,7 @@ use std::{env, fs, io};
 use anyhow::Result;
 
 use super::cache;
-use super::llvm::SUPPORTED;
+use super::llvm::majors_on_path;
 
 /// A directory in which this program has the names. It stays, as CMake may store its path.
 pub fn directory(kind: &str, names: impl IntoIterator<Item = String>) -> Result<PathBuf> {
@@ -27,7 +27,9 @@ pub fn directory(kind: &str, names: impl IntoIterator<Item = String>) -> Result<
 
 /// Those of the names that are on PATH, with or without a version.
 pub fn on_path(names: &[&str]) -> Vec<String> {
-    let versioned = |name| SUPPORTED.map(move |major| format!("{name}-{major}")).chain([String::from(name)]);
+    let majors = majors_on_path(names);
+    let versioned =
+        |name| majors.iter().map(move |major| format!("{name}-{major}")).chain([String::from(name)]);
     names.iter().copied().flat_map(versioned).filter(|name| which::which(name).is_ok()).collect()
 }
 

@@ -144,7 +144,7 @@ fn the_doctor_says_what_to_mend() {
         )
     };
     for (banner, advice) in [
-        ("clang version 13.0.1", "LLVM 14 to 22"),
+        ("clang version 13.0.1", "LLVM 14 or later"),
         ("clang version 17.0.6", "llvm-17-dev"),
         ("Apple clang version 15.0.0", "Apple"),
         ("Vendor clang version 22.1.0", "statically linked or vendor"),
