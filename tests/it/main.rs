@@ -25,6 +25,7 @@ mod investigate;
 mod layers;
 mod limits;
 mod names;
+mod newer;
 mod own_pass;
 mod ranking;
 mod released;
