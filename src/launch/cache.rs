@@ -99,7 +99,10 @@ pub fn add_clang_library(plugin: &Path, llvm: &Llvm) -> Result<()> {
         );
         sources.iter().try_for_each(|(name, bytes)| fs::write(workshop.join(name), bytes))?;
         let defines = llvm.query("--cxxflags").map_err(anyhow::Error::msg)?;
-        let mut compile = Command::new("c++");
+        // clang's classes hold standard containers, and g++ can't use libc++'s.
+        let libcxx = defines.split_whitespace().find(|flag| *flag == "-stdlib=libc++");
+        let mut compile = Command::new(if libcxx.is_some() { "clang++" } else { "c++" });
+        compile.args(libcxx);
         compile.current_dir(&workshop).env_remove("CCC_OVERRIDE_OPTIONS").arg("-isystem").arg(include_dir);
         compile.args(defines.split_whitespace().filter(|flag| flag.starts_with("-D")));
         compile.args([

@@ -7,18 +7,18 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use passtat::format::hosts::HostKind;
 use tempfile::TempDir;
 
 use super::compiler::{Compiler, kind_of};
 use super::discover::{self, Clues};
 use super::gaps::Omission;
-use super::llvm::SUPPORTED;
+use super::llvm::OLDEST;
 use super::loading::{self, CLANG_EDITS, OWN_CLANG_EDITS};
 use super::service::Service;
 use super::toolchains::Fit;
-use super::{cache, ccache, linker, prebuilt, probe, request, rustc, tools};
+use super::{cache, ccache, linker, probe, request, rustc, tools};
 
 /// A socket's path has at most 107 bytes.
 const LONGEST_TEMPORARY_DIRECTORY: usize = 80;
@@ -98,22 +98,15 @@ impl Injection {
 
     fn add_tool(&mut self, program: &OsStr, command: &[OsString]) -> Result<()> {
         let tool = Compiler::identify(program)?;
-        let plugin = match tool.host.kind {
-            HostKind::Linker => {
-                let words: Vec<String> =
-                    command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-                self.service.knowledge().omissions.extend(linker::thin_lto_cache(&words));
-                let fit = Fit::of_linker(&tool.path, &[]);
-                fit.plugin.ok_or_else(|| anyhow!(fit.problem.unwrap_or_default()))
-            }
-            _ => prebuilt::plugin_for(&tool),
+        let fit = if tool.host.kind == HostKind::Linker {
+            let words = Vec::from_iter(command.iter().map(|word| word.to_string_lossy().into_owned()));
+            self.service.knowledge().omissions.extend(linker::thin_lto_cache(&words));
+            Fit::of_linker(&tool.path, &[])
+        } else {
+            Fit::of_compiler(&tool.path)
         };
-        match plugin {
-            Ok(plugin) => self.options.push(tool.load_option(&plugin)),
-            Err(error) => {
-                _ = self.service.knowledge().omissions.insert(Omission::unrecorded(format!("{error:#}")))
-            }
-        }
+        self.options.extend(fit.plugin.map(|plugin| tool.load_option(&plugin)));
+        self.service.knowledge().omissions.extend(fit.problem.map(Omission::unrecorded));
         self.named = Some(tool.path);
         Ok(())
     }
@@ -131,7 +124,7 @@ impl Injection {
         let fit = named.as_deref().map(Fit::of_compiler).unwrap_or_default();
         self.named = named.clone().filter(|_| fit.major > 0).or(self.named.take());
         self.no_clang = fit.problem;
-        let suits_old_clangs = (1..*SUPPORTED.start()).contains(&fit.major) || discover::has_old_clang();
+        let suits_old_clangs = (1..OLDEST).contains(&fit.major) || discover::has_old_clang();
         let theirs = env::var_os(OWN_CLANG_EDITS).or(env::var_os(CLANG_EDITS)).unwrap_or_default();
         let [loader, linkers] = [loading::loader()?, linker::stand_ins()?]
             .map(|path| cache::without_spaces(path, self.scratch.path()));

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use passtat::format::hosts::HostKind;
 use passtat::format::names::CLANG_LIBRARY;
 
 use super::cache::{self, LIBRARY};
@@ -67,11 +66,8 @@ fn adopt(directory: &Path, compiler: &Compiler) -> Result<PathBuf> {
     if plugin.is_file() {
         return Ok(plugin);
     }
-    // A linker needs bitcode for a trial, so the clang that was built with it stands in.
-    let its_clang = || Compiler::identify(fs::canonicalize(&compiler.path)?.with_file_name("clang"));
-    let host = if compiler.host.kind == HostKind::Linker { its_clang()? } else { compiler.clone() };
     let scratch = tempfile::tempdir()?;
-    probe::compile_with(&host, &cache::without_spaces(original.clone(), scratch.path())?)?;
+    probe::compile_with(compiler, &cache::without_spaces(original.clone(), scratch.path())?)?;
     if let Ok(library) = fs::read(directory.join(CLANG_LIBRARY)) {
         cache::install(&library, &plugin.with_file_name(CLANG_LIBRARY))?;
     }

@@ -13,6 +13,7 @@ use passtat::format::names::CLANG_LIBRARY;
 use serde::{Deserialize, Serialize};
 
 use super::compiler::{Compiler, kind_of, output};
+use super::llvm::NEWEST_TESTED;
 use super::{cache, prebuilt, probe};
 
 /// What one program gets.
@@ -55,7 +56,12 @@ impl Fit {
                 let shown = format!("{} {}", program.display(), flavour.display());
                 bail!("{} can't load plugins, which only the ELF linker does, from LLVM 15", shown.trim());
             }
-            prebuilt::plugin_for(linker)
+            let plugin = prebuilt::plugin_for(linker)?;
+            // A trial takes a clang, so it is made only where there is a doubt.
+            if linker.major > NEWEST_TESTED {
+                probe::compile_with(linker, &plugin)?;
+            }
+            Ok(plugin)
         };
         remembered(program, flavour, || Self::found_by(program, plugin))
     }
