@@ -6,6 +6,7 @@ pub mod explorer;
 pub mod frontend;
 pub mod lasting;
 pub mod opcodes;
+pub mod packed;
 pub mod size;
 pub mod statistics;
 pub mod time;

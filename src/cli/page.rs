@@ -18,7 +18,7 @@ use crate::analysis::size::rankings::Sizes;
 use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::stacks::pass_of;
 use crate::analysis::time::steps::Load;
-use crate::analysis::time::totals::{Times, Totals};
+use crate::analysis::time::totals::{SmallTotals, Times};
 use crate::launch::quoted;
 use crate::logs::filter::{ActiveFilter, Filter};
 use crate::logs::recording::{ModuleLog, Recording};
@@ -47,7 +47,7 @@ pub struct Page<'a> {
     outputs: Outputs,
     lines: Lines,
     flames: Flames,
-    instances: Vec<Totals>,
+    instances: Vec<SmallTotals>,
     is_rust: bool,
 }
 

@@ -9,7 +9,7 @@ use crate::analysis::size::causes::Histories;
 use crate::analysis::size::lines::Lines;
 use crate::analysis::size::outputs::Outputs;
 use crate::analysis::size::rankings::Sizes;
-use crate::analysis::time::totals::Times;
+use crate::analysis::time::totals::{Depth, Times};
 use crate::logs::filter::Filter;
 use crate::logs::names::miss;
 use crate::logs::symbols;
@@ -56,7 +56,7 @@ enum By {
 pub fn execute(Arguments { places, by, instances, top, scope, output }: &Arguments) -> Result<()> {
     let (filter, mut warnings) = (scope.filter(None), Warnings::default());
     let (mut histories, mut times, mut is_rust) =
-        (Histories::default(), Times::new(&Filter::default(), false), false);
+        (Histories::default(), Times::down_to(Depth::Files, &Filter::default()), false);
     let mut recording = input::visit(&places.paths(), |entry| {
         histories.add(entry);
         times.add(entry);

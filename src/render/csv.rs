@@ -8,13 +8,20 @@ use crate::logs::csv_output::inert;
 pub fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
     let is_main = |key| document.csv_table.is_none_or(|main| main == key);
     let Some(table) = document.tables().find(|table| is_main(table.key)) else { return Ok(()) };
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(table.for_programs().map(|column| &column.key))?;
-    for row in 0..table.rows {
-        writer.write_record(table.for_programs().map(|column| cell(&column.values[row])))?;
+    let mut writer = csv::Writer::from_writer(out);
+    writer.write_record(table.for_programs().map(|column| &column.key)).map_err(unwrapped)?;
+    for values in table.records() {
+        writer.write_record(values.iter().map(cell)).map_err(unwrapped)?;
     }
-    // The csv crate would hide a closed pipe inside an error of its own.
-    out.write_all(&writer.into_inner().map_err(|error| error.into_error())?)
+    writer.flush()
+}
+
+/// The csv crate hides a closed pipe inside an error of its own.
+fn unwrapped(error: csv::Error) -> io::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => error.into(),
+    }
 }
 
 fn cell(value: &Value) -> String {

@@ -3,69 +3,11 @@
 use serde_json::{Map, Value as Json};
 
 use super::units;
+pub use super::value::Value;
+use super::value::Values;
 use crate::analysis::time::Time;
 use crate::analysis::{Outcome, Sum};
-
-#[derive(Clone, PartialEq)]
-pub enum Value {
-    Empty,
-    Text(String),
-    Whole(Sum),
-    /// A figure that rests on few samples.
-    Rough(Sum),
-    Real(f64),
-    Flag(bool),
-    /// For a column of mixed units: the text that people see, and the figure that it sorts by.
-    Formatted(String, f64),
-}
-
-macro_rules! value_from {
-    ($($type:ty => $make:expr,)*) => {
-        $(impl From<$type> for Value {
-            fn from(value: $type) -> Self {
-                $make(value)
-            }
-        })*
-    };
-}
-
-value_from! {
-    String => Value::Text,
-    &String => |text: &String| Value::Text(text.clone()),
-    &str => |text: &str| Value::Text(text.to_owned()),
-    Sum => Value::Whole,
-    u64 => |figure: u64| Value::Whole(figure.into()),
-    i64 => |figure: i64| Value::Whole(figure.into()),
-    usize => |figure: usize| Value::Whole(figure as Sum),
-    f64 => |figure: f64| if figure.is_finite() { Value::Real(figure) } else { Value::Empty },
-    bool => Value::Flag,
-}
-
-impl<T: Into<Value>> From<Option<T>> for Value {
-    fn from(value: Option<T>) -> Self {
-        value.map_or(Self::Empty, Into::into)
-    }
-}
-
-impl Value {
-    pub fn figure(&self) -> Option<f64> {
-        match *self {
-            Self::Whole(figure) | Self::Rough(figure) => Some(figure as f64),
-            Self::Real(figure) | Self::Formatted(_, figure) => Some(figure),
-            _ => None,
-        }
-    }
-
-    pub fn json(&self) -> Json {
-        match self {
-            Self::Empty => Json::Null,
-            Self::Text(text) => text.as_str().into(),
-            Self::Whole(figure) | Self::Rough(figure) => serde_json::Number::from_i128(*figure).into(),
-            Self::Real(figure) | Self::Formatted(_, figure) => (*figure).into(),
-            Self::Flag(flag) => (*flag).into(),
-        }
-    }
-}
+use crate::logs::names::{Id, Names};
 
 /// How people are shown a column. Programs get the raw figures.
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -89,7 +31,8 @@ impl Unit {
     pub fn show(self, value: &Value) -> String {
         let whole = match value {
             Value::Empty => return String::new(),
-            Value::Text(text) | Value::Formatted(text, _) => return super::visible(text),
+            Value::Text(text) => return super::visible(text),
+            Value::Formatted(text, _) => return super::visible(text),
             Value::Flag(flag) => return if *flag { "yes" } else { "no" }.to_owned(),
             Value::Rough(figure) => return format!("~{}", self.show(&Value::Whole(*figure))),
             Value::Whole(figure) => *figure,
@@ -115,7 +58,7 @@ pub struct Column {
     /// Empty for a column that only programs get.
     pub title: &'static str,
     pub unit: Unit,
-    pub values: Vec<Value>,
+    pub values: Values,
     pub total: Value,
 }
 
@@ -123,7 +66,7 @@ impl Column {
     /// The cells as people see them, with bars of at most `bar_width` characters.
     pub fn cells(&self, bar_width: usize) -> Vec<String> {
         if self.unit != Unit::Bar {
-            return self.values.iter().map(|value| self.unit.show(value)).collect();
+            return self.values.iter().map(|value| self.unit.show(&value)).collect();
         }
         let sizes = || self.values.iter().map(|value| value.figure().unwrap_or(0.0).abs());
         let largest = sizes().fold(f64::MIN_POSITIVE, f64::max);
@@ -180,6 +123,12 @@ impl Table {
 
     pub fn for_programs(&self) -> impl Iterator<Item = &Column> {
         self.columns.iter().filter(|column| !column.key.is_empty())
+    }
+
+    /// Each row's values, in the order of `for_programs`.
+    pub fn records(&self) -> impl Iterator<Item = Vec<Value>> {
+        let mut columns = Vec::from_iter(self.for_programs().map(|column| column.values.iter()));
+        (0..self.rows).map(move |_| columns.iter_mut().filter_map(Iterator::next).collect())
     }
 
     /// Programs still get the empty list.
@@ -241,6 +190,19 @@ impl<'a, R> Builder<'a, R> {
         self.column(key, "", Unit::Text, value)
     }
 
+    /// As `data`, for texts that are among `names`.
+    pub fn names(mut self, key: &str, names: &Names, id: impl Fn(&'a R) -> Id) -> Self {
+        let values = Values::of_names(names, self.rows[..self.table.rows].iter().map(id));
+        self.table.columns.push(Column {
+            key: key.to_owned(),
+            title: "",
+            unit: Unit::Text,
+            values,
+            total: Value::Empty,
+        });
+        self
+    }
+
     /// As `data`, behind the columns of earlier releases.
     pub fn data_at_the_end<V: Into<Value>>(self, key: &str, value: impl Fn(&'a R) -> V) -> Self {
         let mut builder = self.data(key, value);
@@ -271,11 +233,11 @@ impl<'a, R> Builder<'a, R> {
     /// Marks some figures of the last column as rough.
     pub fn rough_if(mut self, is_rough: impl Fn(&'a R) -> bool) -> Self {
         let values = &mut self.table.columns.last_mut().expect("a column comes first").values;
-        for (value, _) in values.iter_mut().zip(self.rows).filter(|(_, row)| is_rough(row)) {
-            if let Value::Whole(figure) = *value {
-                *value = Value::Rough(figure);
-            }
-        }
+        let marked = values.iter().zip(self.rows).map(|(value, row)| match value {
+            Value::Whole(figure) if is_rough(row) => Value::Rough(figure),
+            value => value,
+        });
+        *values = marked.collect();
         self
     }
 
@@ -299,6 +261,12 @@ impl<'a, R> Builder<'a, R> {
         if !is_telling {
             self.table.columns.last_mut().expect("a column comes first").title = "";
         }
+        self
+    }
+
+    /// For rows that end in one which adds up all those past the top. `count` is how many there were.
+    pub fn out_of(mut self, count: usize) -> Self {
+        self.table.omitted = count - self.table.rows;
         self
     }
 

@@ -15,8 +15,9 @@ pub fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
     }
     for table in document.tables() {
         write!(out, "{separator}\n  \"{}\": [", table.key)?;
-        for row in 0..table.rows {
-            let cells = table.for_programs().map(|column| (column.key.clone(), column.values[row].json()));
+        for (row, values) in table.records().enumerate() {
+            let cells =
+                table.for_programs().zip(values).map(|(column, value)| (column.key.clone(), value.json()));
             write!(
                 out,
                 "{}\n    {}",

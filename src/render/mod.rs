@@ -10,6 +10,7 @@ mod shorten;
 pub mod text;
 pub mod trace;
 pub mod units;
+mod value;
 pub mod views;
 
 use std::io::{self, Write};

@@ -100,10 +100,16 @@ struct SeenFile {
     host: Option<&'static Host>,
     /// Each function's wall and processor time.
     functions: Vec<(Id, [u64; 2])>,
+    /// One for each of `functions`.
+    likenesses: Vec<Likeness>,
 }
 
-/// Copies of a function are alike if they share their symbol, both sizes, and having a back end.
-type Likeness = (Id, u64, u64, bool);
+/// Copies of a function are alike if they share both sizes, and having a back end.
+type Likeness = ([u32; 2], bool);
+
+fn likeness(sizes: [u64; 2], has_backend: bool) -> Likeness {
+    (sizes.map(|size| size.try_into().unwrap_or(u32::MAX)), has_backend)
+}
 
 pub struct Evidence {
     pub chosen: ActiveFilter,
@@ -112,8 +118,6 @@ pub struct Evidence {
     /// The sizes of all functions, as `Suspect::size` takes them.
     instructions: Sum,
     files: FxHashMap<String, SeenFile>,
-    /// Their number, and their processor time.
-    copies: FxHashMap<Likeness, (u64, u64)>,
 }
 
 fn passes_ns(file: &FileRow) -> Sum {
@@ -127,7 +131,6 @@ impl Evidence {
             suspects: Vec::new(),
             instructions: 0,
             files: FxHashMap::default(),
-            copies: FxHashMap::default(),
         }
     }
 
@@ -137,6 +140,10 @@ impl Evidence {
         }
         let (file, module) = (self.files.entry(entry.file.to_owned()).or_default(), &entry.log.module);
         file.host = file.host.or(Host::named(module.host.as_bytes()));
+        if file.functions.is_empty() && !self.chosen.symbols.is_narrowed() {
+            file.functions.reserve_exact(entry.log.functions.len());
+            file.likenesses.reserve_exact(entry.log.functions.len());
+        }
         for function in &entry.log.functions {
             let (before, after) = (function.instructions_before, function.instructions_after);
             self.instructions += Sum::from(before.max(after));
@@ -145,9 +152,7 @@ impl Evidence {
                 + Time::of(function.backend_time_ns, function.backend_wait_ns);
             let packed = [time.wall, time.cpu].map(|time_ns| time_ns.try_into().unwrap_or(u64::MAX));
             file.functions.push((symbol, packed));
-            let copies =
-                self.copies.entry((symbol, before, after, module.backend_time_ns.is_some())).or_default();
-            *copies = (copies.0 + 1, copies.1.saturating_add(packed[1]));
+            file.likenesses.push(likeness([before, after], module.backend_time_ns.is_some()));
             let place = self.suspects.partition_point(|suspect| suspect.time.cpu >= time.cpu);
             if place < SUSPECTS {
                 self.suspects.insert(place, Suspect::of(entry, function, symbol, time));
@@ -260,9 +265,12 @@ impl Evidence {
     }
 
     fn refutation(&self, suspect: &Suspect) -> Option<Cause> {
-        let likeness = (suspect.id, suspect.initial as u64, suspect.last as u64, suspect.has_backend);
-        let &(copies, all_ns) = self.copies.get(&likeness)?;
-        let copies = Sum::from(copies) - 1;
+        let own = likeness([suspect.initial as u64, suspect.last as u64], suspect.has_backend);
+        let all = self.files.values().flat_map(|file| file.functions.iter().zip(&file.likenesses));
+        let alike = all.filter(|&(function, likeness)| function.0 == suspect.id && *likeness == own);
+        let times = alike.map(|((_, [_, cpu_ns]), _)| (1, *cpu_ns));
+        let (copies, all_ns): (Sum, u64) = times.reduce(|a, b| (a.0 + b.0, a.1.saturating_add(b.1)))?;
+        let copies = copies - 1;
         let time_ns = (Sum::from(all_ns) - suspect.time.cpu).checked_div(copies)?;
         ((NOTICEABLE_NS.max(5 * time_ns)..BEYOND_NOISE_NS).contains(&suspect.time.cpu))
             .then_some(Cause::Refuted { copies, time_ns })

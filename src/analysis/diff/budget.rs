@@ -4,12 +4,15 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
 
-use super::difference::{Amount, Difference, Item, change};
+use super::amount::Amount;
+use super::difference::{Difference, Item, change};
 use crate::analysis::opcodes::code::check_opcode;
 use crate::analysis::{Outcome, Sum};
 
 /// Percentages are kept in millionths, so that a limit that is just met is met.
 const MILLION: Sum = 1_000_000;
+/// How many parts a broken budget names.
+pub const CONTRIBUTORS: usize = 3;
 
 #[derive(Clone, PartialEq)]
 pub enum Metric {
@@ -127,7 +130,7 @@ pub struct Verdict<'a> {
 /// One rule on the counts of one thing.
 pub struct Check<'a> {
     pub rule: &'a Rule,
-    pub item: &'a Item,
+    pub item: &'a Item<'a>,
     pub figures: [Sum; 2],
     pub allowed: Sum,
 }
@@ -135,12 +138,13 @@ pub struct Check<'a> {
 impl<'a> Check<'a> {
     pub fn verdict(&self, outcome: Outcome, difference: &Difference) -> Verdict<'a> {
         let named =
-            |(part, weight): (&Item, Sum)| (part.function.as_ref().unwrap_or(&part.file).clone(), weight);
-        let has_parts = self.is_broken() && self.item.function.is_none();
+            |(part, weight): (&Item, Sum)| (part.function().unwrap_or_else(|| part.file.to_string()), weight);
+        let function = self.item.function();
+        let has_parts = self.is_broken() && function.is_none();
         Verdict {
             rule: self.rule,
-            function: self.item.function.clone(),
-            file: Some(self.item.file.clone()).filter(|file| !file.is_empty()),
+            function,
+            file: Some(self.item.file.to_string()).filter(|file| !file.is_empty()),
             figures: self.figures,
             allowed: self.allowed,
             outcome,
@@ -153,7 +157,7 @@ impl<'a> Check<'a> {
     }
 
     /// The parts that weigh most against the rule: the largest for a ceiling, else those that grew most.
-    fn contributors<'b>(&self, difference: &'b Difference) -> Vec<(&'b Item, Sum)> {
+    fn contributors<'b>(&self, difference: &'b Difference) -> Vec<(&'b Item<'b>, Sum)> {
         let weight = |part: &Item| {
             let figures = part.figures(|amount| self.rule.measure(amount));
             if self.rule.is_a_ceiling() { figures[1] } else { change(figures) }
@@ -163,6 +167,7 @@ impl<'a> Check<'a> {
         let mut parts: Vec<_> = parts.map(|part| (part, weight(part))).collect();
         parts.retain(|(_, weight)| *weight > 0);
         parts.sort_by_key(|(_, weight)| -weight);
+        parts.truncate(CONTRIBUTORS);
         parts
     }
 }
@@ -170,9 +175,9 @@ impl<'a> Check<'a> {
 impl Rule {
     fn measure(&self, amount: &Amount) -> Sum {
         match &self.metric {
-            Metric::Instructions => amount.instructions,
-            Metric::Size => amount.size,
-            Metric::Opcode(opcode) => amount.opcodes.get(opcode).copied().unwrap_or(0),
+            Metric::Instructions => amount.instructions(),
+            Metric::Size => amount.size(),
+            Metric::Opcode(opcode) => amount.count(opcode.as_bytes()),
             Metric::Resource(_) => 0,
         }
     }
@@ -213,10 +218,14 @@ impl Rule {
 pub fn checks<'a>(rules: &'a [Rule], items: &'a [Item]) -> Vec<Check<'a>> {
     let mut all = Vec::new();
     for rule in rules.iter().filter(|rule| rule.resource().is_none()) {
-        let mut checks: Vec<Check> = items.iter().map(|item| rule.check(item)).collect();
-        checks.sort_by_key(|check| check.allowed - check.figures[1]);
-        checks.truncate(checks.partition_point(Check::is_broken).max(1));
-        all.extend(checks);
+        let (checks, margin) =
+            (items.iter().map(|item| rule.check(item)), |it: &Check| it.allowed - it.figures[1]);
+        let first = all.len();
+        all.extend(checks.clone().filter(Check::is_broken));
+        all[first..].sort_by_key(margin);
+        if all.len() == first {
+            all.extend(checks.min_by_key(margin));
+        }
     }
     all.sort_by_key(|check| !check.is_broken());
     all
@@ -225,11 +234,13 @@ pub fn checks<'a>(rules: &'a [Rule], items: &'a [Item]) -> Vec<Check<'a>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::analysis::diff::amount::Tally;
 
     #[test]
     fn a_limit_that_is_just_met_holds() {
         let mut item = Item::default();
-        item.amounts = [1000, 1011].map(|instructions| Some(Amount { instructions, ..Amount::default() }));
+        item.amounts =
+            [1000, 1011].map(|instructions| Some(Tally { instructions, ..Tally::default() }.done()));
         let is_broken = |limit: &str| {
             format!("instructions <= {limit}").parse::<Rule>().unwrap().check(&item).is_broken()
         };

@@ -1,17 +1,18 @@
 //! What changed between two recordings. Everything comes in pairs: old, then new.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use passtat::format::Stage;
-use rustc_hash::FxHashMap;
+use passtat::format::{Stage, Text};
 
-use super::matching;
+use super::amount::{Amount, Tally};
+use super::matching::{self, FilePair};
 use crate::analysis::Sum;
-use crate::analysis::opcodes::code::{BeforeAfter, Code, Detail};
+use crate::analysis::opcodes::code::{Code, Detail};
 use crate::analysis::time::Time;
-use crate::analysis::time::totals::{Place, Times};
+use crate::analysis::time::totals::{Depth, Place, Times};
 use crate::logs::filter::Filter;
-use crate::logs::names::Id;
+use crate::logs::names::{Id, row};
 use crate::logs::passes::adds_only_scaffolding;
 use crate::logs::recording::ModuleLog;
 use crate::logs::symbols;
@@ -30,16 +31,16 @@ pub struct SideTotals {
 pub struct Side {
     pub code: Code,
     pub times: Times,
-    /// By file and symbol, the passes that grew a function.
-    growth: FxHashMap<(Id, Id), Vec<(Id, Sum)>>,
+    /// By file: a symbol, a pass that grew it, and how much.
+    growth: Vec<Vec<(Id, Id, i64)>>,
 }
 
 impl Side {
     pub fn new(filter: &Filter) -> Self {
         Self {
             code: Code::new(filter, Detail { functions: true, origins: None }),
-            times: Times::new(filter, false),
-            growth: FxHashMap::default(),
+            times: Times::down_to(Depth::Files, filter),
+            growth: Vec::new(),
         }
     }
 
@@ -66,47 +67,34 @@ impl Side {
         {
             if let Some(symbol) = chosen.symbol(&hotspot.function) {
                 let pass = chosen.passes.names.id(hotspot.name.as_bytes());
-                self.growth
-                    .entry((file, symbol))
-                    .or_default()
-                    .push((pass, hotspot.delta.unwrap_or(0).into()));
+                row(&mut self.growth, file).push((symbol, pass, hotspot.delta.unwrap_or(0)));
             }
         }
     }
 }
 
-/// The code of the build, a file or a function, after optimization.
-#[derive(Clone, Default)]
-pub struct Amount {
-    pub before: Sum,
-    pub instructions: Sum,
-    pub size: Sum,
-    pub opcodes: BTreeMap<String, Sum>,
-}
-
-impl Amount {
-    fn add(&mut self, ends: &BeforeAfter, code: &Code) {
-        self.before += ends.before.counts.total();
-        self.instructions += ends.after.counts.total();
-        self.size += ends.after.sizes.total();
-        ends.after
-            .counts
-            .iter()
-            .for_each(|(opcode, count)| *self.opcodes.entry(code.opcodes.get(opcode)).or_default() += count);
-    }
-}
-
+/// The build, a file or a function.
 #[derive(Default)]
-pub struct Item {
-    pub file: String,
-    pub function: Option<String>,
+pub struct Item<'a> {
+    pub file: Arc<str>,
+    symbol: Option<&'a [u8]>,
     /// `None` where it doesn't exist.
     pub amounts: [Option<Amount>; 2],
-    /// How much more each pass grew it than before.
-    growth: BTreeMap<String, Sum>,
+    /// The pass, or the front end, that did most towards its growth.
+    pub grower: Option<Arc<str>>,
 }
 
-impl Item {
+/// Rust's symbols hold hashes, which differ between checkouts and versions, and their names don't.
+fn name_of(symbol: &[u8]) -> String {
+    symbols::demangled(&Text::from(symbol).to_string())
+}
+
+impl Item<'_> {
+    /// Made when it is asked for, since few are shown.
+    pub fn function(&self) -> Option<String> {
+        self.symbol.map(name_of)
+    }
+
     pub fn figures(&self, measure: impl Fn(&Amount) -> Sum) -> [Sum; 2] {
         self.amounts.each_ref().map(|amount| amount.as_ref().map_or(0, &measure))
     }
@@ -117,23 +105,20 @@ impl Item {
     }
 
     pub fn delta(&self) -> Sum {
-        change(self.figures(|amount| amount.instructions))
+        change(self.figures(Amount::instructions))
     }
 
     pub fn differs(&self) -> bool {
-        let [old, new] = self
-            .amounts
-            .each_ref()
-            .map(|amount| amount.as_ref().map(|amount| (&amount.opcodes, amount.size)));
+        let is_alike = matches!(&self.amounts, [Some(old), Some(new)] if old.ends_like(new));
         // Code that is optimized away on one side and absent from the other is no change.
-        old != new && self.figures(|amount| amount.instructions) != [0, 0]
+        !is_alike && self.figures(Amount::instructions) != [0, 0]
     }
 
-    /// The pass, or the front end, that did most towards its growth.
-    pub fn grower(&self) -> Option<&str> {
-        let passes = self.growth.iter().map(|(name, more)| (*more, name.as_str()));
-        let (more, name) = passes.chain([(change(self.figures(|amount| amount.before)), FRONT_END)]).max()?;
-        (self.delta() > 0 && 4 * more >= self.delta()).then_some(name)
+    /// `growth` has how much more each pass grew it than before.
+    fn main_grower(&self, growth: &BTreeMap<String, Sum>) -> Option<Arc<str>> {
+        let passes = growth.iter().map(|(name, more)| (*more, name.as_str()));
+        let (more, name) = passes.chain([(change(self.figures(Amount::before)), FRONT_END)]).max()?;
+        (self.delta() > 0 && 4 * more >= self.delta()).then(|| name.into())
     }
 }
 
@@ -151,10 +136,10 @@ pub struct PassChange {
 }
 
 /// Each list has the largest change first.
-pub struct Difference {
-    pub total: Item,
-    pub files: Vec<Item>,
-    pub functions: Vec<Item>,
+pub struct Difference<'a> {
+    pub total: Item<'a>,
+    pub files: Vec<Item<'a>>,
+    pub functions: Vec<Item<'a>>,
     /// Those whose count changed.
     pub opcodes: Vec<(String, [Sum; 2])>,
     /// Those that added or removed more than before. With the front end's, their changes add up
@@ -162,38 +147,23 @@ pub struct Difference {
     pub passes: Vec<(String, PassChange)>,
 }
 
-impl Difference {
-    pub fn of(sides: &[Side; 2]) -> Self {
+impl<'a> Difference<'a> {
+    pub fn of(sides: &'a [Side; 2]) -> Self {
         let paths = sides.each_ref().map(|side| side.code.chosen.files.names.all());
         let pairs = matching::pairs([&paths[0], &paths[1]]);
 
         let mut total = Item::default();
         let mut files: Vec<Item> = matching::names(&pairs, &paths)
             .into_iter()
-            .map(|file| Item { file, ..Item::default() })
+            .map(|file| Item { file: file.into(), ..Item::default() })
             .collect();
-        let mut functions: BTreeMap<(usize, String), Item> = BTreeMap::new();
+        let mut functions = functions(sides, &pairs, &files);
         let mut passes: BTreeMap<String, PassChange> = BTreeMap::new();
-        for (side, Side { code, times, growth, .. }) in sides.iter().enumerate() {
+        for (side, Side { code, times, .. }) in sides.iter().enumerate() {
             let pair_of = matching::places(&pairs, side);
-            total.amounts[side].get_or_insert_default().add(&code.total, code);
-            code.files.iter().for_each(|(file, ends)| {
-                files[pair_of[file]].amounts[side].get_or_insert_default().add(ends, code)
-            });
-            for (key @ (file, symbol), ends) in &code.functions {
-                // Rust's symbols hold hashes, which differ between checkouts and versions.
-                let function = symbols::demangled(&code.chosen.symbols.names.get(*symbol));
-                let new = || Item {
-                    file: files[pair_of[file]].file.clone(),
-                    function: Some(function.clone()),
-                    ..Item::default()
-                };
-                let item = functions.entry((pair_of[file], function.clone())).or_insert_with(new);
-                item.amounts[side].get_or_insert_default().add(ends, code);
-                for &(pass, delta) in growth.get(key).into_iter().flatten() {
-                    *item.growth.entry(code.chosen.passes.names.get(pass)).or_default() +=
-                        if side == 0 { -delta } else { delta };
-                }
+            total.amounts[side] = Some(Amount::of(&code.total, &code.opcodes));
+            for (file, ends) in &code.files {
+                files[pair_of[file]].amounts[side] = Some(Amount::of(ends, &code.opcodes));
             }
             // A log doesn't have every pass's change to one function.
             if !code.chosen.symbols.is_narrowed() {
@@ -208,10 +178,9 @@ impl Difference {
                 }
             }
         }
-        let mut functions: Vec<Item> = functions.into_values().collect();
         files.retain(|file| file.amounts.iter().any(Option::is_some));
         for items in [&mut files, &mut functions] {
-            items.sort_by_key(|item| -item.delta().abs());
+            items.sort_by_cached_key(|item| -item.delta().abs());
         }
         let mut passes: Vec<_> = passes.into_iter().filter(|(_, pass)| change(pass.deltas) != 0).collect();
         passes.sort_by_key(|(_, pass)| -change(pass.deltas).abs());
@@ -246,12 +215,54 @@ impl Difference {
     }
 }
 
+/// By file and name. `files` has one for each pair. Only one file's names are held at a time.
+fn functions<'a>(sides: &'a [Side; 2], pairs: &[FilePair], files: &[Item]) -> Vec<Item<'a>> {
+    #[derive(Default)]
+    struct Function<'a> {
+        symbol: Option<&'a [u8]>,
+        tallies: [Option<Tally<'a>>; 2],
+        growth: BTreeMap<String, Sum>,
+    }
+
+    let symbols_by_file = sides.each_ref().map(|side| {
+        let mut symbols: Vec<Vec<Id>> = Vec::new();
+        side.code.functions.keys().for_each(|&(file, symbol)| row(&mut symbols, file).push(symbol));
+        symbols
+    });
+    let mut items = Vec::new();
+    for (pair, Item { file: file_name, .. }) in pairs.iter().zip(files) {
+        let mut functions: BTreeMap<String, Function> = BTreeMap::new();
+        for (side, Side { code, growth, .. }) in sides.iter().enumerate() {
+            let Some(file) = pair[side] else { continue };
+            let mut growth = growth.get(file).cloned().unwrap_or_default();
+            growth.sort_unstable();
+            for &id in symbols_by_file[side].get(file).into_iter().flatten() {
+                let symbol = code.chosen.symbols.names.bytes(id);
+                let function = functions.entry(name_of(symbol)).or_default();
+                function.symbol = Some(symbol);
+                let ends = code.functions[&(file as Id, id)].unpacked();
+                function.tallies[side].get_or_insert_default().add(&ends, &code.opcodes);
+                let first = growth.partition_point(|entry| entry.0 < id);
+                for &(_, pass, delta) in growth[first..].iter().take_while(|entry| entry.0 == id) {
+                    *function.growth.entry(code.chosen.passes.names.get(pass)).or_default() +=
+                        Sum::from(delta) * if side == 0 { -1 } else { 1 };
+                }
+            }
+        }
+        items.extend(functions.into_values().map(|Function { symbol, tallies, growth }| {
+            let amounts = tallies.map(|tally| tally.map(Tally::done));
+            let item = Item { file: file_name.clone(), symbol, amounts, grower: None };
+            Item { grower: item.main_grower(&growth), ..item }
+        }));
+    }
+    items
+}
+
 fn changed_opcodes(total: &Item) -> Vec<(String, [Sum; 2])> {
-    let names: BTreeSet<&String> =
-        total.amounts.iter().flatten().flat_map(|amount| amount.opcodes.keys()).collect();
-    let counts = |name: &String| total.figures(|amount| amount.opcodes.get(name).copied().unwrap_or(0));
-    let mut opcodes: Vec<_> =
-        names.into_iter().map(|name| (name.clone(), counts(name))).filter(|row| change(row.1) != 0).collect();
+    let names: BTreeSet<&[u8]> =
+        total.amounts.iter().flatten().flat_map(Amount::opcodes).map(|entry| entry.0).collect();
+    let row = |name: &[u8]| (Text::from(name).to_string(), total.figures(|amount| amount.count(name)));
+    let mut opcodes: Vec<_> = names.into_iter().map(row).filter(|row| change(row.1) != 0).collect();
     opcodes.sort_by_key(|row| -change(row.1).abs());
     opcodes
 }

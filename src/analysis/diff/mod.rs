@@ -1,5 +1,6 @@
 //! What changed between two recordings, and whether that is allowed.
 
+pub mod amount;
 pub mod budget;
 pub mod checkouts;
 pub mod corpus;

@@ -22,7 +22,8 @@ struct Definition {
     kind: SymbolKind,
     is_shared: bool,
     /// Each with its variant: which of the source's outputs it is in.
-    hashes: BTreeSet<(usize, Phase, Vec<u8>)>,
+    /// Sorted, as a set would take ten times the room for the usual one.
+    hashes: Vec<(usize, Phase, Box<[u8]>)>,
     uses: Vec<Id>,
 }
 
@@ -49,7 +50,11 @@ impl Fingerprints {
                 self.definitions.entry((file, self.symbols.id(fingerprint.symbol.as_bytes()))).or_default();
             definition.kind = fingerprint.kind;
             definition.is_shared |= !fingerprint.local && fingerprint.kind != SymbolKind::Module;
-            definition.hashes.insert((variant, entry.log.module.phase, fingerprint.hash.as_bytes().to_vec()));
+            let hash = (variant, entry.log.module.phase, fingerprint.hash.as_bytes().into());
+            if let Err(place) = definition.hashes.binary_search(&hash) {
+                definition.hashes.reserve_exact(1);
+                definition.hashes.insert(place, hash);
+            }
             definition.uses.extend(fingerprint.uses.iter().map(|symbol| self.symbols.id(symbol.as_bytes())));
         }
     }

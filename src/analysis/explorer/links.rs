@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::heaviest::Heaviest;
 use super::tree::Tree;
+use crate::analysis::packed::{Packed, Packer};
 use crate::analysis::time::Time;
 use crate::analysis::time::totals::{Place, Times};
 use crate::logs::names::{Id, Names};
@@ -53,10 +54,29 @@ pub struct FileTemplate {
 }
 
 /// The sizes of a function's largest copy.
-pub struct Curve {
-    pub ends: [u64; 2],
+pub struct Curve(Packed);
+
+impl Curve {
+    fn new(ends: [u64; 2], runs: impl Iterator<Item = (Id, [u64; 2])>) -> Self {
+        let mut packer = Packer::default();
+        let runs = runs.flat_map(|(pass, [before, after])| [pass.into(), before, after]);
+        ends.into_iter().chain(runs).for_each(|figure| packer.figure(figure.into()));
+        Self(packer.done())
+    }
+
+    pub fn ends(&self) -> [u64; 2] {
+        let mut figures = self.0.read();
+        [(); 2].map(|()| figures.figure() as u64)
+    }
+
     /// The weightiest run of each pass that changed it, in their order, with the sizes around that run.
-    pub runs: Vec<(Id, [u64; 2])>,
+    pub fn runs(&self) -> impl Iterator<Item = (Id, [u64; 2])> {
+        let mut rest = self.0.read();
+        let _ends = [rest.figure(), rest.figure()];
+        std::iter::from_fn(move || {
+            (!rest.is_empty()).then(|| (rest.figure() as Id, [rest.figure() as u64, rest.figure() as u64]))
+        })
+    }
 }
 
 #[derive(Default)]
@@ -113,10 +133,7 @@ impl Links {
             let ends = [function.instructions_before, function.instructions_after];
             if let Some(mut runs) = runs.remove(&function.function) {
                 runs.sort_unstable();
-                self.add_curve(
-                    symbol,
-                    Curve { ends, runs: runs.into_iter().map(|run| (run.1, run.2)).collect() },
-                );
+                self.add_curve(symbol, Curve::new(ends, runs.into_iter().map(|run| (run.1, run.2))));
             }
             if !times.chosen.passes.is_narrowed() {
                 let cpu_ns = cpu_ns(function.time_ns, function.wait_ns)
@@ -150,7 +167,7 @@ impl Links {
 
     fn add_curve(&mut self, symbol: Id, curve: Curve) {
         // Logs come in no fixed order, so the sizes alone choose.
-        let size = |it: &Curve| (it.ends[1], it.ends[0], Vec::from_iter(it.runs.iter().map(|run| run.1)));
+        let size = |it: &Curve| (it.ends()[1], it.ends()[0], Vec::from_iter(it.runs().map(|run| run.1)));
         if self.curves.get(&symbol).is_none_or(|known| size(known) < size(&curve)) {
             self.curves.insert(symbol, curve);
         }

@@ -3,6 +3,7 @@
 use passtat::format::Opcodes;
 
 use crate::analysis::Sum;
+use crate::analysis::packed::{Packer, Unpacker};
 use crate::logs::names::{Id, Names};
 
 /// Sparse, since a function has few of the opcodes, and a build has many functions.
@@ -44,6 +45,18 @@ impl ByOpcode {
 
     pub fn total(&self) -> Sum {
         self.iter().map(|entry| entry.1).sum()
+    }
+
+    pub fn pack(&self, packer: &mut Packer) {
+        packer.figure(self.0.len() as Sum);
+        for &(opcode, figure) in &self.0 {
+            packer.figure(opcode.into());
+            packer.figure(figure);
+        }
+    }
+
+    pub fn unpack(packed: &mut Unpacker) -> Self {
+        Self((0..packed.figure() as usize).map(|_| (packed.figure() as Id, packed.figure())).collect())
     }
 
     /// By name, the largest magnitude first.

@@ -6,8 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::by_opcode::ByOpcode;
 use super::sites::Sites;
 use crate::analysis::Sum;
+use crate::analysis::packed::{Packed, Packer};
 use crate::logs::filter::{ActiveFilter, Filter};
-use crate::logs::names::{Id, Names};
+use crate::logs::names::{Id, Names, row};
 use crate::logs::recording::ModuleLog;
 use crate::logs::{paths, symbols};
 
@@ -65,6 +66,30 @@ impl BeforeAfter {
     fn at_mut(&mut self, at: At) -> &mut OpcodeCounts {
         if at == At::Before { &mut self.before } else { &mut self.after }
     }
+
+    /// Without the scopes, which no view of a function or file has.
+    pub fn packed(&self) -> PackedEnds {
+        let mut packer = Packer::default();
+        for end in [&self.before, &self.after] {
+            [&end.counts, &end.sizes, &end.saved, &end.uncosted].iter().for_each(|it| it.pack(&mut packer));
+        }
+        PackedEnds(packer.done())
+    }
+}
+
+/// `BeforeAfter` in about a tenth of the room.
+#[derive(Clone, Default)]
+pub struct PackedEnds(Packed);
+
+impl PackedEnds {
+    pub fn unpacked(&self) -> BeforeAfter {
+        let mut packed = self.0.read();
+        let mut end = || {
+            let [counts, sizes, saved, uncosted] = [(); 4].map(|()| ByOpcode::unpack(&mut packed));
+            OpcodeCounts { counts, sizes, saved, uncosted, scopes: Default::default() }
+        };
+        BeforeAfter { before: end(), after: end() }
+    }
 }
 
 /// A source function's name, file and line. As a key it has the family for the name. `None` is "no location".
@@ -97,9 +122,9 @@ pub struct Code {
     pub total: BeforeAfter,
     pub files: FxHashMap<Id, BeforeAfter>,
     /// By file and symbol.
-    pub functions: FxHashMap<(Id, Id), BeforeAfter>,
-    /// The line that defines each of those symbols.
-    pub lines: FxHashMap<Id, u64>,
+    pub functions: FxHashMap<(Id, Id), PackedEnds>,
+    /// By symbol, the line that defines it.
+    pub lines: Vec<Option<u64>>,
     /// Each pass's changes.
     pub passes: FxHashMap<Id, ByOpcode>,
     pub origins: FxHashMap<Source, OriginTotal>,
@@ -109,7 +134,9 @@ pub struct Code {
     pub hoists: FxHashMap<(Id, Option<Id>), ByOpcode>,
     detail: Detail,
     origin_symbols: Names,
-    origin_families: FxHashMap<Id, String>,
+    families: Names,
+    /// By the id in `origin_symbols`.
+    family_of: Vec<Option<Id>>,
 }
 
 impl Code {
@@ -120,21 +147,22 @@ impl Code {
             total: BeforeAfter::default(),
             files: FxHashMap::default(),
             functions: FxHashMap::default(),
-            lines: FxHashMap::default(),
+            lines: Vec::new(),
             passes: FxHashMap::default(),
             origins: FxHashMap::default(),
             sites: Sites::default(),
             hoists: FxHashMap::default(),
             detail,
             origin_symbols: Names::default(),
-            origin_families: FxHashMap::default(),
+            families: Names::default(),
+            family_of: Vec::new(),
         }
     }
 
     pub fn add(&mut self, entry: &ModuleLog) {
         let Some(file) = self.chosen.files.choose(entry.file.as_bytes()) else { return };
         let log = entry.log;
-        let is_narrowed = self.chosen.symbols.is_narrowed();
+        let (is_narrowed, keeps_functions) = (self.chosen.symbols.is_narrowed(), self.detail.functions);
         let imported = log.functions.iter().filter(|function| function.body.is_some());
         let imported: FxHashSet<&Text> =
             imported.flat_map(|body| body.was.iter().chain([&body.function])).collect();
@@ -148,6 +176,7 @@ impl Code {
         let weigh = |chosen: &mut ActiveFilter, at, function: &Option<Text>| match function {
             None => (Sum::from(!is_narrowed), None),
             Some(name) if imported.contains(name) => (-Sum::from(!is_narrowed), None),
+            Some(_) if !is_narrowed && !keeps_functions => (0, None),
             Some(name) => {
                 let last_name = renamed.get(name).copied().filter(|_| at == At::Before).unwrap_or(name);
                 let symbol = chosen.symbol(last_name);
@@ -162,14 +191,17 @@ impl Code {
                     ends.at_mut(histogram.at).add_record(histogram, sign, &mut self.opcodes);
                 }
             }
-            if let Some(symbol) = symbol.filter(|_| self.detail.functions) {
-                let ends = self.functions.entry((file, symbol)).or_default();
+            if let Some(symbol) = symbol.filter(|_| keeps_functions) {
+                let packed = self.functions.entry((file, symbol)).or_default();
+                let mut ends = packed.unpacked();
                 ends.at_mut(histogram.at).add_record(histogram, 1, &mut self.opcodes);
+                *packed = ends.packed();
             }
         }
-        for function in log.functions.iter().filter(|_| self.detail.functions) {
-            self.lines
-                .extend(function.line.and_then(|line| Some((self.chosen.symbol(&function.function)?, line))));
+        for function in log.functions.iter().filter(|_| keeps_functions) {
+            if let Some(symbol) = function.line.and_then(|_| self.chosen.symbol(&function.function)) {
+                *row(&mut self.lines, symbol) = function.line;
+            }
         }
         let at = self.detail.origins;
         let mut defined = Defined::default();
@@ -196,12 +228,11 @@ impl Code {
     fn add_origin<'a>(&mut self, origin: &'a Origin, sign: Sum, directory: &Text, defined: &Defined<'a>) {
         let instance = origin.origin.as_ref().map(|symbol| self.origin_symbols.id(symbol.as_bytes()));
         let source = instance.map(|id| {
-            let family = self
-                .origin_families
-                .entry(id)
-                .or_insert_with(|| symbols::family(&self.origin_symbols.get(id)));
+            let family = *row(&mut self.family_of, id).get_or_insert_with(|| {
+                self.families.id(symbols::family(&self.origin_symbols.text(id)).as_bytes())
+            });
             let file = origin.file.as_ref().map(|file| paths::absolute(directory, file));
-            (family.clone(), file.unwrap_or_default(), origin.line.unwrap_or(0))
+            (self.families.get(family), file.unwrap_or_default(), origin.line.unwrap_or(0))
         });
         let total = self.origins.entry(source).or_default();
         total.opcodes.add_record(&origin.opcodes, sign, &mut self.opcodes);

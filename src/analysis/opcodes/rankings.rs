@@ -1,12 +1,17 @@
 //! The rows of `passtat histogram`, each list with the largest first.
 
+use std::borrow::Cow;
+use std::sync::Arc;
+
 use passtat::format::At;
 use passtat::format::paths::Libraries;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::by_opcode::ByOpcode;
-use super::code::{BeforeAfter, Code, OpcodeCounts, OriginTotal, Source};
+use super::code::{BeforeAfter, Code, OriginTotal, PackedEnds, Source};
+use super::rows::{OpcodeRow, OpcodeRows, Part};
 use super::sites::SiteRow;
+use crate::analysis::packed::{Packed, Packer};
 use crate::analysis::{Sum, share};
 use crate::logs::names::Id;
 use crate::logs::symbols::{self, Fold};
@@ -20,61 +25,25 @@ pub struct OpcodeQuery<'a> {
     pub opcode: Option<&'a str>,
 }
 
-/// One opcode in the build, a file or a function.
-pub struct OpcodeRow<'a> {
-    pub file: Option<String>,
-    pub function: Option<String>,
-    pub name: String,
-    opcode: Id,
-    ends: &'a BeforeAfter,
-    /// The end that the figures with no `at` are of.
-    end: &'a OpcodeCounts,
-}
-
-impl OpcodeRow<'_> {
-    pub fn count(&self, at: At) -> Sum {
-        self.ends.at(at).counts.get(self.opcode)
-    }
-
-    pub fn delta(&self) -> Sum {
-        self.count(At::After) - self.count(At::Before)
-    }
-
-    pub fn size(&self, at: At) -> Sum {
-        self.ends.at(at).sizes.get(self.opcode)
-    }
-
-    pub fn share(&self) -> Option<f64> {
-        share(self.end.counts.get(self.opcode), self.end.counts.total())
-    }
-
-    /// Of the instructions that have a cost.
-    pub fn mean_size(&self) -> Option<f64> {
-        share(self.end.sizes.get(self.opcode), self.end.counts.get(self.opcode) - self.uncosted())
-    }
-
-    pub fn saved(&self) -> Sum {
-        self.end.saved.get(self.opcode)
-    }
-
-    pub fn saved_share(&self) -> Option<f64> {
-        share(self.saved(), self.end.sizes.total())
-    }
-
-    pub fn uncosted(&self) -> Sum {
-        self.end.uncosted.get(self.opcode)
-    }
-}
-
 pub struct FunctionOpcodes {
-    pub name: String,
+    pub name: Arc<str>,
     /// The first in the alphabet, of those with a copy.
-    pub file: String,
+    pub file: Arc<str>,
     pub copies: usize,
     pub before: Sum,
     pub after: Sum,
+    opcodes: Packed,
+}
+
+impl FunctionOpcodes {
+    pub fn count(&self, at: At) -> Sum {
+        if at == At::Before { self.before } else { self.after }
+    }
+
     /// At the end that is asked about.
-    pub opcodes: ByOpcode,
+    pub fn opcodes(&self) -> ByOpcode {
+        ByOpcode::unpack(&mut self.opcodes.read())
+    }
 }
 
 /// How much of the inlined code is that of libraries.
@@ -124,7 +93,7 @@ impl<'a> OpcodeQuery<'a> {
     }
 
     fn is_wanted(self, opcode: Id) -> bool {
-        self.opcode.is_none_or(|wanted| self.code.opcodes.get(opcode) == wanted)
+        self.opcode.is_none_or(|wanted| self.code.opcodes.bytes(opcode) == wanted.as_bytes())
     }
 
     fn wanted(self, figures: &ByOpcode) -> Vec<(String, Sum)> {
@@ -133,86 +102,100 @@ impl<'a> OpcodeQuery<'a> {
         ranked
     }
 
-    fn rows_of(
-        self,
-        ends: &'a BeforeAfter,
-        file: Option<String>,
-        function: Option<String>,
-    ) -> Vec<OpcodeRow<'a>> {
+    fn ranked_opcodes(self, ends: &BeforeAfter) -> Vec<Id> {
         let sides = [At::Before, At::After].into_iter().filter(|&side| self.at.is_none_or(|at| at == side));
-        let mut opcodes: Vec<Id> =
-            sides.flat_map(|side| ends.at(side).counts.iter()).map(|entry| entry.0).collect();
-        opcodes.sort_unstable();
+        let all = sides.flat_map(|side| ends.at(side).counts.iter()).map(|entry| entry.0);
+        let mut opcodes = Vec::from_iter(all.filter(|&opcode| self.is_wanted(opcode)));
+        opcodes.sort_by_cached_key(|&opcode| {
+            let count = |at| ends.at(at).counts.get(opcode);
+            (-count(self.end()), -count(At::Before), self.code.opcodes.text(opcode), opcode)
+        });
         opcodes.dedup();
-        let row = |opcode| OpcodeRow {
-            file: file.clone(),
-            function: function.clone(),
-            name: self.code.opcodes.get(opcode),
-            opcode,
-            ends,
-            end: ends.at(self.end()),
-        };
-        let mut rows: Vec<_> =
-            opcodes.into_iter().filter(|&opcode| self.is_wanted(opcode)).map(row).collect();
-        let order = |row: &OpcodeRow| (-row.count(self.end()), -row.count(At::Before));
-        rows.sort_by(|a, b| order(a).cmp(&order(b)).then_with(|| a.name.cmp(&b.name)));
-        rows
+        opcodes
     }
 
-    pub fn opcodes(self) -> Vec<OpcodeRow<'a>> {
-        self.rows_of(&self.code.total, None, None)
+    fn rows_of(self, parts: Vec<Part<'a>>) -> OpcodeRows<'a> {
+        let rows = parts.iter().zip(0..).flat_map(|(Part { ends, .. }, part)| {
+            self.ranked_opcodes(&ends.unpacked()).into_iter().map(move |opcode| OpcodeRow { part, opcode })
+        });
+        OpcodeRows::new(rows.collect(), parts, self.end())
     }
 
-    fn function_names(self) -> FxHashMap<Id, String> {
-        let ids: Vec<Id> =
-            Vec::from_iter(self.code.functions.keys().map(|key| key.1).collect::<FxHashSet<_>>());
-        let texts: Vec<String> = ids.iter().map(|&id| self.code.chosen.symbols.names.get(id)).collect();
-        let rows = symbols::named(&texts, Fold::Namesakes, |at| self.code.lines.get(&ids[at]).copied());
-        rows.iter().flat_map(|(name, places)| places.iter().map(|&at| (ids[at], name.clone()))).collect()
+    pub fn opcodes(self) -> OpcodeRows<'a> {
+        self.rows_of(vec![Part { file: None, function: None, ends: Cow::Owned(self.code.total.packed()) }])
+    }
+
+    /// By id.
+    fn file_names(self) -> Vec<Arc<str>> {
+        let (chosen, root) = (&self.code.chosen, self.code.chosen.root());
+        chosen.files.names.all().iter().map(|path| root.shorten(path).into()).collect()
+    }
+
+    /// Each function's name, and its copies with their files.
+    fn copies(self) -> impl Iterator<Item = (Arc<str>, Vec<(Id, &'a PackedEnds)>)> {
+        let Code { chosen, functions, lines, .. } = self.code;
+        let mut keys = Vec::from_iter(functions.keys().map(|&(file, symbol)| (symbol, file)));
+        keys.sort_unstable();
+        let ids = Vec::from_iter(keys.chunk_by(|a, b| a.0 == b.0).map(|copies| copies[0].0));
+        let texts = Vec::from_iter(ids.iter().map(|&id| chosen.symbols.names.text(id)));
+        let rows = symbols::named(&texts, Fold::Namesakes, |at| *lines.get(ids[at] as usize)?);
+        rows.into_iter().map(move |(name, places)| {
+            let of_symbol = |symbol: Id| {
+                keys[keys.partition_point(|key| key.0 < symbol)..]
+                    .iter()
+                    .take_while(move |key| key.0 == symbol)
+            };
+            let copies = places.iter().flat_map(|&at| of_symbol(ids[at]));
+            (name, copies.map(|&(symbol, file)| (file, &functions[&(file, symbol)])).collect())
+        })
     }
 
     /// The opcodes of every file, or of every function.
-    pub fn opcodes_of_each(self, function: bool) -> Vec<OpcodeRow<'a>> {
-        let Code { chosen, files, functions, .. } = self.code;
-        let root = chosen.root();
-        let file = |id: Id| Some(root.shorten(&chosen.files.names.get(id)));
-        let mut parts: Vec<_> = if function {
-            let names = self.function_names();
-            let name = |id: Id| Some(names[&id].clone());
-            functions.iter().map(|(&(path, symbol), ends)| (file(path), name(symbol), ends)).collect()
+    pub fn opcodes_of_each(self, function: bool) -> OpcodeRows<'a> {
+        let files = self.file_names();
+        let part =
+            |file: Id, function, ends| Part { file: Some(files[file as usize].clone()), function, ends };
+        let mut parts = Vec::new();
+        if function {
+            for (name, copies) in self.copies() {
+                parts.extend(
+                    copies
+                        .into_iter()
+                        .map(|(file, ends)| part(file, Some(name.clone()), Cow::Borrowed(ends))),
+                );
+            }
         } else {
-            files.iter().map(|(&path, ends)| (file(path), None, ends)).collect()
-        };
-        parts.sort_by_cached_key(|(file, function, ends)| {
-            (-total(&self.wanted(&ends.at(self.end()).counts)), file.clone(), function.clone())
+            parts.extend(
+                self.code.files.iter().map(|(&file, ends)| part(file, None, Cow::Owned(ends.packed()))),
+            );
+        }
+        parts.sort_by_cached_key(|part| {
+            let ends = part.ends.unpacked();
+            let wanted = ends.at(self.end()).counts.iter().filter(|entry| self.is_wanted(entry.0));
+            (-wanted.map(|entry| entry.1).sum::<Sum>(), part.file.clone(), part.function.clone())
         });
-        parts.into_iter().flat_map(|(file, function, ends)| self.rows_of(ends, file, function)).collect()
+        self.rows_of(parts)
     }
 
     /// Every function once, with its copies in all files.
     pub fn functions(self) -> Vec<FunctionOpcodes> {
-        let (chosen, root) = (&self.code.chosen, self.code.chosen.root());
-        let mut by_name: FxHashMap<String, Vec<(Id, &BeforeAfter)>> = FxHashMap::default();
-        let names = self.function_names();
-        for (&(file, symbol), ends) in &self.code.functions {
-            by_name.entry(names[&symbol].clone()).or_default().push((file, ends));
-        }
-        let row = |(name, copies): (String, Vec<(Id, &BeforeAfter)>)| {
-            let count = |at| copies.iter().map(|(_, ends)| ends.at(at).counts.total()).sum();
-            let mut opcodes = ByOpcode::default();
-            copies.iter().for_each(|(_, ends)| opcodes.merge(&ends.at(self.end()).counts));
-            let file = copies.iter().map(|(file, _)| chosen.files.names.get(*file)).min().unwrap_or_default();
-            FunctionOpcodes {
-                name,
-                file: root.shorten(&file),
-                copies: copies.len(),
-                before: count(At::Before),
-                after: count(At::After),
-                opcodes,
+        let (paths, files) = (self.code.chosen.files.names.all(), self.file_names());
+        let row = |(name, copies): (Arc<str>, Vec<(Id, &PackedEnds)>)| {
+            let (mut before, mut after, mut opcodes) = (0, 0, ByOpcode::default());
+            for ends in copies.iter().map(|(_, ends)| ends.unpacked()) {
+                before += ends.before.counts.total();
+                after += ends.after.counts.total();
+                opcodes.merge(&ends.at(self.end()).counts);
             }
+            let first = copies.iter().map(|&(file, _)| file as usize).min_by_key(|&file| &paths[file]);
+            let (file, mut packer) =
+                (files[first.expect("a function has a copy")].clone(), Packer::default());
+            opcodes.pack(&mut packer);
+            FunctionOpcodes { name, file, copies: copies.len(), before, after, opcodes: packer.done() }
         };
-        let mut rows: Vec<_> = by_name.into_iter().map(row).collect();
-        rows.sort_by_cached_key(|row| (-row.opcodes.total(), -row.before, row.name.clone()));
+        let mut rows: Vec<_> = self.copies().map(row).collect();
+        let order = |row: &FunctionOpcodes| (-row.count(self.end()), -row.before);
+        rows.sort_unstable_by(|a, b| order(a).cmp(&order(b)).then_with(|| a.name.cmp(&b.name)));
         rows
     }
 

@@ -4,34 +4,29 @@ use passtat::format::SizeFile;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Sum;
+use crate::analysis::packed::Packer;
 use crate::logs::filter::Filter;
 use crate::logs::names::{Id, Names};
 use crate::logs::{paths, symbols};
 
+/// Its ids are those of `Lines`, which names them.
 #[derive(Default)]
-struct Total {
-    bytes: Sum,
-    inlined_bytes: Sum,
-    functions: usize,
+pub struct LineRow {
+    file: Id,
+    pub line: u64,
+    pub bytes: Sum,
+    pub inlined_bytes: Sum,
+    pub functions: usize,
     /// Of the function with the most of it: those bytes, and its symbol. The same for a callee.
     function: (u64, Id),
     callee: Option<(u64, Id)>,
 }
 
-pub struct LineRow {
-    pub file: String,
-    pub line: u64,
-    pub function: String,
-    pub functions: usize,
-    pub callee: Option<String>,
-    pub bytes: Sum,
-    pub inlined_bytes: Sum,
-}
-
 #[derive(Default)]
 pub struct Lines {
     texts: Names,
-    totals: FxHashMap<(Id, u64), Total>,
+    /// By file, each function's part in each line. A build has millions, so they are added up a file at a time.
+    parts: FxHashMap<Id, Packer>,
     /// In library functions that were not inlined into the user's.
     pub library_bytes: Sum,
     in_objects: FxHashSet<Id>,
@@ -53,38 +48,75 @@ impl Lines {
                 _ if !is_chosen || repeated.contains(&symbol) => {}
                 None => self.library_bytes += Sum::from(line.bytes),
                 Some((path, number)) => {
-                    let total = self.totals.entry((self.texts.id(path.as_bytes()), number)).or_default();
-                    total.bytes += Sum::from(line.bytes);
-                    total.inlined_bytes += Sum::from(line.inlined_bytes);
-                    total.functions += 1;
-                    total.function = total.function.max((line.bytes, symbol));
-                    let callee =
-                        line.callee.as_ref().map(|name| (line.inlined_bytes, self.texts.id(name.as_bytes())));
-                    total.callee = total.callee.max(callee);
+                    let parts = self.parts.entry(self.texts.id(path.as_bytes())).or_default();
+                    let callee = line.callee.as_ref().map(|name| self.texts.id(name.as_bytes()));
+                    [number, line.bytes, line.inlined_bytes]
+                        .into_iter()
+                        .for_each(|it| parts.figure(it.into()));
+                    parts.figure(symbol.into());
+                    parts.figure(callee.map_or(-1, Sum::from));
                 }
             }
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.totals.is_empty() && self.library_bytes == 0
+        self.parts.is_empty() && self.library_bytes == 0
     }
 
-    /// The largest first.
-    pub fn ranked(&self) -> Vec<LineRow> {
-        let row = |(&(file, line), total): (&(Id, u64), &Total)| LineRow {
-            file: self.texts.get(file),
-            line,
-            function: (if total.functions > 1 { symbols::folded } else { symbols::demangled })(
-                &self.texts.get(total.function.1),
-            ),
-            functions: total.functions,
-            callee: total.callee.map(|(_, callee)| symbols::demangled(&self.texts.get(callee))),
-            bytes: total.bytes,
-            inlined_bytes: total.inlined_bytes,
+    fn of_file(&self, file: Id) -> impl Iterator<Item = LineRow> {
+        let (mut parts, mut rows) = (self.parts[&file].read(), FxHashMap::<u64, LineRow>::default());
+        while !parts.is_empty() {
+            let [line, bytes, inlined_bytes, symbol, callee] = [(); 5].map(|()| parts.figure());
+            let line = line as u64;
+            let row = rows.entry(line).or_insert(LineRow { file, line, ..LineRow::default() });
+            row.bytes += bytes;
+            row.inlined_bytes += inlined_bytes;
+            row.functions += 1;
+            row.function = row.function.max((bytes as u64, symbol as Id));
+            row.callee = row.callee.max(Id::try_from(callee).ok().map(|id| (inlined_bytes as u64, id)));
+        }
+        rows.into_values()
+    }
+
+    /// The `top` largest, then one row with the bytes of any others. Also returns the number of all lines.
+    pub fn ranked(&self, top: usize) -> (Vec<LineRow>, usize) {
+        let (mut rows, mut rest, mut count) = (Vec::new(), LineRow::default(), 0);
+        let mut cut = |rows: &mut Vec<LineRow>| {
+            let order = |row: &LineRow| (self.texts.text(row.file), row.line);
+            rows.sort_unstable_by(|a, b| b.bytes.cmp(&a.bytes).then_with(|| order(a).cmp(&order(b))));
+            for row in rows.drain(top.min(rows.len())..) {
+                rest.bytes += row.bytes;
+                rest.inlined_bytes += row.inlined_bytes;
+            }
         };
-        let mut rows: Vec<LineRow> = self.totals.iter().map(row).collect();
-        rows.sort_by(|a, b| (b.bytes, &a.file, a.line).cmp(&(a.bytes, &b.file, b.line)));
-        rows
+        for row in self.parts.keys().flat_map(|&file| self.of_file(file)) {
+            count += 1;
+            rows.push(row);
+            if rows.len() / 4 > top {
+                cut(&mut rows);
+            }
+        }
+        cut(&mut rows);
+        rows.extend((count > top).then_some(rest));
+        (rows, count)
+    }
+
+    pub fn files(&self) -> Vec<String> {
+        self.parts.keys().map(|&file| self.texts.get(file)).collect()
+    }
+
+    pub fn file(&self, row: &LineRow) -> String {
+        self.texts.get(row.file)
+    }
+
+    pub fn function(&self, row: &LineRow) -> String {
+        (if row.functions > 1 { symbols::folded } else { symbols::demangled })(
+            &self.texts.text(row.function.1),
+        )
+    }
+
+    pub fn callee(&self, row: &LineRow) -> Option<String> {
+        row.callee.map(|(_, callee)| symbols::demangled(&self.texts.text(callee)))
     }
 }

@@ -1,5 +1,7 @@
 //! The rows of `passtat size`, each list with the largest first.
 
+use std::sync::Arc;
+
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
@@ -101,8 +103,8 @@ impl<'a> Sizes<'a> {
             copies.iter().map(|it| Some(self.history(it[0])?.definition?.1)).collect();
         let groups =
             symbols::named(&names, if unfolds { Fold::Nothing } else { Fold::Instances }, |at| lines[at]);
-        let row = |(name, group): (String, Vec<usize>)| {
-            self.row(name, group.iter().flat_map(|&at| &copies[at]).copied().collect())
+        let row = |(name, group): (Arc<str>, Vec<usize>)| {
+            self.row(name.to_string(), group.iter().flat_map(|&at| &copies[at]).copied().collect())
         };
         let mut rows: Vec<SymbolRow> = groups.into_iter().map(row).collect();
         rows.sort_by(|a, b| (b.bytes, &a.name).cmp(&(a.bytes, &b.name)));
@@ -193,8 +195,8 @@ impl<'a> Sizes<'a> {
                 figures.push((Sum::from(copies), cpu_ns));
             }
         }
-        let row = |(name, group): (String, Vec<usize>)| DroppedRow {
-            name,
+        let row = |(name, group): (Arc<str>, Vec<usize>)| DroppedRow {
+            name: name.to_string(),
             copies: group.iter().map(|&at| figures[at].0).sum(),
             cpu_ns: group.iter().map(|&at| figures[at].1).sum(),
         };

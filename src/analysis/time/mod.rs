@@ -3,6 +3,7 @@
 pub mod benchmark;
 pub mod cost;
 pub mod definitions;
+pub mod hotspots;
 pub mod lanes;
 mod measure;
 pub mod parts;
@@ -14,5 +15,6 @@ pub mod size_shares;
 pub mod stacks;
 pub mod steps;
 pub mod totals;
+mod work;
 
 pub use measure::{Time, self_times};

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::Time;
+use super::hotspots::HotspotRow;
 use super::processes::Outside;
 use super::steps::{Split, grouped};
-use super::totals::{FileTotal, PackedWork, Place, Times, Totals, Work};
+use super::totals::{FileTotal, Place, SmallTotals, Times, Totals, Work};
 use crate::analysis::Sum;
 use crate::analysis::frontend::FrontEnds;
 use crate::analysis::frontend::headers::HeaderRow;
@@ -28,13 +29,19 @@ pub struct PassRow {
 }
 
 pub struct FunctionRow {
-    pub name: String,
+    pub name: Arc<str>,
     /// That of the largest instance, where several were folded. So are the file and line.
-    pub symbol: String,
+    pub symbol: Id,
     /// Absolute. With no debug information it is the source that was compiled, or in Rust the crate.
     pub file: Option<Arc<str>>,
     pub line: Option<u32>,
-    pub totals: Totals,
+    totals: SmallTotals,
+}
+
+impl FunctionRow {
+    pub fn totals(&self) -> Totals {
+        self.totals.get()
+    }
 }
 
 pub struct FileRow {
@@ -46,20 +53,6 @@ pub struct FileRow {
 impl FileRow {
     pub fn time(&self) -> Time {
         self.total.totals.time() + self.total.outside.time
-    }
-}
-
-pub struct HotspotRow {
-    /// Indexes into `Rankings::pass_names` and `Rankings::functions`.
-    pub pass: Id,
-    pub function: Id,
-    pub place: Place,
-    packed: PackedWork,
-}
-
-impl HotspotRow {
-    pub fn work(&self) -> Work {
-        self.packed.unpacked(self.place)
     }
 }
 
@@ -108,16 +101,11 @@ impl Rankings {
             .collect();
         passes.sort_by(|a, b| (b.work.time.cpu, &a.name, a.place).cmp(&(a.work.time.cpu, &b.name, b.place)));
 
-        let by_symbol = std::mem::take(&mut times.hotspots).into_iter();
-        let mut hotspots: Vec<_> = by_symbol
-            .map(|((pass, place, function), packed)| HotspotRow { pass, function, place, packed })
-            .collect();
-        let (functions, row_of_symbol) = functions(times, &hotspots, listing);
-        hotspots.iter_mut().for_each(|row| row.function = row_of_symbol[row.function as usize]);
-        let key = |row: &HotspotRow| (row.function, row.pass, row.place);
-        hotspots.par_sort_unstable_by_key(key);
-        hotspots
-            .dedup_by(|next, kept| (key(next) == key(kept)).then(|| kept.packed.add(&next.packed)).is_some());
+        let mut hotspots = std::mem::take(&mut times.hotspots);
+        let (functions, row_of_symbol) = functions(times, &hotspots.rows, listing);
+        hotspots.rows.iter_mut().for_each(|row| row.function = row_of_symbol[row.function as usize]);
+        hotspots.merge();
+        let mut hotspots = hotspots.rows;
         hotspots.par_sort_unstable_by_key(|row| {
             (Reverse(row.work().time.cpu), row.function, &pass_names[row.pass as usize], row.place)
         });
@@ -200,20 +188,20 @@ fn functions(times: &mut Times, hotspots: &[HotspotRow], listing: Listing) -> (V
     let by_symbol = std::mem::take(&mut times.functions);
     let symbols = &times.chosen.symbols.names;
     let matters =
-        |totals: &Totals| totals.time().cpu > 0 || totals.count > 0 && !times.chosen.passes.is_narrowed();
-    let mut is_listed: Vec<bool> = by_symbol.iter().map(matters).collect();
+        |totals: Totals| totals.time().cpu > 0 || totals.count > 0 && !times.chosen.passes.is_narrowed();
+    let mut is_listed: Vec<bool> = by_symbol.iter().map(SmallTotals::get).map(matters).collect();
     hotspots.iter().for_each(|hotspot| *row(&mut is_listed, hotspot.function) = true);
     let listed: Vec<Id> = (0..is_listed.len() as Id).filter(|&symbol| is_listed[symbol as usize]).collect();
     let definition = times.definitions.lookup();
-    let texts: Vec<String> = listed.iter().map(|&id| symbols.get(id)).collect();
+    let texts = Vec::from_iter(listed.iter().map(|&id| symbols.text(id)));
     let fold = if listing.instances { Fold::Nothing } else { Fold::Instances };
     let mut groups = symbols::named(&texts, fold, |at| definition(listed[at]).1.map(u64::from));
     drop(texts);
 
-    let totals_at = |at: usize| by_symbol.get(listed[at] as usize);
+    let totals_at = |at: usize| by_symbol.get(listed[at] as usize).map(SmallTotals::get);
     let totals_of = |copies: &[usize]| {
         let mut sum = Totals::default();
-        copies.iter().filter_map(|&at| totals_at(at)).for_each(|totals| sum.add(totals));
+        copies.iter().filter_map(|&at| totals_at(at)).for_each(|totals| sum.add(&totals));
         sum
     };
     if listing.by_size {
@@ -224,10 +212,10 @@ fn functions(times: &mut Times, hotspots: &[HotspotRow], listing: Listing) -> (V
     let mut places = vec![Id::MAX; is_listed.len()];
     let rows = groups.into_iter().enumerate().map(|(place, (name, copies))| {
         copies.iter().for_each(|&at| places[listed[at] as usize] = place as Id);
-        let largest = copies.iter().min_by_key(|&&at| Reverse(totals_at(at).map(Totals::size)));
+        let largest = copies.iter().min_by_key(|&&at| Reverse(totals_at(at).map(|totals| totals.size())));
         let largest = listed[*largest.expect("no group is empty")];
         let (file, line) = definition(largest);
-        FunctionRow { totals: totals_of(&copies), symbol: symbols.get(largest), file, line, name }
+        FunctionRow { totals: totals_of(&copies).into(), symbol: largest, file, line, name }
     });
     (rows.collect(), places)
 }

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use passtat::format::Statistic;
 use passtat::format::names::{UNATTRIBUTED, UNDIVIDED};
-use passtat::format::{Hotspot, Stage, Statistic};
 use rustc_hash::FxHashMap;
 
 use super::Time;
 use super::definitions::{Definitions, LogFiles};
+use super::hotspots::{HotspotRow, Hotspots};
 use super::processes::{Outside, Processes};
 use super::steps::{self, Split, StepRow};
+pub use super::work::{Place, Work};
 use crate::analysis::Sum;
 use crate::analysis::frontend::FrontEnds;
 use crate::analysis::frontend::headers::inner_sources;
@@ -22,83 +24,6 @@ use crate::logs::steps::StepLog;
 
 /// Below this, nobody is waiting.
 pub const NOTICEABLE_NS: Sum = 20_000_000;
-
-/// Where a pass runs. An analysis is the optimizer's.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Place {
-    Optimizer,
-    Analysis,
-    Backend,
-}
-
-impl From<Stage> for Place {
-    fn from(stage: Stage) -> Self {
-        if stage == Stage::Backend { Self::Backend } else { Self::Optimizer }
-    }
-}
-
-impl Place {
-    pub fn stage(self) -> &'static str {
-        if self == Self::Backend { Stage::Backend } else { Stage::Optimizer }.as_str()
-    }
-}
-
-/// What a pass did, to a build or to one function.
-#[derive(Clone, Copy, Default)]
-pub struct Work {
-    pub time: Time,
-    pub runs: Sum,
-    pub delta: Sum,
-    pub samples: Sum,
-}
-
-impl Work {
-    pub fn add(&mut self, other: &Self) {
-        self.time += other.time;
-        self.runs += other.runs;
-        self.delta += other.delta;
-        self.samples += other.samples;
-    }
-}
-
-/// `Work` in less than half the room, as a large build has millions. It stops at the limit of 64 bits.
-#[derive(Clone, Copy, Default)]
-pub struct PackedWork {
-    time_ns: u64,
-    wait_ns: u64,
-    /// The optimizer has runs, and the back end samples.
-    count: u64,
-    delta: i64,
-}
-
-impl PackedWork {
-    fn of(hotspot: &Hotspot) -> Self {
-        let count = if hotspot.stage == Stage::Backend { hotspot.samples } else { hotspot.runs };
-        Self {
-            time_ns: hotspot.time_ns,
-            wait_ns: hotspot.wait_ns.unwrap_or(0),
-            count: count.unwrap_or(0),
-            delta: hotspot.delta.unwrap_or(0),
-        }
-    }
-
-    pub fn add(&mut self, other: &Self) {
-        self.time_ns = self.time_ns.saturating_add(other.time_ns);
-        self.wait_ns = self.wait_ns.saturating_add(other.wait_ns);
-        self.count = self.count.saturating_add(other.count);
-        self.delta = self.delta.saturating_add(other.delta);
-    }
-
-    pub fn unpacked(&self, place: Place) -> Work {
-        let (runs, samples) = if place == Place::Backend { (0, self.count) } else { (self.count, 0) };
-        Work {
-            time: Time::of(self.time_ns, Some(self.wait_ns)),
-            runs: runs.into(),
-            delta: self.delta.into(),
-            samples: samples.into(),
-        }
-    }
-}
 
 #[derive(Default)]
 pub struct PassTotal {
@@ -147,6 +72,66 @@ impl Totals {
     }
 }
 
+/// `Totals` in a third of the room where every figure fits in 32 bits, as for nearly every function.
+#[derive(Clone)]
+pub enum SmallTotals {
+    Narrow([u32; 8]),
+    Wide(Box<Totals>),
+}
+
+impl Default for SmallTotals {
+    fn default() -> Self {
+        Self::Narrow([0; 8])
+    }
+}
+
+impl From<Totals> for SmallTotals {
+    fn from(totals: Totals) -> Self {
+        let Totals { count, optimizer, backend, samples, before, after } = totals;
+        let all = [count, optimizer.wall, optimizer.cpu, backend.wall, backend.cpu, samples, before, after];
+        if all.iter().all(|&figure| u32::try_from(figure).is_ok()) {
+            Self::Narrow(all.map(|figure| figure as u32))
+        } else {
+            Self::Wide(Box::new(totals))
+        }
+    }
+}
+
+impl SmallTotals {
+    pub fn get(&self) -> Totals {
+        match self {
+            Self::Wide(totals) => **totals,
+            Self::Narrow(all) => {
+                let figure = |at: usize| Sum::from(all[at]);
+                let time = |at: usize| Time { wall: figure(at), cpu: figure(at + 1) };
+                Totals {
+                    count: figure(0),
+                    optimizer: time(1),
+                    backend: time(3),
+                    samples: figure(5),
+                    before: figure(6),
+                    after: figure(7),
+                }
+            }
+        }
+    }
+
+    fn update(&mut self, change: impl FnOnce(&mut Totals)) {
+        let mut totals = self.get();
+        change(&mut totals);
+        *self = totals.into();
+    }
+}
+
+/// Which of the large tables to keep. Each has those before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Depth {
+    Files,
+    Functions,
+    /// With where each function is defined.
+    Hotspots,
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct FileTotal {
     pub totals: Totals,
@@ -172,15 +157,15 @@ pub struct Times {
     /// Whether `verify` could name more of them.
     pub has_unattributed: bool,
     pub passes: FxHashMap<(Id, Place), PassTotal>,
-    pub functions: Vec<Totals>,
+    pub functions: Vec<SmallTotals>,
     pub definitions: Definitions,
     pub files: Vec<FileTotal>,
     /// By pass, what it added to the peak, in the compile where that was most.
     pub memory_bytes: FxHashMap<Id, u64>,
-    /// By pass and symbol.
-    pub hotspots: FxHashMap<(Id, Place, Id), PackedWork>,
+    pub hotspots: Hotspots,
     processes: Processes,
     keeps_opcodes: bool,
+    depth: Depth,
 }
 
 fn known(figure: Option<impl Into<Sum>>) -> Sum {
@@ -206,10 +191,16 @@ impl Times {
             definitions: Definitions::default(),
             files: Vec::new(),
             memory_bytes: FxHashMap::default(),
-            hotspots: FxHashMap::default(),
+            hotspots: Hotspots::default(),
             processes: Processes::default(),
             keeps_opcodes,
+            depth: Depth::Hotspots,
         }
+    }
+
+    /// For a reader that makes no rankings.
+    pub fn down_to(depth: Depth, filter: &Filter) -> Self {
+        Self { depth, ..Self::new(filter, false) }
     }
 
     pub fn add(&mut self, entry: &ModuleLog) {
@@ -333,9 +324,12 @@ impl Times {
 
     fn add_functions(&mut self, entry: &ModuleLog) -> Totals {
         let (mut sum, mut files) = (Totals::default(), LogFiles::default());
-        for function in &entry.log.functions {
+        let is_needed = self.depth >= Depth::Functions || self.is_partial();
+        for function in entry.log.functions.iter().filter(|_| is_needed) {
             let Some(symbol) = self.chosen.symbol(&function.function) else { continue };
-            self.definitions.add(symbol, function, entry, &mut files);
+            if self.depth == Depth::Hotspots {
+                self.definitions.add(symbol, function, entry, &mut files);
+            }
             let is_own = function.body.is_none();
             let mut totals = Totals {
                 count: Sum::from(is_own && entry.counts_before),
@@ -348,7 +342,7 @@ impl Times {
                 totals.backend = Time::of(function.backend_time_ns, function.backend_wait_ns);
                 totals.samples = known(function.samples);
             }
-            row(&mut self.functions, symbol).add(&totals);
+            row(&mut self.functions, symbol).update(|sum| sum.add(&totals));
             sum.add(&Totals { count: 1, ..totals });
         }
         sum
@@ -356,12 +350,13 @@ impl Times {
 
     fn add_hotspots(&mut self, entry: &ModuleLog) -> Totals {
         let mut totals = Totals::default();
-        for hotspot in &entry.log.hotspots {
+        let is_needed = self.depth == Depth::Hotspots || self.is_partial();
+        for hotspot in entry.log.hotspots.iter().filter(|_| is_needed) {
             let Some(name) = self.chosen.passes.choose(hotspot.name.as_bytes()) else { continue };
             let Some(symbol) = self.chosen.symbol(&hotspot.function) else { continue };
-            let (place, packed) = (hotspot.stage.into(), PackedWork::of(hotspot));
-            self.hotspots.entry((name, place, symbol)).or_default().add(&packed);
-            let work = packed.unpacked(place);
+            let own = HotspotRow::of(hotspot, name, symbol);
+            let (place, work) = (own.place, own.work());
+            self.hotspots.add(own);
             // Hotspots are all that a log says of one pass on one function.
             if self.chosen.symbols.is_narrowed() {
                 let total = self.passes.entry((name, place)).or_default();
@@ -373,7 +368,7 @@ impl Times {
                 total.opcodes.add_record(&hotspot.opcodes, 1, &mut self.opcodes);
             }
             if self.chosen.passes.is_narrowed() {
-                row(&mut self.functions, symbol).add_work(place, &work);
+                row(&mut self.functions, symbol).update(|sum| sum.add_work(place, &work));
             }
             totals.add_work(place, &work);
             totals.count += 1;

@@ -7,7 +7,7 @@ use super::sources::Sources;
 use crate::analysis::Sum;
 use crate::analysis::frontend::Location;
 use crate::analysis::size::outputs::Outputs;
-use crate::analysis::time::totals::Times;
+use crate::analysis::time::totals::{Depth, Times};
 use crate::logs::filter::Filter;
 use crate::logs::names::{Id, Names, row};
 use crate::logs::paths;
@@ -29,7 +29,7 @@ pub struct Build {
 impl Build {
     pub fn new() -> Self {
         Self {
-            times: Times::new(&Filter::default(), false),
+            times: Times::down_to(Depth::Functions, &Filter::default()),
             outputs: Outputs::default(),
             sources: Sources::default(),
             files: Names::default(),

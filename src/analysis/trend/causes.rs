@@ -10,6 +10,7 @@ use crate::analysis::Sum;
 use crate::analysis::diff::matching;
 use crate::analysis::frontend::Location;
 use crate::analysis::time::totals::Totals;
+use crate::logs::names::{Names, row};
 use crate::logs::paths::{self, Root};
 use crate::logs::symbols;
 
@@ -68,7 +69,7 @@ struct Search<'a> {
     way: Sum,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
     /// The side that has more of it, and so can say what and where it is.
     fn side(&self) -> usize {
         usize::from(self.way > 0)
@@ -90,25 +91,34 @@ impl Search<'_> {
     }
 
     /// Parts of one name, or of one template, are added up, and are where the largest of them is.
-    fn by_name(&self, kind: &'static str, parts: impl Fn(&Build) -> Vec<Part>) -> Option<Cause> {
+    fn by_name<P: IntoIterator<Item = Part>>(
+        &self,
+        kind: &'static str,
+        parts: impl Fn(&'a Build) -> P,
+    ) -> Option<Cause> {
         let are_symbols = matches!(kind, "function" | "symbol");
-        let mut rows: BTreeMap<String, (Sum, Option<Location>, Vec<String>)> = BTreeMap::new();
-        for (side, mut parts) in self.builds.map(parts).into_iter().enumerate() {
-            parts.sort_by(|a, b| (a.figure, &a.location).cmp(&(b.figure, &b.location)));
-            for part in parts {
+        // The parts are made twice, since a build has too many to hold.
+        let (mut keys, mut deltas) = (Names::default(), Vec::<Sum>::new());
+        let keys_of_parts = [0, 1].map(|side| {
+            Vec::from_iter(parts(self.builds[side]).into_iter().map(|part| {
                 // Not the family, as Rust's has numbers that change from build to build.
-                let key = if are_symbols { symbols::folded(&part.name) } else { part.name.clone() };
-                let (delta, location, names) = rows.entry(key).or_default();
-                names.push(part.name);
-                *delta += if side == 1 { part.figure } else { -part.figure };
-                if side == self.side() {
-                    *location = part.location;
-                }
-            }
-        }
-        let (key, (delta, location, names)) =
-            rows.into_iter().max_by_key(|(_, (delta, ..))| delta * self.way)?;
-        let name = if are_symbols { symbols::shared_name(&names) } else { key };
+                let key =
+                    keys.id(if are_symbols { symbols::folded(&part.name) } else { part.name }.as_bytes());
+                *row(&mut deltas, key) += if side == 1 { part.figure } else { -part.figure };
+                key
+            }))
+        });
+        let (key, delta) =
+            (0..).zip(deltas).max_by_key(|&(key, delta)| (delta * self.way, keys.bytes(key)))?;
+        let members = [0, 1].map(|side| {
+            let keyed = parts(self.builds[side]).into_iter().zip(&keys_of_parts[side]);
+            let mut members = Vec::from_iter(keyed.filter(|it| *it.1 == key).map(|it| it.0));
+            members.sort_by(|a, b| (a.figure, &a.location).cmp(&(b.figure, &b.location)));
+            members
+        });
+        let location = members[self.side()].last().and_then(|part| part.location.clone());
+        let names = Vec::from_iter(members.iter().flatten().map(|part| &part.name));
+        let name = if are_symbols { symbols::shared_name(&names) } else { keys.get(key) };
         (delta * self.way > 0).then(|| self.cause(kind, name, location, delta))
     }
 
@@ -174,14 +184,13 @@ fn includers(source: &Source) -> Vec<(String, Sum)> {
     source.includers.iter().map(|(path, &(bytes, _))| (path.clone(), bytes)).collect()
 }
 
-fn functions(build: &Build, figure: fn(&Totals) -> Sum) -> Vec<Part> {
-    let counted = (0..).zip(&build.times.functions).filter(|(_, totals)| figure(totals) > 0);
-    let part = |(symbol, totals)| Part {
+fn functions(build: &Build, figure: fn(&Totals) -> Sum) -> impl Iterator<Item = Part> {
+    let figures = (0..).zip(build.times.functions.iter().map(move |totals| figure(&totals.get())));
+    figures.filter(|&(_, figure)| figure > 0).map(|(symbol, figure)| Part {
         name: build.times.chosen.symbols.names.get(symbol),
-        figure: figure(totals),
+        figure,
         location: build.place_of(symbol),
-    };
-    counted.map(part).collect()
+    })
 }
 
 fn pass(build: &Build, name: u32, figure: Sum) -> Part {
@@ -215,7 +224,7 @@ fn file_instructions(build: &Build) -> Vec<(String, Sum)> {
     files.map(|(path, file)| (path, file.totals.after)).collect()
 }
 
-fn symbol_bytes(build: &Build) -> Vec<Part> {
+fn symbol_bytes(build: &Build) -> impl Iterator<Item = Part> {
     let outputs = &build.outputs;
     let all = outputs.all.iter().flat_map(|output| &output.symbols);
     all.map(|symbol| Part {
@@ -223,7 +232,6 @@ fn symbol_bytes(build: &Build) -> Vec<Part> {
         figure: symbol.bytes.into(),
         location: symbol.file.map(|file| Location { file: outputs.texts.get(file), line: None }),
     })
-    .collect()
 }
 
 fn section_bytes(build: &Build) -> Vec<Part> {

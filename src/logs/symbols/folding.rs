@@ -1,5 +1,7 @@
 //! Decides which symbols share a row, and what the row is called.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -61,64 +63,75 @@ fn shared_type<'a>(first: &str, mut others: impl Iterator<Item = &'a str> + Clon
     if others.all(|other| without_arguments(other, "<>") == emptied) { emptied } else { "_".to_owned() }
 }
 
-/// The rows for some distinct symbols, by name, each with the places of its symbols. No two have one name.
+/// A name, and the places of its symbols.
+type Row = (Arc<str>, Vec<usize>);
+
+/// The rows for some distinct symbols, by name. No two have one name.
 /// `line` gives the line that defines the symbol at a place.
 pub fn named(
-    symbols: &[String],
+    symbols: &[impl AsRef<str> + Sync],
     fold: Fold,
     line: impl Fn(usize) -> Option<u64> + Sync,
-) -> Vec<(String, Vec<usize>)> {
+) -> Vec<Row> {
+    let symbol = |place: usize| symbols[place].as_ref();
     let key = if fold == Fold::Instances { family } else { demangled };
-    let mut keyed: Vec<(String, usize)> =
-        symbols.par_iter().map(|symbol| key(symbol)).zip(0..symbols.len()).collect();
-    keyed.par_sort_unstable_by(|a, b| (&a.0, &symbols[a.1]).cmp(&(&b.0, &symbols[b.1])));
-    let instances = |name: &str| {
-        keyed.partition_point(|it| it.0.as_str() <= name) - keyed.partition_point(|it| it.0.as_str() < name)
+    let mut keyed: Vec<(Arc<str>, usize)> =
+        (0..symbols.len()).into_par_iter().map(|place| (key(symbol(place)).into(), place)).collect();
+    keyed.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| symbol(a.1).cmp(symbol(b.1))));
+    let instances =
+        |name: &str| keyed.partition_point(|it| &*it.0 <= name) - keyed.partition_point(|it| &*it.0 < name);
+    let is_in_a_generic = |key: &&Arc<str>| {
+        key.strip_suffix(CLOSURE).is_some_and(|parent| is_generic(parent.trim_end_matches("::"), instances))
     };
-    let rows_of = |group: &[(String, usize)]| -> Vec<(String, Vec<usize>)> {
-        let (key, first) = (&group[0].0, &symbols[group[0].1]);
+    let keys = keyed.chunk_by(|a, b| a.0 == b.0).map(|group| &group[0].0);
+    let in_generics: FxHashSet<Arc<str>> = keys.filter(is_in_a_generic).cloned().collect();
+    let rows_of = |group: &mut [(Arc<str>, usize)]| -> Vec<Row> {
+        // Each key goes as its row is made, so that a build's names are not held twice.
+        let (key, first) = (group[0].0.clone(), symbol(group[0].1));
+        group.iter_mut().for_each(|it| it.0 = Arc::default());
         let places: Vec<usize> = group.iter().map(|it| it.1).collect();
         let is_legacy = places.len() > 1 && legacy_hash(first).is_some();
-        let hashed = |place: usize| match legacy_hash(&symbols[place]) {
+        let hashed = |place: usize| match legacy_hash(symbol(place)) {
             Some(hash) => format!("{key}::h{hash}"),
-            None => key.clone(),
+            None => key.to_string(),
         };
         if is_legacy && fold == Fold::Nothing {
             grouped(places, hashed)
         } else if is_legacy && let Some(parent) = key.strip_suffix(CLOSURE) {
             // Only its line tells a closure in a generic from the others there.
-            let generic = is_generic(parent.trim_end_matches("::"), instances);
+            let generic = in_generics.contains(&key);
             let has_lines = places.iter().any(|&place| line(place) != line(places[0]));
             grouped(places, |place| match line(place).filter(|_| has_lines) {
                 _ if !generic => hashed(place),
                 Some(line) => format!("{parent}{{{{closure@{line}}}}}"),
-                None => key.clone(),
+                None => key.to_string(),
             })
         } else if fold != Fold::Instances || !key.contains('<') {
-            vec![(key.clone(), places)]
-        } else if !first.starts_with("_R") && are_overloads(places.iter().map(|&place| &symbols[place])) {
-            grouped(places, |place| demangled(&symbols[place]))
+            vec![(key, places)]
+        } else if !first.starts_with("_R") && are_overloads(places.iter().map(|&place| symbol(place))) {
+            grouped(places, |place| demangled(symbol(place)))
         } else {
-            vec![(shared_name(&places.iter().map(|&place| &symbols[place]).collect::<Vec<_>>()), places)]
+            vec![(shared_name(&places.iter().map(|&place| symbol(place)).collect::<Vec<_>>()).into(), places)]
         }
     };
-    let mut rows: Vec<_> = keyed.par_chunk_by(|a, b| a.0 == b.0).flat_map_iter(rows_of).collect();
+    let mut rows: Vec<_> = keyed.par_chunk_by_mut(|a, b| a.0 == b.0).flat_map_iter(rows_of).collect();
+    drop(keyed);
     rows.par_sort_by(|a, b| a.0.cmp(&b.0));
     // Two generic `impl`s can differ only in what was emptied.
     for namesakes in rows.chunk_by_mut(|a, b| a.0 == b.0).filter(|namesakes| namesakes.len() > 1) {
-        namesakes.iter_mut().zip(1..).for_each(|(row, number)| row.0 += &format!(" #{number}"));
+        namesakes.iter_mut().zip(1..).for_each(|(row, number)| row.0 = format!("{} #{number}", row.0).into());
     }
     rows
 }
 
-fn grouped(places: Vec<usize>, name: impl Fn(usize) -> String) -> Vec<(String, Vec<usize>)> {
-    let mut rows: FxHashMap<String, Vec<usize>> = FxHashMap::default();
-    places.into_iter().for_each(|place| rows.entry(name(place)).or_default().push(place));
+fn grouped(places: Vec<usize>, name: impl Fn(usize) -> String) -> Vec<Row> {
+    let mut rows: FxHashMap<Arc<str>, Vec<usize>> = FxHashMap::default();
+    places.into_iter().for_each(|place| rows.entry(name(place).into()).or_default().push(place));
     Vec::from_iter(rows)
 }
 
 /// Whether they have the same template arguments, and so are not several instances.
-fn are_overloads<'a>(mut symbols: impl ExactSizeIterator<Item = &'a String>) -> bool {
+fn are_overloads<'a>(mut symbols: impl ExactSizeIterator<Item = &'a str>) -> bool {
     if symbols.len() == 1 {
         return true;
     }
@@ -150,8 +163,7 @@ mod tests {
     use super::*;
 
     fn rows(symbols: &[&str], fold: Fold, lines: &[u64]) -> Vec<String> {
-        let symbols: Vec<String> = symbols.iter().map(|&symbol| symbol.to_owned()).collect();
-        let rows = named(&symbols, fold, |place| lines.get(place).copied());
+        let rows = named(symbols, fold, |place| lines.get(place).copied());
         rows.into_iter().map(|(name, places)| format!("{} {name}", places.len())).collect()
     }
 

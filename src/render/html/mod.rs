@@ -1,6 +1,7 @@
 //! One page that needs nothing else. The document goes in as JSON, and the page's script builds
 //! the elements with `textContent`, so no name is ever read as markup.
 
+use std::fmt;
 use std::io::{self, Write};
 
 use serde_json::{Map, Value as Json, json};
@@ -44,10 +45,24 @@ pub fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
         "blocks": Json::from_iter(document.for_people().map(block)),
         "findings": document.tables().find(|table| table.key == "findings").map(records),
     });
-    // Without these, nothing in the data can end its element, or keep it from ending.
-    let inert = |json: &str| json.replace("</", "<\\/").replace("<!", "\\u003c!");
-    let (data, sheets) = (inert(&data.to_string()), inert(document.sheets.as_deref().unwrap_or("{}")));
+    let data = data.to_string();
+    let (data, sheets) = (Inert(&data), Inert(document.sheets.as_deref().unwrap_or("{}")));
     write!(out, include_str!("page.html"), style = STYLE, data = data, sheets = sheets, script = script())
+}
+
+/// JSON in which nothing can end its element, or keep it from ending.
+struct Inert<'a>(&'a str);
+
+impl fmt::Display for Inert<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let mut pieces = self.0.split('<');
+        out.write_str(pieces.next().unwrap_or_default())?;
+        pieces.try_for_each(|piece| match piece.as_bytes().first() {
+            Some(b'/') => write!(out, "<\\{piece}"),
+            Some(b'!') => write!(out, "\\u003c{piece}"),
+            _ => write!(out, "<{piece}"),
+        })
+    }
 }
 
 /// A page from a file can't import, so the modules share one scope.
@@ -62,10 +77,11 @@ fn script() -> String {
 }
 
 fn records(table: &Table) -> Json {
-    let record = |row: usize| {
-        Map::from_iter(table.for_programs().map(|it| (it.key.clone(), it.unit.show(&it.values[row]).into())))
+    let record = |values: Vec<Value>| {
+        let cells = table.for_programs().zip(values);
+        Map::from_iter(cells.map(|(column, value)| (column.key.clone(), column.unit.show(&value).into())))
     };
-    (0..table.rows).map(record).collect()
+    table.records().map(record).collect()
 }
 
 fn block(block: &Block) -> Json {
@@ -95,6 +111,6 @@ fn column(column: &Column) -> Json {
     };
     json!({
         "title": column.title, "unit": format!("{:?}", column.unit).to_lowercase(),
-        "cells": Json::from_iter(column.values.iter().map(cell)), "total": cell(&column.total),
+        "cells": Json::from_iter(column.values.iter().map(|value| cell(&value))), "total": cell(&column.total),
     })
 }

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::diff::budget::{Resource, Rule, Verdict};
+use crate::analysis::diff::budget::{CONTRIBUTORS, Resource, Rule, Verdict};
 use crate::analysis::diff::resources::Absence;
 use crate::analysis::{Outcome, Sum};
 use crate::render::document::{Builder, Document, Table, Unit, Value};
 use crate::render::units::{bytes, count, time};
-
-const CONTRIBUTORS: usize = 3;
 
 fn shown(rule: &Rule, figure: Sum) -> String {
     match rule.resource() {

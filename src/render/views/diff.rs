@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::analysis::diff::amount::Amount;
 use crate::analysis::diff::difference::{Difference, Item, Side, SideTotals, change};
 use crate::analysis::diff::gate::Gate;
 use crate::analysis::diff::pass_times;
@@ -35,12 +36,12 @@ fn with_counts<'a, R>(table: Builder<'a, R>, figures: impl Fn(&R) -> [Sum; 2]) -
 fn items(key: &'static str, title: &str, items: &[Item], has_functions: bool, top: usize) -> Table {
     let rows: Vec<&Item> = items.iter().filter(|item| item.differs()).collect();
     let table = Table::of(key, title, &rows, top)
-        .when(has_functions, |table| table.text("function", "function", |row| row.function.as_ref()))
+        .when(has_functions, |table| table.text("function", "function", |row| row.function()))
         .text("file", "file", |row| &row.file);
-    with_counts(table, |row| row.figures(|amount| amount.instructions))
+    with_counts(table, |row| row.figures(Amount::instructions))
         .text("status", "status", |row| status(row.exists()))
         .shown_if(rows.iter().take(top).any(|row| row.amounts.iter().any(Option::is_none)))
-        .when(has_functions, |table| table.text("cause", "grown by", |row| row.grower()))
+        .when(has_functions, |table| table.text("cause", "grown by", |row| row.grower.as_deref()))
         .done()
 }
 
@@ -80,13 +81,13 @@ pub fn add_changes(
     document: &mut Document,
 ) {
     let Difference { total, files, functions, opcodes, passes } = difference;
-    let [old, new] = total.figures(|amount| amount.instructions);
+    let [old, new] = total.figures(Amount::instructions);
     // What only the new side has stays in the tables and the budgets, since it may be new.
     let new = new - gate.unsettled(0);
     document.fact("old_compared_instructions", old);
     document.fact("new_compared_instructions", new);
     let times = sides.each_ref().map(|side| side.times.total.time());
-    let sizes = total.figures(|amount| amount.size);
+    let sizes = total.figures(Amount::size);
     let is_partial = gate.unsettled(0) > 0 || gate.assumption.is_none() && !gate.lacks[1].is_empty();
     let (lead, same) = match is_partial {
         true => ("In what both sides have, the optimized IR", "In what both sides have, no count differs"),

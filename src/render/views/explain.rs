@@ -170,7 +170,7 @@ impl Explanation<'_> {
             text += &format!(
                 " The slowest function, {}, took {}.",
                 function.name,
-                with_share(self.times, function.totals.time().cpu)
+                with_share(self.times, function.totals().time().cpu)
             );
         }
         text

@@ -4,7 +4,8 @@ use passtat::format::{At, Statistic};
 
 use super::definitions::location;
 use crate::analysis::opcodes::code::{Code, SCOPES, Source};
-use crate::analysis::opcodes::rankings::{OpcodeQuery, OpcodeRow};
+use crate::analysis::opcodes::rankings::OpcodeQuery;
+use crate::analysis::opcodes::rows::{OpcodeRow, OpcodeRows};
 use crate::analysis::opcodes::snapshots::SnapshotHistory;
 use crate::analysis::time::totals::how_to_record;
 use crate::logs::paths::Root;
@@ -45,12 +46,12 @@ impl<'a> Histograms<'a> {
     }
 
     pub fn opcodes(&self) -> Table {
-        let rows = self.query().opcodes();
+        let all = self.query().opcodes();
         let title = match self.at {
             Some(at) => format!("What is the IR made of {} optimization?", at.as_str()),
             None => "What is the IR made of, before and after optimization?".to_owned(),
         };
-        self.with_figures(Table::of("opcodes", title, &rows, self.top), &rows)
+        self.with_figures(Table::of("opcodes", title, &all.rows, self.top), &all)
     }
 
     /// One row a function, for people.
@@ -66,60 +67,60 @@ impl<'a> Histograms<'a> {
                 .summed("", "before", Unit::Count, |row| row.before)
                 .summed("", "after", Unit::Count, |row| row.after)
                 .summed("", "change", Unit::Signed, |row| row.after - row.before),
-            Some(_) => table.summed("", "count", Unit::Count, |row| row.opcodes.total()),
+            Some(at) => table.summed("", "count", Unit::Count, |row| row.count(at)),
         };
         let table = table
-            .text("", "mostly", |row| changes(&row.opcodes.ranked(&self.code.opcodes), 3).replace('+', ""))
+            .text("", "mostly", |row| changes(&row.opcodes().ranked(&self.code.opcodes), 3).replace('+', ""))
             .note("--function or --opcode gives a row for each opcode.");
         self.noting_gaps(self.noting_gaps(table, Statistic::Functions), Statistic::Opcodes).done()
     }
 
     /// A histogram for every file, or every function, the largest first.
     pub fn each(&self, function: bool) -> Table {
-        let rows = self.query().opcodes_of_each(function);
+        let all = self.query().opcodes_of_each(function);
         let title = format!("What is each {} made of?", if function { "function" } else { "file" });
-        let table = Table::of("opcodes", title, &rows, self.top)
-            .when(function, |table| table.text("function", "function", |row| row.function.as_ref()))
-            .text("file", "file", |row| row.file.as_ref())
+        let table = Table::of("opcodes", title, &all.rows, self.top)
+            .when(function, |table| table.text("function", "function", |row| all.part(row).function.as_ref()))
+            .text("file", "file", |row| all.part(row).file.as_ref())
             .when(function, |table| self.noting_gaps(table, Statistic::Functions));
-        self.with_figures(table, &rows)
+        self.with_figures(table, &all)
     }
 
-    fn with_figures<'b>(&self, table: Builder<'b, OpcodeRow<'b>>, rows: &[OpcodeRow]) -> Table {
+    fn with_figures(&self, table: Builder<OpcodeRow>, all: &OpcodeRows) -> Table {
         let has_sizes = self.recording.has(Statistic::Sizes);
-        let table = table.text("opcode", "opcode", |row| &row.name);
+        let table = table.text("opcode", "opcode", |row| self.code.opcodes.get(row.opcode));
         let table = match self.at {
             None => table
-                .summed("count_before", "before", Unit::Count, |row| row.count(At::Before))
-                .summed("count_after", "after", Unit::Count, |row| row.count(At::After))
-                .summed("delta", "change", Unit::Signed, OpcodeRow::delta)
-                .column("share", "share", Unit::Share, OpcodeRow::share)
+                .summed("count_before", "before", Unit::Count, |row| all.count(row, At::Before))
+                .summed("count_after", "after", Unit::Count, |row| all.count(row, At::After))
+                .summed("delta", "change", Unit::Signed, |row| all.delta(row))
+                .column("share", "share", Unit::Share, |row| all.share(row))
                 .when(has_sizes, |table| {
                     table
-                        .summed("size_before", "size before", Unit::Count, |row| row.size(At::Before))
-                        .summed("size_after", "size after", Unit::Count, |row| row.size(At::After))
+                        .summed("size_before", "size before", Unit::Count, |row| all.size(row, At::Before))
+                        .summed("size_after", "size after", Unit::Count, |row| all.size(row, At::After))
                 }),
             Some(at) => table
-                .summed("count", "count", Unit::Count, |row| row.count(at))
-                .column("share", "share", Unit::Share, OpcodeRow::share)
+                .summed("count", "count", Unit::Count, |row| all.count(row, at))
+                .column("share", "share", Unit::Share, |row| all.share(row))
                 .when(has_sizes, |table| {
-                    table.column("mean_size", "mean size", Unit::Number, OpcodeRow::mean_size).summed(
+                    table.column("mean_size", "mean size", Unit::Number, |row| all.mean_size(row)).summed(
                         "size",
                         "size",
                         Unit::Count,
-                        |row| row.size(at),
+                        |row| all.size(row, at),
                     )
                 }),
         };
         let table = table.when(has_sizes, |table| {
             table
-                .column("saved_size", "saved", Unit::Count, OpcodeRow::saved)
-                .column("saved_share", "saved share", Unit::Share, OpcodeRow::saved_share)
-                .summed("uncosted", "no cost", Unit::Count, OpcodeRow::uncosted)
-                .shown_if(rows.iter().any(|row| row.uncosted() > 0))
+                .column("saved_size", "saved", Unit::Count, |row| all.saved(row))
+                .column("saved_share", "saved share", Unit::Share, |row| all.saved_share(row))
+                .summed("uncosted", "no cost", Unit::Count, |row| all.uncosted(row))
+                .shown_if(all.rows.iter().any(|row| all.uncosted(row) > 0))
                 .note(format!("{SIZE_NOTE} {SAVED_NOTE}"))
         });
-        let table = self.noting_gaps(table.bar(|row| row.count(self.query().end())), Statistic::Opcodes);
+        let table = self.noting_gaps(table.bar(|row| all.count(row, self.query().end())), Statistic::Opcodes);
         self.noting_gaps(table, Statistic::Sizes).done()
     }
 

@@ -9,12 +9,12 @@ use crate::render::document::{Builder, Table, Unit};
 
 /// `by_time` is the usual table of the same rows, and `whole` all IR before optimization.
 pub fn functions(by_time: Table, rows: &[FunctionRow], whole: Sum, root: &Root) -> Table {
-    let size = |row: &FunctionRow| row.totals.before;
+    let size = |row: &FunctionRow| row.totals().before;
     let rows = size_shares(rows, size, whole);
     let table = Table::of(by_time.key, "Which functions have the most IR?", &rows, by_time.rows);
     let table = with_shares(table, size)
-        .summed("", "copies", Unit::Count, |it| it.row.totals.count.max(1))
-        .summed("", "IR after", Unit::Count, |it| it.row.totals.after)
+        .summed("", "copies", Unit::Count, |it| it.row.totals().count.max(1))
+        .summed("", "IR after", Unit::Count, |it| it.row.totals().after)
         .text("", "defined at", |it| defined_at(it.row, root))
         .text("", "function", |it| &it.row.name);
     with_data_of(by_time, table.total("total").done())

@@ -8,7 +8,8 @@ use super::frontend::{FrontEndView, list_phases};
 use super::sections::Section;
 use super::{ROUGH_NOTE, ir_size, is_rough, steps, undivided_note, unfinished};
 use crate::analysis::time::Time;
-use crate::analysis::time::rankings::{HotspotRow, PassRow, Rankings};
+use crate::analysis::time::hotspots::HotspotRow;
+use crate::analysis::time::rankings::{PassRow, Rankings};
 use crate::analysis::time::steps::Load;
 use crate::analysis::time::totals::{NOTICEABLE_NS, Place, Times, Work, how_to_record};
 use crate::analysis::{Sum, share};
@@ -61,7 +62,7 @@ impl Report<'_> {
             .data("name", |row| row.0)
             .data("runs", |row| *row.1);
         document.add(claims.done());
-        let cells = document.tables().flat_map(Table::for_people).flat_map(|column| &column.values);
+        let cells = document.tables().flat_map(Table::for_people).flat_map(|column| column.values.iter());
         if { cells }.any(|value| matches!(value, Value::Rough(_))) {
             document.say(ROUGH_NOTE);
         }
@@ -225,17 +226,17 @@ impl Report<'_> {
         let root = self.times.definitions.root(&self.times.chosen.files.names);
         let table = Table::of("functions", "Which functions?", rows, top)
             .text("function", "function", |row| &row.name)
-            .data("symbol", |row| &row.symbol)
-            .time("time_ns", "time", |row| row.totals.time())
-            .rough_if(|row| is_rough(row.totals.time(), row.totals.backend, row.totals.samples))
-            .column("share", "share", Unit::Share, |row| self.share(row.totals.time()))
-            .column("copies", "copies", Unit::Count, |row| row.totals.count.max(1))
-            .shown_if(rows.iter().take(top).any(|row| row.totals.count > 1))
-            .time("optimizer_time_ns", "", |row| row.totals.optimizer)
-            .time("backend_time_ns", "", |row| row.totals.backend)
-            .data("samples", |row| row.totals.samples)
-            .column("instructions_before", "IR before", Unit::Count, |row| row.totals.before)
-            .column("instructions_after", "IR after", Unit::Count, |row| row.totals.after)
+            .names("symbol", &self.times.chosen.symbols.names, |row| row.symbol)
+            .time("time_ns", "time", |row| row.totals().time())
+            .rough_if(|row| is_rough(row.totals().time(), row.totals().backend, row.totals().samples))
+            .column("share", "share", Unit::Share, |row| self.share(row.totals().time()))
+            .column("copies", "copies", Unit::Count, |row| row.totals().count.max(1))
+            .shown_if(rows.iter().take(top).any(|row| row.totals().count > 1))
+            .time("optimizer_time_ns", "", |row| row.totals().optimizer)
+            .time("backend_time_ns", "", |row| row.totals().backend)
+            .data("samples", |row| row.totals().samples)
+            .column("instructions_before", "IR before", Unit::Count, |row| row.totals().before)
+            .column("instructions_after", "IR after", Unit::Count, |row| row.totals().after)
             .when(in_depth, |table| table.text("", "defined at", |row| defined_at(row, &root)))
             .data_at_the_end("file", |row| row.file.as_deref())
             .data_at_the_end("line", |row| row.line.map(u64::from))
@@ -283,7 +284,7 @@ impl Report<'_> {
             .text("name", "pass", |row| &pass_names[row.pass as usize])
             .data("stage", |row| row.place.stage())
             .text("function", "function", |row| &function(row).name)
-            .data("symbol", |row| &function(row).symbol)
+            .names("symbol", &self.times.chosen.symbols.names, |row| function(row).symbol)
             .time("time_ns", "time", |row| row.work().time)
             .rough_if(|row| rests_on_few_samples(&row.work()))
             .column("share", "share", Unit::Share, |row| self.share(row.work().time))

@@ -133,16 +133,17 @@ impl<'a> SizeView<'a> {
     }
 
     pub fn lines(&self, top: usize) -> Table {
-        let rows = self.lines.ranked();
-        let root = Root::of(rows.iter().map(|row| &row.file));
+        let (lines, root) = (self.lines, Root::of(&self.lines.files()));
+        let (rows, all) = lines.ranked(top);
         let table = Table::of("lines", "Which lines of your own code?", &rows, top)
-            .text("", "line", |row| format!("{}:{}", root.shorten(&row.file), row.line))
-            .data("location", |row| format!("{}:{}", row.file, row.line));
+            .out_of(all)
+            .text("", "line", |row| format!("{}:{}", root.shorten(&lines.file(row)), row.line))
+            .data("location", |row| format!("{}:{}", lines.file(row), row.line));
         self.with_bytes(table, |row| row.bytes)
             .summed("inlined_bytes", "of libraries", Unit::Count, |row| row.inlined_bytes)
-            .text("callee", "mostly", |row| row.callee.as_ref())
+            .text("callee", "mostly", |row| lines.callee(row))
             .column("functions", "functions", Unit::Count, |row| row.functions)
-            .text("name", "most in", |row| &row.function)
+            .text("name", "most in", |row| lines.function(row))
             .data("section", |_| ".text")
             .when(self.lines.library_bytes > 0, |table| {
                 table.note(format!(

@@ -20,7 +20,7 @@ use crate::analysis::size::rankings::Sizes;
 use crate::analysis::time::lanes;
 use crate::analysis::time::rankings::{FileRow, Rankings};
 use crate::analysis::time::steps::{Split, StepRow};
-use crate::analysis::time::totals::{Place, Times, Totals};
+use crate::analysis::time::totals::{Place, SmallTotals, Times, Totals};
 use crate::logs::names::Id;
 use crate::logs::symbols;
 use crate::render::visible;
@@ -33,7 +33,7 @@ pub struct Explorer<'a> {
     pub rankings: &'a Rankings,
     pub links: &'a Links,
     /// By symbol.
-    pub instances: &'a [Totals],
+    pub instances: &'a [SmallTotals],
     pub flames: &'a Flames,
     pub sizes: Sizes<'a>,
 }
@@ -212,11 +212,11 @@ impl<'a> Explorer<'a> {
                 "functions",
                 "id name at time backend samples copies before after",
                 functions,
-                |row| of_function(&row.totals),
+                move |row| of_function(&row.totals()),
                 move |id, row| {
                     with_totals(
                         json!([id, visible(&row.name), defined_at(row, &root).map(|at| visible(&at))]),
-                        &row.totals,
+                        &row.totals(),
                     )
                 },
             ),
@@ -224,19 +224,23 @@ impl<'a> Explorer<'a> {
                 "instances",
                 "id function:functions name time backend samples copies before after",
                 self.instances,
-                |totals| (totals.count > 0 || totals.time().cpu > 0).then(|| of_function(totals)),
+                move |totals| {
+                    Some(totals.get())
+                        .filter(|it| it.count > 0 || it.time().cpu > 0)
+                        .map(|it| of_function(&it))
+                },
                 move |id, totals| {
-                    let function = self.function_of(id as Id);
+                    let (function, totals) = (self.function_of(id as Id), &totals.get());
                     let symbol = self.times.chosen.symbols.names.get(id as Id);
                     let has_others =
-                        function.is_some_and(|place| functions[place].totals.count > totals.count);
+                        function.is_some_and(|place| functions[place].totals().count > totals.count);
                     let name = match symbols::legacy_hash(&symbol).filter(|_| has_others) {
                         Some(hash) => format!("{}::h{hash}", symbols::demangled(&symbol)),
                         None => symbols::demangled(&symbol),
                     };
                     // Most functions have one instance, of the same name.
                     let name =
-                        function.is_none_or(|place| functions[place].name != name).then(|| visible(&name));
+                        function.is_none_or(|place| *functions[place].name != name).then(|| visible(&name));
                     with_totals(json!([id, function, name]), totals)
                 },
             ),
@@ -370,14 +374,14 @@ impl<'a> Explorer<'a> {
 
     fn curves<'s>(&'s self, curves: &'s [(&Id, &Curve)]) -> Sheet<'s> {
         let weight = |(symbol, curve): &(&Id, &Curve)| {
-            let totals = self.instances.get(self.instance(**symbol)? as usize)?;
-            Some(weigh(totals.time().cpu, curve.ends[1].into()))
+            let totals = self.instances.get(self.instance(**symbol)? as usize)?.get();
+            Some(weigh(totals.time().cpu, curve.ends()[1].into()))
         };
         Sheet::of("curves", "instance:instances before after runs", curves, weight, |_, (symbol, curve)| {
-            let named = |&(pass, [before, after]): &(Id, [u64; 2])| {
+            let named = |(pass, [before, after]): (Id, [u64; 2])| {
                 json!([visible(&self.rankings.pass_names[pass as usize]), before, after])
             };
-            json!([symbol, curve.ends[0], curve.ends[1], Json::from_iter(curve.runs.iter().map(named))])
+            json!([symbol, curve.ends()[0], curve.ends()[1], Json::from_iter(curve.runs().map(named))])
         })
     }
 

@@ -12,7 +12,7 @@ pub struct Sheet<'a> {
     /// Parted by spaces. `file:files` holds the place of a row in the sheet `files`, which has an `id`.
     columns: &'static str,
     /// `None` for a row that is only there for those that refer to it.
-    weights: Vec<Option<u64>>,
+    weight: Box<dyn Fn(usize) -> Option<u64> + 'a>,
     cells: Box<dyn Fn(usize) -> Json + 'a>,
     /// The weight of the heaviest row that is left out.
     cut: Option<u64>,
@@ -26,13 +26,13 @@ impl<'a> Sheet<'a> {
         key: &'static str,
         columns: &'static str,
         rows: &'a [R],
-        weight: impl Fn(&R) -> W,
+        weight: impl Fn(&R) -> W + 'a,
         cells: impl Fn(usize, &'a R) -> Json + 'a,
     ) -> Self {
         Self {
             key,
             columns,
-            weights: rows.iter().map(|row| weight(row).into()).collect(),
+            weight: Box::new(move |place| weight(&rows[place]).into()),
             cells: Box::new(move |place| cells(place, &rows[place])),
             cut: None,
             is_taken: vec![false; rows.len()],
@@ -46,6 +46,48 @@ impl<'a> Sheet<'a> {
     }
 }
 
+/// A row's weight, its sheet and its place there.
+type Entry = (Reverse<u64>, u32, u32);
+
+/// The rows of all sheets, the heaviest first. It sorts a batch at a time, as most never find room.
+#[derive(Default)]
+struct Queue {
+    /// The next one is at the end.
+    batch: Vec<Entry>,
+    last: Option<Entry>,
+}
+
+impl Queue {
+    const BATCH: usize = if cfg!(test) { 2 } else { 200_000 };
+
+    fn next(&mut self, sheets: &[Sheet]) -> Option<Entry> {
+        if self.batch.is_empty() {
+            let last = self.last;
+            for (sheet, index) in sheets.iter().zip(0..) {
+                let rows = 0..sheet.is_taken.len();
+                let entries = rows.filter_map(|row| Some((Reverse((sheet.weight)(row)?), index, row as u32)));
+                for entry in entries.filter(|&entry| Some(entry) > last) {
+                    self.batch.push(entry);
+                    if self.batch.len() == 2 * Self::BATCH {
+                        self.keep_a_batch();
+                    }
+                }
+            }
+            self.keep_a_batch();
+            self.batch.sort_unstable_by(|a, b| b.cmp(a));
+        }
+        self.last = Some(self.batch.pop()?);
+        self.last
+    }
+
+    fn keep_a_batch(&mut self) {
+        if self.batch.len() > Self::BATCH {
+            self.batch.select_nth_unstable(Self::BATCH);
+            self.batch.truncate(Self::BATCH);
+        }
+    }
+}
+
 /// A JSON object with each sheet's `columns`, `rows` and `cut`. A row brings along those that it refers to.
 pub fn written(mut sheets: Vec<Sheet>, room: usize) -> String {
     let place_of = |key| sheets.iter().position(|sheet| sheet.key == key).expect("the sheet exists");
@@ -53,22 +95,13 @@ pub fn written(mut sheets: Vec<Sheet>, room: usize) -> String {
         Vec::from_iter(sheet.columns.split(' ').map(|column| Some(place_of(column.split_once(':')?.1))))
     };
     let targets: Vec<Vec<Option<usize>>> = sheets.iter().map(targets_of).collect();
-    let mut queue: Vec<(Reverse<u64>, u32, u32)> = Vec::new();
-    for (sheet, index) in sheets.iter_mut().zip(0..) {
-        let weights = std::mem::take(&mut sheet.weights).into_iter().zip(0..);
-        queue.extend(weights.filter_map(|(weight, row)| Some((Reverse(weight?), index, row))));
-    }
-    queue.sort_unstable();
-
+    let mut queue = Queue::default();
     let mut used = 0;
-    for (Reverse(weight), index, row) in queue {
-        let (index, row) = (index as usize, row as usize);
+    while let Some((Reverse(weight), index, row)) = queue.next(&sheets) {
         if used >= room && weight != ALWAYS {
-            let sheet = &mut sheets[index];
-            sheet.cut = sheet.cut.max((!sheet.is_taken[row]).then_some(weight));
-            continue;
+            break;
         }
-        let mut pending = vec![(index, row)];
+        let mut pending = vec![(index as usize, row as usize)];
         while let Some((index, row)) = pending.pop() {
             let sheet = &mut sheets[index];
             if !std::mem::replace(&mut sheet.is_taken[row], true) {
@@ -81,14 +114,17 @@ pub fn written(mut sheets: Vec<Sheet>, room: usize) -> String {
             }
         }
     }
-    let members = sheets.iter().map(|Sheet { key, columns, cut, text, .. }| {
-        format!(
-            r#""{key}":{{"columns":"{columns}","cut":{},"rows":[{}]}}"#,
-            json!(cut),
-            text.trim_end_matches(',')
-        )
-    });
-    format!("{{{}}}", Vec::from_iter(members).join(","))
+    for sheet in &mut sheets {
+        let left_out = (0..sheet.is_taken.len()).filter(|&row| !sheet.is_taken[row]);
+        sheet.cut = sheet.cut.max(left_out.filter_map(&sheet.weight).max());
+    }
+    let mut object = String::from("{");
+    for Sheet { key, columns, cut, text, .. } in sheets {
+        let separator = if object.len() > 1 { "," } else { "" };
+        object += &format!(r#"{separator}"{key}":{{"columns":"{columns}","cut":{},"rows":["#, json!(cut));
+        object.extend([text.trim_end_matches(','), "]}"]);
+    }
+    object + "}"
 }
 
 #[cfg(test)]
