@@ -135,19 +135,74 @@ def reading(directory: Path) -> None:
         print_row(f"{count:,}", *cells)
 
 
-def names(directory: Path) -> None:
-    """The worst case for memory: no two of 10,000 logs share a function."""
-    usage([CLANG, "-O2", "-c", plugin_option(), *map(str, INPUTS.glob("lua/*.c"))], directory)
-    texts = [re.sub(r" /\S*/", " ", log.read_text()) for log in (directory / "passtat-out").iterdir()]
-    (directory / "logs").mkdir()
-    for index in range(10_000):
-        text = re.sub(r" (id|process):\w+", rf" \1:{index:032x}", texts[index % len(texts)], count=2)
-        text = text.replace("directory:", f"directory:/{index}").replace("function:", f"function:f{index}_")
-        (directory / f"logs/{index}-statistics.log").write_text(text)
-    awk = usage(["sh", "-c", "find logs -type f | xargs awk '{n += NF}'"], directory)
-    used = usage([PASSTAT, "report", "logs"], directory)
-    print_header("logs with no name in common", "awk", "report", "its memory")
-    print_row("10,000", f"{awk.seconds:.1f} s", f"{used.seconds:.1f} s", f"{used.peak_bytes / 2**20:.0f} MiB")
+def unshared(directory: Path, name: str, collect: str, count: int) -> int:
+    """Make a recording in which no two compiles share a source or a symbol, and count its functions."""
+    containers = {
+        "vector.cpp": "#include <string>\n#include <vector>\n"
+        "void add(std::vector<std::string>& all, const char* name) { all.emplace_back(name); }",
+        "maps.cpp": "#include <map>\n#include <unordered_map>\n"
+        "int& find(std::map<long, int>& a, std::unordered_map<int, long>& b) { return a[b.at(1)]; }",
+    }
+    for source, text in containers.items():
+        (directory / source).write_text(text)
+    mark = "@@@@@@"
+
+    def marked(symbol: str) -> str:
+        # A mangling has each name's length before it.
+        if found := re.match(r"(_Z\D*)(\d+)", symbol):
+            return f"{found[1]}{int(found[2]) + len(mark) + 1}f{mark}{symbol[found.end() :]}"
+        return symbol and f"f{mark}{symbol}"
+
+    def template(text: str) -> str:
+        symbols = r" (function|was|symbol|aliases|origin|uses):(\S+)"
+        text = re.sub(symbols, lambda it: f" {it[1]}:{','.join(map(marked, it[2].split(',')))}", text)
+        text = re.sub(r" (id|process):\w{6}", rf" \1:{mark}", re.sub(r" run:\w+", "", text))
+        return re.sub(r"\b(lapi|lcode|vector|maps)\.(c|cpp|o)\b", rf"\1{mark}.\2", text)
+
+    compiles = []
+    for index, source in enumerate([f"{INPUTS}/lua/lapi.c", f"{INPUTS}/lua/lcode.c", *containers]):
+        logs = directory / f"{name}-{index}"
+        command = [PASSTAT, "run", "-q", "-o", str(logs), "--", CLANG, "-O2", "-gline-tables-only", "-c"]
+        usage([*command, source], directory, {"PASSTAT_COLLECT": collect} if collect else None)
+        files = [path for path in logs.iterdir() if path.suffix != ".run"]
+        compiles.append({path.name: template(path.read_text()) for path in files})
+    (directory / name).mkdir()
+    functions = 0
+    for index in range(count):
+        for file, text in compiles[index % len(compiles)].items():
+            (directory / name / f"{index}-{file}").write_text(text.replace(mark, f"{index:06}"))
+            functions += text.count("\nFunction ")
+    return functions
+
+
+def names(directory: Path, count: int = 3_000) -> None:
+    """The worst case for memory: no two logs share a function."""
+    functions = unshared(directory, "logs", "", count)
+    unshared(directory, "more", "+fingerprints,+origins,+pipeline", count)
+    sections = "pass function file hotspot growth header template declaration step target directory"
+    readers = [
+        *(f"report logs --format {form}" for form in ("text", "csv", "json", "html")),
+        *(f"report logs --by {section} --format csv" for section in sections.split()),
+        *(f"report more --by {table}" for table in ("pipeline", "analysis")),
+        "histogram logs",
+        *(f"histogram logs --by function --format {form}" for form in ("text", "csv")),
+        "histogram logs --by file",
+        "histogram more --inlined",
+        "histogram more --inlined --by line",
+        "explain logs",
+        "size logs",
+        "diff logs logs",
+        "diff logs logs --by function",
+        "diff logs logs --budget instructions<=+0 --each function",
+        "diff more more --same-code",
+        "trend logs logs",
+        "trace logs -o trace.json",
+        "export logs -o export",
+    ]
+    print_header(f"{count:,} logs, {functions:,} functions", "peak memory")
+    for reader in readers:
+        used = usage([PASSTAT, *reader.split()], directory)
+        print_row(f"`{reader}`", f"{used.peak_bytes / 2**20:.0f} MiB")
 
 
 def main() -> None:
