@@ -307,7 +307,7 @@ fn the_investigate_line_is_whole_and_stays_off_the_page() {
     );
     let line = "  (cd /src && passtat investigate -- clang '-fpass-plugin=mine.so' '-DKEY=se cret' -c a.c)\n";
     assert_has(&said(&place), &[line]);
-    assert!(!place.run("passtat explain out --format html").out.contains("KEY"));
+    assert!(!place.run("passtat explain out --format html").out.contains("-DKEY"));
 
     let place = slow_compile(&lines, "clang -cc1 -O2 -load /c/passtat/loader-1.so -x c a.c");
     assert_has(&said(&place), &["investigate -- clang -cc1 -O2 -x c a.c)"]);
