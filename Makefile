@@ -3,7 +3,7 @@
 PASSTAT := $(CURDIR)/target/release/passtat
 TOOLS := target/tools/bin
 
-.PHONY: demo test lint bench bench-frontend bench-breakdown bench-scale
+.PHONY: demo test lint bench bench-breakdown bench-scale
 
 demo:
 	@scripts/setup.sh demo
@@ -29,13 +29,13 @@ lint:
 	$(TOOLS)/ruff check --no-cache benches examples
 	$(TOOLS)/mypy --strict --cache-dir target/mypy benches examples/sql
 
-# ARGS goes to the script, as in: make bench ARGS='--inputs lparser --rounds 0'
+# ARGS goes to the script, as in: make bench ARGS='--inputs lua --rounds 8'
+# BENCH_COMMAND names a passtat to measure, in place of a release build.
 bench: SCRIPT := overhead
 bench-breakdown: SCRIPT := breakdown
-bench-frontend: SCRIPT := frontend
 bench-scale: SCRIPT := scale
-bench bench-breakdown bench-frontend bench-scale:
+bench bench-breakdown bench-scale:
 	@scripts/setup.sh bench
-	LLVM_CONFIG=llvm-config-22 cargo build --release
+	$(if $(BENCH_COMMAND),,LLVM_CONFIG=llvm-config-22 cargo build --release)
 	@scripts/inputs.sh >/dev/null
 	python3 -B benches/$(SCRIPT).py $(ARGS)

@@ -11,7 +11,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 INPUTS = ROOT / "target/inputs"
-PASSTAT = str(ROOT / "target/release/passtat")
+# A debug build will do for the plugin's costs, as it builds the same optimized plugin.
+PASSTAT = os.path.abspath(os.environ.get("BENCH_COMMAND") or ROOT / "target/release/passtat")
 CLANG = "clang-22"
 # The default statistics, less those that use timers.
 COUNTING = "passes,opcodes,functions"

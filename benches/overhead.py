@@ -1,175 +1,119 @@
 """What recording costs, beside clang's own timers. docs/performance.md has the method."""
 
 import argparse
-import functools
-import hashlib
 import os
 import statistics
-import subprocess
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from pathlib import Path
+from queue import SimpleQueue
 
-from measure import (
-    ALL,
-    CLANG,
-    INPUTS,
-    ROOT,
-    Usage,
-    cpu_instructions,
-    plugin_option,
-    print_header,
-    print_row,
-    usage,
-)
-from timers import tick_seconds, timers_cost
+from counts import SOURCES, count_all
+from measure import CLANG, COUNTING, INPUTS, Usage, plugin_option, print_header, print_row, usage
 
+LUA = sorted(INPUTS.glob("lua/*.c"))
+GOOGLETEST = Path("/usr/src/googletest/googletest")
+# A part of the library, and a test that uses it.
+GOOGLETEST_SOURCES = [GOOGLETEST / "src/gtest-port.cc", GOOGLETEST / "samples/sample1_unittest.cc"]
 WORKLOADS = {
-    "lparser": ("-O2", "lua/lparser.c"),
-    "lua": ("-O2", "lua/*.c"),
-    "meshopt": ("-O2", "meshopt/*.cpp"),
-    "sqlite": ("-O2", "sqlite/sqlite3.c"),
-    "lua-O0": ("-O0", "lua/*.c"),
+    "lua": ("-O2", LUA),
+    "sqlite": ("-O2", [INPUTS / "sqlite/sqlite3.c"]),
+    "googletest": ("-O2", GOOGLETEST_SOURCES),
+    "lua-O0": ("-O0", LUA),
+    "googletest-O0": ("-O0", GOOGLETEST_SOURCES),
 }
-COUNTS = ROOT / "target/bench-counts"
-# About 0.3 s. In a shorter compile, what is fixed weighs more.
-LONG_COMPILE_INSTRUCTIONS = 10**9
+RIVALS = ["-ftime-report", "-ftime-trace"]
+# What `passtat run` records by default.
+DEFAULT = {"PASSTAT_COLLECT": "+frontend"}
 # Student's t for a 95% interval, by the number of rounds.
 T_95 = {2: 12.71, 3: 4.30, 4: 3.18, 5: 2.78, 6: 2.57, 7: 2.45, 8: 2.36, 9: 2.31}
 
-
-@dataclass
-class Mode:
-    name: str
-    options: list[str] = field(default_factory=list)
-    collect: str = ""
+# What each source took, by mode.
+Round = list[list[Usage]]
 
 
-@dataclass
-class Result:
-    usage: Usage
-    output_bytes: int
+def print_instructions(modes: list[list[str]]) -> None:
+    print_header("extra CPU instructions", f"`{COUNTING}`", *(f"`{rival}`" for rival in RIVALS))
+    for source, (plain, *others) in zip(SOURCES, count_all(modes), strict=True):
+        print_row(source, *(f"{other.total() / plain.total() - 1:+.2%}" for other in others))
 
 
-def all_modes() -> list[Mode]:
-    plugin = [plugin_option()]
-    return [
-        Mode("plain"),
-        Mode("passtat", plugin),
-        Mode("passtat, all", plugin, ALL),
-        Mode("-ftime-report", ["-ftime-report"]),
-        Mode("-ftime-trace", ["-ftime-trace"]),
-        Mode("-ftime-trace, granularity 0", ["-ftime-trace", "-ftime-trace-granularity=0"]),
-    ]
-
-
-def command(mode: Mode, level: str, source: Path, directory: Path) -> list[str]:
-    # The source's name is on every line of a log, so it must not depend on where the checkout is.
-    (directory / source.name).symlink_to(source)
-    return [CLANG, level, "-c", source.name, f"-I{source.parent}", "-o", "object.o", *mode.options]
-
-
-def counted(mode: Mode, level: str, source: Path) -> int:
-    """A count repeats, and all of them take hours, so each is kept for a run that was interrupted."""
-    # The plugin's path holds a hash of its sources.
-    inputs = repr((compiler_version(), mode.options, mode.collect, level)).encode() + source.read_bytes()
-    kept = COUNTS / hashlib.sha256(inputs).hexdigest()
-    if not kept.exists():
-        with tempfile.TemporaryDirectory() as name:
-            # Under valgrind the timers would fire dozens of times too often.
-            settings = {"PASSTAT_COLLECT": f"{mode.collect},-backend,-progress"}
-            count = cpu_instructions(command(mode, level, source, Path(name)), Path(name), settings)
-        COUNTS.mkdir(parents=True, exist_ok=True)
-        kept.write_text(str(count))
-    return int(kept.read_text())
-
-
-@functools.cache
-def compiler_version() -> str:
-    return subprocess.check_output([CLANG, "--version"], text=True)
-
-
-def timed(mode: Mode, level: str, source: Path) -> Result:
+def compile_once(level: str, source: Path, options: list[str]) -> Usage:
     with tempfile.TemporaryDirectory() as name:
-        directory = Path(name)
-        used = usage(command(mode, level, source, directory), directory, {"PASSTAT_COLLECT": mode.collect})
-        outputs = [
-            path for path in directory.rglob("*") if path.suffix in (".log", ".json", "") and path.is_file()
-        ]
-        return Result(used, sum(path.stat().st_size for path in outputs))
+        includes = [f"-I{GOOGLETEST}", f"-I{GOOGLETEST}/include"]
+        command = [CLANG, level, "-c", str(source), *includes, "-o", "object.o", *options]
+        return usage(command, Path(name), DEFAULT)
 
 
-def interleaved(modes: list[Mode], level: str, sources: list[Path], rounds: int) -> list[list[list[Result]]]:
-    """By mode, round and source. The modes take turns on each source, and at going first."""
-    results: list[list[list[Result]]] = [[[] for _ in range(rounds)] for _ in modes]
-    for round_ in range(rounds):
-        for number, source in enumerate(sources):
-            for turn in range(len(modes)):
-                index = (turn + round_ + number) % len(modes)
-                results[index][round_].append(timed(modes[index], level, source))
-    return results
+def race(workload: str, modes: list[list[str]], number: int, processors: SimpleQueue[int]) -> Round:
+    """The modes share one processor at the same time, so whatever slows the machine slows them alike."""
+    level, sources = WORKLOADS[workload]
+    used: Round = [[] for _ in modes]
+    processor = processors.get()
+    try:
+        # This binds the calling thread, and so the threads and compilers that it starts.
+        os.sched_setaffinity(0, {processor})
+        with ThreadPoolExecutor(len(modes)) as pool:
+            for first, source in enumerate(sources, number):
+                order = [(first + turn) % len(modes) for turn in range(len(modes))]
+                jobs = {mode: pool.submit(compile_once, level, source, modes[mode]) for mode in order}
+                for mode, job in jobs.items():
+                    used[mode].append(job.result())
+    finally:
+        processors.put(processor)
+    return used
 
 
-def against_plain(rounds: list[list[Result]], plain: list[list[Result]]) -> list[str]:
-    if not rounds:
-        return ["", "", ""]
+def extra_time(rounds: list[Round], mode: int) -> str:
+    def seconds(compiles: list[Usage]) -> float:
+        return sum(used.processor_seconds for used in compiles)
 
-    def seconds(results: list[Result]) -> float:
-        return sum(result.usage.seconds for result in results)
-
-    def peak(all_rounds: list[list[Result]]) -> float:
-        return statistics.median(max(result.usage.peak_bytes for result in results) for results in all_rounds)
-
-    extras = [seconds(ours) / seconds(theirs) - 1 for ours, theirs in zip(rounds, plain, strict=True)]
-    wall = f"{statistics.mean(extras):+.1%}"
-    if len(extras) > 1:
-        wall += f" ± {T_95.get(len(extras), 2.26) * statistics.stdev(extras) / len(extras) ** 0.5:.1%}"
-    output = sum(result.output_bytes for result in rounds[0])
-    return [wall, f"{peak(rounds) / peak(plain) - 1:+.1%}", f"{output / 1e6:.2f} MB"]
+    extras = [seconds(used[mode]) / seconds(used[0]) - 1 for used in rounds]
+    mean = f"{statistics.mean(extras):+.1%}"
+    if len(extras) == 1:
+        return mean
+    return f"{mean} ± {T_95.get(len(extras), 2.26) * statistics.stdev(extras) / len(extras) ** 0.5:.1%}"
 
 
-def cpu_figures(counts: list[int], plain: list[int], timers: list[tuple[float, float]]) -> list[str]:
-    """`timers` is empty for a mode that has none."""
-    if not counts:
-        return ["", "", ""]
-    extra = sum(counts) / sum(plain) - 1
-    long = [
-        ours / theirs - 1
-        for ours, theirs in zip(counts, plain, strict=True)
-        if theirs >= LONG_COMPILE_INSTRUCTIONS
-    ]
-    timers_share = sum(cost for cost, _ in timers) / sum(whole for _, whole in timers) if timers else 0
-    return [f"{extra:+.2%}", f"{max(long):+.2%}" if long else "", f"{extra + timers_share:+.2%}"]
+def extra_memory(rounds: list[Round], mode: int) -> str:
+    def peak(compiles: list[Usage]) -> int:
+        return max(used.peak_bytes for used in compiles)
+
+    return f"{statistics.median(peak(used[mode]) / peak(used[0]) - 1 for used in rounds):+.1%}"
+
+
+def print_times(modes: list[list[str]], workloads: list[str], count: int) -> None:
+    processors: SimpleQueue[int] = SimpleQueue()
+    for processor in os.sched_getaffinity(0):
+        processors.put(processor)
+    rivals = (f"`{rival}`" for rival in RIVALS)
+    print_header("extra processor time", "rounds", "passtat", *rivals, "passtat's extra memory")
+    with ThreadPoolExecutor(processors.qsize()) as pool:
+        jobs = {
+            workload: [pool.submit(race, workload, modes, number, processors) for number in range(count)]
+            for workload in workloads
+        }
+        for workload, of_workload in jobs.items():
+            rounds = [job.result() for job in of_workload]
+            times = (extra_time(rounds, mode) for mode in range(1, len(modes)))
+            print_row(workload, count, *times, extra_memory(rounds, 1))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--inputs", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
-    parser.add_argument("--rounds", type=int, default=5, help="of wall time; 0 for CPU instructions alone")
-    parser.add_argument("--no-cachegrind", action="store_true")
+    parser.add_argument("--inputs", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="to time")
+    parser.add_argument("--rounds", type=int, default=4, help="of timing; 0 for CPU instructions alone")
+    parser.add_argument("--no-cachegrind", action="store_true", help="leave out the CPU instructions")
     arguments = parser.parse_args()
-    modes = all_modes()
-    for workload in arguments.inputs:
-        level, pattern = WORKLOADS[workload]
-        sources = sorted(INPUTS.glob(pattern))
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            counted_sources = [] if arguments.no_cachegrind else sources
-            jobs = [
-                [pool.submit(counted, mode, level, source) for source in counted_sources] for mode in modes
-            ]
-        counts = [[job.result() for job in of_mode] for of_mode in jobs]
-        results = interleaved(modes, level, sources, arguments.rounds)
-        timers = [timers_cost(level, source) for source in counted_sources]
-        titles = ["CPU instructions", "worst file", "with timers", "wall time", "peak memory", "output"]
-        print_header(f"{workload} {level}", *titles)
-        for mode, count, result in list(zip(modes, counts, results, strict=True))[1:]:
-            cpu = cpu_figures(count, counts[0], timers if plugin_option() in mode.options else [])
-            print_row(mode.name, *cpu, *against_plain(result, results[0]))
-        shares = [cost / whole for cost, whole in timers if whole >= 0.3]
-        if shares:
-            print(f"\nThe timers take up to {max(shares):.2%} of a compile of 0.3 s or more.")
-            print(f"A tick takes {tick_seconds() * 1e6:.1f} µs.")
+    started = time.monotonic()
+    # The plain compile comes first, and passtat second.
+    modes = [[], [plugin_option()], *([rival] for rival in RIVALS)]
+    if not arguments.no_cachegrind:
+        print_instructions(modes)
+    if arguments.rounds > 0:
+        print_times(modes, arguments.inputs, arguments.rounds)
+    print(f"\nThis took {(time.monotonic() - started) / 60:.1f} minutes.")
 
 
 if __name__ == "__main__":
