@@ -109,7 +109,8 @@ pub fn written(mut sheets: Vec<Sheet>, room: usize) -> String {
                 let referred = targets[index].iter().enumerate();
                 pending.extend(referred.filter_map(|(at, to)| Some(((*to)?, cells[at].as_u64()? as usize))));
                 let text = cells.to_string();
-                used += text.len() + 1;
+                // The page spells each `<` in six bytes.
+                used += text.len() + 1 + 5 * text.matches('<').count();
                 sheet.text.extend([&text, ","]);
             }
         }
