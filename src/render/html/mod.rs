@@ -50,18 +50,14 @@ pub fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
     write!(out, include_str!("page.html"), style = STYLE, data = data, sheets = sheets, script = script())
 }
 
-/// JSON in which nothing can end its element, or keep it from ending.
+/// JSON without a `<`, so that nothing in it can end its element.
 struct Inert<'a>(&'a str);
 
 impl fmt::Display for Inert<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let mut pieces = self.0.split('<');
         out.write_str(pieces.next().unwrap_or_default())?;
-        pieces.try_for_each(|piece| match piece.as_bytes().first() {
-            Some(b'/') => write!(out, "<\\{piece}"),
-            Some(b'!') => write!(out, "\\u003c{piece}"),
-            _ => write!(out, "<{piece}"),
-        })
+        pieces.try_for_each(|piece| write!(out, "\\u003c{piece}"))
     }
 }
 
