@@ -105,7 +105,7 @@ fn only_a_significant_change_above_the_limit_fails() {
     assert_has(&place.read("summary"), &["| &lt;slow&gt; | time |"]);
     place.run("passtat compare old.csv new.csv --fail-above 22 --missing removed --plot plot.png -o page.html; passtat compare new.csv old.csv --fail-above 0");
     assert!(std::fs::read(place.path("plot.png")).unwrap().starts_with(b"\x89PNG"));
-    assert_has(&place.read("page.html"), &["<svg"]);
+    assert_has(&place.read("page.html"), &["u003csvg"]);
 
     let saved = place
         .read("new.csv")
