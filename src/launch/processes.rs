@@ -9,8 +9,15 @@ use rustc_hash::FxHashSet;
 
 pub type Pid = u32;
 
+/// It changes with `exec`. The kernel's short name alone may not: a script often has that of the program it wraps.
+#[derive(PartialEq)]
+pub struct Program {
+    name: Vec<u8>,
+    code_kibibytes: Option<u64>,
+}
+
 pub struct Status {
-    pub name: Vec<u8>,
+    pub program: Program,
     pub parent: Pid,
     pub peak_memory_bytes: Option<u64>,
 }
@@ -25,7 +32,7 @@ pub fn status(pid: Pid) -> Option<Status> {
     let value = |key: &[u8]| text.split(|&byte| byte == b'\n').find_map(|line| line.strip_prefix(key));
     let figure = |key| str::from_utf8(value(key)?).ok()?.split_whitespace().next()?.parse::<u64>().ok();
     Some(Status {
-        name: value(b"Name:")?.to_vec(),
+        program: Program { name: value(b"Name:")?.to_vec(), code_kibibytes: figure(b"VmExe:") },
         parent: figure(b"PPid:")?.try_into().ok()?,
         peak_memory_bytes: figure(b"VmHWM:").map(|kibibytes| kibibytes << 10),
     })

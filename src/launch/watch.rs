@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use passtat::format::Step;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::processes::{self, Pid, Status};
+use super::processes::{self, Pid, Program, Status};
 use super::programs::{self, Part};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
@@ -57,8 +57,8 @@ fn now() -> Duration {
 
 struct Process {
     parent: Pid,
-    /// The kernel's short name, which changes with `exec`.
-    name: Vec<u8>,
+    /// What `step` describes.
+    program: Option<Program>,
     step: Step<'static>,
     /// The step that it is a part of, as `cc1` is of gcc's.
     whole: Option<(Pid, Part)>,
@@ -121,7 +121,7 @@ impl Tree {
         let start = if pid == self.root { now - interval } else { now - age };
         let process = Process {
             parent,
-            name: Vec::new(),
+            program: None,
             step: Step::default(),
             whole: None,
             start: start.max(self.ours.get(&parent).map_or(Duration::ZERO, |parent| parent.start)),
@@ -144,16 +144,16 @@ impl Tree {
         process.with_children += if has_children { interval.min(age) } else { Duration::ZERO };
         // What has not run has not changed.
         if let Some(status) =
-            (has_worked || process.name.is_empty()).then(|| processes::status(pid)).flatten()
+            (has_worked || process.program.is_none()).then(|| processes::status(pid)).flatten()
         {
-            if status.name != process.name
+            if process.program.as_ref() != Some(&status.program)
                 && let Some(step) = programs::describe(pid)
             {
                 let parent = self.ours.get(&process.parent);
                 process.whole = parent.and_then(|parent| {
                     parent.whole.or_else(|| Some((process.parent, Part::of(&step, &parent.step)?)))
                 });
-                (process.name, process.step) = (status.name, step);
+                (process.program, process.step) = (Some(status.program), step);
             }
             process.step.peak_memory_bytes = process.step.peak_memory_bytes.max(status.peak_memory_bytes);
         }

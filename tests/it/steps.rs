@@ -25,6 +25,16 @@ fn gcc_and_a_generator_are_steps_with_their_outputs() {
 }
 
 #[test]
+fn a_script_that_becomes_the_program_of_its_own_name_is_that_program() {
+    let place = Place::new();
+    place.write("a.cpp", "#include <regex>\nint main() { return std::regex(\"a\").mark_count(); }\n");
+    place.write("g++", "#!/bin/sh\nsleep 0.3\nexec g++ \"$@\"\n");
+    place.run("chmod +x g++; passtat run -q -- ./g++ -c a.cpp");
+    let tools = Vec::from_iter(place.run_file("passtat-out").steps.iter().map(|step| step.tool.to_string()));
+    assert!(tools.contains(&"g++".into()) && !tools.contains(&"cc1plus".into()), "{tools:?}");
+}
+
+#[test]
 fn a_compiler_with_the_plugin_is_one_step_and_appending_draws_no_warning() {
     let place = Place::new();
     place.run("passtat run -q -- clang -O2 -c $INPUTS/lua/lvm.c; passtat run -q --append -- clang -O2 -c $INPUTS/lua/ldo.c");
