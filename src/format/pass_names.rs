@@ -68,9 +68,10 @@ pub fn without_parameters(text: &str) -> &str {
 
 /// Whether a class only runs other passes.
 pub fn is_a_manager(name: &str) -> bool {
+    let class = without_parameters(name);
     ["PassManager", "PassAdaptor", "RepeatedPass", "ModuleInlinerWrapperPass", "CoroConditionalWrapper"]
         .iter()
-        .any(|ending| without_parameters(name).ends_with(ending))
+        .any(|ending| class.ends_with(ending))
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::history::Cell;
 use crate::format::names;
-use crate::format::pass_names::{is_a_manager, without_parameters};
+use crate::format::pass_names::is_a_manager;
 use crate::plugin::collectors::{FunctionId, PassId};
 use crate::plugin::llvm::OPCODE_SLOTS;
 use crate::plugin::sys::libraries;
@@ -27,13 +27,12 @@ const UNLIMITED: u32 = u32::MAX;
 const KNOWN_LOCAL: [&str; 4] =
     ["InlinerPass", "PostOrderFunctionAttrsPass", "ArgumentPromotionPass", "CoroSplitPass"];
 
-/// Passes whose changes call for no recount: they are to attributes, globals or the cache of
-/// analyses, or delete whole functions, of which we hear anyway.
-const KNOWN_TO_KEEP_INSTRUCTIONS: [&str; 6] = [
+/// Passes whose changes call for no recount: they are to attributes or globals, or delete whole
+/// functions, of which we hear anyway.
+const KNOWN_TO_KEEP_INSTRUCTIONS: [&str; 5] = [
     "ConstantMergePass",
     "GlobalDCEPass",
     "InferFunctionAttrsPass",
-    "InvalidateAnalysisPass",
     "PostOrderFunctionAttrsPass",
     "ReversePostOrderFunctionAttrsPass",
 ];
@@ -82,7 +81,7 @@ impl PassEntry {
             wait: 0,
             opcodes: None,
             stays_near_scc: KNOWN_LOCAL.contains(&name),
-            keeps_instructions: KNOWN_TO_KEEP_INSTRUCTIONS.contains(&without_parameters(name)),
+            keeps_instructions: KNOWN_TO_KEEP_INSTRUCTIONS.contains(&name),
             splits: name == "CoroSplitPass",
             cells: Vec::new(),
             check_allowance: if kind == Kind::Pass { CHECK_ALLOWANCE } else { 0 },

@@ -31,6 +31,12 @@ inline RawUnit unitIn(const Any &IR) {
   return {UnitKind::Other, nullptr};
 }
 
+// A pass that keeps even an analysis that it can't know of has changed nothing, though it may drop some to free memory.
+bool reportsChange(const PreservedAnalyses &Kept) {
+  static AnalysisKey Unknown;
+  return !Kept.areAllPreserved() && !Kept.getChecker(&Unknown).preserved();
+}
+
 // lld runs no exit handlers, but every host destroys its callbacks when the pipeline has ended.
 struct Finisher {
   const Hooks *Rust;
@@ -182,7 +188,7 @@ void passtat::listen(PassInstrumentationCallbacks &Callbacks, const Hooks *Rust,
   });
   Callbacks.registerAfterPassCallback(
       [Context, End = Rust->EndPass](StringRef, const Any &IR, const PreservedAnalyses &Kept) {
-        End(Context, &IR, !Kept.areAllPreserved());
+        End(Context, &IR, reportsChange(Kept));
       });
   Callbacks.registerAfterPassInvalidatedCallback(
       [Owner = std::make_shared<Finisher>(Rust, Context)](StringRef, const PreservedAnalyses &) {
