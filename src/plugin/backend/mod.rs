@@ -1,8 +1,8 @@
 //! Samples the back end, which runs on the legacy pass manager and has no callbacks.
 //!
-//! A timer on the wall clock gives fine samples, but would interrupt the waits of a thread that has
-//! gone on to other work. So one on the thread's processor time stands in while the first pass is
-//! slow to come.
+//! A timer on the wall clock gives fine samples, which a short back end needs. But each is an interrupt
+//! of its own, and would disturb a thread that has gone on to other work. So one on the thread's processor
+//! time, which rides on the kernel's tick, takes over after the first few.
 
 mod samples;
 
@@ -15,6 +15,8 @@ use super::sys::signals::SignalTimer;
 
 /// How often to look for a back end that hasn't begun as promptly as usual.
 const PATIENT_PERIOD: Duration = Duration::from_millis(5);
+/// The longest period that is kept by the wall clock.
+const FINE_PERIOD: Duration = Duration::from_millis(2);
 /// The samples on the wall clock before the first pass.
 const PROMPT_SAMPLES: u32 = 30;
 
@@ -33,8 +35,8 @@ pub struct Sampler {
     pub samples: Samples,
     fine: Option<SignalTimer>,
     patient: Option<SignalTimer>,
-    /// The period of `patient` once passes run, if there is no `fine`.
-    heartbeat: Duration,
+    /// The period of `patient` once passes run, if only the progress file needs it.
+    heartbeat: Option<Duration>,
     /// `None` from the first pass on.
     samples_before_passes: Option<u32>,
     /// Whether all that comes before the first pass is the host's other work.
@@ -52,7 +54,7 @@ impl Sampler {
             samples,
             fine,
             patient,
-            heartbeat,
+            heartbeat: (!is_fine).then_some(heartbeat),
             samples_before_passes: Some(0),
             awaits_first_pass: false,
         }
@@ -78,14 +80,17 @@ impl Sampler {
             look(Position { is_in_passes, pass, function, pass_time, function_time });
             is_in_passes
         });
-        if is_in_passes && self.samples_before_passes.take().is_some() {
-            let period = if self.fine.is_some() { Duration::ZERO } else { self.heartbeat };
-            self.patient.iter_mut().for_each(|patient| patient.set(period));
-        }
-        self.samples_before_passes = self.samples_before_passes.map(|count| count.saturating_add(1));
-        let is_overdue = self.samples_before_passes >= Some(PROMPT_SAMPLES);
-        let period = if is_overdue { Duration::ZERO } else { self.samples.period() };
-        self.fine.iter_mut().for_each(|fine| fine.set(period));
+        self.samples_before_passes =
+            self.samples_before_passes.filter(|_| !is_in_passes).map(|count| count.saturating_add(1));
+        let period = self.samples.period();
+        let (fine, patient) = match self.samples_before_passes {
+            Some(..PROMPT_SAMPLES) => (period.min(FINE_PERIOD), PATIENT_PERIOD),
+            Some(_) => (Duration::ZERO, PATIENT_PERIOD),
+            None if period <= FINE_PERIOD && self.fine.is_some() => (period, Duration::ZERO),
+            None => (Duration::ZERO, self.heartbeat.unwrap_or(period)),
+        };
+        self.fine.iter_mut().for_each(|timer| timer.set(fine));
+        self.patient.iter_mut().for_each(|timer| timer.set(patient));
     }
 
     pub fn stop(&mut self) {

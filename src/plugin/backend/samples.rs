@@ -1,7 +1,7 @@
 //! The back end's time, from samples of what it is running.
 //!
-//! Each sample takes the wall time and the processor time since the one before. A signal that comes
-//! while the thread waits is handled as it goes on, so a wait falls on the pass that it interrupted.
+//! Each sample takes the wall time and the processor time since the one before, so a wait falls on
+//! the pass that is seen next.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -99,8 +99,8 @@ impl Samples {
     pub fn period(&self) -> Duration {
         let (used, room) = (self.streaks.len(), self.streaks.capacity());
         Duration::from_millis(match self.taken {
-            ..25 => 1,
-            25..1_000 => 2,
+            ..6 => 1,
+            6..12 => 2,
             _ if used < room / 3 => 4,
             _ if used < room / 2 => 16,
             _ => 100,
@@ -251,11 +251,11 @@ mod tests {
             (0..count).for_each(|_| _ = samples.take(Activity::Manager, None));
             samples.period().as_millis()
         };
-        assert_eq!([0, 100, 10_000].map(&mut period_after), [1, 2, 4]);
+        assert_eq!([0, 8, 10_000].map(&mut period_after), [1, 2, 4]);
     }
 
     #[test]
-    fn a_wait_stays_with_the_pass_that_it_interrupted_and_does_not_make_it_the_slowest() {
+    fn a_wait_stays_with_the_pass_that_is_seen_next_and_does_not_make_it_the_slowest() {
         let samples = sampled(&[(GREEDY, [3, 3]), (PRINTER, [44, 4])], [46, 6]);
         assert_eq!(passes(&samples), "(set-up and emission) 2-0, Greedy 3-0, Printer 41-40");
         let mut log = Log::default();

@@ -1,4 +1,4 @@
-//! clang's front end. Headers are timed exactly, as the preprocessor enters and leaves them. Phases,
+//! clang's front end. Headers are timed as the preprocessor enters and leaves them. Phases,
 //! templates and declarations are sampled, on a timer of processor time.
 
 mod includes;
@@ -11,7 +11,7 @@ use includes::Includes;
 use samples::Samples;
 
 use super::llvm::clang::{Ast, Clang};
-use super::sys::clock::process_time;
+use super::sys::clock::{ProcessTimer, process_time};
 use super::sys::signals::SignalTimer;
 use crate::format::StepFile;
 
@@ -25,6 +25,7 @@ pub struct Position<'a> {
 }
 
 pub struct FrontEnd {
+    clock: ProcessTimer,
     includes: Includes,
     samples: Samples,
     timer: Option<SignalTimer>,
@@ -44,24 +45,34 @@ impl FrontEnd {
     pub fn start(start_up: Duration) -> Self {
         let mut results = StepFile::default();
         results.step.start_up_cpu_time_ns = Some(start_up.as_nanos() as u64);
-        let samples = Samples::new(process_time());
+        let mut clock = ProcessTimer::start();
+        let samples = Samples::new(clock.now());
         let timer = SignalTimer::on_thread_time(samples.period());
         let template = Vec::with_capacity(TEMPLATE_NAME_BYTES);
-        Self { includes: Includes::default(), samples, timer, line: None, template, parsed_at: None, results }
+        Self {
+            clock,
+            includes: Includes::default(),
+            samples,
+            timer,
+            line: None,
+            template,
+            parsed_at: None,
+            results,
+        }
     }
 
     /// `line` is that of the `#include`.
     pub fn enter(&mut self, path: &[u8], is_system: bool, line: Option<u32>, size: usize) {
-        self.includes.enter(path, is_system, line, size, process_time());
+        self.includes.enter(path, is_system, line, size, self.clock.now());
     }
 
     pub fn leave(&mut self) {
-        self.includes.leave(process_time());
+        self.includes.leave(self.clock.now());
     }
 
     /// Runs in a signal handler.
     pub fn sample(&mut self, clang: &mut Clang) {
-        let (position, now) = (clang.position(), process_time());
+        let (position, now) = (clang.position(), self.clock.now());
         self.samples.add(&position, now);
         self.timer.iter_mut().for_each(|timer| timer.set(self.samples.period()));
         self.template.clear();
@@ -88,7 +99,7 @@ impl FrontEnd {
 
     /// Turns the samples into names, unless the AST is already gone.
     pub fn end_parsing(&mut self, ast: Option<Ast>) {
-        let now = process_time();
+        let now = self.clock.now();
         self.samples.end(now);
         self.includes.leave_all(now);
         if let Some(ast) = ast {

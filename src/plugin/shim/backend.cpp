@@ -48,21 +48,25 @@ const void *vtableOf(const void *Object) {
 
 // A copy of LLVM's registry of passes that can be read without its lock.
 class Registered final : public PassRegistrationListener {
-  static constexpr size_t Room = 4096;
-  std::atomic<const PassInfo *> Infos[Room] = {};
+  static constexpr size_t Room = 2048;
+  // A search of these touches no memory of the passes'.
+  std::atomic<const void *> Ids[Room] = {};
+  const PassInfo *Infos[Room];
   std::atomic<size_t> Count{0};
 
   void passEnumerate(const PassInfo *Info) override { passRegistered(Info); }
   void passRegistered(const PassInfo *Info) override {
-    if (size_t Index = Count++; Index < Room)
+    if (size_t Index = Count++; Index < Room) {
       Infos[Index] = Info;
+      Ids[Index] = Info->getTypeInfo();
+    }
   }
 
 public:
   StringRef nameOf(const Pass &P) const {
     for (size_t Index = std::min(Count.load(), Room); Index-- > 0;)
-      if (const PassInfo *Info = Infos[Index]; Info && Info->getTypeInfo() == P.getPassID())
-        return Info->getPassName();
+      if (Ids[Index] == P.getPassID())
+        return Infos[Index]->getPassName();
     return "Unnamed pass: implement Pass::getPassName()";
   }
 };

@@ -90,6 +90,33 @@ impl Clock for SystemClock {
     }
 }
 
+/// `process_time`, for hundreds of readings in a row. Each would take a system call, so for a moment
+/// after one, too short for a rival's turn, it goes by the wall clock.
+pub struct ProcessTimer {
+    asked_at: Instant,
+    answer: Duration,
+    last: Duration,
+}
+
+impl ProcessTimer {
+    const TRUSTED: Duration = Duration::from_micros(400);
+
+    pub fn start() -> Self {
+        let answer = process_time();
+        Self { asked_at: Instant::now(), answer, last: answer }
+    }
+
+    /// It never goes back.
+    pub fn now(&mut self) -> Duration {
+        let mut since = self.asked_at.elapsed();
+        if since > Self::TRUSTED {
+            (self.answer, self.asked_at, since) = (process_time(), Instant::now(), Duration::ZERO);
+        }
+        self.last = self.last.max(self.answer + since);
+        self.last
+    }
+}
+
 /// In 64 bits, which turn into a float with one instruction.
 fn nanoseconds(time: Duration) -> i64 {
     time.as_nanos() as i64
@@ -141,5 +168,19 @@ mod counter {
 
     pub fn read() -> u64 {
         0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_short_waits_are_no_processor_time() {
+        let mut timer = ProcessTimer::start();
+        for _ in 0..50 {
+            std::thread::sleep(ProcessTimer::TRUSTED / 4);
+            assert!(timer.now() <= process_time() + ProcessTimer::TRUSTED);
+        }
     }
 }
