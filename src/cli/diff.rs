@@ -21,6 +21,7 @@ use crate::analysis::diff::sides::Sides;
 use crate::analysis::diff::timings::Timings;
 use crate::analysis::diff::usage::Usage;
 use crate::analysis::frontend::headers::inner_sources;
+use crate::analysis::size::outputs::Outputs;
 use crate::analysis::time::totals::how_to_record;
 use crate::logs::filter::Filter;
 use crate::logs::recording::Recording;
@@ -261,7 +262,8 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
                 usage.histories.add(entry);
             }
         })?;
-        let outputs = recording.read_outputs(|file| usage.outputs.add(file));
+        let add = if judges_bytes { Outputs::add } else { Outputs::add_totals };
+        let outputs = recording.read_outputs(|file| add(&mut usage.outputs, file));
         let (times, mut has_compiled) = (&mut sides.counts[side].times, false);
         recording.read_steps(|entry| {
             let is_a_script = |file: &String| file.ends_with(".py") || file.ends_with(".pl");

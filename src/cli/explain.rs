@@ -10,7 +10,7 @@ use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::steps::Load;
 use crate::analysis::time::totals::Times;
 use crate::launch::quoted;
-use crate::logs::filter::Filter;
+use crate::logs::filter::{ActiveFilter, Filter};
 use crate::logs::recording::ModuleLog;
 use crate::logs::steps::StepLog;
 use crate::logs::symbols;
@@ -33,11 +33,11 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let filter = arguments.scope.filter(None);
     // One function is judged against the others.
     let mut times = Times::new(&Filter { function: None, ..filter.clone() }, false);
-    let mut evidence = Evidence::new(&filter);
+    let (mut evidence, mut chosen) = (Evidence::default(), ActiveFilter::new(&filter));
     let mut warnings = Warnings::default();
     let add = |times: &mut Times, entry: &ModuleLog| {
         times.add(entry);
-        evidence.add(entry);
+        evidence.add(entry, &mut chosen);
     };
     let mut commands = Commands::default();
     let add_step = |times: &mut Times, entry: &StepLog| {
@@ -53,7 +53,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     }
     if recording.unfinished.is_empty() {
         // A compile with no passes has a file too.
-        if filter.function.is_some() { evidence.chosen.check() } else { times.chosen.check() }?;
+        if filter.function.is_some() { chosen.check() } else { times.chosen.check() }?;
     }
     times.finish();
     let rankings = Rankings::of(&mut times);
@@ -69,7 +69,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
             is_for_a_page: arguments.output.format() == FormatName::Html,
         },
     };
-    let mut findings = evidence.findings(&times, &rankings, Load::of(&recording.runs));
+    let mut findings = evidence.findings(&chosen, &times, &rankings, Load::of(&recording.runs));
     findings.retain(|finding| recording.unfinished.is_empty() || !finding.may_be_an_unfinished_compile());
     arguments.output.print_with(explanation.document(&findings), &mut warnings)
 }

@@ -71,6 +71,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    crate::launch::heap::return_large_blocks();
     let words: Vec<OsString> = std::env::args_os().collect();
     let result = match words.split_first() {
         Some((name, rest)) if Path::new(name).ends_with(rustc::WRAPPER_NAME) => Err(rustc::wrap(rest)),

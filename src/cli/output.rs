@@ -20,6 +20,9 @@ use crate::render::plot::canvas::Plot;
 use crate::render::text::Terminal;
 use crate::render::{self, Format, visible};
 
+/// With many more, a page is too large to send, and slow to open.
+const ROWS_OF_A_PAGE: usize = 10_000;
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum FormatName {
     Text,
@@ -52,12 +55,13 @@ impl Output {
         self.format.or_else(by_ending).unwrap_or(FormatName::Text)
     }
 
-    /// `--top`, else every row for programs and pages, and `for_people` rows in text and Markdown.
+    /// `--top`, else every row for programs, and `for_people` rows in text and Markdown.
     pub fn top(&self, asked: Option<usize>, for_people: usize) -> usize {
         match asked {
             Some(0) => usize::MAX,
             Some(top) => top,
             None if matches!(self.format(), FormatName::Text | FormatName::Markdown) => for_people,
+            None if self.format() == FormatName::Html => ROWS_OF_A_PAGE,
             None => usize::MAX,
         }
     }

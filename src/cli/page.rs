@@ -18,7 +18,7 @@ use crate::analysis::size::rankings::Sizes;
 use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::stacks::pass_of;
 use crate::analysis::time::steps::Load;
-use crate::analysis::time::totals::{SmallTotals, Times};
+use crate::analysis::time::totals::Times;
 use crate::launch::quoted;
 use crate::logs::filter::{ActiveFilter, Filter};
 use crate::logs::recording::{ModuleLog, Recording};
@@ -47,7 +47,6 @@ pub struct Page<'a> {
     outputs: Outputs,
     lines: Lines,
     flames: Flames,
-    instances: Vec<SmallTotals>,
     is_rust: bool,
 }
 
@@ -57,13 +56,12 @@ impl<'a> Page<'a> {
             filter,
             links: Links::default(),
             code: Code::new(filter, Detail { functions: false, origins: Some(At::After) }),
-            evidence: Evidence::new(filter),
+            evidence: Evidence::default(),
             commands: Commands::default(),
             histories: Histories::default(),
             outputs: Outputs::default(),
             lines: Lines::default(),
             flames: Flames::default(),
-            instances: Vec::new(),
             is_rust: false,
         }
     }
@@ -71,7 +69,7 @@ impl<'a> Page<'a> {
     pub fn add(&mut self, entry: &ModuleLog, times: &mut Times) {
         self.links.add(entry, times);
         self.code.add(entry);
-        self.evidence.add(entry);
+        self.evidence.add(entry, &mut times.chosen);
         self.histories.add(entry);
         self.is_rust |= entry.log.module.host_kind() == Some(HostKind::Rust);
     }
@@ -81,9 +79,8 @@ impl<'a> Page<'a> {
         self.commands.add(entry);
     }
 
-    /// Comes after all logs and steps, and before the rankings take the functions out of `times`.
-    pub fn finish(&mut self, recording: &mut Recording, times: &Times) {
-        self.instances.clone_from(&times.functions);
+    /// Comes after the rankings, whose making takes most memory.
+    pub fn read_the_rest(&mut self, recording: &mut Recording) {
         // Bytes belong to no pass, and stacks to no file.
         if self.filter.pass.is_none() {
             recording.read_outputs(|file| {
@@ -123,8 +120,8 @@ impl<'a> Page<'a> {
                 self.add_sizes(document, sizes, times);
             }
         }
-        let Self { links, instances, flames, .. } = self;
-        let explorer = Explorer { times, rankings, links, instances, flames, sizes };
+        let Self { links, flames, .. } = self;
+        let explorer = Explorer { times, rankings, links, flames, sizes };
         let leading = leading.map(|sections| Vec::from_iter(sections.iter().map(|section| section.table())));
         document.charts.insert("build".to_owned(), explorer.facts());
         document.charts.insert("overview".to_owned(), json!({"leading": leading, "rows": rows, "narrowing": narrowing(self.filter).map(|text| visible(&text))}));
@@ -139,7 +136,7 @@ impl<'a> Page<'a> {
         rankings: &Rankings,
     ) {
         let next_step = NextStep { quoted: |word| quoted(word), here: "", is_for_a_page: true };
-        let mut findings = self.evidence.findings(times, rankings, Load::of(&recording.runs));
+        let mut findings = self.evidence.findings(&times.chosen, times, rankings, Load::of(&recording.runs));
         findings.retain(|finding| recording.unfinished.is_empty() || !finding.may_be_an_unfinished_compile());
         document.heading("What stands out?");
         Explanation { recording, times, rankings, commands: &self.commands, next_step }

@@ -145,12 +145,12 @@ fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
         times.chosen.check()?;
     }
     times.finish();
-    if let Some(page) = &mut page {
-        page.finish(&mut recording, &times);
-        warnings.extend(recording.all_warnings(false));
-    }
     let listing = Listing { by_size: *sort == Sort::Size, instances: *instances };
     let mut rankings = Rankings::listed(&mut times, listing);
+    if let Some(page) = &mut page {
+        page.read_the_rest(&mut recording);
+        warnings.extend(recording.all_warnings(false));
+    }
     if *sort == Sort::Memory {
         if !recording.has(Statistic::Memory) {
             bail!("these logs say nothing of memory: {}", how_to_record(Statistic::Memory));

@@ -36,7 +36,7 @@ pub struct Arguments {
     /// A row for each instance of a template or generic
     #[arg(long)]
     instances: bool,
-    /// Rows in each table, or 0 for all [default: a screenful in text and Markdown, else all]
+    /// Rows in each table, or 0 for all [default: a screenful in text and Markdown, 10000 in a page, else all]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
     #[command(flatten)]

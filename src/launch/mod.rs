@@ -7,6 +7,7 @@ pub mod child;
 pub mod compiler;
 pub mod discover;
 pub mod gaps;
+pub mod heap;
 pub mod inject;
 pub mod invocation;
 pub mod job;

@@ -92,8 +92,15 @@ mod tag {
     pub const OWN_TEXT: u8 = 7;
     pub const NEXT_SHARED_TEXT: u8 = 8;
     pub const SAME_SHARED_TEXT: u8 = 9;
+    pub const FILE_AND_LINE: u8 = 10;
     /// The bytes around this one are themselves small whole figures.
     pub const ZERO: u8 = 128;
+}
+
+/// Those of `a.c:12`, where they give that text back.
+fn file_and_line(text: &str) -> Option<(&str, Sum)> {
+    let (file, line) = text.rsplit_once(':').filter(|(_, line)| !line.starts_with(['0', '+', '-']))?;
+    Some((file, line.parse::<u64>().ok()?.into()))
 }
 
 impl FromIterator<Value> for Values {
@@ -112,7 +119,9 @@ impl FromIterator<Value> for Values {
                     (tag::FORMATTED, [Some(own.id(text.as_bytes()).into()), Some(bits(figure))])
                 }
                 Value::Text(text) if Arc::strong_count(&text) == 1 => {
-                    (tag::OWN_TEXT, [Some(own.id(text.as_bytes()).into()), None])
+                    let (name, line) = file_and_line(&text).unzip();
+                    let id = own.id(name.unwrap_or(&text).as_bytes());
+                    (if line.is_some() { tag::FILE_AND_LINE } else { tag::OWN_TEXT }, [Some(id.into()), line])
                 }
                 Value::Text(text) if shared.last() == Some(&text) => (tag::SAME_SHARED_TEXT, [None, None]),
                 Value::Text(text) => {
@@ -150,6 +159,7 @@ impl Values {
                 flag @ (tag::NO | tag::YES) => Value::Flag(flag == tag::YES),
                 tag::FORMATTED => Value::Formatted(own(rest.figure()).into(), real(rest.figure())),
                 tag::OWN_TEXT => Value::Text(own(rest.figure()).into()),
+                tag::FILE_AND_LINE => format!("{}:{}", own(rest.figure()), rest.figure()).into(),
                 which @ (tag::NEXT_SHARED_TEXT | tag::SAME_SHARED_TEXT) => {
                     shared += usize::from(which == tag::NEXT_SHARED_TEXT);
                     Value::Text(self.shared[shared - 1].clone())
@@ -171,7 +181,13 @@ mod tests {
             let wholes = [Sum::MIN, -101, -100, 0, 127, 128, Sum::MAX].map(Value::Whole);
             let texts = [(&a).into(), (&a).into(), "own".into(), (&b).into(), "own".into(), (&a).into()];
             let others = [Value::Empty, Value::Rough(3), (-0.1).into(), true.into(), false.into()];
-            wholes.into_iter().chain(texts).chain(others).chain([Value::Formatted("1 s".into(), 1e9)])
+            let places = ["a.c:12", "a.c:012", "a.c:+1", "a.c:0", "a.c:", ":7", "a::b"].map(Value::from);
+            wholes
+                .into_iter()
+                .chain(texts)
+                .chain(places)
+                .chain(others)
+                .chain([Value::Formatted("1 s".into(), 1e9)])
         };
         assert!(Values::from_iter(values()).iter().eq(values()));
     }

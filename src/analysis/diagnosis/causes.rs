@@ -15,7 +15,7 @@ use crate::analysis::time::Time;
 use crate::analysis::time::rankings::{FileRow, Rankings};
 use crate::analysis::time::steps::Load;
 use crate::analysis::time::totals::{NOTICEABLE_NS, Place, Times};
-use crate::logs::filter::{ActiveFilter, Filter};
+use crate::logs::filter::ActiveFilter;
 use crate::logs::names::Id;
 use crate::logs::recording::ModuleLog;
 
@@ -111,8 +111,9 @@ fn likeness(sizes: [u64; 2], has_backend: bool) -> Likeness {
     (sizes.map(|size| size.try_into().unwrap_or(u32::MAX)), has_backend)
 }
 
+/// Its ids are those of the one `ActiveFilter` that all its methods are given.
+#[derive(Default)]
 pub struct Evidence {
-    pub chosen: ActiveFilter,
     /// The slowest first.
     pub suspects: Vec<Suspect>,
     /// The sizes of all functions, as `Suspect::size` takes them.
@@ -125,29 +126,20 @@ fn passes_ns(file: &FileRow) -> Sum {
 }
 
 impl Evidence {
-    pub fn new(filter: &Filter) -> Self {
-        Self {
-            chosen: ActiveFilter::new(filter),
-            suspects: Vec::new(),
-            instructions: 0,
-            files: FxHashMap::default(),
-        }
-    }
-
-    pub fn add(&mut self, entry: &ModuleLog) {
-        if self.chosen.files.choose(entry.file.as_bytes()).is_none() {
+    pub fn add(&mut self, entry: &ModuleLog, chosen: &mut ActiveFilter) {
+        if chosen.files.choose(entry.file.as_bytes()).is_none() {
             return;
         }
         let (file, module) = (self.files.entry(entry.file.to_owned()).or_default(), &entry.log.module);
         file.host = file.host.or(Host::named(module.host.as_bytes()));
-        if file.functions.is_empty() && !self.chosen.symbols.is_narrowed() {
+        if file.functions.is_empty() && !chosen.symbols.is_narrowed() {
             file.functions.reserve_exact(entry.log.functions.len());
             file.likenesses.reserve_exact(entry.log.functions.len());
         }
         for function in &entry.log.functions {
             let (before, after) = (function.instructions_before, function.instructions_after);
             self.instructions += Sum::from(before.max(after));
-            let Some(symbol) = self.chosen.symbol(&function.function) else { continue };
+            let Some(symbol) = chosen.symbol(&function.function) else { continue };
             let time = Time::of(function.time_ns, function.wait_ns)
                 + Time::of(function.backend_time_ns, function.backend_wait_ns);
             let packed = [time.wall, time.cpu].map(|time_ns| time_ns.try_into().unwrap_or(u64::MAX));
@@ -164,12 +156,13 @@ impl Evidence {
     /// What stands out, most important first. A function that was asked for always does.
     pub fn findings<'a>(
         &'a self,
+        chosen: &ActiveFilter,
         times: &'a Times,
         rankings: &'a Rankings,
         load: Option<Load>,
     ) -> Vec<Finding<'a>> {
         let examined = self.suspects.iter().map(|suspect| self.examine(suspect, rankings));
-        if self.chosen.symbols.is_narrowed() {
+        if chosen.symbols.is_narrowed() {
             return examined.take(1).collect();
         }
         let whole_ns = times.whole().cpu;
@@ -190,8 +183,7 @@ impl Evidence {
         let files =
             rankings.files.par_iter().filter(|file| passes_ns(file) >= LONG_NS && matters(passes_ns(file)));
         let generics = files.filter_map(|file| {
-            let generic =
-                generics::costliest(&self.files.get(&file.path)?.functions, &self.chosen.symbols.names)?;
+            let generic = generics::costliest(&self.files.get(&file.path)?.functions, &chosen.symbols.names)?;
             let time_ns = generic.time.cpu;
             (time_ns >= 2 * LEAST_NS && matters(time_ns) && 5 * time_ns >= passes_ns(file))
                 .then_some(Finding::Generic { generic, file })

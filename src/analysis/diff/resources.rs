@@ -127,7 +127,7 @@ impl ResourceGate<'_> {
         Ok(verdicts)
     }
 
-    fn ledger(&self, units: [Vec<Unit>; 2], resource: Resource) -> Ledger {
+    fn ledger(&self, mut units: [Vec<Unit>; 2], resource: Resource) -> Ledger {
         let files = units.each_ref().map(|units| {
             let all = units.iter().flat_map(|unit| unit.parts.iter().map(|part| part.file.clone()));
             Vec::from_iter(BTreeSet::from_iter(all))
@@ -143,7 +143,9 @@ impl ResourceGate<'_> {
         };
         let (mut ledger, mut lacks_a_link, mut new_objects) = (Ledger::default(), false, Vec::new());
         for pair in pairs {
-            let [old, new] = [0, 1].map(|side| pair[side].map(|index| &units[side][index]));
+            // Each unit is in one pair, and goes with it, so that no part is held twice.
+            let taken = [0, 1].map(|side| pair[side].map(|index| std::mem::take(&mut units[side][index])));
+            let [old, new] = taken.each_ref().map(Option::as_ref);
             let moved = |part: &Part| Part { file: checkouts.across(0, &part.file), ..part.clone() };
             let old_parts = || old.into_iter().flat_map(|unit| unit.parts.iter().map(moved));
             let is_there =
@@ -215,7 +217,8 @@ fn contributors(parts: &[Vec<&Part>; 2], rule: &Rule, resource: Resource, root: 
         let (key, label) = match &part.subject {
             Subject::Symbol(name) => (name.clone(), format!("{name} ({file})")),
             Subject::Section(name) => (name.clone(), format!("{name} outside symbols")),
-            Subject::Include(header, includer, line) => {
+            Subject::Include(include) => {
+                let (header, includer, line) = &**include;
                 let place = line.map_or(String::new(), |line| format!(":{line}"));
                 (
                     format!("{} {}", last(header), last(includer)),

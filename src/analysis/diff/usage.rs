@@ -20,7 +20,7 @@ pub enum Subject {
     /// What a section has outside its symbols.
     Section(String),
     /// A header, and the file and line that include it.
-    Include(String, String, Option<u64>),
+    Include(Box<(String, String, Option<u64>)>),
     /// All that is not told apart.
     Itself,
 }
@@ -34,7 +34,7 @@ pub struct Part {
 }
 
 /// A step or an output: what a build makes or skips as a whole.
-#[derive(Clone)]
+#[derive(Default)]
 pub struct Unit {
     /// It stays the same from one build to the next.
     pub path: String,
@@ -166,6 +166,7 @@ fn of_output(output: &SizedOutput, sizes: Sizes) -> Unit {
         let uncounted = output.bytes() - parts.iter().map(|part| part.figure).sum::<Sum>();
         parts.push(Part { subject: Subject::Itself, file: file.clone(), figure: uncounted });
     }
+    parts.shrink_to_fit();
     Unit { path: output.path.clone(), source, is_linked: output.is_linked, parts }
 }
 
@@ -187,8 +188,11 @@ fn includes(entry: &StepLog) -> Vec<Part> {
     let part = |&place: &usize| {
         let name =
             paths::as_included(&path(place)).filter(|_| headers[place].system).unwrap_or_else(|| path(place));
-        let subject =
-            Subject::Include(name, includer(place).map_or(source.clone(), path), headers[place].line);
+        let subject = Subject::Include(Box::new((
+            name,
+            includer(place).map_or(source.clone(), path),
+            headers[place].line,
+        )));
         Part { subject, file: source.clone(), figure: bytes(place) - inner[place] }
     };
     let mut parts: Vec<Part> = places.iter().map(part).collect();

@@ -1,5 +1,7 @@
 //! Adds up what a build's IR is made of: opcodes, their sizes and origins, and who moved them.
 
+use std::num::NonZeroU32;
+
 use passtat::format::{At, Histogram, Origin, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -124,7 +126,7 @@ pub struct Code {
     /// By file and symbol.
     pub functions: FxHashMap<(Id, Id), PackedEnds>,
     /// By symbol, the line that defines it.
-    pub lines: Vec<Option<u64>>,
+    pub lines: Vec<Option<NonZeroU32>>,
     /// Each pass's changes.
     pub passes: FxHashMap<Id, ByOpcode>,
     pub origins: FxHashMap<Source, OriginTotal>,
@@ -200,7 +202,8 @@ impl Code {
         }
         for function in log.functions.iter().filter(|_| keeps_functions) {
             if let Some(symbol) = function.line.and_then(|_| self.chosen.symbol(&function.function)) {
-                *row(&mut self.lines, symbol) = function.line;
+                *row(&mut self.lines, symbol) =
+                    function.line.and_then(|line| NonZeroU32::new(line.try_into().ok()?));
             }
         }
         let at = self.detail.origins;

@@ -138,7 +138,8 @@ impl<'a> OpcodeQuery<'a> {
         keys.sort_unstable();
         let ids = Vec::from_iter(keys.chunk_by(|a, b| a.0 == b.0).map(|copies| copies[0].0));
         let texts = Vec::from_iter(ids.iter().map(|&id| chosen.symbols.names.text(id)));
-        let rows = symbols::named(&texts, Fold::Namesakes, |at| *lines.get(ids[at] as usize)?);
+        let rows =
+            symbols::named(&texts, Fold::Namesakes, |at| Some((*lines.get(ids[at] as usize)?)?.get().into()));
         rows.into_iter().map(move |(name, places)| {
             let of_symbol = |symbol: Id| {
                 keys[keys.partition_point(|key| key.0 < symbol)..]

@@ -17,7 +17,15 @@ pub struct LineRow {
     pub bytes: Sum,
     pub inlined_bytes: Sum,
     pub functions: usize,
-    /// Of the function with the most of it: those bytes, and its symbol. The same for a callee.
+    /// The symbols with the most of it.
+    function: Id,
+    callee: Option<Id>,
+}
+
+/// A row that is still being added up, with the bytes and the symbol of its largest function and callee.
+#[derive(Default)]
+struct Tally {
+    row: LineRow,
     function: (u64, Id),
     callee: Option<(u64, Id)>,
 }
@@ -65,18 +73,23 @@ impl Lines {
     }
 
     fn of_file(&self, file: Id) -> impl Iterator<Item = LineRow> {
-        let (mut parts, mut rows) = (self.parts[&file].read(), FxHashMap::<u64, LineRow>::default());
+        let (mut parts, mut rows) = (self.parts[&file].read(), FxHashMap::<u64, Tally>::default());
         while !parts.is_empty() {
             let [line, bytes, inlined_bytes, symbol, callee] = [(); 5].map(|()| parts.figure());
-            let line = line as u64;
-            let row = rows.entry(line).or_insert(LineRow { file, line, ..LineRow::default() });
+            let Tally { row, function, callee: most_inlined } = rows.entry(line as u64).or_default();
             row.bytes += bytes;
             row.inlined_bytes += inlined_bytes;
             row.functions += 1;
-            row.function = row.function.max((bytes as u64, symbol as Id));
-            row.callee = row.callee.max(Id::try_from(callee).ok().map(|id| (inlined_bytes as u64, id)));
+            *function = (bytes as u64, symbol as Id).max(*function);
+            *most_inlined = Id::try_from(callee).ok().map(|id| (inlined_bytes as u64, id)).max(*most_inlined);
         }
-        rows.into_values()
+        rows.into_iter().map(move |(line, Tally { row, function, callee })| LineRow {
+            file,
+            line,
+            function: function.1,
+            callee: callee.map(|(_, symbol)| symbol),
+            ..row
+        })
     }
 
     /// The `top` largest, then one row with the bytes of any others. Also returns the number of all lines.
@@ -111,12 +124,10 @@ impl Lines {
     }
 
     pub fn function(&self, row: &LineRow) -> String {
-        (if row.functions > 1 { symbols::folded } else { symbols::demangled })(
-            &self.texts.text(row.function.1),
-        )
+        (if row.functions > 1 { symbols::folded } else { symbols::demangled })(&self.texts.text(row.function))
     }
 
     pub fn callee(&self, row: &LineRow) -> Option<String> {
-        row.callee.map(|(_, callee)| symbols::demangled(&self.texts.text(callee)))
+        row.callee.map(|callee| symbols::demangled(&self.texts.text(callee)))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::Path;
 
-use passtat::format::{SizeFile, Text};
+use passtat::format::{SizeFile, Symbol, Text};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::Sum;
@@ -56,6 +56,15 @@ pub struct Outputs {
 
 impl Outputs {
     pub fn add(&mut self, file: &SizeFile) {
+        self.add_with(file, |_| true);
+    }
+
+    /// For a reader that needs only `bytes`. That takes the symbols that another object may repeat.
+    pub fn add_totals(&mut self, file: &SizeFile) {
+        self.add_with(file, |line| !file.output.linked && line.weak == Some(true));
+    }
+
+    fn add_with(&mut self, file: &SizeFile, is_wanted: impl Fn(&Symbol) -> bool) {
         let mut output = SizedOutput {
             path: file.output.path.to_string(),
             is_linked: file.output.linked,
@@ -69,7 +78,7 @@ impl Outputs {
             output.sections.entry(section.name.to_string()).or_insert((0, section.loaded)).0 +=
                 Sum::from(section.bytes);
         }
-        for line in &file.symbols {
+        for line in file.symbols.iter().filter(|line| is_wanted(line)) {
             let mut id = |name: &Text| self.symbols.id(without_promotion(name.as_bytes()));
             let (symbol, aliases) = (id(&line.symbol), line.aliases.iter().map(id).collect());
             if !output.is_linked && line.weak == Some(true) && !self.weak_in_objects.insert(symbol) {
@@ -85,6 +94,7 @@ impl Outputs {
                 bytes: line.bytes,
             });
         }
+        output.symbols.shrink_to_fit();
         self.all.push(output);
     }
 

@@ -85,7 +85,7 @@ impl Rankings {
         Self::listed(times, Listing::default())
     }
 
-    /// Takes the hotspots and functions out of `times`, so that they are not held twice.
+    /// Takes the hotspots out of `times`, so that they are not held twice.
     pub fn listed(times: &mut Times, listing: Listing) -> Self {
         let pass_names = times.chosen.passes.names.all();
         let mut passes: Vec<PassRow> = (times.passes.iter())
@@ -184,9 +184,8 @@ fn files(times: &Times, listing: Listing) -> Vec<FileRow> {
 }
 
 /// Also returns each symbol's place in the list. The hotspots still name symbols.
-fn functions(times: &mut Times, hotspots: &[HotspotRow], listing: Listing) -> (Vec<FunctionRow>, Vec<Id>) {
-    let by_symbol = std::mem::take(&mut times.functions);
-    let symbols = &times.chosen.symbols.names;
+fn functions(times: &Times, hotspots: &[HotspotRow], listing: Listing) -> (Vec<FunctionRow>, Vec<Id>) {
+    let (by_symbol, symbols) = (&times.functions, &times.chosen.symbols.names);
     let matters =
         |totals: Totals| totals.time().cpu > 0 || totals.count > 0 && !times.chosen.passes.is_narrowed();
     let mut is_listed: Vec<bool> = by_symbol.iter().map(SmallTotals::get).map(matters).collect();

@@ -20,7 +20,7 @@ use crate::analysis::size::rankings::Sizes;
 use crate::analysis::time::lanes;
 use crate::analysis::time::rankings::{FileRow, Rankings};
 use crate::analysis::time::steps::{Split, StepRow};
-use crate::analysis::time::totals::{Place, SmallTotals, Times, Totals};
+use crate::analysis::time::totals::{Place, Times, Totals};
 use crate::logs::names::Id;
 use crate::logs::symbols;
 use crate::render::visible;
@@ -32,8 +32,6 @@ pub struct Explorer<'a> {
     pub times: &'a Times,
     pub rankings: &'a Rankings,
     pub links: &'a Links,
-    /// By symbol.
-    pub instances: &'a [SmallTotals],
     pub flames: &'a Flames,
     pub sizes: Sizes<'a>,
 }
@@ -124,7 +122,7 @@ impl<'a> Explorer<'a> {
 
     /// The place of a symbol in the sheet of instances, if its function is listed.
     fn instance(&self, symbol: Id) -> Option<Id> {
-        self.function_of(symbol).filter(|_| (symbol as usize) < self.instances.len()).map(|_| symbol)
+        self.function_of(symbol).filter(|_| (symbol as usize) < self.times.functions.len()).map(|_| symbol)
     }
 
     fn things<'s>(&'s self, front_end: &'s FrontEndView) -> [Sheet<'s>; 6] {
@@ -223,7 +221,7 @@ impl<'a> Explorer<'a> {
             Sheet::of(
                 "instances",
                 "id function:functions name time backend samples copies before after",
-                self.instances,
+                &self.times.functions,
                 move |totals| {
                     Some(totals.get())
                         .filter(|it| it.count > 0 || it.time().cpu > 0)
@@ -374,7 +372,7 @@ impl<'a> Explorer<'a> {
 
     fn curves<'s>(&'s self, curves: &'s [(&Id, &Curve)]) -> Sheet<'s> {
         let weight = |(symbol, curve): &(&Id, &Curve)| {
-            let totals = self.instances.get(self.instance(**symbol)? as usize)?.get();
+            let totals = self.times.functions.get(self.instance(**symbol)? as usize)?.get();
             Some(weigh(totals.time().cpu, curve.ends()[1].into()))
         };
         Sheet::of("curves", "instance:instances before after runs", curves, weight, |_, (symbol, curve)| {
