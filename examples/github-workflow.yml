@@ -1,6 +1,6 @@
 # Fails a pull request that grows the binaries or what the preprocessor reads, and shows why on the
 # job's page. The base is built once and cached, and the pull request rebuilds only what it changes.
-# Set the repository variable PASSTAT_GIT to the URL that you install passtat from.
+# Set the repository variable PASSTAT_DEB to the URL of a passtat release's Debian package.
 name: Size budget
 on: pull_request
 
@@ -22,11 +22,12 @@ jobs:
 
       - name: Install the tools
         env:
-          PASSTAT_GIT: ${{ vars.PASSTAT_GIT }}
+          PASSTAT_DEB: ${{ vars.PASSTAT_DEB }}
         run: |
           sudo apt-get update
-          sudo apt-get install -y clang-19 llvm-19-dev libclang-19-dev ninja-build
-          cargo install --locked --git "$PASSTAT_GIT"
+          curl --fail --location --output passtat.deb "$PASSTAT_DEB"
+          # With the headers, passtat can build a plugin if none of the package's fits.
+          sudo apt-get install -y ./passtat.deb clang-19 llvm-19-dev libclang-19-dev ninja-build
 
       - name: Check out the base
         id: base

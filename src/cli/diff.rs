@@ -15,7 +15,7 @@ use crate::analysis::diff::coverage::{Assumption, Coverage};
 use crate::analysis::diff::difference::{Difference, Side};
 use crate::analysis::diff::gate::{Gate, Question};
 use crate::analysis::diff::inventory::Inventory;
-use crate::analysis::diff::resources::{Each, ResourceGate};
+use crate::analysis::diff::resources::{Absence, Each, ResourceGate};
 use crate::analysis::diff::sameness;
 use crate::analysis::diff::sides::Sides;
 use crate::analysis::diff::timings::Timings;
@@ -104,6 +104,10 @@ impl Arguments {
         self.same_code || self.budget.iter().any(|rule| rule.resource().is_none())
     }
 
+    fn judges(&self, wanted: fn(Resource) -> bool) -> bool {
+        self.budget.iter().filter_map(Rule::resource).any(wanted)
+    }
+
     fn assumption(&self) -> Option<Assumption> {
         self.missing.map(|missing| match missing {
             Missing::Unchanged => Assumption::Unchanged,
@@ -153,21 +157,42 @@ fn require_counts(
     sides[0].code.chosen.check().or_else(|_| sides[1].code.chosen.check())
 }
 
-fn resource_verdicts<'a>(
-    arguments: &'a Arguments,
-    usages: &[Usage; 2],
-    recordings: [&Recording; 2],
-    warnings: &mut Warnings,
-) -> Result<Vec<Verdict<'a>>> {
-    let filter = &arguments.scope.filter(None);
-    let gate =
-        ResourceGate { usages, recordings, filter, assumption: arguments.assumption(), each: arguments.each };
+/// It reads both sides by itself, since what it gathers would not fit in memory beside the counts.
+fn resource_verdicts(arguments: &Arguments) -> Result<(Vec<Verdict<'_>>, BTreeSet<Absence>)> {
     let (mut verdicts, mut absences) = (Vec::new(), BTreeSet::new());
-    for (rule, resource) in arguments.budget.iter().filter_map(|rule| Some((rule, rule.resource()?))) {
+    let rules = Vec::from_iter(arguments.budget.iter().filter_map(|rule| Some((rule, rule.resource()?))));
+    if rules.is_empty() {
+        return Ok((verdicts, absences));
+    }
+    let (judges_bytes, judges_steps) =
+        (arguments.judges(|it| it == Resource::Bytes), arguments.judges(|it| it != Resource::Bytes));
+    let mut usages: [Usage; 2] = Default::default();
+    let mut read = |side: usize| {
+        let usage = &mut usages[side];
+        let mut recording = input::visit(arguments.place(side), |entry| {
+            if judges_bytes {
+                usage.histories.add(entry);
+            }
+        })?;
+        recording.read_outputs(|file| {
+            if judges_bytes {
+                usage.outputs.add(file);
+            }
+        });
+        recording.read_steps(|entry| {
+            if judges_steps {
+                usage.add_step(entry);
+            }
+        });
+        anyhow::Ok(recording)
+    };
+    let (recordings, filter) = ([&read(0)?, &read(1)?], &arguments.scope.filter(None));
+    let (assumption, each) = (arguments.assumption(), arguments.each);
+    let gate = ResourceGate { usages: &usages, recordings, filter, assumption, each };
+    for (rule, resource) in rules {
         verdicts.extend(gate.verdicts(rule, resource, &mut absences)?);
     }
-    warnings.extend(budgets::warnings(&absences));
-    Ok(verdicts)
+    Ok((verdicts, absences))
 }
 
 /// For recordings of which one has no IR, as from gcc or `cargo check`.
@@ -244,35 +269,27 @@ fn print(
 
 fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<Outcome> {
     let Arguments { same_code, budget: rules, .. } = arguments;
+    // Its error comes after those of reading, which say more.
+    let of_resources = resource_verdicts(arguments);
     let filter = arguments.scope.filter(None);
     let mut sides = Sides::new(&filter, *same_code);
     let mut inventories = [Inventory::new(&filter), Inventory::new(&filter)];
     let mut without_ir = None;
     let mut inner: [Vec<String>; 2] = Default::default();
-    let mut usages: [Usage; 2] = Default::default();
-    let has_rule_on = |wanted: fn(Resource) -> bool| rules.iter().filter_map(Rule::resource).any(wanted);
-    let (judges_bytes, judges_steps) =
-        (has_rule_on(|it| it == Resource::Bytes), has_rule_on(|it| it != Resource::Bytes));
+    let mut all_outputs: [Outputs; 2] = Default::default();
+    let judges_bytes = arguments.judges(|it| it == Resource::Bytes);
     let mut read = |side: usize| {
-        let usage = &mut usages[side];
         let mut recording = input::visit(arguments.place(side), |entry| {
             inventories[side].add(entry);
             sides.add(side, entry);
-            if judges_bytes {
-                usage.histories.add(entry);
-            }
         })?;
-        let add = if judges_bytes { Outputs::add } else { Outputs::add_totals };
-        let outputs = recording.read_outputs(|file| add(&mut usage.outputs, file));
+        let outputs = recording.read_outputs(|file| all_outputs[side].add_totals(file));
         let (times, mut has_compiled) = (&mut sides.counts[side].times, false);
         recording.read_steps(|entry| {
             let is_a_script = |file: &String| file.ends_with(".py") || file.ends_with(".pl");
             has_compiled |= entry.file.as_ref().is_some_and(|file| !is_a_script(file));
             inner[side].extend(inner_sources(entry).map(|(source, _)| source));
             times.add_step(entry);
-            if judges_steps {
-                usage.add_step(entry);
-            }
         });
         times.finish();
         // A new build that was up to date may still have steps, such as make or a generator.
@@ -291,7 +308,8 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
         anyhow::Ok(recording)
     };
     let recordings = [&read(0)?, &read(1)?];
-    let mut verdicts = resource_verdicts(arguments, &usages, recordings, warnings)?;
+    let (mut verdicts, absences) = of_resources?;
+    warnings.extend(budgets::warnings(&absences));
     if let Some(side) = without_ir {
         return diff_steps(arguments, title, side, &sides.counts, &verdicts, warnings);
     }
@@ -339,16 +357,11 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
         }
     }
 
-    let verdict = match sides
-        .fingerprints
-        .as_ref()
-        .map(|sides| (sameness::compare(sides.each_ref(), &filter), sides))
-    {
-        Some((Err(_), _)) if assumption.is_none() && !gate.lacks[1].is_empty() => {
+    let verdict = match sides.fingerprints.take().map(|sides| sameness::compare(sides.each_ref(), &filter)) {
+        Some(Err(_)) if assumption.is_none() && !gate.lacks[1].is_empty() => {
             bail!("too little is on both sides to compare the code: the warnings say what is missing")
         }
-        Some((sameness, sides)) => Some((sameness?, sides)),
-        None => None,
+        sameness => sameness.transpose()?,
     };
     let difference = arguments.shows_counts().then(|| Difference::of(&sides.counts));
     let checks = difference.as_ref().map_or(Vec::new(), |difference| {
@@ -359,7 +372,7 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
         };
         budget::checks(rules, items)
     });
-    let of_code = verdict.as_ref().map(|(sameness, _)| gate.of_sameness(sameness));
+    let of_code = verdict.as_ref().map(|sameness| gate.of_sameness(sameness));
     let of_counts = rules.iter().any(|rule| rule.resource().is_none()).then(|| gate.of_checks(&checks));
     let of_budgets = verdicts.iter().map(|verdict| verdict.outcome).chain(of_counts).max();
     let outcome = of_code.max(of_budgets);
@@ -372,8 +385,8 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
     print(arguments, warnings, |top, all_rows| {
         let mut document = Document::new(title);
         outcome.into_iter().for_each(|outcome| gate::add_outcome(outcome, &mut document));
-        if let Some(((sameness, fingerprints), outcome)) = verdict.as_ref().zip(of_code) {
-            diff::add_verdict(sameness, fingerprints, outcome, top, &mut document);
+        if let Some((sameness, outcome)) = verdict.as_ref().zip(of_code) {
+            diff::add_verdict(sameness, outcome, top, &mut document);
         }
         if let Some(outcome) = of_budgets {
             budgets::add(&verdicts, outcome, top.max(rules.len()), &mut document);
@@ -382,9 +395,9 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
         if let Some(difference) = &difference {
             diff::add_totals(&totals, has_sizes, &mut document);
             if filter.file.is_none() && filter.function.is_none() {
-                diff::add_bytes(usages.each_ref().map(|usage| &usage.outputs), &mut document);
+                diff::add_bytes(all_outputs.each_ref(), &mut document);
             }
-            let judges_time = has_rule_on(|it| it == Resource::Time);
+            let judges_time = arguments.judges(|it| it == Resource::Time);
             diff::add_changes(difference, &sides.counts, &gate, has_sizes, judges_time, top, &mut document);
         }
         if let Some(times) = &times {

@@ -44,9 +44,6 @@ pub struct Page<'a> {
     evidence: Evidence,
     commands: Commands,
     histories: Histories,
-    outputs: Outputs,
-    lines: Lines,
-    flames: Flames,
     is_rust: bool,
 }
 
@@ -59,9 +56,6 @@ impl<'a> Page<'a> {
             evidence: Evidence::default(),
             commands: Commands::default(),
             histories: Histories::default(),
-            outputs: Outputs::default(),
-            lines: Lines::default(),
-            flames: Flames::default(),
             is_rust: false,
         }
     }
@@ -79,53 +73,62 @@ impl<'a> Page<'a> {
         self.commands.add(entry);
     }
 
-    /// Comes after the rankings, whose making takes most memory.
-    pub fn read_the_rest(&mut self, recording: &mut Recording) {
-        // Bytes belong to no pass, and stacks to no file.
-        if self.filter.pass.is_none() {
-            recording.read_outputs(|file| {
-                self.outputs.add(file);
-                self.lines.add(file, self.filter);
-            });
-        }
-        if self.filter.file.is_none() {
-            let mut chosen = ActiveFilter::new(self.filter);
-            recording.read_stacks(|sample| {
-                pass_of(sample, &mut chosen).into_iter().for_each(|pass| self.flames.add(pass, sample));
-            });
-        }
-    }
-
     /// `leading` has the sections that the page opens with, each with `rows` rows. `None` leaves that to the document.
+    ///
+    /// Each part is read as late and dropped as soon as it can be, since all at once take too much memory.
     pub fn add_to(
-        &self,
+        mut self,
         document: &mut Document,
         places: &[PathBuf],
-        (recording, times, rankings): (&Recording, &Times, &Rankings),
+        (recording, times, rankings): (&mut Recording, &Times, &Rankings),
         leading: Option<&[Section]>,
         rows: Option<usize>,
     ) {
-        let sizes = Sizes { outputs: &self.outputs, histories: &self.histories, filter: self.filter };
         document
             .blocks
             .insert(0, Block::Paragraph(provenance(places, recording, &self.links.hosts, self.filter)));
-        if leading.is_some() {
-            if !times.is_partial() && recording.modules + recording.steps > 0 {
-                self.add_findings(document, recording, times, rankings);
-            }
-            if recording.modules > 0 {
-                self.add_histograms(document, recording);
-            }
-            if !self.outputs.all.is_empty() {
-                self.add_sizes(document, sizes, times);
-            }
+        if leading.is_some() && !times.is_partial() && recording.modules + recording.steps > 0 {
+            self.add_findings(document, recording, times, rankings);
         }
-        let Self { links, flames, .. } = self;
-        let explorer = Explorer { times, rankings, links, flames, sizes };
+        self.evidence = Evidence::default();
+        if leading.is_some() && recording.modules > 0 {
+            self.add_histograms(document, recording);
+        }
+        let (outputs, lines) = self.read_outputs(recording);
+        let sizes = Sizes { outputs: &outputs, histories: &self.histories, filter: self.filter };
+        if leading.is_some() && !outputs.all.is_empty() {
+            add_sizes(document, &SizeView::new(sizes, &lines, self.is_rust), times);
+        }
+        drop(lines);
+        let flames = &self.read_flames(recording);
+        let explorer = Explorer { times, rankings, links: &self.links, flames, sizes };
         let leading = leading.map(|sections| Vec::from_iter(sections.iter().map(|section| section.table())));
         document.charts.insert("build".to_owned(), explorer.facts());
         document.charts.insert("overview".to_owned(), json!({"leading": leading, "rows": rows, "narrowing": narrowing(self.filter).map(|text| visible(&text))}));
         document.sheets = Some(explorer.sheets());
+    }
+
+    fn read_outputs(&self, recording: &mut Recording) -> (Outputs, Lines) {
+        let (mut outputs, mut lines) = (Outputs::default(), Lines::default());
+        // Bytes belong to no pass.
+        if self.filter.pass.is_none() {
+            recording.read_outputs(|file| {
+                outputs.add(file);
+                lines.add(file, self.filter);
+            });
+        }
+        (outputs, lines)
+    }
+
+    fn read_flames(&self, recording: &mut Recording) -> Flames {
+        let (mut flames, mut chosen) = (Flames::default(), ActiveFilter::new(self.filter));
+        // Stacks belong to no file.
+        if self.filter.file.is_none() {
+            recording.read_stacks(|sample| {
+                pass_of(sample, &mut chosen).into_iter().for_each(|pass| flames.add(pass, sample));
+            });
+        }
+        flames
     }
 
     fn add_findings(
@@ -154,14 +157,13 @@ impl<'a> Page<'a> {
             histograms.hoisting().into_iter().for_each(|table| document.add(table));
         }
     }
+}
 
-    fn add_sizes(&self, document: &mut Document, sizes: Sizes, times: &Times) {
-        let view = SizeView::new(sizes, &self.lines, self.is_rust);
-        document.add(view.lines(ROWS).hidden_if_empty());
-        if !sizes.is_narrowed() {
-            document.add(view.each_output(ROWS));
-            document.add(view.uses());
-            view.add_dropped(times.whole().cpu, ROWS, document);
-        }
+fn add_sizes(document: &mut Document, view: &SizeView, times: &Times) {
+    document.add(view.lines(ROWS).hidden_if_empty());
+    if !view.sizes.is_narrowed() {
+        document.add(view.each_output(ROWS));
+        document.add(view.uses());
+        view.add_dropped(times.whole().cpu, ROWS, document);
     }
 }

@@ -147,10 +147,6 @@ fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
     times.finish();
     let listing = Listing { by_size: *sort == Sort::Size, instances: *instances };
     let mut rankings = Rankings::listed(&mut times, listing);
-    if let Some(page) = &mut page {
-        page.read_the_rest(&mut recording);
-        warnings.extend(recording.all_warnings(false));
-    }
     if *sort == Sort::Memory {
         if !recording.has(Statistic::Memory) {
             bail!("these logs say nothing of memory: {}", how_to_record(Statistic::Memory));
@@ -184,10 +180,11 @@ fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
         page.add_to(
             &mut document,
             &places.paths(),
-            (&recording, &times, &rankings),
+            (&mut recording, &times, &rankings),
             leading.as_deref(),
             *top,
         );
+        warnings.extend(recording.all_warnings(false));
     }
     output.print_with(document, &mut warnings)
 }

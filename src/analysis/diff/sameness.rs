@@ -37,7 +37,7 @@ pub struct Fingerprints {
     definitions: BTreeMap<Key, Definition>,
     /// Logs with no fingerprint at all.
     lacking: usize,
-    pub llvm_versions: BTreeSet<String>,
+    llvm_versions: BTreeSet<String>,
 }
 
 impl Fingerprints {
@@ -152,6 +152,7 @@ pub struct Sameness {
     pub mismatches: Vec<Mismatch>,
     /// What the code uses and no log defines: libraries, assembly, and files that were not recorded.
     pub undefined: BTreeSet<String>,
+    pub is_one_llvm: bool,
 }
 
 pub fn compare(sides: [&Fingerprints; 2], filter: &Filter) -> Result<Sameness> {
@@ -226,5 +227,6 @@ pub fn compare(sides: [&Fingerprints; 2], filter: &Filter) -> Result<Sameness> {
                 exists: definitions.map(|definition| definition.is_some()),
             }
         });
-    Ok(Sameness { compared: all.len(), mismatches: mismatches.collect(), undefined })
+    let is_one_llvm = sides[0].llvm_versions == sides[1].llvm_versions;
+    Ok(Sameness { compared: all.len(), mismatches: mismatches.collect(), undefined, is_one_llvm })
 }

@@ -1,13 +1,12 @@
 //! What each step and output of one recording used, in parts that a broken budget can name.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use super::budget::Resource;
 use super::timings::identity;
 use crate::analysis::Sum;
 use crate::analysis::size::causes::Histories;
-use crate::analysis::size::outputs::{Outputs, SizedOutput};
+use crate::analysis::size::outputs::{self, Outputs, SizedOutput};
 use crate::analysis::size::rankings::Sizes;
 use crate::analysis::time::steps::StepRow;
 use crate::logs::filter::Filter;
@@ -97,8 +96,7 @@ pub fn units(usages: &[Usage; 2], resource: Resource, filter: &Filter) -> [Vec<U
     inherit_sources(&old, &mut new);
     let mut sides = [old, new];
     if let Some(wanted) = &filter.file {
-        let is_whole = |unit: &Unit| Path::new(&unit.path).ends_with(wanted.trim_start_matches("./"));
-        for unit in sides.iter_mut().flatten().filter(|unit| !is_whole(unit)) {
+        for unit in sides.iter_mut().flatten().filter(|unit| !outputs::is_called(&unit.path, wanted)) {
             unit.parts.retain(|part| part.file != unit.path && paths::is_called(&part.file, wanted));
         }
     }

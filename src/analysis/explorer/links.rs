@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use passtat::format::{Stage, Text};
 use rustc_hash::FxHashMap;
 
-use super::heaviest::Heaviest;
+use super::heaviest::{self, Heaviest};
 use super::tree::Tree;
 use crate::analysis::packed::{Packed, Packer};
 use crate::analysis::time::Time;
@@ -145,6 +145,11 @@ impl Links {
                 self.functions.push(weight(cpu_ns, ends[1]), row);
             }
         }
+        self.trim();
+    }
+
+    fn trim(&mut self) {
+        heaviest::trim(&mut [&mut self.passes, &mut self.functions, &mut self.headers, &mut self.templates]);
     }
 
     fn add_passes(&mut self, entry: &ModuleLog, file: Id, times: &mut Times) {
@@ -191,5 +196,6 @@ impl Links {
             let (cpu_ns, samples) = (template.cpu_time_ns, template.samples);
             self.templates.push(cpu_ns, FileTemplate { file, name, requested_at, cpu_ns, samples });
         }
+        self.trim();
     }
 }

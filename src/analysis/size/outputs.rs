@@ -34,11 +34,12 @@ pub struct SizedOutput {
     pub repeated_bytes: Sum,
 }
 
-impl SizedOutput {
-    pub fn is_called(&self, wanted: &str) -> bool {
-        Path::new(&self.path).ends_with(wanted.trim_start_matches("./"))
-    }
+/// Whether `wanted` names the output at `path`.
+pub fn is_called(path: &str, wanted: &str) -> bool {
+    Path::new(path).ends_with(wanted.trim_start_matches("./"))
+}
 
+impl SizedOutput {
     /// What it takes in memory, and adds to a program.
     pub fn bytes(&self) -> Sum {
         let loaded = self.sections.values().filter(|(_, is_loaded)| *is_loaded);

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::causes::{Histories, History};
-use super::outputs::{Outputs, SizedOutput, SizedSymbol};
+use super::outputs::{self, Outputs, SizedOutput, SizedSymbol};
 use super::overheads::Use;
 use crate::analysis::Sum;
 use crate::logs::filter::Filter;
@@ -85,7 +85,9 @@ impl<'a> Sizes<'a> {
             function
                 .as_ref()
                 .is_none_or(|wanted| symbols::is_called(&self.outputs.symbols.get(symbol.symbol), wanted))
-                && file.as_ref().is_none_or(|wanted| output.is_called(wanted) || is_in(wanted))
+                && file
+                    .as_ref()
+                    .is_none_or(|wanted| outputs::is_called(&output.path, wanted) || is_in(wanted))
         })
     }
 

@@ -6,7 +6,7 @@ use crate::analysis::diff::amount::Amount;
 use crate::analysis::diff::difference::{Difference, Item, Side, SideTotals, change};
 use crate::analysis::diff::gate::Gate;
 use crate::analysis::diff::pass_times;
-use crate::analysis::diff::sameness::{Fingerprints, Sameness};
+use crate::analysis::diff::sameness::Sameness;
 use crate::analysis::size::outputs::Outputs;
 use crate::analysis::{Outcome, Sum, share};
 use crate::logs::symbols;
@@ -162,14 +162,8 @@ pub fn add_changes(
     document.add(retimed.done().hidden_if_empty());
 }
 
-pub fn add_verdict(
-    verdict: &Sameness,
-    sides: &[Fingerprints; 2],
-    outcome: Outcome,
-    top: usize,
-    document: &mut Document,
-) {
-    let Sameness { compared, mismatches, undefined } = verdict;
+pub fn add_verdict(verdict: &Sameness, outcome: Outcome, top: usize, document: &mut Document) {
+    let Sameness { compared, mismatches, undefined, is_one_llvm } = verdict;
     document.fact("same_code", outcome.has_passed());
     let text = match mismatches.len() {
         some if outcome == Outcome::Unknown => format!(
@@ -189,7 +183,7 @@ pub fn add_verdict(
             undefined.iter().take(CONTRIBUTORS).map(|symbol| symbols::demangled(symbol)).collect();
         document.say(format!("Libraries and assembly files are not compared: the code uses {} that no log defines, such as {}.", counted(undefined.len(), "symbol"), some.join(", ")));
     }
-    if !mismatches.is_empty() && sides[0].llvm_versions != sides[1].llvm_versions {
+    if !mismatches.is_empty() && !is_one_llvm {
         document
             .say("The sides come from different versions of LLVM, which spell the same code differently.");
     }

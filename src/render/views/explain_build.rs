@@ -80,11 +80,14 @@ impl<'a> BuildSentences<'a> {
                     .to_owned(),
             ],
             BuildFinding::Alone(step) => vec![format!(
-                "For {} the build waited for {} ({}) alone, with no other step to run. Untried: make it faster, cache its result, or \
-                 split it.",
+                "For {} the build waited for {} ({}) alone, with no other step to run. Untried: {}.",
                 time(step.alone_ns),
                 self.steps.for_people(step),
-                step.tool
+                step.tool,
+                match step.crate_type {
+                    Some(_) => "split the crate if it is your own, or else turn off those of its features that you don't use",
+                    None => "make it faster, cache its result, or split it",
+                }
             )],
             BuildFinding::Tool { time: all, steps, costliest } => vec![format!(
                 "{} took {} of processor time in {}, {} of it for {}. It has no plugin, so that is all there is to \

@@ -142,14 +142,15 @@ impl Report<'_> {
             (has_backend, total.backend.cpu, "in the back end"),
             (outside.link_ns > 0, outside.link_ns, "in linking"),
         ];
-        let known = parts.iter().filter(|(is_known, ..)| *is_known);
-        let known: String =
-            known.map(|(_, time_ns, place)| format!("{} {place}, ", self.part(*time_ns))).collect();
-        format!(
-            "{known}{}{} {elsewhere}",
-            if known.is_empty() { "" } else { "and " },
-            self.part(outside.unexplained_ns())
-        )
+        let rest_ns = outside.unexplained_ns();
+        let has_a_rest = rest_ns > 0 || parts.iter().all(|(is_known, ..)| !is_known);
+        let shown = parts.into_iter().chain([(has_a_rest, rest_ns, elsewhere)]).filter(|part| part.0);
+        let mut phrases =
+            Vec::from_iter(shown.map(|(_, time_ns, place)| format!("{} {place}", self.part(time_ns))));
+        if let [_, .., last] = &mut phrases[..] {
+            last.insert_str(0, "and ");
+        }
+        phrases.join(", ")
     }
 
     /// Why a section says less than its reader may think.
