@@ -430,6 +430,8 @@ record! {
         "stage" => stage: Stage,
         /// The pass, unless it was between passes.
         "name" => name: Option<Text<'a>>,
+        /// The plugin that holds the pass, if it is not the compiler's own.
+        "library" => library: Option<Text<'a>>,
         /// The analysis that the pass was waiting for.
         "analysis" => analysis: Option<Text<'a>>,
         /// The function that the pass ran on.

@@ -53,6 +53,8 @@ pub struct Unfinished {
     pub peak_memory_bytes: Option<u64>,
     pub stage: Stage,
     pub pass: Option<String>,
+    /// The plugin that holds the pass.
+    pub library: Option<String>,
     pub analysis: Option<String>,
     pub symbol: Option<String>,
     /// The pass that grew the function most.
@@ -92,6 +94,7 @@ impl Unfinished {
             peak_memory_bytes: progress.peak_memory_bytes,
             stage: progress.stage,
             pass: text(&progress.name),
+            library: text(&progress.library),
             analysis: text(&progress.analysis),
             symbol: text(&progress.function),
             grower: text(&progress.grower).filter(|pass| !passes::adds_only_scaffolding(pass.as_bytes())),

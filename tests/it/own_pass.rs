@@ -1,5 +1,9 @@
 //! Someone works on a pass of their own.
 
+use std::collections::BTreeMap;
+use std::fs;
+use std::sync::{Mutex, PoisonError};
+
 use passtat::format::Stage;
 
 use crate::support::*;
@@ -10,7 +14,14 @@ fn with_own_passes(version: u32) -> Place {
     let place = Place::on(version);
     let body = String::from_iter((0..600).map(|n| format!("  %v{} = mul i32 %v{n}, 3\n", n + 1)));
     place.write("a.ll", format!("define i32 @f(i32 %v0) {{\n{body}  ret i32 %v600\n}}\n"));
-    place.run(&format!("{BUILD} $ROOT/tests/it/programs/own_passes.cpp -o own.so"));
+    // The headers make this slow to compile, so the tests share it.
+    static BUILT: Mutex<BTreeMap<u32, Vec<u8>>> = Mutex::new(BTreeMap::new());
+    let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+    let library = built.entry(version).or_insert_with(|| {
+        place.run(&format!("{BUILD} $ROOT/tests/it/programs/own_passes.cpp -o own.so"));
+        fs::read(place.path("own.so")).unwrap()
+    });
+    place.write("own.so", library);
     place
 }
 
@@ -73,9 +84,14 @@ fn experiments_load_the_plugin_and_keep_its_parameters() {
     let opt = "opt -load-pass-plugin ./own.so -pad-spins=3000000 -passes='pad<1>,sroa,pad<60>' -disable-output a.ll";
     place.run(&format!("passtat reproduce --pass pad -o repro -- {opt}; cd /; $OLDPWD/repro/replay.sh"));
     assert_has(&place.read("repro/replay.sh"), &["pad<60>", "-pad-spins=3000000"]);
-    let found = place.run(&format!("passtat investigate -o bug -- {}", opt.replace("60", "400"))).out;
+    let found = place.run(&format!("passtat investigate -o bug -- {}", opt.replace("60", "120"))).out;
     assert_has(&found, &["Filler", "not LLVM's", "own.so"]);
-    assert_has(&place.read("bug/replay.sh"), &["pad<400>", "own.so"]);
+    assert_has(&place.read("bug/replay.sh"), &["pad<120>", "own.so"]);
+    // A compile that is stopped leaves no log.
+    let stopped = place
+        .run(&format!("passtat investigate --time-limit 0.5 -- {}", opt.replace("3000000", "60000000")))
+        .out;
+    assert_has(&stopped, &["stopped", "Filler", "not LLVM's", "own.so"]);
     for mode in ["duplicate", "loop"] {
         let cost = format!(
             "passtat cost a.ll --cc opt --mode {mode} --passes 'pad<2>' -- -load-pass-plugin=./own.so"

@@ -36,12 +36,7 @@ pub fn first_look(runner: &Runner) -> Result<Investigation> {
     let samples = samples.unwrap_or_default();
     let spot = Spot::slowest(&samples);
     let growth = growth_in_the_optimizer(&mut recording, spot.symbol.as_deref());
-    let mut library = None;
-    recording.read(&|| {}, |entry| {
-        let slowest =
-            entry.log.passes.iter().find(|it| spot.pass.as_ref().is_some_and(|pass| it.name == &*pass.0));
-        library = library.take().or(slowest.and_then(|pass| Some(pass.library.as_ref()?.to_string())));
-    });
+    let library = spot.pass.as_ref().and_then(|(pass, _)| library_of(&mut recording, pass));
     let mut front_ends = FrontEnds::default();
     recording.read_steps(|entry| front_ends.add(entry));
     let invocation = &runner.invocation;
@@ -60,6 +55,17 @@ pub fn first_look(runner: &Runner) -> Result<Investigation> {
         shapes: Default::default(),
         trials: Vec::new(),
     })
+}
+
+/// A compile that was stopped has no log.
+fn library_of(recording: &mut Recording, pass: &str) -> Option<String> {
+    let stuck = recording.unfinished.iter().find(|compile| compile.pass.as_deref() == Some(pass));
+    let mut library = stuck.and_then(|compile| compile.library.clone());
+    recording.read(&|| {}, |entry| {
+        let line = entry.log.passes.iter().find(|line| line.name == pass);
+        library = library.take().or(line.and_then(|line| Some(line.library.as_ref()?.to_string())));
+    });
+    library
 }
 
 fn growth_in_the_optimizer(recording: &mut Recording, symbol: Option<&str>) -> Option<Growth> {

@@ -26,6 +26,9 @@ impl<C: Clock> Recorder<C> {
         let pass_ticks = pass.map_or(0, |pass| now.saturating_sub(pass.start));
         Progress {
             name: pass.map(|pass| self.name_of(pass.pass)),
+            library: pass
+                .and_then(|pass| self.ledger.passes.rows[usize::from(pass.pass)].library.as_deref())
+                .map(Text::from),
             analysis: innermost(Kind::Analysis).map(|analysis| self.name_of(analysis.pass)),
             order: pass.map(|pass| pass.order.into()),
             pass_time_ns: nanoseconds(pass_ticks),

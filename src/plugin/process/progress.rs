@@ -15,7 +15,7 @@ use crate::plugin::sys::{files, usage};
 
 /// How much processor time passes between two writes.
 pub const HEARTBEAT: Duration = Duration::from_millis(50);
-/// Longer names are cut. Percent-encoding can triple each of the four that a line can have.
+/// Longer names are cut. Percent-encoding can triple each of the five that a line can have.
 const MAX_NAME_BYTES: usize = 16 << 10;
 
 /// Dropping it removes the file, unless that `stays`.
@@ -42,7 +42,7 @@ impl ProgressFile {
     pub fn new(path: PathBuf, settings: &'static Settings, id: &str, source: &[u8]) -> Option<Self> {
         let fixed =
             source.len() + settings.working_dir.as_os_str().len() + settings.run.as_ref().map_or(0, Vec::len);
-        let room = 3 * (4 * MAX_NAME_BYTES + fixed) + 1024;
+        let room = 3 * (5 * MAX_NAME_BYTES + fixed) + 1024;
         let directories =
             path.ancestors().skip(1).filter_map(|above| CString::new(above.as_os_str().as_bytes()).ok());
         let mut directories: Vec<CString> = directories.collect();
@@ -71,6 +71,7 @@ impl ProgressFile {
             run: self.settings.run.as_deref().map(Into::into),
             state,
             name: shortened(&position.name),
+            library: shortened(&position.library),
             analysis: shortened(&position.analysis),
             function: shortened(&position.function),
             grower: shortened(&position.grower),
