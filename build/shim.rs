@@ -6,15 +6,11 @@ use std::{env, fs};
 use crate::abi::LAYOUT;
 use crate::llvm::{Llvm, NEWEST_TESTED, major_of};
 
-const SOURCES: [&str; 8] = [
-    "callbacks.cpp",
-    "analyses.cpp",
-    "inspect.cpp",
-    "repeat.cpp",
-    "pipeline.cpp",
-    "ir.cpp",
-    "shapes.cpp",
-    "backend.cpp",
+/// Each group is compiled as one file, since most of the time goes to reading LLVM's headers.
+/// The first includes `PassBuilder.h`.
+const GROUPS: [&[&str]; 2] = [
+    &["callbacks.cpp", "analyses.cpp", "inspect.cpp", "repeat.cpp", "pipeline.cpp"],
+    &["ir.cpp", "shapes.cpp", "backend.cpp"],
 ];
 
 pub fn compile() -> Result<(), String> {
@@ -56,7 +52,7 @@ pub fn compile() -> Result<(), String> {
     build.define("LLVM_DISABLE_ABI_BREAKING_CHECKS_ENFORCING", "1");
     build.warnings(true).extra_warnings(true);
     build.warnings_into_errors(env::var_os("PASSTAT_WERROR").is_some());
-    build.include(write_layout_checks()?);
+    generate("layout.inc", &layout_checks())?;
     let (shim, failed) = (Path::new("src/plugin/shim"), |error| {
         if major_of(&llvm.version) > Some(NEWEST_TESTED) {
             return format!(
@@ -68,19 +64,30 @@ pub fn compile() -> Result<(), String> {
     for object in build.clone().file(shim.join("on_load.cpp")).try_compile_intermediates().map_err(failed)? {
         println!("cargo::rustc-link-arg-cdylib={}", object.display());
     }
-    build.files(SOURCES.map(|file| shim.join(file))).try_compile("passtat_shim").map_err(failed)
+    for (number, group) in GROUPS.iter().enumerate() {
+        let includes: String = group.iter().map(|file| format!("#include \"{file}\"\n")).collect();
+        build.file(generate(&format!("group{number}.cpp"), &includes)?);
+    }
+    build.include(shim).include(out_dir()).try_compile("passtat_shim").map_err(failed)
 }
 
-/// Writes assertions that the shim lays out the shared types as Rust does, and returns their directory.
-fn write_layout_checks() -> Result<PathBuf, String> {
+fn out_dir() -> PathBuf {
+    env::var_os("OUT_DIR").expect("cargo sets OUT_DIR").into()
+}
+
+fn generate(name: &str, text: &str) -> Result<PathBuf, String> {
+    let path = out_dir().join(name);
+    fs::write(&path, text).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    Ok(path)
+}
+
+/// Assertions that the shim lays out the shared types as Rust does.
+fn layout_checks() -> String {
     let capitalized = |word: &str| word.get(..1).map(|first| first.to_uppercase() + &word[1..]);
     let check = |&(expression, member, value): &(&str, &str, usize)| {
         let expression =
             expression.replace("{}", &member.split('_').filter_map(capitalized).collect::<String>());
         format!("static_assert({expression} == {value}, \"shim.h and abi.rs disagree\");\n")
     };
-    let directory = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    fs::write(directory.join("layout.inc"), LAYOUT.iter().map(check).collect::<String>())
-        .map_err(|error| format!("cannot write to {}: {error}", directory.display()))?;
-    Ok(directory)
+    LAYOUT.iter().map(check).collect()
 }
