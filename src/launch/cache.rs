@@ -186,6 +186,8 @@ fn build(llvm: &Llvm, workshop: &Path) -> Result<PathBuf> {
     cargo
         .env("RUSTC_WRAPPER", "")
         .env("RUSTFLAGS", "")
+        // The user's own cargo settings may say to abort, which would end their compile.
+        .env("CARGO_PROFILE_RELEASE_PANIC", "unwind")
         .env("LLVM_CONFIG", std::path::absolute(which::which(&llvm.config)?)?);
     let log = workshop.join("build.txt");
     cargo.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(File::create(&log)?);

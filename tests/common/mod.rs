@@ -29,6 +29,7 @@ pub fn command(program: &str) -> Command {
                 "MAKEFLAGS",
                 "MAKELEVEL",
                 "RUSTFLAGS",
+                "RUSTC_BOOTSTRAP",
                 "RUSTC_WRAPPER",
             ]
             .contains(&&*text)

@@ -228,8 +228,9 @@ fn many_loops_in_one_function_are_charged_as_in_many() {
         place.write(
             "a.c",
             format!(
-                "void sink(int *); void f(int *a, int *b, int n) {{ {} }}",
-                (0..60).map(nest).collect::<String>()
+                "void sink(int *); void f(int *a, int *b, int n) {{ {} {} }}",
+                "sink(a);".repeat(700),
+                (0..16).map(nest).collect::<String>()
             ),
         );
         place.run(

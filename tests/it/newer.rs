@@ -20,13 +20,10 @@ fn install_config(place: &Place, major: u32, headers: &str) {
     install(place, &format!("llvm-config-{major}"), &script);
 }
 
-/// An `opt-99` that runs `script` unless it is asked for its version, and an input for it.
-fn with_opt(script: &str) -> Place {
-    let place = Place::new();
+/// An `opt-99` that runs `script` unless it is asked for its version.
+fn install_opt(place: &Place, script: &str) {
     let version = "[ \"$1\" = --version ] && echo 'LLVM version 99.1.0' && exit";
-    install(&place, "opt-99", &format!("{version}\n{script}"));
-    place.write("a.ll", "define i32 @f(i32 %x) {\n  %y = add i32 %x, 0\n  ret i32 %y\n}\n");
-    place
+    install(place, "opt-99", &format!("{version}\n{script}"));
 }
 
 #[track_caller]
@@ -84,30 +81,33 @@ fn a_clang_whose_headers_do_not_fit_is_found_on_path_and_still_compiles() {
 }
 
 #[test]
-fn a_plugin_that_builds_and_passes_its_probe_records() {
-    let place = with_opt("LD_PRELOAD=$(dirname $0)/99.so exec opt-22 \"$@\"");
+fn a_plugin_that_builds_records_if_it_passes_its_probe_and_is_kept_out_if_it_crashes() {
+    let place = Place::new();
+    place.write("a.ll", "define i32 @f(i32 %x) {\n  %y = add i32 %x, 0\n  ret i32 %y\n}\n");
     install_config(&place, 99, "/usr/lib/llvm-22/include");
     place.write(
         "99.c",
         "void LLVMGetVersion(unsigned *a, unsigned *b, unsigned *c) { *a = 99, *b = 1, *c = 0; }",
     );
-    place.run("gcc -shared -fPIC 99.c -o bin/99.so");
-    for command in [OPTIMIZE.to_owned(), format!("sh -c '{OPTIMIZE}'")] {
-        place.run(&format!("PATH=$PWD/bin:$PATH; rm -rf passtat-out; passtat run -- {command}"));
+    place.run(&format!("{OWN_CACHE} gcc -shared -fPIC 99.c -o bin/99.so"));
+    let commands = [OPTIMIZE.to_owned(), format!("sh -c '{OPTIMIZE}'")];
+    let record = |command: &str| {
+        place.run(&format!(
+            "PATH=$PWD/bin:$PATH XDG_CACHE_HOME=\"$PWD/my cache\"; rm -rf b.ll passtat-out; passtat run -- {command}"
+        ))
+    };
+
+    install_opt(&place, "LD_PRELOAD=$(dirname $0)/99.so exec opt-22 \"$@\"");
+    for command in &commands {
+        record(command);
         let log = place.log("passtat-out");
         assert_books_balance(&log);
         assert_eq!(log.module.instructions_after, 1);
     }
-}
 
-#[test]
-fn a_plugin_that_builds_and_crashes_is_kept_out() {
-    let place = with_opt("case $1 in *-load-pass-plugin*) kill -SEGV $$;; esac; exec opt-22 \"$@\"");
-    install_config(&place, 99, "/usr/lib/llvm-22/include");
-    for command in [OPTIMIZE.to_owned(), format!("sh -c '{OPTIMIZE}'")] {
-        let ran =
-            place.run(&format!("PATH=$PWD/bin:$PATH; rm -rf b.ll passtat-out; passtat run -- {command}"));
-        assert_one_reason(&ran.err, &["fails with the plugin", "LLVM 99"]);
+    install_opt(&place, "case $1 in *-load-pass-plugin*) kill -SEGV $$;; esac; exec opt-22 \"$@\"");
+    for command in &commands {
+        assert_one_reason(&record(command).err, &["fails with the plugin", "LLVM 99"]);
         assert_has(&place.read("b.ll"), &["ret i32 %x"]);
     }
 }

@@ -19,6 +19,15 @@ static INPUTS: LazyLock<String> = LazyLock::new(|| {
     String::from_utf8(output.stdout).unwrap().trim().to_owned()
 });
 
+/// What follows this in a script has a cache with no plugin. The shared build directory saves compiling
+/// the dependencies again, and cargo's settings save optimizing. Their `panic` must not reach the plugin.
+pub const OWN_CACHE: &str = r#"
+    mkdir -p 'my cache'/{passtat,.cargo}
+    flock $XDG_CACHE_HOME/passtat/lock cp -a $XDG_CACHE_HOME/passtat/build 'my cache/passtat'
+    export XDG_CACHE_HOME="$PWD/my cache"; rm -r 'my cache'/passtat/build/target/release/.fingerprint/passtat-*
+    echo 'profile.release = { panic = "abort", package.passtat.opt-level = 0 }' >'my cache'/.cargo/config.toml
+"#;
+
 pub fn plugin(version: u32) -> String {
     plugin_for(&format!("clang-{version}"))
 }
@@ -213,9 +222,9 @@ pub fn opcode_of(line: &str) -> Option<&str> {
 }
 
 pub fn count_printed(ir: &str) -> Counts {
-    let mut counts = Counts::new();
-    ir.lines().filter_map(opcode_of).for_each(|opcode| *counts.entry(opcode.to_owned()).or_default() += 1);
-    counts
+    let mut counts: BTreeMap<&str, i64> = BTreeMap::new();
+    ir.lines().filter_map(opcode_of).for_each(|opcode| *counts.entry(opcode).or_default() += 1);
+    counts.into_iter().map(|(opcode, count)| (opcode.to_owned(), count)).collect()
 }
 
 /// Inputs with known answers.
