@@ -56,9 +56,9 @@ fn victims_of_inlining_and_unswitching() {
         )
     };
     let forced = doubling("__attribute__((always_inline))") + "void top(int *p) { f10(p); }";
-    let helpers =
-        (0..400).map(|i| format!("static void h{i}(int *p) {{ if (p[{i}] > 3) sink(p + p[{i}] * {i}); }}\n"));
-    let calls: String = (0..400).map(|i| format!("h{i}(p);")).collect();
+    let helpers = (0..2000)
+        .map(|i| format!("static void h{i}(int *p) {{ if (p[{i}] > 3) sink(p + p[{i}] * {i}); }}\n"));
+    let calls: String = (0..2000).map(|i| format!("h{i}(p);")).collect();
     let ordinary =
         format!("void sink(int *);\n{}void top(int *p) {{ {calls} }}", helpers.collect::<String>());
     let tests: String =
