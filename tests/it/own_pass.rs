@@ -52,7 +52,8 @@ fn positions_requests_and_false_claims_name_the_users_passes() {
         let again = row(requests, "invalidator", "Filler");
         assert_eq!((&again["requester"], &again["runs"]), (&"Filler".into(), &2.into()), "LLVM {version}");
 
-        record(&place, "", "fib,instnamer,pad<2>");
+        record(&place, "+stacks", "fib,instnamer,pad<2>");
+        assert_has(&place.run("grep -h ^Library passtat-out/*.stacks").out, &["/own.so"]);
         let changers = &place.json("passtat histogram --opcode freeze")["passes"];
         assert_eq!([column(changers, "name"), column(changers, "delta")], [["Quiet", "Filler"], ["7", "2"]]);
         assert_has(

@@ -15,7 +15,7 @@ use crate::format::{Stage, Statistic, Text};
 use crate::plugin::llvm::abi::{Bytes, Hooks, RawUnit, UnitKind};
 use crate::plugin::llvm::{self, Address, Hint, Inspector, Module, WatchedModule, shim};
 use crate::plugin::optimizer::{Recorder, Spelling};
-use crate::plugin::process::{CodeGeneration, Compilation, Hints, PROCESS, stacks};
+use crate::plugin::process::{CodeGeneration, Compilation, Hints, PROCESS};
 use crate::plugin::sys::fault;
 use crate::plugin::sys::signals::{Doing, Signal};
 
@@ -90,7 +90,6 @@ pub unsafe extern "C" fn register(builder: *mut c_void) {
             // SAFETY: the callbacks are the builder's, and the names are static.
             unsafe { shim::passtat_skip(callbacks, Bytes::of(&wanted.pass), Bytes::of(&wanted.symbol)) };
         }
-        stacks::note_libraries();
         let analyses = [Statistic::Passes, Statistic::Functions, Statistic::Progress, Statistic::Pipeline];
         let wants_analyses = analyses.into_iter().any(|statistic| PROCESS.collects(statistic));
         let context = || {
