@@ -46,7 +46,9 @@ fn totals_equal_the_reports_and_no_log_is_exported_twice() {
             .unwrap()
             .iter()
             .find(|row| row["name"] == pass["name"] && row["stage"] == pass["stage"]);
-        assert_eq!(pass["time_ns"], reported.unwrap()["time_ns"]);
+        for key in ["time_ns", "cpu_time_ns"] {
+            assert_eq!(pass[key], reported.unwrap()[key]);
+        }
     }
     for (row, logs) in example("trend").as_array().unwrap().iter().zip(["a", "b"]) {
         let report = place.json(&format!("passtat report {logs}"));
@@ -111,6 +113,26 @@ fn processor_time_is_time_less_waiting() {
         query(&place, "fleet", sql),
         json!([{"module": 70, "overhead": 15, "backend": 0, "pass": 7, "function": 5, "unrecorded": null}])
     );
+}
+
+#[test]
+fn the_examples_leave_out_waits_and_read_the_first_releases_export() {
+    let place = Place::new();
+    place.write(
+        "statistics.log",
+        "Module a.c format:1 id:a #Lines:3 Time[ns]:100 Wait[ns]:80\n\
+         Pass a.c name:Waits stage:optimizer Time[ns]:85 Wait[ns]:80\nPass a.c name:Works stage:optimizer Time[ns]:15\n",
+    );
+    place.run("passtat export statistics.log -o new --label commit=a; cp -r $ROOT/tests/fixtures/results-1/export old");
+    let example = |export: &str, name: &str| {
+        query(&place, export, &fs::read_to_string(format!("{ROOT}/examples/sql/{name}.sql")).unwrap())[0]
+            .clone()
+    };
+    assert_eq!(example("new", "slowest-passes")["name"], "Works");
+    assert_eq!(example("new", "trend")["optimizer_cpu_time_ns"], 20);
+    let (pass, commit) = (example("old", "slowest-passes"), example("old", "trend"));
+    assert!(pass["cpu_time_ns"].is_u64() && pass["cpu_time_ns"] == pass["time_ns"], "{pass}");
+    assert!(commit["optimizer_cpu_time_ns"].is_u64(), "{commit}");
 }
 
 #[test]
