@@ -29,7 +29,7 @@ plugins=("$work/$name"/lib/passtat/*/*.so)
 strip --strip-unneeded "$work/$name/bin/passtat" "${plugins[@]}"
 gzip -9n "$work/$name"/share/man/man1/*.1
 mkdir -p "$work/$name/share/doc/passtat" "$out"
-cp -r "$root"/{README.md,LICENSE*,docs,examples} "$work/$name/share/doc/passtat"
+cp -r "$root"/{README.md,ARCHITECTURE.md,LICENSE*,docs,examples} "$work/$name/share/doc/passtat"
 
 rm -f "$out"/passtat-*.tar.gz "$out"/passtat_*.deb
 tar -C "$work" --sort=name --owner=0 --group=0 -czf "$out/$name.tar.gz" "$name"

@@ -13,14 +13,16 @@ const STARTS: [(&str, &str); 3] = [
         "\
   passtat run -- cargo build --release        record it, after cargo clean
   passtat report --by step                    the crates that the build waited for
-  passtat report --by function --sort size    the generics with the most IR",
+  passtat report --by function --sort size    the generics with the most IR
+  passtat size                                the crates and functions in the binary",
     ),
     (
         "Working on a pass",
         "\
   opt -load-pass-plugin=\"$(passtat plugin --cc opt)\" -passes='default<O2>' -disable-output a.ll
   clang -fpass-plugin=\"$(passtat plugin --cc clang)\" -O2 -c a.c
-  cat passtat-out/*statistics.log             each pass's time and opcodes; or passtat report",
+  cat passtat-out/*statistics.log             each pass's time and opcodes; or passtat report
+  passtat run -- opt -load-pass-plugin=./mine.so -passes=mine -disable-output a.ll",
     ),
 ];
 

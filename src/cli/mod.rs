@@ -97,7 +97,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Bench(arguments) => return bench::execute(&arguments),
         Command::Compare(arguments) => return compare::execute(&arguments),
         Command::Summary(arguments) => summary::execute(&arguments)?,
-        Command::Package(arguments) => package::execute(&arguments, help::grouped(Command::command()))?,
+        Command::Package(arguments) => package::execute(&arguments, for_users())?,
         Command::Explain(arguments) => explain::execute(&arguments)?,
         Command::Investigate(arguments) => investigate::execute(&arguments)?,
         Command::Pairs(arguments) => pairs::execute(&arguments)?,
@@ -111,11 +111,19 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Plugin(arguments) => plugin::execute(&arguments)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Command::command(), "passtat", &mut script);
+            clap_complete::generate(shell, &mut for_users(), "passtat", &mut script);
             output::to_stdout(|out: &mut dyn io::Write| out.write_all(&script))?;
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Without the commands that only passtat itself runs, which completions would offer although they are hidden.
+fn for_users() -> clap::Command {
+    let all = Command::command();
+    let visible = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let command = clap::Command::new("passtat").version(env!("CARGO_PKG_VERSION")).subcommand_required(true);
+    help::grouped(command.about(all.get_about().cloned().unwrap_or_default()).subcommands(visible))
 }
 
 /// The exit status of a check.

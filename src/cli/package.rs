@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap_complete::Shell;
+use clap_mangen::Man;
+use clap_mangen::roff::{Roff, roman};
 
 use super::output::warn;
 use crate::launch::{cache, prebuilt};
@@ -14,6 +16,8 @@ const COMPLETIONS: [(Shell, &str); 3] = [
     (Shell::Zsh, "share/zsh/vendor-completions/_passtat"),
     (Shell::Fish, "share/fish/vendor_completions.d/passtat.fish"),
 ];
+const SEE_ALSO: &str = "The manual is share/doc/passtat/README.md, under the directory that holds bin/passtat. \
+    Its docs/settings.md lists the environment variables.";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,17 +26,33 @@ pub struct Arguments {
     configs: Vec<PathBuf>,
 }
 
-pub fn execute(Arguments { prefix, configs }: &Arguments, mut command: clap::Command) -> Result<()> {
+pub fn execute(Arguments { prefix, configs }: &Arguments, command: clap::Command) -> Result<()> {
     cache::install(&fs::read("/proc/self/exe")?, &prefix.join("bin/passtat"))?;
     for (shell, path) in COMPLETIONS {
         let (path, mut script) = (prefix.join(path), Vec::new());
-        clap_complete::generate(shell, &mut command, "passtat", &mut script);
+        clap_complete::generate(shell, &mut command.clone(), "passtat", &mut script);
         fs::create_dir_all(path.parent().unwrap_or(prefix))?;
         fs::write(path, script)?;
     }
-    let manual = prefix.join("share/man/man1");
+    let (manual, mut command) = (prefix.join("share/man/man1"), command.disable_help_subcommand(true));
     fs::create_dir_all(&manual)?;
-    clap_mangen::generate_to(command, manual)?;
+    command.build();
+    for command in command.get_subcommands().chain([&command]) {
+        let page = Man::new(command.clone().after_help(None::<&str>));
+        let mut text = Vec::new();
+        page.render(&mut text)?;
+        // clap_mangen would fill the examples as prose.
+        let mut ending = Roff::new();
+        ending.control("SH", ["EXAMPLES"]).control("nf", []);
+        let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        examples
+            .lines()
+            .filter(|line| !line.starts_with("Example"))
+            .for_each(|line| _ = ending.text([roman(line)]));
+        ending.control("fi", []).control("SH", ["SEE ALSO"]).text([roman(SEE_ALSO)]);
+        ending.to_writer(&mut text)?;
+        fs::write(manual.join(page.get_filename()), text)?;
+    }
     for config in configs {
         prebuilt::add_to_package(prefix, config)?.inspect(|lack| warn(lack));
     }

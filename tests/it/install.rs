@@ -50,6 +50,9 @@ fn the_archive_records_with_no_tools_and_only_with_a_plugin_that_fits() {
     assert!(place.logs("misfit").is_empty() && place.path("misfit.o").exists());
     let files = ["./usr/bin/passtat", "man1/passtat-run.1.gz", "completions/passtat", "/libpasstat-clang.so"];
     assert_has(&place.read("listed"), &files);
+    assert!(!place.read("listed").contains("passtat-help"));
+    let shipped = place.run("cd 'moved here'/share; cat doc/passtat/ARCHITECTURE.md >/dev/null; zcat man/man1/passtat-run.1.gz; cat fish/*/*").out;
+    assert!(shipped.contains(".SH EXAMPLES\n.nf\n") && !shipped.contains("\"package\""), "{shipped}");
 }
 
 #[test]
