@@ -103,7 +103,9 @@ fn run_with_progress(bench: &mut Bench, iterations: u32) -> Result<usize> {
         match event {
             BuildEvent::Started => return bar.set_message(visible(&title)),
             BuildEvent::Measured(outcome) if bar.is_hidden() => {
-                let (took, left) = (time(outcome.wall_time.as_nanos() as u64), bar.eta().as_secs());
+                let (done, all) = (bar.position() + 1, bar.length().unwrap_or(0));
+                let left = bar.elapsed().as_millis() as u64 * all.saturating_sub(done) / done / 1000;
+                let took = time(outcome.wall_time.as_nanos() as u64);
                 tell(&format!("{title}: {took}, {}; about {left} s left", bytes(outcome.peak_bytes as f64)));
             }
             BuildEvent::Failed(error) => bar.suspend(|| format!("{title}: {error:#}").lines().for_each(tell)),

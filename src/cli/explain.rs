@@ -69,7 +69,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
             is_for_a_page: arguments.output.format() == FormatName::Html,
         },
     };
-    let mut findings = evidence.findings(&chosen, &times, &rankings, Load::of(&recording.runs));
+    let mut findings = evidence.findings(&chosen, &times, &rankings, Load::of(&recording.runs, &times.steps));
     findings.retain(|finding| recording.unfinished.is_empty() || !finding.may_be_an_unfinished_compile());
     arguments.output.print_with(explanation.document(&findings), &mut warnings)
 }

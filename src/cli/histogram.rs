@@ -108,6 +108,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let mut code = Code::new(&filter, detail);
     let recording = input::read(&places.paths(), &mut warnings, |entry| code.add(entry))?;
     input::warn_of_unfinished(&recording, &mut warnings);
+    input::warn_of_merged(&recording, scope, &mut warnings);
     let needed = [
         (Statistic::Origins, wants_origins),
         (Statistic::Hoisting, arguments.hoisting),

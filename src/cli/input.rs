@@ -10,6 +10,7 @@ use passtat::format::{Statistic, names};
 use super::output::{Warnings, progress_bar};
 use crate::analysis::time::totals::how_to_record;
 use crate::logs::filter::Filter;
+use crate::logs::paths;
 use crate::logs::recording::{ModuleLog, Recording};
 use crate::logs::steps::StepLog;
 use crate::render::units::counted;
@@ -110,6 +111,16 @@ pub fn require(recording: &Recording, statistic: Statistic, warnings: &mut Warni
         (lacking > 0).then(|| format!("left out {} with no {name}: {advice}", counted(lacking, "log"))),
     );
     Ok(())
+}
+
+/// Without it, a file that full LTO merged would seem to have been optimized to nothing.
+pub fn warn_of_merged(recording: &Recording, scope: &Scope, warnings: &mut Warnings) {
+    let Some(wanted) = &scope.file else { return };
+    let merged = recording.merged.iter().find(|(file, _)| paths::is_called(file, wanted));
+    warnings.extend(merged.map(|(_, into)| {
+        let into = into.rsplit('/').next().unwrap_or(into);
+        format!("full LTO merged {wanted} into {into}, so its IR after optimization and its back end count there, and as 0 here")
+    }));
 }
 
 /// For the commands that say nothing else of them.

@@ -13,6 +13,7 @@ use crate::analysis::explorer::tree::Flames;
 use crate::analysis::opcodes::code::{Code, Detail};
 use crate::analysis::size::causes::Histories;
 use crate::analysis::size::lines::Lines;
+use crate::analysis::size::options::UsualOptions;
 use crate::analysis::size::outputs::Outputs;
 use crate::analysis::size::rankings::Sizes;
 use crate::analysis::time::rankings::Rankings;
@@ -44,6 +45,7 @@ pub struct Page<'a> {
     evidence: Evidence,
     commands: Commands,
     histories: Histories,
+    options: UsualOptions,
     is_rust: bool,
 }
 
@@ -56,6 +58,7 @@ impl<'a> Page<'a> {
             evidence: Evidence::default(),
             commands: Commands::default(),
             histories: Histories::default(),
+            options: UsualOptions::default(),
             is_rust: false,
         }
     }
@@ -71,6 +74,7 @@ impl<'a> Page<'a> {
     pub fn add_step(&mut self, entry: &StepLog, times: &mut Times) {
         self.links.add_step(entry, times);
         self.commands.add(entry);
+        self.options.add(entry);
     }
 
     /// `leading` has the sections that the page opens with, each with `rows` rows. `None` leaves that to the document.
@@ -97,7 +101,7 @@ impl<'a> Page<'a> {
         let (outputs, lines) = self.read_outputs(recording);
         let sizes = Sizes { outputs: &outputs, histories: &self.histories, filter: self.filter };
         if leading.is_some() && !outputs.all.is_empty() {
-            add_sizes(document, &SizeView::new(sizes, &lines, self.is_rust), times);
+            add_sizes(document, &SizeView::new(sizes, &lines, self.is_rust, &self.options), times);
         }
         drop(lines);
         let flames = &self.read_flames(recording);
@@ -139,7 +143,8 @@ impl<'a> Page<'a> {
         rankings: &Rankings,
     ) {
         let next_step = NextStep { quoted: |word| quoted(word), here: "", is_for_a_page: true };
-        let mut findings = self.evidence.findings(&times.chosen, times, rankings, Load::of(&recording.runs));
+        let mut findings =
+            self.evidence.findings(&times.chosen, times, rankings, Load::of(&recording.runs, &times.steps));
         findings.retain(|finding| recording.unfinished.is_empty() || !finding.may_be_an_unfinished_compile());
         document.heading("What stands out?");
         Explanation { recording, times, rankings, commands: &self.commands, next_step }

@@ -141,6 +141,7 @@ fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
             page.iter_mut().for_each(|page| page.add_step(entry, times));
         },
     )?;
+    input::warn_of_merged(&recording, scope, &mut warnings);
     if recording.modules + recording.steps > 0 {
         times.chosen.check()?;
     }

@@ -39,7 +39,7 @@ pub struct Arguments {
     /// Where the logs go [default: $PASSTAT_DIR, else passtat-out]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// A compiler whose plugin is to be built before the build starts. Each gets its own anyway
+    /// A compiler whose plugin is to be built before the build starts. Otherwise each is prepared on first use
     #[arg(long, value_name = "COMPILER")]
     cc: Option<OsString>,
     /// Add to the logs in DIR, which otherwise move to DIR/earlier-N
@@ -162,8 +162,11 @@ fn conclude(
     (file.gaps, file.listings) = (omissions.iter().map(Omission::record).collect(), inventory.listings());
     if inventory.logs == 0 && !inventory.has_steps() && inventory.unfinished.is_empty() {
         warn(&match file.steps.iter().find(|step| step.input.is_some() && step.output.is_some()) {
+            Some(step) if step.tool == "rustc" && file.gaps.is_empty() => {
+                "recorded 0 compiles from the inside: rustc gets the plugin only from cargo, or as the command itself".to_owned()
+            }
             Some(step) => format!(
-                "recorded 0 compiles from the inside: {} has no plugin, as gcc never has, so only its steps were timed",
+                "recorded 0 compiles from the inside: {} ran with no plugin, so only the time and memory of its steps are known",
                 step.tool
             ),
             None => format!("recorded 0 compiles{}", why_nothing(!file.gaps.is_empty(), status)),

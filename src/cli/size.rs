@@ -7,6 +7,7 @@ use super::input::{self, Places, Scope};
 use super::output::{FormatName, Output, Warnings};
 use crate::analysis::size::causes::Histories;
 use crate::analysis::size::lines::Lines;
+use crate::analysis::size::options::UsualOptions;
 use crate::analysis::size::outputs::Outputs;
 use crate::analysis::size::rankings::Sizes;
 use crate::analysis::time::totals::{Depth, Times};
@@ -50,6 +51,7 @@ enum By {
     Symbol,
     Line,
     Section,
+    #[value(alias = "crate")]
     File,
 }
 
@@ -62,7 +64,11 @@ pub fn execute(Arguments { places, by, instances, top, scope, output }: &Argumen
         times.add(entry);
         is_rust |= entry.log.module.host_kind() == Some(HostKind::Rust);
     })?;
-    recording.read_steps(|entry| times.add_step(entry));
+    let mut options = UsualOptions::default();
+    recording.read_steps(|entry| {
+        times.add_step(entry);
+        options.add(entry);
+    });
     times.finish();
     let (mut outputs, mut lines) = (Outputs::default(), Lines::default());
     recording.read_outputs(|file| {
@@ -72,7 +78,7 @@ pub fn execute(Arguments { places, by, instances, top, scope, output }: &Argumen
     warnings.extend(recording.all_warnings(false));
     if outputs.all.is_empty() {
         bail!(
-            "this recording has no sizes: `passtat run` notes them, for the ELF objects, archives and programs that a build writes"
+            "there are no sizes here. `size` reads a recording, not a binary: `passtat run` notes the ELF objects, archives and programs that a build writes"
         );
     }
     let sizes = Sizes { outputs: &outputs, histories: &histories, filter: &filter };
@@ -92,7 +98,8 @@ pub fn execute(Arguments { places, by, instances, top, scope, output }: &Argumen
         });
     }
 
-    let (view, mut document) = (SizeView::new(sizes, &lines, is_rust), Document::new("passtat size"));
+    let (view, mut document) =
+        (SizeView::new(sizes, &lines, is_rust, &options), Document::new("passtat size"));
     let by = by.or((*instances || filter.function.is_some()).then_some(By::Symbol));
     let rows = output.top(*top, if by.is_some() { ROWS_WITH_BY } else { ROWS });
     view.add_summary(&mut document);
@@ -110,8 +117,11 @@ pub fn execute(Arguments { places, by, instances, top, scope, output }: &Argumen
             }
             document.add(view.symbols(false, !is_a_screen, rows));
             document.add(view.lines(rows).hidden_if_empty());
-            if !is_a_screen {
+            // In Rust the files are crates, which is the first thing that people ask.
+            if !is_a_screen || is_rust {
                 document.add(view.files(rows));
+            }
+            if !is_a_screen {
                 document.add(view.sections(rows));
             }
             if !sizes.is_narrowed() {

@@ -93,8 +93,12 @@ pub fn written_file(pid: Pid, root: Pid) -> Option<Vec<u8>> {
         })
     };
     let inherited = || written(std::process::id()).chain(written(root).filter(|_| pid != root));
-    let (descriptor, _) = written(pid).find(|(_, file)| inherited().all(|(_, other)| other != *file))?;
-    link(pid, &format!("fd/{}", descriptor.display()))
+    let own = written(pid).filter(|(_, file)| inherited().all(|(_, other)| other != *file));
+    // A hidden file is a lock or a cache, as cargo has.
+    let is_hidden =
+        |path: &[u8]| path.rsplit(|&byte| byte == b'/').next().is_some_and(|name| name.starts_with(b"."));
+    own.filter_map(|(descriptor, _)| link(pid, &format!("fd/{}", descriptor.display())))
+        .find(|path| !is_hidden(path))
 }
 
 /// Of all its threads, without its children.

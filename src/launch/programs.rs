@@ -13,6 +13,8 @@ use super::processes::{self, Pid};
 
 /// What gcc runs to compile one file.
 const PARTS_OF_GCC: [&str; 8] = ["cc1", "cc1plus", "cc1obj", "cc1objplus", "f951", "d21", "gnat1", "as"];
+/// The crate name with which cargo asks rustc about its target. Nothing is compiled.
+const CARGOS_QUERY: &[u8] = b"___";
 const SOURCES: [&str; 16] =
     ["c", "cc", "cpp", "cxx", "c++", "C", "m", "mm", "cu", "s", "S", "f", "f90", "F90", "py", "pl"];
 
@@ -73,9 +75,11 @@ fn of_words(words: Vec<Vec<u8>>) -> Option<Step<'static>> {
     let line = CommandLine::of(words.clone(), host.is_some_and(|host| host.kind == HostKind::Rust));
     let mut step = Step::default();
     step.tool = host.map_or(program, |host| host.name.to_owned()).into_bytes().into();
-    step.input = line.crate_name.or(source).map(Text::from);
-    step.output = line.output.filter(|_| !is_a_shell).or(archive).or(object).map(Text::from);
-    step.crate_type = line.crate_type.map(Text::from);
+    if line.crate_name.as_deref() != Some(CARGOS_QUERY) {
+        step.input = line.crate_name.or(source).map(Text::from);
+        step.output = line.output.filter(|_| !is_a_shell).or(archive).or(object).map(Text::from);
+        step.crate_type = line.crate_type.map(Text::from);
+    }
     step.command = line.words.into_iter().map(Text::from).collect();
     Some(step)
 }
@@ -94,6 +98,7 @@ mod tests {
             ("bash -o pipefail x.sh", "bash  "),
             ("python3 table.py", "python3 table.py "),
             ("rustc --crate-name app src/main.rs --out-dir d -C extra-filename=-1", "rustc app d/app-1"),
+            ("rustc - --crate-name ___ --print=file-names --crate-type proc-macro", "rustc  "),
         ] {
             let step = of_words(command.split(' ').map(Into::into).collect()).unwrap();
             let (input, output) = (step.input.unwrap_or_default(), step.output.unwrap_or_default());

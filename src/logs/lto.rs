@@ -18,12 +18,14 @@ pub struct Role {
     pub file: String,
     pub counts_before: bool,
     pub counts_after: bool,
+    /// The other file or crate in whose module full LTO went on with it.
+    pub merged_into: Option<String>,
 }
 
 impl Role {
     pub fn whole(log: &Log) -> Self {
         let counts = log.module.only.is_none();
-        Self { file: paths::file_of(log), counts_before: counts, counts_after: counts }
+        Self { file: paths::file_of(log), counts_before: counts, counts_after: counts, merged_into: None }
     }
 }
 
@@ -93,6 +95,8 @@ pub fn roles(summaries: &[LtoSummary]) -> Vec<Role> {
             if summaries[compile].symbols.is_empty() || summaries[compile].overlap(&summaries[link]) > 0 {
                 roles[compile].counts_after = false;
                 roles[link].counts_before = false;
+                roles[compile].merged_into =
+                    Some(roles[link].file.clone()).filter(|it| *it != roles[compile].file);
             }
         }
     }

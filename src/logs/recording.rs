@@ -53,6 +53,8 @@ pub struct Recording {
     pub steps: usize,
     /// The files and crates of those with a plugin, logs or not, and each crate's main source.
     pub compiled: FxHashMap<String, Option<String>>,
+    /// The files and crates that full LTO merged, each with the one that it went into.
+    pub merged: BTreeMap<String, String>,
     pub snapshots: Vec<PathBuf>,
     pub stack_files: Vec<PathBuf>,
     pub(super) size_files: Vec<PathBuf>,
@@ -198,12 +200,12 @@ impl Recording {
         self.logs.len()
     }
 
-    /// Whether some log has the statistic.
     /// Those that some log has.
     pub fn statistics(&self) -> impl Iterator<Item = Statistic> {
         self.collected.keys().copied()
     }
 
+    /// Whether some log has the statistic.
     pub fn has(&self, statistic: Statistic) -> bool {
         self.lacking(statistic) < self.modules
     }
@@ -246,7 +248,10 @@ impl Recording {
         let mut summaries = std::mem::take(&mut lock().summaries);
         summaries.sort_by_key(|(path, _)| *path);
         let (again, summaries): (Vec<_>, Vec<_>) = summaries.into_iter().unzip();
-        again.par_iter().zip(lto::roles(&summaries)).for_each_init(Vec::new, |buffer, (path, role)| {
+        let roles = lto::roles(&summaries);
+        let merged = roles.iter().filter_map(|role| Some((role.file.clone(), role.merged_into.clone()?)));
+        lock().recording.merged = merged.collect();
+        again.par_iter().zip(roles).for_each_init(Vec::new, |buffer, (path, role)| {
             match parse(path, buffer) {
                 Ok(log) => lock().visit(&log, &role),
                 Err(error) => lock().recording.leave_out(path, &error),
@@ -315,7 +320,7 @@ impl<'a, V: FnMut(&ModuleLog)> Shared<'a, V> {
         for statistic in log.module.collect.iter() {
             *self.recording.collected.entry(statistic).or_default() += 1;
         }
-        let Role { file, counts_before, counts_after } = role;
+        let Role { file, counts_before, counts_after, .. } = role;
         (self.visit)(&ModuleLog { log, file, counts_before: *counts_before, counts_after: *counts_after });
     }
 }

@@ -129,7 +129,7 @@ fn bytes_and_source_gate_an_incremental_build_and_name_the_cause() {
     assert_has(&verdict(1, "'bytes<=+1%'"), &["table (a.cpp) +16,000"]);
     verdict(0, "'bytes<=+17KiB'");
     verdict(0, "'bytes<=+0' --function work");
-    verdict(2, "'source_bytes<=+5%'");
+    verdict(2, "'source_bytes<=+9MB'");
     assert_has(&verdict(1, "'source_bytes<=+5%' --missing unchanged"), &["<map> at a.cpp:2 +"]);
 
     place.run("touch a.cpp; passtat run -q -o new -- make a.o");
@@ -147,6 +147,45 @@ fn source_bytes_are_exact_and_an_inline_function_weighs_once() {
     place.run("passtat run -q -o old -- clang++ -O2 -DLONG=xxxxxxxx -c a.cpp; passtat run -q -o new -- clang++ -O2 -c a.cpp c.cpp");
     assert_eq!(place.steps("old")[0].step.source_bytes, Some(bytes("a.cpp") + bytes("h.h")));
     place.run("passtat diff old new --budget 'bytes<=+200' --missing removed");
+}
+
+#[test]
+fn objects_that_no_link_took_are_named_and_may_join_the_link_later() {
+    let place = library();
+    place.write("main.cpp", "int a(int *), *b(int *);\nint main() { return USES; }\n");
+    place.write("c.cpp", "#include \"h.h\"\nint c(int *p) { return work<90>(p); }\n");
+    for (name, uses) in [("old", "a(0)"), ("new", "a(0)+*b(0)")] {
+        place.run(&format!(
+            "passtat run -q -o {name} -- sh -c 'clang++ -O2 -fno-exceptions -c a.cpp b.cpp c.cpp main.cpp \"-DUSES={uses}\"
+             ar rc l.a a.o b.o c.o; clang++ main.o l.a -o app'; rm *.o l.a app"
+        ));
+    }
+    assert_has(&place.run("passtat size old").out, &["in 2 files that no link took"]);
+    let old = place.json("passtat size old");
+    let loaded = old["kinds"].as_array().unwrap().iter().filter(|row| row["loaded"] == true);
+    assert_eq!(loaded.map(|row| row["bytes"].as_u64().unwrap()).sum::<u64>(), old["bytes"]);
+    let advice = row(&old["kinds"], "kind", "unwind tables")["advice"].to_string();
+    assert!(advice.contains("-fno-asynchronous") && !advice.contains("-fno-exceptions"), "{advice}");
+    let instances = place.json("passtat size old --instances");
+    assert_eq!(row(&instances["symbols"], "name", "work<90>(int const*)")["copies"], 2);
+    place.run("passtat diff old new --budget 'bytes<=+5%'");
+}
+
+#[test]
+fn a_growth_that_no_missing_compile_could_undo_breaks_its_budget() {
+    let place = Place::new();
+    place.write("all.h", "#include <stdio.h>\n");
+    for name in ["a", "b", "c"] {
+        place.write(format!("{name}.c"), "#include <stdio.h>\n");
+    }
+    place.run(
+        "passtat run -q -o with -- sh -c 'clang -x c-header all.h -o all.pch; clang -include-pch all.pch -c a.c b.c c.c'
+         passtat run -q -o without -- clang -c a.c b.c c.c",
+    );
+    place.exits(1, "passtat diff with without --budget 'source_bytes<=+5%'");
+    place.exits(2, "passtat diff with without --budget 'source_bytes<=+400%'");
+    let trend = place.json("passtat trend without with without/.");
+    assert!(trend["warnings"].as_array().is_none_or(Vec::is_empty), "{trend}");
 }
 
 #[test]

@@ -65,6 +65,73 @@ fn a_crate_is_split_and_kept_apart_from_its_test_harness() {
         );
     }
     assert_eq!(place.json("passtat report checked")["files"][0]["file"], "app");
+    assert_has(
+        &place.run("rm target/.rustc_info.json; passtat run -q -- cargo build").err,
+        &["is the build up to date"],
+    );
+}
+
+#[test]
+fn full_lto_has_its_share_of_the_step_and_a_crate_that_it_merged_is_said_to_be() {
+    let place = Place::new();
+    place.write("dep.rs", "#![no_std] #[inline(never)] pub fn f(x: usize) -> usize { x / 3 }");
+    place.write(
+        "app.rs",
+        "#![no_std] #[panic_handler] fn p(_: &core::panic::PanicInfo) -> ! { loop {} }
+         #[no_mangle] pub fn g(x: usize) -> usize { dep::f(x) }",
+    );
+    place.run(
+        "passtat run -q -- rustc -O -Cpanic=abort -Clinker-plugin-lto --crate-type lib dep.rs
+         passtat run -q --append -- rustc -O -Cpanic=abort -Clto --edition 2021 --crate-type staticlib --extern dep=libdep.rlib app.rs",
+    );
+    let steps = &place.json("passtat report")["steps"];
+    let (app, dep) = (row(steps, "input", "app"), row(steps, "input", "dep"));
+    assert!(
+        (1..app["llvm_time_ns"].as_u64().unwrap()).contains(&app["lto_time_ns"].as_u64().unwrap()),
+        "{app}"
+    );
+    assert_eq!(dep["lto_time_ns"], 0);
+    for command in ["report", "histogram"] {
+        assert_has(
+            &place.run(&format!("passtat {command} --file dep")).out,
+            &["full LTO merged dep into app"],
+        );
+    }
+    assert_has(&place.run("passtat report --by function").out, &["compiled in"]);
+}
+
+#[test]
+fn a_crate_that_holds_up_the_build_with_lto_is_not_told_to_split() {
+    let place = Place::new();
+    let ns = |seconds: u64| seconds * 1_000_000_000;
+    let took = |seconds| format!("Time[ns]:{0} CpuTime[ns]:{0}", ns(seconds));
+    place.write(
+        "out/0000000000000000.run",
+        format!("Run /b format:1 id:r status:0 #Lines:1 #Processors:4 {}\n", took(11)),
+    );
+    for (name, start, seconds) in [("dep", 0, 1), ("app", 1, 10)] {
+        let keys =
+            format!("format:1 process:{name} tool:rustc input:{name} crate-type:bin start:{}", ns(start));
+        place.write(
+            format!("out/{start:016}.step"),
+            format!("Step {name} {keys} #Lines:1 {}\n", took(seconds)),
+        );
+    }
+    for (phase, advice) in
+        [("lto", "80.0% of its processor time was link-time"), ("compile", "split the crate")]
+    {
+        let keys = format!("format:1 id:a host:rustc crate:app process:app phase:{phase} #Lines:1");
+        place.write("out/statistics.log", format!("Module app {keys} Time[ns]:{}\n", ns(8)));
+        assert_has(&place.json("passtat explain out")["findings"].to_string(), &[advice]);
+    }
+}
+
+#[test]
+fn a_program_that_nobody_waited_for_still_kept_a_processor_busy() {
+    let place = Place::new();
+    place.attempt("passtat run -q -- timeout -s KILL 2 sh -c 'while :; do :; done'");
+    let report = place.json("passtat report");
+    assert!(report["build_cpu_time_ns"].as_u64() >= report["steps"][0]["cpu_time_ns"].as_u64(), "{report}");
 }
 
 #[test]

@@ -110,7 +110,10 @@ fn real_commits_in_separate_checkouts_name_the_function_and_the_include() {
     assert!(changes(&trend).iter().all(|change| change.starts_with("c4")), "{trend}");
     assert_cause(&trend, "instructions", json!(["function", "f", "a.c:2"]));
     assert_cause(&trend, "source_bytes", json!(["header", "<stdio.h>", "own.h:2"]));
-    assert_has(&trend["warnings"].to_string(), &["c2 is partial", "skipped 1 file that c1 compiled"]);
+    assert_has(
+        &trend["warnings"].to_string(),
+        &["c2 is partial", "skipped 1 file that c1 compiled, such as a.c"],
+    );
     assert_eq!(trend["recordings"][4]["instructions"], place.json("passtat report c5")["instructions_after"]);
     assert_eq!(changes(&place.json("passtat trend c2 c3")), [""; 0]);
     // A source that is gone was not skipped.

@@ -1,7 +1,7 @@
 //! One slow function: what each pass did to it, and why it was slow.
 
 use passtat::format::hosts::HostKind;
-use passtat::format::{Function, Hotspot, Stage, Text};
+use passtat::format::{Function, Hotspot, Phase, Stage, Text};
 
 use crate::analysis::Sum;
 use crate::analysis::lasting::Remains;
@@ -126,6 +126,8 @@ pub struct Suspect {
     pub time: Time,
     pub initial: Sum,
     pub is_rust: bool,
+    /// Whether this is its second time in the optimizer, in full LTO or ThinLTO.
+    pub is_in_lto: bool,
     pub host: Option<HostKind>,
     /// Joins it to its step.
     pub process: Option<Vec<u8>>,
@@ -155,6 +157,7 @@ impl Suspect {
             time,
             initial: function.instructions_before.into(),
             is_rust: log.module.host_kind() == Some(HostKind::Rust),
+            is_in_lto: matches!(log.module.phase, Phase::Lto | Phase::ThinLto),
             host: log.module.host_kind(),
             process: log.module.process.as_ref().map(|token| token.as_bytes().to_vec()),
             last: function.instructions_after.into(),

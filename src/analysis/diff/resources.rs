@@ -53,8 +53,10 @@ type FileAndFunction = (Option<String>, Option<String>);
 #[derive(Default)]
 struct Ledger {
     parts: [Vec<Part>; 2],
+    /// The old parts of what the new side didn't make. At best they are gone.
+    unmatched: Vec<Part>,
     absences: BTreeSet<Absence>,
-    /// Whether what is missing could undo a growth.
+    /// Whether anything else that is missing could undo a growth.
     may_have_shrunk: bool,
 }
 
@@ -86,29 +88,38 @@ impl ResourceGate<'_> {
         }
         let ledger = self.ledger(units, resource);
         let root = Root::of(ledger.parts.iter().flatten().map(|part| &part.file));
+        let key_of = |part: &Part| match (self.each, &part.subject) {
+            (None, _) => Some((None, None)),
+            (Some(Each::File), _) => Some((Some(root.shorten(&part.file)), None)),
+            (Some(Each::Function), Subject::Symbol(name)) => {
+                Some((Some(root.shorten(&part.file)), Some(name.clone())))
+            }
+            (Some(Each::Function), _) => None,
+        };
         let mut groups: BTreeMap<FileAndFunction, [Vec<&Part>; 2]> = BTreeMap::new();
         groups.extend(self.each.is_none().then(Default::default));
         for (side, part) in (0..2).flat_map(|side| ledger.parts[side].iter().map(move |part| (side, part))) {
-            let key = match (self.each, &part.subject) {
-                (None, _) => (None, None),
-                (Some(Each::File), _) => (Some(root.shorten(&part.file)), None),
-                (Some(Each::Function), Subject::Symbol(name)) => {
-                    (Some(root.shorten(&part.file)), Some(name.clone()))
-                }
-                (Some(Each::Function), _) => continue,
-            };
-            groups.entry(key).or_default()[side].push(part);
+            key_of(part).into_iter().for_each(|key| groups.entry(key).or_default()[side].push(part));
+        }
+        let mut unmatched: BTreeMap<FileAndFunction, Vec<Sum>> = BTreeMap::new();
+        for part in &ledger.unmatched {
+            key_of(part).into_iter().for_each(|key| unmatched.entry(key).or_default().push(part.figure));
         }
 
         let total = |figures: &mut dyn Iterator<Item = Sum>| {
             if resource == Resource::Memory { figures.max().unwrap_or(0) } else { figures.sum() }
         };
-        let verdict = |((file, function), parts): (FileAndFunction, [Vec<&Part>; 2])| {
+        let allowed_after = |old: Sum| {
+            let (limit, (fixed, percent)) = (rule.allowed(old), rule.noise());
+            limit + fixed + limit * percent / 100
+        };
+        let verdict = |(key, parts): (FileAndFunction, [Vec<&Part>; 2])| {
             let figures = parts.each_ref().map(|parts| total(&mut parts.iter().map(|part| part.figure)));
-            let (limit, (fixed, percent)) = (rule.allowed(figures[0]), rule.noise());
-            let allowed = limit + fixed + limit * percent / 100;
+            let whole_old =
+                total(&mut unmatched.get(&key).into_iter().flatten().copied().chain([figures[0]]));
+            let ((file, function), allowed) = (key, allowed_after(figures[0]));
             let outcome = match figures[1] > allowed {
-                true if !ledger.may_have_shrunk
+                true if !ledger.may_have_shrunk && figures[1] > allowed_after(whole_old)
                     || rule.is_a_ceiling() && !ledger.absences.contains(&Absence::Flawed) =>
                 {
                     Outcome::Fails
@@ -141,6 +152,16 @@ impl ResourceGate<'_> {
             }
             _ => timings::pairs(&paths),
         };
+        let linked_sources = units.each_ref().map(|units| {
+            let linked = units.iter().filter(|unit| unit.is_linked).flat_map(|unit| &unit.parts);
+            BTreeSet::from_iter(linked.map(|part| &part.file)).into_iter().cloned().collect::<BTreeSet<_>>()
+        });
+        // An object is an output of its own only while no link takes it.
+        let is_linked_across = |side: usize, unit: &Unit| {
+            unit.source
+                .as_ref()
+                .is_some_and(|source| linked_sources[1 - side].contains(&checkouts.across(side, source)))
+        };
         let (mut ledger, mut lacks_a_link, mut new_objects) = (Ledger::default(), false, Vec::new());
         for pair in pairs {
             // Each unit is in one pair, and goes with it, so that no part is held twice.
@@ -152,6 +173,7 @@ impl ResourceGate<'_> {
                 |side, unit: &Unit| unit.source.as_ref().map(|source| checkouts.is_across(side, source));
             let name = |unit: &Unit| unit.path.rsplit('/').next().unwrap_or_default().to_owned();
             match (old, new) {
+                (Some(unit), None) if is_linked_across(0, unit) => {}
                 (Some(unit), None) if is_there(0, unit) != Some(Some(false)) && !unit.parts.is_empty() => {
                     lacks_a_link |= unit.is_linked && self.assumption != Some(Assumption::Removed);
                     match self.assumption {
@@ -159,7 +181,7 @@ impl ResourceGate<'_> {
                         // A short program with no source is seen in one build, and missed in the next.
                         None if unit.source.is_some() || resource == Resource::Bytes => {
                             ledger.absences.insert(Absence::FromNew(name(unit)));
-                            ledger.may_have_shrunk = true;
+                            ledger.unmatched.extend(old_parts());
                             continue;
                         }
                         _ => {}
@@ -176,7 +198,7 @@ impl ResourceGate<'_> {
                         && (resource == Resource::Bytes || !unit.parts.is_empty()) =>
                 {
                     new_objects.extend((resource == Resource::Bytes && !unit.is_linked).then(|| name(unit)));
-                    if is_there(1, unit) == Some(Some(true)) {
+                    if is_there(1, unit) == Some(Some(true)) && !is_linked_across(1, unit) {
                         ledger.absences.insert(Absence::FromOld(name(unit)));
                         ledger.may_have_shrunk = true;
                     }

@@ -155,7 +155,7 @@ fn of_output(output: &SizedOutput, sizes: Sizes) -> Unit {
     let source = parts.first().map(|part| part.file.clone()).filter(|_| output.path.ends_with(".o"));
     if !sizes.is_narrowed() {
         let file = source.as_ref().unwrap_or(&output.path);
-        rests.entry(".text".to_owned()).and_modify(|rest| *rest -= output.repeated_bytes);
+        rests.entry(".text".to_owned()).and_modify(|rest| *rest -= output.repeated_bytes());
         parts.extend(rests.into_iter().map(|(name, figure)| Part {
             subject: Subject::Section(name),
             file: file.clone(),

@@ -2,6 +2,7 @@
 
 pub mod causes;
 pub mod lines;
+pub mod options;
 pub mod outputs;
 pub mod overheads;
 pub mod rankings;

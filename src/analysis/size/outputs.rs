@@ -7,6 +7,7 @@ use std::path::Path;
 use passtat::format::{SizeFile, Symbol, Text};
 use rustc_hash::FxHashSet;
 
+use super::overheads::Use;
 use crate::analysis::Sum;
 use crate::logs::names::{Id, Names};
 use crate::logs::symbols::without_promotion;
@@ -30,8 +31,8 @@ pub struct SizedOutput {
     /// By name: its bytes, and whether it is loaded.
     pub sections: BTreeMap<String, (Sum, bool)>,
     pub symbols: Vec<SizedSymbol>,
-    /// Of inline functions and their like that an earlier object has too, and that are not in `symbols`.
-    pub repeated_bytes: Sum,
+    /// The bytes of inline functions and their like that an earlier object has too, and that are not in `symbols`.
+    pub repeated: BTreeMap<Use, Sum>,
 }
 
 /// Whether `wanted` names the output at `path`.
@@ -43,7 +44,11 @@ impl SizedOutput {
     /// What it takes in memory, and adds to a program.
     pub fn bytes(&self) -> Sum {
         let loaded = self.sections.values().filter(|(_, is_loaded)| *is_loaded);
-        loaded.map(|(bytes, _)| bytes).sum::<Sum>() - self.repeated_bytes
+        loaded.map(|(bytes, _)| bytes).sum::<Sum>() - self.repeated_bytes()
+    }
+
+    pub fn repeated_bytes(&self) -> Sum {
+        self.repeated.values().sum()
     }
 }
 
@@ -73,7 +78,7 @@ impl Outputs {
             file_bytes: file.output.file_bytes,
             sections: BTreeMap::new(),
             symbols: Vec::new(),
-            repeated_bytes: 0,
+            repeated: BTreeMap::new(),
         };
         for section in &file.sections {
             output.sections.entry(section.name.to_string()).or_insert((0, section.loaded)).0 +=
@@ -83,7 +88,8 @@ impl Outputs {
             let mut id = |name: &Text| self.symbols.id(without_promotion(name.as_bytes()));
             let (symbol, aliases) = (id(&line.symbol), line.aliases.iter().map(id).collect());
             if !output.is_linked && line.weak == Some(true) && !self.weak_in_objects.insert(symbol) {
-                output.repeated_bytes += Sum::from(line.bytes);
+                *output.repeated.entry(Use::of_section(&line.section.to_string(), true)).or_default() +=
+                    Sum::from(line.bytes);
                 continue;
             }
             output.symbols.push(SizedSymbol {
@@ -110,6 +116,24 @@ impl Outputs {
             names
         };
         names(self) == names(other)
+    }
+
+    /// Those that are loaded come first, and add up to `bytes`. Then the largest do.
+    pub fn by_use(&self) -> Vec<(Use, Sum)> {
+        let mut sums: BTreeMap<Use, Sum> = BTreeMap::new();
+        for output in &self.all {
+            let mut rest = Sum::from(output.file_bytes);
+            for (name, &(bytes, is_loaded)) in &output.sections {
+                let kind = Use::of_section(name, is_loaded);
+                *sums.entry(kind).or_default() += bytes;
+                rest -= if kind == Use::Zeros { 0 } else { bytes };
+            }
+            output.repeated.iter().for_each(|(&kind, bytes)| *sums.entry(kind).or_default() -= bytes);
+            *sums.entry(Use::Tables).or_default() += rest.max(0);
+        }
+        let mut rows: Vec<_> = sums.into_iter().filter(|(_, bytes)| *bytes > 0).collect();
+        rows.sort_by_key(|&(kind, bytes)| (!kind.is_loaded(), -bytes));
+        rows
     }
 
     /// The figure that budgets and trends follow.

@@ -1,10 +1,5 @@
 //! What kind of thing an output's bytes are.
 
-use std::collections::BTreeMap;
-
-use super::outputs::Outputs;
-use crate::analysis::Sum;
-
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Use {
     Code,
@@ -32,7 +27,7 @@ impl Use {
             _ if starts(&[".text", ".ltext"]) => Self::Code,
             _ if starts(&[".rodata", ".lrodata", ".data.rel.ro"]) => Self::Constants,
             _ if starts(&[".data", ".ldata", ".sdata", ".tdata"]) => Self::Data,
-            _ if starts(&[".bss", ".lbss", ".sbss", ".tbss"]) => Self::Zeros,
+            _ if starts(&[".bss", ".lbss", ".sbss", ".tbss", ".relro_padding"]) => Self::Zeros,
             _ => Self::Other,
         }
     }
@@ -40,21 +35,4 @@ impl Use {
     pub fn is_loaded(self) -> bool {
         !matches!(self, Self::Debug | Self::Tables)
     }
-}
-
-/// Those that are loaded come first, and then the largest.
-pub fn by_use(outputs: &Outputs) -> Vec<(Use, Sum)> {
-    let mut sums: BTreeMap<Use, Sum> = BTreeMap::new();
-    for output in &outputs.all {
-        let mut rest = Sum::from(output.file_bytes);
-        for (name, &(bytes, is_loaded)) in &output.sections {
-            let kind = Use::of_section(name, is_loaded);
-            *sums.entry(kind).or_default() += bytes;
-            rest -= if kind == Use::Zeros { 0 } else { bytes };
-        }
-        *sums.entry(Use::Tables).or_default() += rest.max(0);
-    }
-    let mut rows: Vec<_> = sums.into_iter().filter(|(_, bytes)| *bytes > 0).collect();
-    rows.sort_by_key(|&(kind, bytes)| (!kind.is_loaded(), -bytes));
-    rows
 }

@@ -1,8 +1,7 @@
 //! The rows of `passtat size`, each list with the largest first.
 
-use std::sync::Arc;
-
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -29,6 +28,8 @@ pub struct SymbolRow {
     pub grower: Option<(String, i64)>,
     pub bytes: Sum,
     pub instances: usize,
+    /// More than the instances where several outputs have one, or local symbols share a name.
+    pub copies: usize,
     /// Before and after optimization, with each instance once. `None` for data, and where there is no log.
     pub instructions: Option<[Sum; 2]>,
 }
@@ -115,7 +116,7 @@ impl<'a> Sizes<'a> {
 
     fn row(self, name: String, mut group: Vec<&SizedSymbol>) -> SymbolRow {
         let (Outputs { texts, symbols: names, .. }, of_logs) = (self.outputs, &self.histories.texts);
-        let bytes = group.iter().map(|symbol| Sum::from(symbol.bytes)).sum();
+        let (bytes, copies) = (group.iter().map(|symbol| Sum::from(symbol.bytes)).sum(), group.len());
         group.sort_by_key(|symbol| (symbol.symbol, u64::MAX - symbol.bytes));
         group.dedup_by_key(|symbol| symbol.symbol);
         let histories = || group.iter().filter_map(|symbol| self.history(symbol));
@@ -137,6 +138,7 @@ impl<'a> Sizes<'a> {
             grower: grower.map(|(pass, delta)| (of_logs.get(pass), delta)),
             bytes,
             instances: group.len(),
+            copies,
             instructions: histories()
                 .map(|it| [it.before, it.after].map(Sum::from))
                 .reduce(|a, b| [a[0] + b[0], a[1] + b[1]]),

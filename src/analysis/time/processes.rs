@@ -3,7 +3,7 @@
 use std::ops::AddAssign;
 
 use passtat::format::hosts::{Host, HostKind};
-use passtat::format::{Module, Step};
+use passtat::format::{Module, Phase, Step};
 use rustc_hash::FxHashMap;
 
 use super::Time;
@@ -53,6 +53,9 @@ pub struct Process {
     is_a_linker: bool,
     pub optimizer: Time,
     pub backend: Time,
+    /// The processor time of both in the modules of LTO's second phase.
+    linked_ns: Sum,
+    has_full_lto: bool,
     /// The start and length of each of its modules' passes, and the module's file.
     stretches: Vec<(u64, u64, Id)>,
 }
@@ -88,6 +91,12 @@ impl Process {
         Time { wall, cpu: cpu_ns.map_or(wall, |cpu_ns| (Sum::from(cpu_ns) - in_passes.cpu).max(0)) }
     }
 
+    /// The passes' time in link-time optimization. rustc's ThinLTO among the modules of one crate is none.
+    pub fn lto_ns(&self) -> Sum {
+        let has_other_crates = self.stretches.windows(2).any(|pair| pair[0].2 != pair[1].2);
+        if self.has_full_lto || self.is_a_linker || has_other_crates { self.linked_ns } else { 0 }
+    }
+
     /// Under LTO rustc goes on from its own crate to others. A linker's time is no file's.
     pub fn file(&self) -> Option<Id> {
         self.stretches.iter().min().map(|&(.., file)| file).filter(|_| !self.is_a_linker)
@@ -119,6 +128,10 @@ impl Processes {
         process.cpu_ns = process.cpu_ns.max(module.process_cpu_time_ns);
         process.optimizer += optimizer;
         process.backend += backend;
+        if matches!(module.phase, Phase::Lto | Phase::ThinLto) {
+            process.linked_ns += optimizer.cpu + backend.cpu;
+        }
+        process.has_full_lto |= module.phase == Phase::Lto;
         process.is_a_linker = module.host_kind() == Some(HostKind::Linker);
         process.stretches.reserve_exact(1);
         let length = module.time_ns.saturating_add(module.backend_time_ns.unwrap_or(0));

@@ -253,7 +253,7 @@ impl Times {
         }
         let (process, mut outside) = self.processes.take(&entry.log.step);
         let split = Split { count: 1, optimizer: process.optimizer, backend: process.backend, outside };
-        self.steps.push(StepRow::of(entry, Some(split), is_chosen));
+        self.steps.push(StepRow { lto_ns: process.lto_ns(), ..StepRow::of(entry, Some(split), is_chosen) });
         for (source, time_ns) in inner_sources(entry) {
             let inner = self.chosen.files.choose(source.as_bytes());
             if inner.is_some() {

@@ -25,7 +25,7 @@ impl Metric {
 }
 
 /// Why a recording is not of a whole build.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Partial {
     Flawed,
     Cached,
@@ -34,6 +34,7 @@ pub enum Partial {
     /// It lacks some of the files that another recording compiled.
     Skipped {
         files: usize,
+        first: String,
         other: usize,
     },
 }

@@ -34,7 +34,7 @@ impl Skips {
         };
         let [in_old, in_new] = lacks([&old.recording, &recording], &[old.files.clone(), files.clone()]);
         if old.is_first && !in_old.is_empty() {
-            points[old.index].partial = Some(Partial::Skipped { files: in_old.len(), other: index });
+            points[old.index].partial = Some(skipped(&in_old, &files, index));
         }
         match self.lacking.take() {
             _ if in_new.is_empty() => {}
@@ -43,7 +43,7 @@ impl Skips {
                 points[before].partial = None
             }
             _ => {
-                points[index].partial = Some(Partial::Skipped { files: in_new.len(), other: old.index });
+                points[index].partial = Some(skipped(&in_new, &old.files, old.index));
                 self.lacking = Some((index, in_new));
                 return;
             }
@@ -53,13 +53,22 @@ impl Skips {
     }
 }
 
-/// Without the sources that the build deleted again, as a configure step does.
+fn skipped(lacking: &[usize], files: &[String], other: usize) -> Partial {
+    Partial::Skipped { files: lacking.len(), first: files[lacking[0]].clone(), other }
+}
+
+/// Without the sources that the build deleted again, as a configure step does, and without precompiled
+/// headers, which come and go while their sources stay.
 fn files_of(build: &Build, recording: &Recording) -> Vec<String> {
     let all: BTreeSet<String> =
         build.files.all().into_iter().chain(recording.compiled.keys().cloned()).collect();
     let is_gone =
         |path: &str| recording.runs.iter().rev().find_map(|run| run.has_source(path)) == Some(false);
-    all.into_iter().filter(|path| !is_gone(path)).collect()
+    let precompiling = build.times.steps.iter().filter(|step| {
+        step.output.as_ref().is_some_and(|output| output.ends_with(".pch") || output.ends_with(".gch"))
+    });
+    let precompiled: BTreeSet<&String> = precompiling.filter_map(|step| step.file.as_ref()).collect();
+    all.into_iter().filter(|path| !is_gone(path) && !precompiled.contains(path)).collect()
 }
 
 /// For each side, the other's files that it didn't compile, and that were not removed or added between.
@@ -70,8 +79,9 @@ fn lacks(recordings: [&Recording; 2], files: &[Vec<String>; 2]) -> [Vec<usize>; 
         let other = 1 - side;
         let alone = || pairs.iter().filter(|pair| pair[side].is_none()).filter_map(|pair| pair[other]);
         let has_listings = recordings[side].runs.iter().any(|run| run.has_listings());
-        // A directory where nothing was compiled has no listing. With no listings at all, the number decides.
-        let if_unknown = has_listings || 2 * alone().count() > files[other].len();
+        // A directory where nothing was compiled has no listing. With no listings at all, the number decides,
+        // as it does for the earlier side, where the directory may not have existed yet.
+        let if_unknown = has_listings && side == 1 || 2 * alone().count() > files[other].len();
         alone()
             .filter(|&file| checkouts.is_across(other, &files[other][file]).unwrap_or(if_unknown))
             .collect()

@@ -16,7 +16,10 @@ const FINDERS = {
   target: (name) => find("target", name),
   directory: (name) => find("directory", name),
   ...Object.fromEntries(
-    ["file", "header", "line", "at", "defined at", "included at", "requested at"].map((title) => [title, placeCalled]),
+    ["file", "header", "line", "at", "defined at", "compiled in", "included at", "requested at"].map((title) => [
+      title,
+      placeCalled,
+    ]),
   ),
 };
 
@@ -47,6 +50,9 @@ export function documentTable({ key, title, rows, columns, notes, worse }, first
   });
 }
 
+/** Sentences have their commands between backticks. */
+const withCode = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? element("code", {}, part) : part));
+
 export function blockElement({ table, image, command, heading, paragraph }) {
   if (table) return documentTable(table);
   if (image) {
@@ -55,7 +61,7 @@ export function blockElement({ table, image, command, heading, paragraph }) {
   }
   if (command) return element("pre", {}, command);
   if (heading) return element("h2", {}, heading);
-  return element("p", { className: paragraph.startsWith("Warning: ") ? "warning" : "" }, paragraph);
+  return element("p", { className: paragraph.startsWith("Warning: ") ? "warning" : "" }, withCode(paragraph));
 }
 
 export const tableCalled = (key) => data.blocks.find((block) => block.table?.key === key)?.table;

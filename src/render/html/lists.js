@@ -90,7 +90,7 @@ const COLUMNS = {
     ...timed(whole, ofFunction),
     copies,
     ...IR_COLUMNS,
-    place("defined at", (row) => thingOf(row).at),
+    place("file", (row) => thingOf(row).at),
   ],
   instances: (whole) => [
     { ...words("instance", wholeName), isWhole: true },
@@ -118,7 +118,7 @@ const COLUMNS = {
     ...timed(whole, undefined, false),
     figure("self", "time", (row) => row.self),
     figure("compiles", "count", (row) => row.compiles, false),
-    place("pulled in at", (row) => row.at),
+    place("included at", (row) => row.at),
     TIME_BAR,
   ],
   includers: (whole) => [

@@ -303,7 +303,7 @@ function functionView(it) {
     instructions: sizeFact(it),
     bytes: symbols.length > 0 && count(sumOf(symbols, (row) => row.bytes)),
     copies: it.copies > 1 && count(it.copies),
-    "defined at": placeLink(it.at),
+    [/:\d+$/.test(it.at) ? "defined at" : "compiled in"]: placeLink(it.at),
   };
   const reasons = [
     slowest("pass", passes, it.time),

@@ -81,7 +81,8 @@ function squarify(children, { x, y, width, height }) {
 }
 
 /** Lets a line end between the words of a name. */
-const withBreaks = (name) => name.split(/(?<=::|[a-z_/](?=[A-Z])|[_/])/).flatMap((word) => [word, element("wbr")]);
+const withBreaks = (name) =>
+  name.split(/(?<=::|[a-z_/](?=[A-Z])|[A-Z](?=[A-Z][a-z])|[_/])/).flatMap((word) => [word, element("wbr")]);
 
 function labelled(box, node, { width, height }, shown) {
   const [letters, lines] = [Math.floor((width - 6) / LETTER), Math.floor((height - 2) / LINE)];

@@ -9,6 +9,11 @@ pub fn defined_at(row: &FunctionRow, root: &Root) -> Option<String> {
     Some(location(row.file.as_deref()?, row.line.map(u64::from), root))
 }
 
+/// Without debug information, all that is known is a source or crate that had a copy.
+pub fn title_of_places<'a>(mut shown: impl Iterator<Item = &'a FunctionRow>) -> &'static str {
+    if shown.any(|row| row.line.is_some()) { "defined at" } else { "compiled in" }
+}
+
 pub fn location(path: &str, line: Option<u64>, root: &Root) -> String {
     let file = in_its_library(path).unwrap_or_else(|| root.shorten(path));
     match line {

@@ -123,10 +123,10 @@ pub fn add_changes(
     }
     document.say(text);
     document.say(format!(
-        "LLVM's passes took {}, and then {}. Times from one run each are noisy{}.",
+        "LLVM's passes took {}, and then {}. Each time is a single, noisy measurement{}.",
         time(times[0].cpu),
         time(times[1].cpu),
-        if judges_time { "" } else { ", and fail nothing" }
+        if judges_time { "" } else { ", and doesn't affect the exit status" }
     ));
 
     let bars = opcodes.iter().take(BARS).map(|(name, figures)| json!({"name": visible(name), "value": change(*figures) as f64, "shown": signed(change(*figures))}));

@@ -69,7 +69,7 @@ impl Explanation<'_> {
             }
         }
         if findings.is_empty() && self.recording.unfinished.is_empty() {
-            document.say(self.nothing_stands_out());
+            document.say(self.nothing_stands_out(&build));
         }
         if self.recording.modules > 0 && !self.recording.has(Statistic::Functions) {
             document.say(format!(
@@ -89,15 +89,23 @@ impl Explanation<'_> {
             Finding::Build(finding) => build.of(finding),
             Finding::Function { suspect, slowest, cause, file_time_ns } => {
                 let opening = format!(
-                    "{} in {} took {}.",
+                    "{} in {} took {}{}.",
                     symbols::demangled(&suspect.symbol),
                     self.times.chosen.root().shorten(&suspect.file),
-                    with_share(self.times, suspect.time.cpu)
+                    with_share(self.times, suspect.time.cpu),
+                    if suspect.is_in_lto { " in link-time optimization" } else { "" }
                 );
                 let options = finding.compile(self.rankings).map(|compile| self.commands.options(compile));
                 let remedies = remedies::for_function(suspect, cause, options.unwrap_or_default());
-                let mut paragraphs =
-                    explain_function::paragraphs(opening, suspect, *slowest, cause, *file_time_ns);
+                let has_stacks = !self.recording.stack_files.is_empty();
+                let mut paragraphs = explain_function::paragraphs(
+                    opening,
+                    suspect,
+                    *slowest,
+                    cause,
+                    *file_time_ns,
+                    has_stacks,
+                );
                 paragraphs.extend(self.advice(&remedies, suspect.is_rust));
                 paragraphs
             }
@@ -154,11 +162,12 @@ impl Explanation<'_> {
         }
     }
 
-    fn nothing_stands_out(&self) -> String {
+    fn nothing_stands_out(&self, build: &BuildSentences) -> String {
         let Rankings { passes, functions, .. } = self.rankings;
         let watched = self.times.steps.iter().filter(|step| step.was_watched).map(|step| step.time.cpu);
         let all_ns = self.times.whole().cpu + watched.sum::<Sum>();
         let mut text = format!("Nothing stands out in the {} of this build.", time(all_ns));
+        text.extend(build.costliest_step());
         if let Some(pass) = passes.iter().find(|pass| pass.name != UNDIVIDED) {
             text += &format!(
                 " The slowest pass, {}, took {}.",

@@ -9,7 +9,7 @@ use crate::analysis::frontend::headers::HeaderRow;
 use crate::analysis::frontend::templates::NamedRow;
 use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::totals::Times;
-use crate::render::units::{counted, time};
+use crate::render::units::{counted, percent_of, time};
 
 pub struct BuildSentences<'a> {
     times: &'a Times,
@@ -39,13 +39,13 @@ impl<'a> BuildSentences<'a> {
     }
 
     pub fn of(&self, finding: &BuildFinding) -> Vec<String> {
-        let listed = |names: Vec<String>| match &names[..] {
+        let listed = |which: &str, names: Vec<String>| match &names[..] {
             [] => "No one of them stands out.".to_owned(),
-            _ => format!("Most of all: {}.", names.join("; ")),
+            _ => format!("The costliest {which}: {}.", names.join("; ")),
         };
         match finding {
             BuildFinding::Headers { time_ns, costliest, precompiled } => {
-                let names = listed(costliest.iter().map(|row| self.header(row)).collect());
+                let names = listed("that don't include each other", costliest.iter().map(|row| self.header(row)).collect());
                 let advice = match precompiled {
                     Some(advice) => format!(
                         "{} That is an estimate, and was not tried. In CMake, name them in target_precompile_headers.",
@@ -63,7 +63,7 @@ impl<'a> BuildSentences<'a> {
                 format!(
                     "Instantiating templates took {}. {}",
                     with_share(self.times, *time_ns),
-                    listed(costliest.iter().map(|row| self.template(row)).collect())
+                    listed("that no other template asked for", costliest.iter().map(|row| self.template(row)).collect())
                 ),
                 "Untried: put such a use behind an ordinary function in one source, or declare the instance `extern \
                  template`. Where the line is an #include, precompile that header. `passtat report --by template` has them all."
@@ -79,6 +79,15 @@ impl<'a> BuildSentences<'a> {
                 "Untried: if it is a constant, compute it at run time or in a generator. If it is a long function, split it."
                     .to_owned(),
             ],
+            BuildFinding::Alone(step) if 2 * step.lto_ns >= step.time.cpu.max(1) => vec![format!(
+                "For {} the build waited for {} ({}) alone, and {} of its processor time was link-time optimization. \
+                 Untried: {}, which runs in parallel, or no LTO in the builds that you don't ship.",
+                time(step.alone_ns),
+                self.steps.for_people(step),
+                step.tool,
+                percent_of(step.lto_ns, step.time.cpu),
+                if step.crate_type.is_some() { "lto = \"thin\"" } else { "-flto=thin" }
+            )],
             BuildFinding::Alone(step) => vec![format!(
                 "For {} the build waited for {} ({}) alone, with no other step to run. Untried: {}.",
                 time(step.alone_ns),
@@ -103,6 +112,14 @@ impl<'a> BuildSentences<'a> {
                 load.processors
             )],
         }
+    }
+
+    /// `None` unless there are several.
+    pub fn costliest_step(&self) -> Option<String> {
+        let steps = || self.times.steps.iter().filter(|step| !step.was_watched);
+        let step = steps().max_by_key(|step| step.time.cpu).filter(|_| steps().nth(1).is_some())?;
+        let (name, took) = (self.steps.for_people(step), with_share(self.times, step.time.cpu));
+        Some(format!(" The costliest compile, {name}, took {took}."))
     }
 
     /// The finding's `kind`, `name` and `location`, for programs.

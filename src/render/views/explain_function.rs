@@ -16,6 +16,7 @@ pub fn paragraphs(
     slowest: Option<&PassOnFunction>,
     cause: &Cause,
     file_time_ns: Sum,
+    has_stacks: bool,
 ) -> Vec<String> {
     let Some(slowest) = slowest else { return vec![opening] };
     let stage = if slowest.stage == Stage::Backend { "the back end's " } else { "" };
@@ -42,7 +43,8 @@ pub fn paragraphs(
                 None => "Nothing had grown the function much.".to_owned(),
             };
             let next = slowest.library.as_ref().map_or("That is worth a report to LLVM.".to_owned(), |path| {
-                format!("It is in your plugin, {path}: to see where inside it, {}, and see `passtat report --by stack`.", how_to_record(Statistic::Stacks))
+                let first = if has_stacks { String::new() } else { format!(" First {}.", how_to_record(Statistic::Stacks)) };
+                format!("It is in your plugin, {path}, and `passtat report --by stack` shows where inside it.{first}")
             });
             format!(
                 "The pass is slow on its own: it took {}. {history} {next}",

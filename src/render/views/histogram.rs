@@ -146,7 +146,7 @@ impl<'a> Histograms<'a> {
 
     fn noting_partial_changes<R>(&self, table: Builder<R>) -> Table {
         let table = table.when(self.code.chosen.symbols.is_narrowed(), |table| {
-            table.note("From hotspots: only where a pass matters to the function, by time or by growth.")
+            table.note("A log keeps only the passes that took long on the function or grew it, so this list is incomplete.")
         });
         self.noting_gaps(self.noting_gaps(table, Statistic::Passes), Statistic::Opcodes).done()
     }

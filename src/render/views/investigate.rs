@@ -163,9 +163,9 @@ fn cause(found: &Investigation) -> String {
         (Some(Proof::DebugInformation), _) => "The cause is debug information, and not the code.".to_owned(),
         (Some(Proof::Warning), _) => "The cause is the analysis behind a warning.".to_owned(),
         (Some(Proof::Pass(pass)), Some(slowest)) => {
-            let role = if pass == slowest { String::new() } else { format!(", and {slowest} pays for it") };
+            let role = if pass == slowest { String::new() } else { format!(", which makes {slowest} slow") };
             format!(
-                "The cause is {pass}{role}: without it the compile is fast.{}",
+                "The cause is {pass}{role}. With it skipped, the compile is fast.{}",
                 growth(pass).unwrap_or_default()
             )
         }
@@ -245,7 +245,9 @@ fn evidence(found: &Investigation) -> String {
         )
     }));
     let odd: Vec<String> = found.oddities().iter().map(|odd| oddity(found, odd)).collect();
-    sentences.extend((!odd.is_empty()).then(|| format!("Unlike ordinary code, it has {}.", odd.join("; "))));
+    sentences.extend(
+        (!odd.is_empty()).then(|| format!("Unlike ordinary code, the function has {}.", odd.join("; "))),
+    );
     let frames = found
         .spot
         .hot_frames()
@@ -305,7 +307,7 @@ fn remedy(found: &Investigation) -> String {
     match (found.remedy(), found.trials.iter().find(|trial| trial.helps)) {
         (Some(trial), _) => format!("What worked: {}.", helped(trial)),
         (None, Some(trial)) if found.kind == HostKind::Tool => {
-            format!("What worked, as by leaving it out of -passes: {}.", helped(trial))
+            format!("What worked: {}. To skip a pass yourself, leave it out of -passes.", helped(trial))
         }
         _ if found.trials.is_empty() => "No option or small edit is known for this, so none was tried: the code itself has to ask less of the compiler.".to_owned(),
         _ => "No change of the source or the options that was tried helped.".to_owned(),

@@ -1,6 +1,6 @@
 //! `passtat report --sort size`: the IR first, and the long name last.
 
-use super::definitions::defined_at;
+use super::definitions::{defined_at, title_of_places};
 use crate::analysis::Sum;
 use crate::analysis::time::rankings::{FileRow, FunctionRow};
 use crate::analysis::time::size_shares::{SizeShare, size_shares};
@@ -15,7 +15,9 @@ pub fn functions(by_time: Table, rows: &[FunctionRow], whole: Sum, root: &Root) 
     let table = with_shares(table, size)
         .summed("", "copies", Unit::Count, |it| it.row.totals().count.max(1))
         .summed("", "IR after", Unit::Count, |it| it.row.totals().after)
-        .text("", "defined at", |it| defined_at(it.row, root))
+        .text("", title_of_places(rows.iter().take(by_time.rows).map(|it| it.row)), |it| {
+            defined_at(it.row, root)
+        })
         .text("", "function", |it| &it.row.name);
     with_data_of(by_time, table.total("total").done())
 }

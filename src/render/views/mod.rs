@@ -22,6 +22,7 @@ pub mod report;
 pub mod reproduce;
 pub mod sections;
 pub mod size;
+mod size_advice;
 pub mod stacks;
 pub mod steps;
 pub mod timings;

@@ -3,7 +3,7 @@
 use passtat::format::Statistic;
 use passtat::format::names::UNATTRIBUTED;
 
-use super::definitions::defined_at;
+use super::definitions::{defined_at, title_of_places};
 use super::frontend::{FrontEndView, list_phases};
 use super::sections::Section;
 use super::{ROUGH_NOTE, ir_size, is_rough, steps, undivided_note, unfinished};
@@ -95,7 +95,7 @@ impl Report<'_> {
     }
 
     fn load(&self) -> Option<Load> {
-        Load::of(&self.recording.runs).filter(|_| !self.times.chosen.files.is_narrowed())
+        Load::of(&self.recording.runs, &self.times.steps).filter(|_| !self.times.chosen.files.is_narrowed())
     }
 
     fn summary(&self) -> String {
@@ -115,7 +115,10 @@ impl Report<'_> {
             sentences.push(format!("In clang's front end: {}.", list_phases(&front_ends.phases)));
         }
         if whole.wall - whole.cpu > whole.cpu / 4 + NOTICEABLE_NS {
-            sentences.push(format!("Not counted: {} of waiting.", time(whole.wall - whole.cpu)));
+            sentences.push(format!(
+                "That leaves out {} of waiting for a processor or input, summed over the compiles.",
+                time(whole.wall - whole.cpu)
+            ));
         }
         if total.count > 0 && self.recording.uncounted < self.recording.modules {
             sentences.push(format!(
@@ -165,15 +168,19 @@ impl Report<'_> {
             {
                 return Some("clang's front end was not recorded here. That takes a build with clang, under `passtat run`.".to_owned());
             }
+            Section::Declaration if self.rankings.declarations.is_empty() => {
+                return Some("No declaration took as long as three samples, or about 12 ms.".to_owned());
+            }
             Section::Step | Section::Target if self.recording.steps == 0 => {
                 return Some("No steps were recorded here: `passtat run` records them.".to_owned());
             }
             _ => return None,
         };
         match self.recording.lacking(statistic) {
-            0 if is_from_hotspots => {
-                Some("From hotspots: only where a pass matters to a function.".to_owned())
-            }
+            0 if is_from_hotspots => Some(
+                "A log keeps only the notable times of a pass on a function, so this list is incomplete."
+                    .to_owned(),
+            ),
             0 => None,
             lacking => {
                 Some(format!("Missing from {}: {}.", counted(lacking, "log"), how_to_record(statistic)))
@@ -238,7 +245,9 @@ impl Report<'_> {
             .data("samples", |row| row.totals().samples)
             .column("instructions_before", "IR before", Unit::Count, |row| row.totals().before)
             .column("instructions_after", "IR after", Unit::Count, |row| row.totals().after)
-            .when(in_depth, |table| table.text("", "defined at", |row| defined_at(row, &root)))
+            .when(in_depth, |table| {
+                table.text("", title_of_places(rows.iter().take(top)), |row| defined_at(row, &root))
+            })
             .data_at_the_end("file", |row| row.file.as_deref())
             .data_at_the_end("line", |row| row.line.map(u64::from))
             .done();

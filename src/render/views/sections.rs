@@ -8,6 +8,7 @@ use crate::analysis::time::totals::{NOTICEABLE_NS, Times};
 pub enum Section {
     Pass,
     Function,
+    #[value(alias = "crate")]
     File,
     Hotspot,
     Growth,

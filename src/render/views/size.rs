@@ -1,15 +1,17 @@
 //! `passtat size`.
 
+use super::size_advice::cure;
 use crate::analysis::size::lines::Lines;
+use crate::analysis::size::options::UsualOptions;
 use crate::analysis::size::outputs::{Outputs, SizedOutput};
-use crate::analysis::size::overheads::{self, Use};
+use crate::analysis::size::overheads::Use;
 use crate::analysis::size::rankings::{NO_SYMBOL, Sizes};
 use crate::analysis::{Sum, share};
 use crate::logs::paths::Root;
 use crate::render::document::{Builder, Document, Table, Unit};
 use crate::render::units::{bytes, count, counted, percent_of, time};
 
-/// Below this share of the loaded bytes, no advice is worth its line.
+/// Below one part in this many, no advice is worth its line.
 const WORTH_ADVICE: Sum = 20;
 
 pub struct SizeView<'a> {
@@ -17,13 +19,14 @@ pub struct SizeView<'a> {
     pub lines: &'a Lines,
     /// Whether rustc made any of it.
     pub is_rust: bool,
+    options: &'a UsualOptions,
     root: Root,
 }
 
 impl<'a> SizeView<'a> {
-    pub fn new(sizes: Sizes<'a>, lines: &'a Lines, is_rust: bool) -> Self {
+    pub fn new(sizes: Sizes<'a>, lines: &'a Lines, is_rust: bool, options: &'a UsualOptions) -> Self {
         let files: Vec<String> = sizes.files().into_iter().map(|(file, _)| file).collect();
-        Self { sizes, lines, is_rust, root: Root::of(&files) }
+        Self { sizes, lines, is_rust, options, root: Root::of(&files) }
     }
 
     fn outputs(&self) -> &'a Outputs {
@@ -41,14 +44,28 @@ impl<'a> SizeView<'a> {
         };
         let inputs = match all.iter().map(|output| output.inputs).sum::<u64>() {
             0 => String::new(),
-            inputs => format!(" That stands for {} of the build's objects and archives.", count(inputs)),
+            inputs => format!(
+                " The objects and archives that were linked in ({}) are not counted again.",
+                count(inputs)
+            ),
         };
-        let repeated = match all.iter().map(|output| output.repeated_bytes).sum::<Sum>() {
+        let loose = Vec::from_iter(all.iter().filter(|output| !output.is_linked));
+        let loose = match loose.len() {
+            some if some == 0 || some == all.len() => String::new(),
+            some => format!(
+                " {} bytes are in {} that no link took. To measure a static library whole, record a build of it alone.",
+                count(loose.iter().map(|output| output.bytes()).sum::<Sum>()),
+                counted(some, "file")
+            ),
+        };
+        let repeated = match all.iter().map(SizedOutput::repeated_bytes).sum::<Sum>() {
             0 => String::new(),
-            repeated => format!(" It leaves out {} bytes of copies that a link would drop.", count(repeated)),
+            repeated => {
+                format!(" A link would drop another {} bytes of copies, which are left out.", count(repeated))
+            }
         };
         document.say(format!(
-            "{subject} {} bytes when loaded, and {} on disk.{inputs}{repeated}",
+            "{subject} {} bytes when loaded, and {} on disk.{inputs}{loose}{repeated}",
             count(whole),
             bytes(on_disk as f64)
         ));
@@ -87,6 +104,8 @@ impl<'a> SizeView<'a> {
             .shown_if(shown().any(|row| row.section != ".text"))
             .column("instances", "instances", Unit::Count, |row| row.instances)
             .shown_if(shown().any(|row| row.instances > 1))
+            .column("", "copies", Unit::Count, |row| row.copies)
+            .shown_if(shown().any(|row| row.copies > row.instances))
             .column("instructions_before", "IR before", Unit::Count, |row| row.instructions.map(|it| it[0]))
             .column("instructions_after", "IR after", Unit::Count, |row| row.instructions.map(|it| it[1]))
             .text("cause", "grown by", |row| row.grower.as_ref().map(|(pass, _)| pass))
@@ -98,6 +117,7 @@ impl<'a> SizeView<'a> {
             .data("symbol", |row| &row.symbol)
             .data("file", |row| row.file.as_ref())
             .data("location", |row| row.definition.as_ref().map(|(file, line)| format!("{file}:{line}")))
+            .data("copies", |row| row.copies)
             .when(!unfolds && shown().any(|row| row.instances > 1), |table| {
                 table.note("--instances opens templates and generics, and --function picks one.")
             })
@@ -155,33 +175,33 @@ impl<'a> SizeView<'a> {
     }
 
     pub fn uses(&self) -> Table {
-        let rows = overheads::by_use(self.outputs());
+        let rows = self.outputs().by_use();
         let loaded: Sum = rows.iter().filter(|row| row.0.is_loaded()).map(|row| row.1).sum();
         let symbols = self.outputs().all.iter().flat_map(|output| &output.symbols);
         let exported = symbols.filter(|symbol| symbol.is_exported).count();
-        let advice = rows
-            .iter()
-            .filter(|row| row.0.is_loaded() && row.1 * WORTH_ADVICE >= loaded)
-            .filter_map(|&(kind, part)| {
-                let cure = cure(kind, self.is_rust).filter(|_| kind != Use::Exports || exported > 0)?;
-                let count = if kind == Use::Exports {
-                    format!(", for {}", counted(exported, "symbol"))
-                } else {
-                    String::new()
-                };
-                Some(format!(
-                    "{} of it is {}{count}. Untried: {cure}.",
-                    percent_of(part, loaded),
-                    name_of(kind)
-                ))
-            });
+        let linked = self.outputs().all.iter().filter(|output| output.is_linked);
+        // An object can't do without its symbol table.
+        let on_disk = Some(linked.clone().map(|output| Sum::from(output.file_bytes)).sum::<Sum>())
+            .filter(|_| linked.count() == self.outputs().all.len());
+        let advice = rows.iter().filter_map(|&(kind, part)| {
+            let (whole, of) = if kind.is_loaded() { (loaded, "it") } else { (on_disk?, "what is on disk") };
+            let least = if kind == Use::Code { whole / 2 } else { whole / WORTH_ADVICE };
+            let is_worth_it = part >= least && (kind != Use::Exports || exported > 0);
+            let cure = cure(kind, self.is_rust, self.options).filter(|_| is_worth_it)?;
+            let count = if kind == Use::Exports {
+                format!(", for {}", counted(exported, "symbol"))
+            } else {
+                String::new()
+            };
+            Some(format!("{} of {of} is {}{count}. Untried: {cure}.", percent_of(part, whole), name_of(kind)))
+        });
         let table = Table::of("kinds", "What are the bytes?", &rows, usize::MAX)
             .text("kind", "kind", |row| name_of(row.0))
             .column("bytes", "bytes", Unit::Count, |row| row.1)
             .column("share", "share", Unit::Share, |row| share(row.1, loaded).filter(|_| row.0.is_loaded()))
             .data("loaded", |row| row.0.is_loaded())
             .text("", " ", |row| (!row.0.is_loaded()).then_some("not loaded"))
-            .data("advice", |row| cure(row.0, self.is_rust));
+            .data("advice", |row| cure(row.0, self.is_rust, self.options));
         advice.fold(table, Builder::note).done()
     }
 
@@ -190,17 +210,17 @@ impl<'a> SizeView<'a> {
         let rows = self.sizes.dropped();
         let time_ns: Sum = rows.iter().map(|row| row.cpu_ns).sum();
         document.fact("dropped_cpu_time_ns", time_ns);
-        let cure = if self.is_rust {
-            "fewer #[inline] attributes, or fewer codegen units"
-        } else {
-            "extern template, or defining the function in one source"
+        let cure = match self.is_rust {
+            _ if 100 * time_ns < whole_ns => "",
+            true => " Untried: fewer #[inline] attributes, or fewer codegen units.",
+            false => " Untried: extern template, or defining the function in one source.",
         };
         let table = Table::of("dropped", "What was compiled, and then dropped by the linker?", &rows, top)
             .text("name", "function", |row| &row.name)
             .summed("copies", "copies", Unit::Count, |row| row.copies)
             .summed("cpu_time_ns", "time", Unit::Time, |row| row.cpu_ns)
             .note(format!(
-                "That is {} in passes, or {} of the compiles. Untried: {cure}.",
+                "That is {} in passes, or {} of the compiles.{cure}",
                 time(time_ns),
                 percent_of(time_ns, whole_ns)
             ));
@@ -221,28 +241,4 @@ fn name_of(kind: Use) -> &'static str {
         Use::Debug => "debug information",
         Use::Tables => "symbol table and headers",
     }
-}
-
-/// What usually shrinks it.
-fn cure(kind: Use, is_rust: bool) -> Option<&'static str> {
-    let both = match kind {
-        Use::Exports => [
-            "-fvisibility=hidden and -fvisibility-inlines-hidden, or a version script that exports only the interface",
-            "a cdylib in place of a dylib",
-        ],
-        Use::Unwinding => [
-            "-fno-exceptions -fno-asynchronous-unwind-tables, where nothing throws or needs a backtrace",
-            "panic = \"abort\"",
-        ],
-        Use::Relocations => [
-            "-Wl,-z,pack-relative-relocs, and hidden visibility or -Wl,-Bsymbolic-functions in a shared library",
-            "-Clink-arg=-Wl,-z,pack-relative-relocs",
-        ],
-        Use::Debug => {
-            ["-gline-tables-only, -gz, or strip", "debug = \"line-tables-only\", or strip = \"debuginfo\""]
-        }
-        Use::Tables => ["strip", "strip = \"symbols\""],
-        _ => return None,
-    };
-    Some(both[usize::from(is_rust)])
 }

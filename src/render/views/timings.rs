@@ -42,7 +42,7 @@ pub fn summary(timings: &Timings) -> String {
     }
     for (side, name) in SIDES.into_iter().enumerate() {
         if let Some((steps, time_ns)) = timings.only_on(side) {
-            text += &format!(" Only the {name} build ran {}, for {}.", counted(steps, "step"), time(time_ns));
+            text += &format!(" {} ({}) ran only in the {name} build.", counted(steps, "step"), time(time_ns));
         }
     }
     text + match timings.is_partial {
@@ -78,6 +78,7 @@ fn table(
     all_rows: bool,
     top: usize,
 ) -> Table {
+    let within_noise = rows.iter().filter(|row| !all_rows && !row.is_notable && key != "parts").count();
     let rows: Vec<&Timing> = rows.iter().filter(|row| all_rows || row.is_notable).collect();
     Table::of(key, title, &rows, top)
         .worse_if(|row| row.is_notable && row.delta() > 0)
@@ -90,5 +91,8 @@ fn table(
         .shown_if(all_rows)
         .when(key == "headers", |table| table.data("path", |row| row.path.as_ref()))
         .bar(|row| row.delta())
+        .when(within_noise > 0, |table| {
+            table.note(format!("The others are within the noise: --by {noun} lists all."))
+        })
         .done()
 }

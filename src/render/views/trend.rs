@@ -50,7 +50,7 @@ fn recordings(trend: &Trend) -> Table {
     let has_logs_alone = trend.points.iter().any(|point| !point.has_steps && point.partial.is_none());
     table
         .data("partial", |point| point.partial.is_some())
-        .text("", "partial", |point| point.partial.map(|_| "yes"))
+        .text("", "partial", |point| point.partial.as_ref().map(|_| "yes"))
         .shown_if(trend.points.iter().any(|point| point.partial.is_some()))
         .note("Time is the processor time of all steps, and memory the largest step's peak.")
         .when(has_logs_alone, |table| {
@@ -101,16 +101,17 @@ fn changes(trend: &Trend) -> Table {
 /// One for each recording that is not of a whole build.
 pub fn warnings(trend: &Trend) -> impl Iterator<Item = String> {
     trend.points.iter().filter_map(|point| {
-        let why = match point.partial? {
+        let why = match point.partial.as_ref()? {
             Partial::Flawed => "its build failed, or not all of it could be read".to_owned(),
             Partial::Cached => "a cache did some of its work".to_owned(),
             Partial::Incremental => "its build was incremental".to_owned(),
             Partial::Empty => "it compiled nothing".to_owned(),
-            Partial::Skipped { files, other } => {
+            Partial::Skipped { files, first, other } => {
                 format!(
-                    "it skipped {} that {} compiled",
-                    counted(files, "file"),
-                    trend.points[other].recording
+                    "it skipped {} that {} compiled, such as {}",
+                    counted(*files, "file"),
+                    trend.points[*other].recording,
+                    first.rsplit('/').next().unwrap_or(first)
                 )
             }
         };
