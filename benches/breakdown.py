@@ -1,10 +1,11 @@
-"""Where recording's CPU instructions go. docs/performance.md has the method."""
+"""Where recording's CPU instructions and processor time go. docs/performance.md has the method."""
 
 import re
 from collections import Counter
 
 from counts import SOURCES, count_all
-from measure import plugin_option, print_header, print_row
+from measure import COUNTING, plugin_option, print_header, print_row
+from races import Mode, extra_time, race_all
 
 # A function belongs to the first part that matches its name.
 PARTS = {
@@ -12,6 +13,13 @@ PARTS = {
     "counting, and booking changes": r"passtat_|ledger::|recount::|functions::|ValueHandle|getName|memcmp",
     "the clock, and each run's books": r"passtat|Wrappers<",
     "LLVM's cost of calling back, and the rest": r"",
+}
+# Each has those before it, and the last is what `passtat run` records.
+STATISTICS = {
+    "loaded": "none",
+    "counting": COUNTING,
+    "with the back end": "",
+    "with the front end": "+frontend",
 }
 
 
@@ -31,6 +39,10 @@ def main() -> None:
     print_header("extra CPU instructions", *SOURCES)
     for part in reversed(PARTS):
         print_row(part, *(f"{extra[part] / plain:.2%}" for extra, plain in columns))
+    modes = [Mode([]), *(Mode([plugin_option()], collect) for collect in STATISTICS.values())]
+    print_header("extra processor time", *STATISTICS)
+    for workload, rounds in race_all(modes, ["lua", "googletest"], 6):
+        print_row(workload, *(extra_time(rounds, mode) for mode in range(1, len(modes))))
 
 
 if __name__ == "__main__":
