@@ -54,8 +54,8 @@ def growth(directory: Path) -> None:
 
 
 def nanoseconds(timer: str, log: str) -> int:
-    """From the log's first line."""
-    return int(re.findall(rf" {timer}\[ns\]:(\d+)", log.partition("\n")[0])[0])
+    """From the log's first line, which leaves out a wait of 0."""
+    return sum(map(int, re.findall(rf" {timer}\[ns\]:(\d+)", log.partition("\n")[0])))
 
 
 def threads(directory: Path) -> None:
@@ -68,7 +68,10 @@ def threads(directory: Path) -> None:
         link = [LINKER, "-shared", *objects, f"--thinlto-jobs={jobs}", f"--load-pass-plugin={plugin}"]
         usage(link, directory, {"PASSTAT_DIR": f"jobs-{jobs}"})
         texts = [log.read_text() for log in (directory / f"jobs-{jobs}").iterdir()]
-        ours, whole = (sum(nanoseconds(timer, text) for text in texts) for timer in ("Overhead", "Time"))
+        ours, whole = (
+            sum(nanoseconds(timer, text) - nanoseconds(wait, text) for text in texts)
+            for timer, wait in (("Overhead", "OverheadWait"), ("Time", "Wait"))
+        )
         usage(
             ["strace", "-ff", "-k", "-e", "trace=futex", "-e", "signal=none", "-o", f"calls-{jobs}", *link],
             directory,
@@ -97,6 +100,29 @@ def loading(directory: Path) -> None:
     loaded = [*plain, plugin_option()]
     extras = [usage(loaded, directory).seconds - usage(plain, directory).seconds for _ in range(400)]
     print(f"\nLoading and an empty log: {statistics.median(extras) * 1e3:+.2f} ms")
+
+
+def running(directory: Path) -> None:
+    """What `passtat run` adds to a command that compiles one tiny file."""
+    sources = {
+        "a.c": "int f(void) { return 1; }",
+        "a.rs": "pub fn f() {}",
+        "a.ll": "",
+        "Makefile": "all: a.o",
+    }
+    for name, text in sources.items():
+        (directory / name).write_text(text)
+    print_header("command", "extra wall time")
+    for line in (
+        f"{CLANG} -c a.c",
+        f"make -B CC={CLANG}",
+        "rustc --crate-type lib a.rs",
+        "opt-22 a.ll -o a.bc",
+    ):
+        plain = line.split()
+        recorded = [PASSTAT, "run", "--", *plain]
+        extras = [usage(recorded, directory).seconds - usage(plain, directory).seconds for _ in range(31)]
+        print_row(f"`{plain[0]}`", f"{statistics.median(extras) * 1e3:.0f} ms")
 
 
 def extras(directory: Path) -> None:
@@ -209,7 +235,7 @@ def names(directory: Path, count: int = 3_000) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (loading, threads, extras, reading, names, growth)}
+    parts = {part.__name__: part for part in (loading, running, threads, extras, reading, names, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     for name in parser.parse_args().parts:

@@ -23,6 +23,7 @@ use crate::analysis::diff::usage::Usage;
 use crate::analysis::frontend::headers::inner_sources;
 use crate::analysis::size::outputs::Outputs;
 use crate::analysis::time::totals::how_to_record;
+use crate::launch::heap;
 use crate::logs::filter::Filter;
 use crate::logs::recording::Recording;
 use crate::render::document::{Block, Document};
@@ -271,6 +272,7 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
     let Arguments { same_code, budget: rules, .. } = arguments;
     // Its error comes after those of reading, which say more.
     let of_resources = resource_verdicts(arguments);
+    heap::return_free_pages();
     let filter = arguments.scope.filter(None);
     let mut sides = Sides::new(&filter, *same_code);
     let mut inventories = [Inventory::new(&filter), Inventory::new(&filter)];

@@ -20,7 +20,7 @@ use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::stacks::pass_of;
 use crate::analysis::time::steps::Load;
 use crate::analysis::time::totals::Times;
-use crate::launch::quoted;
+use crate::launch::{heap, quoted};
 use crate::logs::filter::{ActiveFilter, Filter};
 use crate::logs::recording::{ModuleLog, Recording};
 use crate::logs::steps::StepLog;
@@ -94,16 +94,19 @@ impl<'a> Page<'a> {
         if leading.is_some() && !times.is_partial() && recording.modules + recording.steps > 0 {
             self.add_findings(document, recording, times, rankings);
         }
-        self.evidence = Evidence::default();
+        (self.evidence, self.commands) = Default::default();
         if leading.is_some() && recording.modules > 0 {
             self.add_histograms(document, recording);
         }
+        self.code = Code::new(self.filter, Detail { functions: false, origins: None });
+        heap::return_free_pages();
         let (outputs, lines) = self.read_outputs(recording);
         let sizes = Sizes { outputs: &outputs, histories: &self.histories, filter: self.filter };
         if leading.is_some() && !outputs.all.is_empty() {
             add_sizes(document, &SizeView::new(sizes, &lines, self.is_rust, &self.options), times);
         }
         drop(lines);
+        heap::return_free_pages();
         let flames = &self.read_flames(recording);
         let explorer = Explorer { times, rankings, links: &self.links, flames, sizes };
         let leading = leading.map(|sections| Vec::from_iter(sections.iter().map(|section| section.table())));

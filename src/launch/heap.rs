@@ -10,3 +10,12 @@ pub fn return_large_blocks() {
         libc::mallopt(libc::M_TRIM_THRESHOLD, 4 << 20);
     }
 }
+
+/// After many small blocks were freed. glibc would keep their pages for the threads that had them.
+pub fn return_free_pages() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: the call takes no pointer, and touches no block that is in use.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

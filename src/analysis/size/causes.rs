@@ -10,16 +10,16 @@ use crate::logs::passes::adds_only_scaffolding;
 use crate::logs::recording::ModuleLog;
 use crate::logs::{paths, symbols};
 
-/// Of a function's largest copy, except where it says otherwise.
+/// Of a function's largest copy, except where it says otherwise. A build has many, so the figures are narrow.
 #[derive(Clone, Default)]
 pub struct History {
-    pub before: u64,
-    pub after: u64,
+    pub before: u32,
+    pub after: u32,
     /// The pass that added most, and how much. Ids are in `Histories::texts`.
-    pub grower: Option<(Id, i64)>,
+    pub grower: Option<(Id, u32)>,
     pub source: Option<Id>,
     /// Where it is defined, by its debug information.
-    pub definition: Option<(Id, u64)>,
+    pub definition: Option<(Id, u32)>,
     /// The copies that got as far as the back end, and the processor time of them all.
     pub copies: u32,
     pub cpu_ns: u64,
@@ -33,6 +33,10 @@ pub struct Histories {
     sources: Vec<Id>,
 }
 
+fn narrow(figure: impl TryInto<u32>) -> u32 {
+    figure.try_into().unwrap_or(u32::MAX)
+}
+
 impl Histories {
     pub fn add(&mut self, ModuleLog { log, file, counts_before, counts_after }: &ModuleLog) {
         // A build script is a program of its own, and no output has anything of it.
@@ -43,11 +47,11 @@ impl Histories {
         if self.sources.len() < 2 && !self.sources.contains(&source) {
             self.sources.push(source);
         }
-        let mut growers: FxHashMap<&Text, (i64, &Text)> = FxHashMap::default();
+        let mut growers: FxHashMap<&Text, (u32, &Text)> = FxHashMap::default();
         for hotspot in log.hotspots.iter().filter(|it| it.stage == Stage::Optimizer && it.delta > Some(0)) {
             if !adds_only_scaffolding(hotspot.name.as_bytes()) {
                 let most = growers.entry(&hotspot.function).or_insert((0, &hotspot.name));
-                *most = (hotspot.delta.unwrap_or(0), &hotspot.name).max(*most);
+                *most = (narrow(hotspot.delta.unwrap_or(0)), &hotspot.name).max(*most);
             }
         }
         for function in log.functions.iter().filter(|it| it.body.is_none() && it.instructions_after > 0) {
@@ -58,8 +62,8 @@ impl Histories {
             history.cpu_ns = history.cpu_ns.saturating_add(time.cpu as u64);
             history.copies += u32::from(*counts_after);
             let (before, after) = (
-                function.instructions_before * u64::from(*counts_before),
-                function.instructions_after * u64::from(*counts_after),
+                narrow(function.instructions_before) * u32::from(*counts_before),
+                narrow(function.instructions_after) * u32::from(*counts_after),
             );
             // Logs come in no fixed order, and one of a link has no source of its own.
             let is_first = history.source.is_none_or(|known| file.as_bytes() < self.texts.bytes(known));
@@ -75,8 +79,10 @@ impl Histories {
             if let Some((path, line)) =
                 function.file.as_ref().zip(function.line).filter(|_| history.definition.is_none())
             {
-                history.definition =
-                    Some((self.texts.id(paths::absolute(&log.module.directory, path).as_bytes()), line));
+                history.definition = Some((
+                    self.texts.id(paths::absolute(&log.module.directory, path).as_bytes()),
+                    narrow(line),
+                ));
             }
         }
     }

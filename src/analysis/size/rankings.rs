@@ -103,7 +103,7 @@ impl<'a> Sizes<'a> {
         let (names, copies): (Vec<String>, Vec<_>) =
             copies.into_iter().map(|(id, copies)| (self.outputs.symbols.get(id), copies)).unzip();
         let lines: Vec<Option<u64>> =
-            copies.iter().map(|it| Some(self.history(it[0])?.definition?.1)).collect();
+            copies.iter().map(|it| Some(self.history(it[0])?.definition?.1.into())).collect();
         let groups =
             symbols::named(&names, if unfolds { Fold::Nothing } else { Fold::Instances }, |at| lines[at]);
         let row = |(name, group): (Arc<str>, Vec<usize>)| {
@@ -127,15 +127,18 @@ impl<'a> Sizes<'a> {
         let history = self.history(largest);
         // Growth that later passes took back explains nothing.
         let grower = history.and_then(|it| {
-            it.grower.filter(|&(_, delta)| it.after > it.before && 4 * delta as u64 >= it.after - it.before)
+            it.grower
+                .filter(|&(_, delta)| it.after > it.before && delta >= (it.after - it.before).div_ceil(4))
         });
         SymbolRow {
             name,
             symbol: names.get(largest.symbol),
             section: texts.get(largest.section),
             file: self.file_of(largest),
-            definition: history.and_then(|it| it.definition).map(|(file, line)| (of_logs.get(file), line)),
-            grower: grower.map(|(pass, delta)| (of_logs.get(pass), delta)),
+            definition: history
+                .and_then(|it| it.definition)
+                .map(|(file, line)| (of_logs.get(file), line.into())),
+            grower: grower.map(|(pass, delta)| (of_logs.get(pass), delta.into())),
             bytes,
             instances: group.len(),
             copies,
