@@ -16,14 +16,17 @@ function structureOf(name) {
   return { breaks, parameters };
 }
 
-/** Drops the parameters, then scopes and directories from the outside in, and then the middle. */
+/** Drops the parameters, then scopes and directories from the outside in, a last `Pass`, and then the middle. */
 export function fitted(name, room) {
   if (name.length <= room) return name;
   const { breaks, parameters } = structureOf(name);
   const endings = [0, ...breaks].map((start) => (start ? "…" : "") + name.slice(start, parameters));
   const fitting = endings.find((ending) => ending.length <= room);
   if (fitting) return fitting;
-  const last = name.slice(breaks.at(-1) ?? 0, parameters).replace(/(?<=\w)<.*>$/, "<>");
+  const last = name
+    .slice(breaks.at(-1) ?? 0, parameters)
+    .replace(/(?<=\w)<.*>$/, "<>")
+    .replace(/(?<=\w)Pass$/, "");
   if (last.length <= room) return last;
   return room < 5 ? "" : `${last.slice(0, room >> 1)}…${last.slice(1 + (room >> 1) - room)}`;
 }

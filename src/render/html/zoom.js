@@ -81,15 +81,17 @@ function squarify(children, { x, y, width, height }) {
 }
 
 /** Lets a line end between the words of a name. */
-const withBreaks = (name) =>
-  name.split(/(?<=::|[a-z_/](?=[A-Z])|[A-Z](?=[A-Z][a-z])|[_/])/).flatMap((word) => [word, element("wbr")]);
+const wordsOf = (name) => name.split(/(?<=::|[a-z_/](?=[A-Z])|[A-Z](?=[A-Z][a-z])|[_/ ])|(?=\.)/);
+const withBreaks = (name) => wordsOf(name).flatMap((word) => [word, element("wbr")]);
 
 function labelled(box, node, { width, height }, shown) {
   const [letters, lines] = [Math.floor((width - 6) / LETTER), Math.floor((height - 2) / LINE)];
   if (letters < 3 || lines < 1) return box;
   // Scraps of a name tell nothing.
-  if (letters < 8 && node.name.length > letters * Math.min(2, lines)) return box;
-  const below = lines > 1 && shown.length <= letters;
+  const isCut = wordsOf(node.name).some((word) => word.trim().length > letters);
+  if (letters < 8 && (isCut || node.name.length > letters * Math.min(2, lines))) return box;
+  // In a narrow box, the name needs the second line more than the figure does.
+  const below = lines > (letters < 8 && node.name.length > letters ? 2 : 1) && shown.length <= letters;
   const name = fitted(node.name, letters * Math.min(3, lines - (below ? 1 : 0)));
   const beside = !below && name.length + shown.length < letters;
   box.append(element("span", {}, withBreaks(name), below && `\n${shown}`, beside && ` ${shown}`));

@@ -41,11 +41,11 @@ impl<'a> BuildSentences<'a> {
     pub fn of(&self, finding: &BuildFinding) -> Vec<String> {
         let listed = |which: &str, names: Vec<String>| match &names[..] {
             [] => "No one of them stands out.".to_owned(),
-            _ => format!("The costliest {which}: {}.", names.join("; ")),
+            _ => format!("The costliest{which}: {}.", names.join("; ")),
         };
         match finding {
             BuildFinding::Headers { time_ns, costliest, precompiled } => {
-                let names = listed("that don't include each other", costliest.iter().map(|row| self.header(row)).collect());
+                let names = listed(", each with what it includes", costliest.iter().map(|row| self.header(row)).collect());
                 let advice = match precompiled {
                     Some(advice) => format!(
                         "{} That is an estimate, and was not tried. In CMake, name them in target_precompile_headers.",
@@ -63,7 +63,7 @@ impl<'a> BuildSentences<'a> {
                 format!(
                     "Instantiating templates took {}. {}",
                     with_share(self.times, *time_ns),
-                    listed("that no other template asked for", costliest.iter().map(|row| self.template(row)).collect())
+                    listed(" that no other template asked for", costliest.iter().map(|row| self.template(row)).collect())
                 ),
                 "Untried: put such a use behind an ordinary function in one source, or declare the instance `extern \
                  template`. Where the line is an #include, precompile that header. `passtat report --by template` has them all."
