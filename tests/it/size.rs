@@ -156,7 +156,7 @@ fn objects_that_no_link_took_are_named_and_may_join_the_link_later() {
     place.write("c.cpp", "#include \"h.h\"\nint c(int *p) { return work<90>(p); }\n");
     for (name, uses) in [("old", "a(0)"), ("new", "a(0)+*b(0)")] {
         place.run(&format!(
-            "passtat run -q -o {name} -- sh -c 'clang++ -O2 -fno-exceptions -c a.cpp b.cpp c.cpp main.cpp \"-DUSES={uses}\"
+            "passtat run -q -o {name} -- sh -c 'clang++ -O2 -fno-exceptions -gline-tables-only -gz -c a.cpp b.cpp c.cpp main.cpp \"-DUSES={uses}\"
              ar rc l.a a.o b.o c.o; clang++ main.o l.a -o app'; rm *.o l.a app"
         ));
     }
@@ -166,9 +166,25 @@ fn objects_that_no_link_took_are_named_and_may_join_the_link_later() {
     assert_eq!(loaded.map(|row| row["bytes"].as_u64().unwrap()).sum::<u64>(), old["bytes"]);
     let advice = row(&old["kinds"], "kind", "unwind tables")["advice"].to_string();
     assert!(advice.contains("-fno-asynchronous") && !advice.contains("-fno-exceptions"), "{advice}");
+    assert_eq!(row(&old["kinds"], "kind", "debug information")["advice"], "strip");
     let instances = place.json("passtat size old --instances");
     assert_eq!(row(&instances["symbols"], "name", "work<90>(int const*)")["copies"], 2);
     place.run("passtat diff old new --budget 'bytes<=+5%'");
+}
+
+#[test]
+fn an_object_is_not_linked_for_sharing_an_inline_function_with_the_program() {
+    let place = library();
+    let link = |name: &str| {
+        format!(
+            "passtat run -q -o {name} -- sh -c 'for s in $0; do clang++ -O2 -c $s; done; clang++ main.o -o app'"
+        )
+    };
+    place.write("main.cpp", "int main() {}").run(&format!("{} 'a.cpp main.cpp'", link("old")));
+    place.write("main.cpp", "#include \"h.h\"\nint more[3000] = {1};\nint main() { return work<90>(more); }");
+    place.run(&format!("{} main.cpp", link("new")));
+    place.exits(1, "passtat diff old new --missing unchanged --budget 'bytes<=+1%'");
+    place.exits(2, "passtat diff old new --budget 'bytes<=+1%'");
 }
 
 #[test]
@@ -186,6 +202,11 @@ fn a_growth_that_no_missing_compile_could_undo_breaks_its_budget() {
     place.exits(2, "passtat diff with without --budget 'source_bytes<=+400%'");
     let trend = place.json("passtat trend without with without/.");
     assert!(trend["warnings"].as_array().is_none_or(Vec::is_empty), "{trend}");
+    place.run("passtat run -q -o reusing -- clang -include-pch all.pch -c a.c b.c c.c");
+    assert_has(
+        &place.json("passtat trend with reusing")["warnings"].to_string(),
+        &["reusing is partial", "all.h"],
+    );
 }
 
 #[test]

@@ -127,11 +127,31 @@ fn a_crate_that_holds_up_the_build_with_lto_is_not_told_to_split() {
 }
 
 #[test]
+fn a_linker_has_the_lto_of_its_logs_and_is_not_told_to_use_what_it_has() {
+    let place = Place::new();
+    place.write(
+        "out/0000000000000000.run",
+        "Run /b format:1 id:r status:0 #Lines:3 #Processors:4 Time[ns]:11000000000 CpuTime[ns]:11000000000\n\
+         Step /b pid:1 tool:gcc output:a.o start:0 Time[ns]:1000000000 CpuTime[ns]:1000000000\n\
+         Step /b pid:2 tool:lld output:app start:1000000000 Time[ns]:10000000000 CpuTime[ns]:10000000000\n",
+    );
+    for (phase, advice) in [("lto", "Untried: -flto=thin"), ("thinlto", "Untried: no LTO")] {
+        let keys = format!("format:1 id:a host:lld pid:2 process:p phase:{phase} #Lines:1");
+        place.write("out/statistics.log", format!("Module a.c {keys} Time[ns]:8000000000\n"));
+        let said = place.json("passtat explain out")["findings"].to_string();
+        assert!(said.contains(advice) && !said.contains("no plugin"), "{said}");
+    }
+}
+
+#[test]
 fn a_program_that_nobody_waited_for_still_kept_a_processor_busy() {
     let place = Place::new();
     place.attempt("passtat run -q -- timeout -s KILL 2 sh -c 'while :; do :; done'");
     let report = place.json("passtat report");
-    assert!(report["build_cpu_time_ns"].as_u64() >= report["steps"][0]["cpu_time_ns"].as_u64(), "{report}");
+    assert!(
+        report["build_cpu_time_ns"].as_u64().unwrap() >= report["steps"][0]["cpu_time_ns"].as_u64().unwrap(),
+        "{report}"
+    );
 }
 
 #[test]

@@ -77,7 +77,7 @@ pub fn findings<'a>(times: &'a Times, rankings: &'a Rankings, load: Option<Load>
 
     let working: Vec<&StepRow> = times.steps.iter().filter(|step| !step.coordinates).collect();
     let mut tools: Vec<(&StepRow, Time, usize)> = Vec::new();
-    for step in working.iter().filter(|step| step.was_watched) {
+    for step in working.iter().filter(|step| step.was_watched && step.lto.time_ns == 0) {
         match tools.iter_mut().find(|(first, ..)| first.tool == step.tool) {
             Some((_, time, steps)) => (*time, *steps) = (*time + step.time, *steps + 1),
             None => tools.push((step, step.time, 1)),

@@ -153,8 +153,7 @@ impl ResourceGate<'_> {
             _ => timings::pairs(&paths),
         };
         let linked_sources = units.each_ref().map(|units| {
-            let linked = units.iter().filter(|unit| unit.is_linked).flat_map(|unit| &unit.parts);
-            BTreeSet::from_iter(linked.map(|part| &part.file)).into_iter().cloned().collect::<BTreeSet<_>>()
+            BTreeSet::from_iter(units.iter().flat_map(|unit| unit.linked_sources.iter().cloned()))
         });
         // An object is an output of its own only while no link takes it.
         let is_linked_across = |side: usize, unit: &Unit| {

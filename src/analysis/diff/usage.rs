@@ -39,6 +39,8 @@ pub struct Unit {
     pub path: String,
     pub source: Option<String>,
     pub is_linked: bool,
+    /// The sources that its own recording saw go into the link. A part's file may be a guess from the other side.
+    pub linked_sources: Vec<String>,
     pub parts: Vec<Part>,
 }
 
@@ -78,7 +80,7 @@ impl Usage {
             let is_chosen =
                 |wanted: &String| source.as_ref().is_some_and(|source| paths::is_called(source, wanted));
             if (source.is_some() || !parts.is_empty()) && filter.file.as_ref().is_none_or(is_chosen) {
-                let unit = Unit { path: path.clone(), source, is_linked: false, parts: Vec::new() };
+                let unit = Unit { path: path.clone(), source, ..Unit::default() };
                 units.entry(path).or_insert(unit).parts.extend(parts);
             }
         }
@@ -153,6 +155,8 @@ fn of_output(output: &SizedOutput, sizes: Sizes) -> Unit {
         });
     }
     let source = parts.first().map(|part| part.file.clone()).filter(|_| output.path.ends_with(".o"));
+    let files = BTreeSet::from_iter(parts.iter().filter(|_| output.is_linked).map(|part| &part.file));
+    let linked_sources = files.into_iter().cloned().collect();
     if !sizes.is_narrowed() {
         let file = source.as_ref().unwrap_or(&output.path);
         rests.entry(".text".to_owned()).and_modify(|rest| *rest -= output.repeated_bytes());
@@ -165,7 +169,7 @@ fn of_output(output: &SizedOutput, sizes: Sizes) -> Unit {
         parts.push(Part { subject: Subject::Itself, file: file.clone(), figure: uncounted });
     }
     parts.shrink_to_fit();
-    Unit { path: output.path.clone(), source, is_linked: output.is_linked, parts }
+    Unit { path: output.path.clone(), source, is_linked: output.is_linked, linked_sources, parts }
 }
 
 /// Each `#include` in the user's own code: a system header with all that it includes, and one of the

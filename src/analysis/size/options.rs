@@ -10,6 +10,9 @@ const STARTS: [&str; 8] =
 /// What `clang -cc1` is given, unless the driver had the second.
 const OFF_IN_CC1: [(&str, &str); 2] =
     [("-fexceptions", "-fno-exceptions"), ("-funwind-tables=2", "-fno-asynchronous-unwind-tables")];
+/// What it is given for the second.
+const RENAMED_IN_CC1: [(&str, &str); 2] =
+    [("-debug-info-kind=line-tables-only", "-gline-tables-only"), ("--compress-debug-sections=zlib", "-gz")];
 
 #[derive(Default)]
 pub struct UsualOptions {
@@ -28,6 +31,8 @@ impl UsualOptions {
         let words = command.iter().filter_map(|word| str::from_utf8(word.as_bytes()).ok());
         let given = words.map(|word| word.trim_start_matches("-C"));
         let implied = OFF_IN_CC1.iter().filter(|(on, _)| has("-cc1") && !has(on)).map(|(_, off)| *off);
+        let implied =
+            implied.chain(RENAMED_IN_CC1.iter().filter(|(there, _)| has(there)).map(|(_, name)| *name));
         for option in given.filter(|word| STARTS.iter().any(|start| word.starts_with(start))).chain(implied) {
             *self.counts.entry(option.to_owned()).or_default() += 1;
         }

@@ -45,6 +45,14 @@ impl AddAssign for Outside {
     }
 }
 
+/// The passes of a process that ran at link time.
+#[derive(Clone, Copy, Default)]
+pub struct Lto {
+    /// Processor time.
+    pub time_ns: Sum,
+    pub is_full: bool,
+}
+
 /// What the logs say of one process.
 #[derive(Default)]
 pub struct Process {
@@ -53,9 +61,8 @@ pub struct Process {
     is_a_linker: bool,
     pub optimizer: Time,
     pub backend: Time,
-    /// The processor time of both in the modules of LTO's second phase.
-    linked_ns: Sum,
-    has_full_lto: bool,
+    lto: Lto,
+    pid: u64,
     /// The start and length of each of its modules' passes, and the module's file.
     stretches: Vec<(u64, u64, Id)>,
 }
@@ -91,10 +98,10 @@ impl Process {
         Time { wall, cpu: cpu_ns.map_or(wall, |cpu_ns| (Sum::from(cpu_ns) - in_passes.cpu).max(0)) }
     }
 
-    /// The passes' time in link-time optimization. rustc's ThinLTO among the modules of one crate is none.
-    pub fn lto_ns(&self) -> Sum {
+    /// rustc's ThinLTO among the modules of one crate doesn't count.
+    pub fn lto(&self) -> Lto {
         let has_other_crates = self.stretches.windows(2).any(|pair| pair[0].2 != pair[1].2);
-        if self.has_full_lto || self.is_a_linker || has_other_crates { self.linked_ns } else { 0 }
+        if self.lto.is_full || self.is_a_linker || has_other_crates { self.lto } else { Lto::default() }
     }
 
     /// Under LTO rustc goes on from its own crate to others. A linker's time is no file's.
@@ -129,9 +136,10 @@ impl Processes {
         process.optimizer += optimizer;
         process.backend += backend;
         if matches!(module.phase, Phase::Lto | Phase::ThinLto) {
-            process.linked_ns += optimizer.cpu + backend.cpu;
+            process.lto.time_ns += optimizer.cpu + backend.cpu;
         }
-        process.has_full_lto |= module.phase == Phase::Lto;
+        process.lto.is_full |= module.phase == Phase::Lto;
+        process.pid = module.pid;
         process.is_a_linker = module.host_kind() == Some(HostKind::Linker);
         process.stretches.reserve_exact(1);
         let length = module.time_ns.saturating_add(module.backend_time_ns.unwrap_or(0));
@@ -149,6 +157,18 @@ impl Processes {
         let mut process = self.known.remove(&key).unwrap_or_default();
         let outside = process.outside_by(step, self.left_out.remove(&key).unwrap_or_default());
         (process, outside)
+    }
+
+    /// Of a step that was watched. lld runs no exit handlers, so it leaves logs and no step of its own.
+    pub fn lto_of(&self, step: &Step) -> Lto {
+        if Host::named(step.tool.as_bytes()).is_none_or(|host| host.kind != HostKind::Linker) {
+            return Lto::default();
+        }
+        // Pids are used again, so the nearest in time it is.
+        let distance =
+            |process: &&Process| process.stretches.first().map(|first| first.0.abs_diff(step.start));
+        let namesakes = self.known.values().filter(|process| process.is_a_linker && process.pid == step.pid);
+        namesakes.min_by_key(distance).map(Process::lto).unwrap_or_default()
     }
 
     /// Those that have no step.

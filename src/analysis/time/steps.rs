@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Time;
-use super::processes::Outside;
+use super::processes::{Lto, Outside};
 use crate::analysis::Sum;
 use crate::logs::runs::RecordedRun;
 use crate::logs::steps::StepLog;
@@ -46,8 +46,7 @@ pub struct StepRow {
     pub alone_ns: Sum,
     pub peak_memory_bytes: Option<u64>,
     pub split: Split,
-    /// The part of its passes' processor time that is link-time optimization.
-    pub lto_ns: Sum,
+    pub lto: Lto,
     pub was_watched: bool,
     pub coordinates: bool,
     pub failed: bool,
@@ -74,7 +73,7 @@ impl StepRow {
             alone_ns: 0,
             peak_memory_bytes: step.peak_memory_bytes,
             split: split.unwrap_or(whole),
-            lto_ns: 0,
+            lto: Lto::default(),
             was_watched: split.is_none(),
             coordinates: step.coordinates == Some(true),
             failed: step.failed == Some(true),
@@ -127,16 +126,19 @@ pub struct Load {
 impl Load {
     /// `None` unless a run has ended.
     pub fn of(runs: &[RecordedRun], steps: &[StepRow]) -> Option<Self> {
-        let loads = runs.iter().filter_map(|run| {
-            let ((wall, cpu), start) = (run.times_ns?, Sum::from(run.start));
-            let (wall, cpu) = (Sum::from(wall), Sum::from(cpu));
-            // The kernel leaves out a program that nobody waited for, as when its parent was killed too.
-            let its_steps = steps.iter().filter(|step| (start..start + wall).contains(&step.start));
-            let watched_ns: Sum = its_steps.filter(|step| step.was_watched).map(|step| step.time.cpu).sum();
-            let cpu = if watched_ns > 2 * cpu { watched_ns } else { cpu };
-            Some(Self { time: Time { wall, cpu }, processors: run.processors })
+        let ended = runs.iter().filter_map(|run| Some((run.times_ns?, run.processors)));
+        let loads = ended.map(|((wall, cpu), processors)| Self {
+            time: Time { wall: wall.into(), cpu: cpu.into() },
+            processors,
         });
-        loads.reduce(|a, b| Self { time: a.time + b.time, processors: a.processors.max(b.processors) })
+        let mut load = loads
+            .reduce(|a, b| Self { time: a.time + b.time, processors: a.processors.max(b.processors) })?;
+        // The kernel leaves out a program that nobody waited for, as when its parent was killed too.
+        let watched_ns: Sum = steps.iter().filter(|step| step.was_watched).map(|step| step.time.cpu).sum();
+        if watched_ns > 2 * load.time.cpu {
+            load.time.cpu = watched_ns;
+        }
+        Some(load)
     }
 
     /// The mean number of processors at work.

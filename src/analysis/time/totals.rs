@@ -249,11 +249,12 @@ impl Times {
         let own_file = entry.file.as_ref().and_then(|file| self.chosen.files.choose(file.as_bytes()));
         let is_chosen = own_file.is_some() || !self.chosen.files.is_narrowed();
         if entry.was_watched() {
-            return self.steps.push(StepRow::of(entry, None, is_chosen));
+            let lto = self.processes.lto_of(&entry.log.step);
+            return self.steps.push(StepRow { lto, ..StepRow::of(entry, None, is_chosen) });
         }
         let (process, mut outside) = self.processes.take(&entry.log.step);
         let split = Split { count: 1, optimizer: process.optimizer, backend: process.backend, outside };
-        self.steps.push(StepRow { lto_ns: process.lto_ns(), ..StepRow::of(entry, Some(split), is_chosen) });
+        self.steps.push(StepRow { lto: process.lto(), ..StepRow::of(entry, Some(split), is_chosen) });
         for (source, time_ns) in inner_sources(entry) {
             let inner = self.chosen.files.choose(source.as_bytes());
             if inner.is_some() {

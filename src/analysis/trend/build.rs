@@ -2,6 +2,7 @@
 
 use passtat::format::GapCause;
 
+use super::precompiling::Precompiling;
 use super::series::{Metric, Partial, Point};
 use super::sources::Sources;
 use crate::analysis::Sum;
@@ -18,6 +19,7 @@ pub struct Build {
     pub times: Times,
     pub outputs: Outputs,
     pub(super) sources: Sources,
+    pub(super) precompiling: Precompiling,
     /// The files that have a log.
     pub(super) files: Names,
     /// The files that define functions, which may be headers.
@@ -32,6 +34,7 @@ impl Build {
             times: Times::down_to(Depth::Functions, &Filter::default()),
             outputs: Outputs::default(),
             sources: Sources::default(),
+            precompiling: Precompiling::default(),
             files: Names::default(),
             defining: Names::default(),
             places: Vec::new(),
@@ -57,6 +60,7 @@ impl Build {
     pub fn add_step(&mut self, entry: &StepLog) {
         self.times.add_step(entry);
         self.sources.add(entry);
+        self.precompiling.add(entry);
     }
 
     pub(super) fn place_of(&self, symbol: Id) -> Option<Location> {

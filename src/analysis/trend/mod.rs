@@ -3,6 +3,7 @@
 pub mod build;
 pub mod causes;
 pub mod changes;
+mod precompiling;
 pub mod series;
 mod skipped;
 mod sources;

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::build::Build;
+use super::precompiling::Precompiling;
 use super::series::{Partial, Point};
 use crate::analysis::diff::checkouts::Checkouts;
 use crate::analysis::diff::matching;
@@ -13,6 +14,7 @@ struct Reference {
     index: usize,
     recording: Recording,
     files: Vec<String>,
+    precompiling: Precompiling,
     /// Whether no earlier one vouches for it.
     is_first: bool,
 }
@@ -28,11 +30,15 @@ impl Skips {
     /// `build` and `recording` are those of the last point.
     pub fn check(&mut self, points: &mut [Point], build: &Build, recording: Recording) {
         let (index, files) = (points.len() - 1, files_of(build, &recording));
+        let precompiling = build.precompiling.clone();
         let Some(old) = &self.reference else {
-            self.reference = Some(Reference { index, recording, files, is_first: true });
+            self.reference = Some(Reference { index, recording, files, precompiling, is_first: true });
             return;
         };
-        let [in_old, in_new] = lacks([&old.recording, &recording], &[old.files.clone(), files.clone()]);
+        let [mut in_old, mut in_new] =
+            lacks([&old.recording, &recording], &[old.files.clone(), files.clone()]);
+        in_old.retain(|&file| !old.precompiling.does_without(&files[file], &precompiling));
+        in_new.retain(|&file| !precompiling.does_without(&old.files[file], &old.precompiling));
         if old.is_first && !in_old.is_empty() {
             points[old.index].partial = Some(skipped(&in_old, &files, index));
         }
@@ -49,7 +55,7 @@ impl Skips {
             }
         }
         let is_first = points[old.index].partial.is_some();
-        self.reference = Some(Reference { index, recording, files, is_first });
+        self.reference = Some(Reference { index, recording, files, precompiling, is_first });
     }
 }
 
@@ -57,18 +63,13 @@ fn skipped(lacking: &[usize], files: &[String], other: usize) -> Partial {
     Partial::Skipped { files: lacking.len(), first: files[lacking[0]].clone(), other }
 }
 
-/// Without the sources that the build deleted again, as a configure step does, and without precompiled
-/// headers, which come and go while their sources stay.
+/// Without the sources that the build deleted again, as a configure step does.
 fn files_of(build: &Build, recording: &Recording) -> Vec<String> {
     let all: BTreeSet<String> =
         build.files.all().into_iter().chain(recording.compiled.keys().cloned()).collect();
     let is_gone =
         |path: &str| recording.runs.iter().rev().find_map(|run| run.has_source(path)) == Some(false);
-    let precompiling = build.times.steps.iter().filter(|step| {
-        step.output.as_ref().is_some_and(|output| output.ends_with(".pch") || output.ends_with(".gch"))
-    });
-    let precompiled: BTreeSet<&String> = precompiling.filter_map(|step| step.file.as_ref()).collect();
-    all.into_iter().filter(|path| !is_gone(path) && !precompiled.contains(path)).collect()
+    all.into_iter().filter(|path| !is_gone(path)).collect()
 }
 
 /// For each side, the other's files that it didn't compile, and that were not removed or added between.
@@ -79,9 +80,8 @@ fn lacks(recordings: [&Recording; 2], files: &[Vec<String>; 2]) -> [Vec<usize>; 
         let other = 1 - side;
         let alone = || pairs.iter().filter(|pair| pair[side].is_none()).filter_map(|pair| pair[other]);
         let has_listings = recordings[side].runs.iter().any(|run| run.has_listings());
-        // A directory where nothing was compiled has no listing. With no listings at all, the number decides,
-        // as it does for the earlier side, where the directory may not have existed yet.
-        let if_unknown = has_listings && side == 1 || 2 * alone().count() > files[other].len();
+        // A directory where nothing was compiled has no listing. With no listings at all, the number decides.
+        let if_unknown = has_listings || 2 * alone().count() > files[other].len();
         alone()
             .filter(|&file| checkouts.is_across(other, &files[other][file]).unwrap_or(if_unknown))
             .collect()

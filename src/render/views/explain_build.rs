@@ -79,14 +79,18 @@ impl<'a> BuildSentences<'a> {
                 "Untried: if it is a constant, compute it at run time or in a generator. If it is a long function, split it."
                     .to_owned(),
             ],
-            BuildFinding::Alone(step) if 2 * step.lto_ns >= step.time.cpu.max(1) => vec![format!(
+            BuildFinding::Alone(step) if 2 * step.lto.time_ns >= step.time.cpu.max(1) => vec![format!(
                 "For {} the build waited for {} ({}) alone, and {} of its processor time was link-time optimization. \
-                 Untried: {}, which runs in parallel, or no LTO in the builds that you don't ship.",
+                 Untried: {}no LTO in the builds that you don't ship.",
                 time(step.alone_ns),
                 self.steps.for_people(step),
                 step.tool,
-                percent_of(step.lto_ns, step.time.cpu),
-                if step.crate_type.is_some() { "lto = \"thin\"" } else { "-flto=thin" }
+                percent_of(step.lto.time_ns, step.time.cpu),
+                match step.crate_type {
+                    _ if !step.lto.is_full => "",
+                    Some(_) => "lto = \"thin\", which runs in parallel, or ",
+                    None => "-flto=thin, which runs in parallel, or ",
+                }
             )],
             BuildFinding::Alone(step) => vec![format!(
                 "For {} the build waited for {} ({}) alone, with no other step to run. Untried: {}.",

@@ -59,8 +59,8 @@ pub fn steps(times: &Times, top: usize, in_depth: bool) -> Table {
             recorded(row).map(|it| (it.optimizer + it.backend).cpu)
         })
         .shown_if(is_split)
-        .column("", "of it LTO", Unit::Time, |row| Some(row.lto_ns).filter(|&it| it > 0))
-        .shown_if(in_depth && shown().any(|row| row.lto_ns > 0))
+        .column("", "of it LTO", Unit::Time, |row| Some(row.lto.time_ns).filter(|&it| it > 0))
+        .shown_if(in_depth && shown().any(|row| row.lto.time_ns > 0))
         .column("link_time_ns", "link", Unit::Time, |row| {
             Some(row.split.outside.link_ns).filter(|&it| it > 0)
         })
@@ -72,7 +72,7 @@ pub fn steps(times: &Times, top: usize, in_depth: bool) -> Table {
         .data("crate_type", |row| row.crate_type.as_ref())
         .data("failed", |row| row.failed)
         .data("watched", |row| row.was_watched)
-        .data("lto_time_ns", |row| row.lto_ns)
+        .data("lto_time_ns", |row| row.lto.time_ns)
         .when(in_depth, |table| table.note("Alone is the wall time in which no other step ran."))
         .done()
 }
