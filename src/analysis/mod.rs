@@ -34,3 +34,8 @@ impl Outcome {
 pub fn share(part: Sum, whole: Sum) -> Option<f64> {
     (whole != 0).then(|| part as f64 / whole as f64)
 }
+
+/// For a figure that is kept for each of a build's functions.
+pub fn narrow(figure: impl TryInto<u32>) -> u32 {
+    figure.try_into().unwrap_or(u32::MAX)
+}

@@ -118,7 +118,7 @@ pub fn warn_of_merged(recording: &Recording, scope: &Scope, warnings: &mut Warni
     let Some(wanted) = &scope.file else { return };
     let merged = recording.merged.iter().find(|(file, _)| paths::is_called(file, wanted));
     warnings.extend(merged.map(|(_, into)| {
-        let into = into.rsplit('/').next().unwrap_or(into);
+        let into = paths::last_part(into);
         format!("full LTO merged {wanted} into {into}, so its IR after optimization and its back end count there, and as 0 here")
     }));
 }

@@ -4,6 +4,11 @@ use passtat::format::hosts::HostKind;
 pub use passtat::format::paths::{absolute, crate_root};
 use passtat::format::{Log, Text};
 
+/// The part after the last `/`.
+pub fn last_part(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
 /// Absolute, so that two `util.c` stay apart.
 pub fn file_of(log: &Log) -> String {
     if log.module.host_kind() != Some(HostKind::Rust) {

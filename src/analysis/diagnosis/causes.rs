@@ -10,11 +10,11 @@ use super::commands::Compile;
 use super::generics::{self, Generic};
 use super::suspect::LEAST_SAMPLES;
 pub use super::suspect::{Cause, PassOnFunction, Speed, Suspect};
-use crate::analysis::Sum;
 use crate::analysis::time::Time;
 use crate::analysis::time::rankings::{FileRow, Rankings};
 use crate::analysis::time::steps::Load;
 use crate::analysis::time::totals::{NOTICEABLE_NS, Place, Times};
+use crate::analysis::{Sum, narrow};
 use crate::logs::filter::ActiveFilter;
 use crate::logs::names::Id;
 use crate::logs::recording::ModuleLog;
@@ -108,7 +108,7 @@ struct SeenFile {
 type Likeness = ([u32; 2], bool);
 
 fn likeness(sizes: [u64; 2], has_backend: bool) -> Likeness {
-    (sizes.map(|size| size.try_into().unwrap_or(u32::MAX)), has_backend)
+    (sizes.map(narrow), has_backend)
 }
 
 /// Its ids are those of the one `ActiveFilter` that all its methods are given.

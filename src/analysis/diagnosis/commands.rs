@@ -198,7 +198,7 @@ fn for_one_source(driver: &Invocation, file: &str) -> Vec<String> {
 
 fn without_our_plugin(words: Vec<String>) -> Vec<String> {
     let is_ours = |path: &str| {
-        let name = path.rsplit('/').next().unwrap_or(path);
+        let name = paths::last_part(path);
         name.ends_with(".so")
             && (name.contains("passtat") || name.starts_with("loader-") && path.contains("passtat"))
     };

@@ -10,6 +10,7 @@ use super::inventory::Inventory;
 use super::sameness::Sameness;
 use crate::analysis::{Outcome, Sum};
 use crate::logs::filter::Filter;
+use crate::logs::paths::last_part;
 use crate::logs::paths::{self, Root};
 use crate::logs::recording::Recording;
 
@@ -47,10 +48,6 @@ pub struct Gate<'a> {
     /// The instructions that were set aside, which may have been removed. `None` where that is no bound.
     set_aside: Option<Sum>,
     follows_calls: bool,
-}
-
-fn last_part(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 impl<'a> Gate<'a> {

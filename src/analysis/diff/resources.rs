@@ -13,7 +13,7 @@ use super::usage::{self, Part, Subject, Unit, Usage};
 use super::{matching, timings};
 use crate::analysis::{Outcome, Sum};
 use crate::logs::filter::Filter;
-use crate::logs::paths::Root;
+use crate::logs::paths::{Root, last_part};
 use crate::logs::recording::Recording;
 use crate::logs::runs::RunGap;
 
@@ -170,7 +170,7 @@ impl ResourceGate<'_> {
             let old_parts = || old.into_iter().flat_map(|unit| unit.parts.iter().map(moved));
             let is_there =
                 |side, unit: &Unit| unit.source.as_ref().map(|source| checkouts.is_across(side, source));
-            let name = |unit: &Unit| unit.path.rsplit('/').next().unwrap_or_default().to_owned();
+            let name = |unit: &Unit| last_part(&unit.path).to_owned();
             match (old, new) {
                 (Some(unit), None) if is_linked_across(0, unit) => {}
                 (Some(unit), None) if is_there(0, unit) != Some(Some(false)) && !unit.parts.is_empty() => {
@@ -233,8 +233,7 @@ fn contributors(parts: &[Vec<&Part>; 2], rule: &Rule, resource: Resource, root: 
     // Lines move, and so may a symbol, so neither its line nor its file tells a part from another.
     let mut sums: BTreeMap<String, (String, [Sum; 2])> = BTreeMap::new();
     for (side, part) in (0..2).flat_map(|side| parts[side].iter().map(move |part| (side, part))) {
-        let (file, last) =
-            (root.shorten(&part.file), |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned());
+        let file = root.shorten(&part.file);
         let (key, label) = match &part.subject {
             Subject::Symbol(name) => (name.clone(), format!("{name} ({file})")),
             Subject::Section(name) => (name.clone(), format!("{name} outside symbols")),
@@ -242,7 +241,7 @@ fn contributors(parts: &[Vec<&Part>; 2], rule: &Rule, resource: Resource, root: 
                 let (header, includer, line) = &**include;
                 let place = line.map_or(String::new(), |line| format!(":{line}"));
                 (
-                    format!("{} {}", last(header), last(includer)),
+                    format!("{} {}", last_part(header), last_part(includer)),
                     format!("{} at {}{place}", root.shorten(header), root.shorten(includer)),
                 )
             }

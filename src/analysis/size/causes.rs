@@ -3,8 +3,8 @@
 use passtat::format::{Stage, Text};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::Sum;
 use crate::analysis::time::Time;
+use crate::analysis::{Sum, narrow};
 use crate::logs::names::{Id, Names, row};
 use crate::logs::passes::adds_only_scaffolding;
 use crate::logs::recording::ModuleLog;
@@ -31,10 +31,6 @@ pub struct Histories {
     pub texts: Names,
     rows: Vec<History>,
     sources: Vec<Id>,
-}
-
-fn narrow(figure: impl TryInto<u32>) -> u32 {
-    figure.try_into().unwrap_or(u32::MAX)
 }
 
 impl Histories {

@@ -136,6 +136,10 @@ impl Outputs {
         rows
     }
 
+    pub fn file_bytes(&self) -> Sum {
+        self.all.iter().map(|output| Sum::from(output.file_bytes)).sum()
+    }
+
     /// The figure that budgets and trends follow.
     pub fn bytes(&self) -> Sum {
         self.all.iter().map(SizedOutput::bytes).sum()

@@ -7,7 +7,7 @@ use crate::analysis::size::outputs::{Outputs, SizedOutput};
 use crate::analysis::size::overheads::Use;
 use crate::analysis::size::rankings::{NO_SYMBOL, Sizes};
 use crate::analysis::{Sum, share};
-use crate::logs::paths::Root;
+use crate::logs::paths::{Root, last_part};
 use crate::render::document::{Builder, Document, Table, Unit};
 use crate::render::units::{bytes, count, counted, percent_of, time};
 
@@ -35,11 +35,11 @@ impl<'a> SizeView<'a> {
 
     pub fn add_summary(&self, document: &mut Document) {
         let (all, whole) = (&self.outputs().all, self.outputs().bytes());
-        let on_disk: Sum = all.iter().map(|output| Sum::from(output.file_bytes)).sum();
+        let on_disk = self.outputs().file_bytes();
         document.fact("bytes", whole);
         document.fact("file_bytes", on_disk);
         let subject = match &all[..] {
-            [only] => format!("{} takes", only.path.rsplit('/').next().unwrap_or_default()),
+            [only] => format!("{} takes", last_part(&only.path)),
             _ => format!("{} take", counted(all.len(), "output")),
         };
         let inputs = match all.iter().map(|output| output.inputs).sum::<u64>() {
@@ -179,10 +179,8 @@ impl<'a> SizeView<'a> {
         let loaded: Sum = rows.iter().filter(|row| row.0.is_loaded()).map(|row| row.1).sum();
         let symbols = self.outputs().all.iter().flat_map(|output| &output.symbols);
         let exported = symbols.filter(|symbol| symbol.is_exported).count();
-        let linked = self.outputs().all.iter().filter(|output| output.is_linked);
         // An object can't do without its symbol table.
-        let on_disk = Some(linked.clone().map(|output| Sum::from(output.file_bytes)).sum::<Sum>())
-            .filter(|_| linked.count() == self.outputs().all.len());
+        let on_disk = self.outputs().all.iter().all(|it| it.is_linked).then(|| self.outputs().file_bytes());
         let advice = rows.iter().filter_map(|&(kind, part)| {
             let (whole, of) = if kind.is_loaded() { (loaded, "it") } else { (on_disk?, "what is on disk") };
             let least = if kind == Use::Code { whole / 2 } else { whole / WORTH_ADVICE };

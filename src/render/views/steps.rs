@@ -3,7 +3,7 @@
 use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::steps::{Load, Split, StepRow, grouped};
 use crate::analysis::time::totals::Times;
-use crate::logs::paths::Root;
+use crate::logs::paths::{Root, last_part};
 use crate::render::document::{Builder, Table, Unit};
 use crate::render::units::{counted, number, time};
 
@@ -21,7 +21,7 @@ impl StepNames {
     pub fn output(&self, step: &StepRow) -> String {
         match (&step.output, &step.file) {
             (Some(output), _) => self.0.shorten(output),
-            (None, Some(file)) => format!("({})", file.rsplit('/').next().unwrap_or(file)),
+            (None, Some(file)) => format!("({})", last_part(file)),
             (None, None) if step.target.starts_with('(') => step.target.clone(),
             (None, None) => format!("({})", step.target),
         }

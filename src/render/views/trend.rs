@@ -5,6 +5,7 @@ use crate::analysis::trend::causes::Cause;
 use crate::analysis::trend::changes::Change;
 use crate::analysis::trend::series::{Metric, Partial};
 use crate::analysis::{Sum, share};
+use crate::logs::paths::last_part;
 use crate::render::document::{Document, Table, Unit, Value};
 use crate::render::units::counted;
 
@@ -111,7 +112,7 @@ pub fn warnings(trend: &Trend) -> impl Iterator<Item = String> {
                     "it skipped {} that {} compiled, such as {}",
                     counted(*files, "file"),
                     trend.points[*other].recording,
-                    first.rsplit('/').next().unwrap_or(first)
+                    last_part(first)
                 )
             }
         };
