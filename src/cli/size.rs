@@ -51,7 +51,6 @@ enum By {
     Symbol,
     Line,
     Section,
-    #[value(alias = "crate")]
     File,
 }
 

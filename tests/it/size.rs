@@ -129,6 +129,8 @@ fn bytes_and_source_gate_an_incremental_build_and_name_the_cause() {
     assert_has(&verdict(1, "'bytes<=+1%'"), &["table (a.cpp) +16,000"]);
     verdict(0, "'bytes<=+17KiB'");
     verdict(0, "'bytes<=+0' --function work");
+    // b.cpp was not compiled again, and even its removal could not undo the first growth.
+    verdict(1, "'source_bytes<=+5%'");
     verdict(2, "'source_bytes<=+9MB'");
     assert_has(&verdict(1, "'source_bytes<=+5%' --missing unchanged"), &["<map> at a.cpp:2 +"]);
 

@@ -397,7 +397,7 @@ function headerView(header) {
     "time, with what it includes": timeFact(header),
     "by itself": time(header.self),
     reads: `${count(header.reads)}, in ${counted(header.compiles, "compile")}`,
-    "pulled in at": placeLink(header.at),
+    "included at": placeLink(header.at),
     path: header.path,
   };
   const reasons = [

@@ -169,7 +169,10 @@ impl Report<'_> {
                 return Some("clang's front end was not recorded here. That takes a build with clang, under `passtat run`.".to_owned());
             }
             Section::Declaration if self.rankings.declarations.is_empty() => {
-                return Some("No declaration took as long as three samples, or about 12 ms.".to_owned());
+                return Some(
+                    "No declaration in your own code took as long as three samples, or about 12 ms."
+                        .to_owned(),
+                );
             }
             Section::Step | Section::Target if self.recording.steps == 0 => {
                 return Some("No steps were recorded here: `passtat run` records them.".to_owned());

@@ -8,7 +8,6 @@ use crate::analysis::time::totals::{NOTICEABLE_NS, Times};
 pub enum Section {
     Pass,
     Function,
-    #[value(alias = "crate")]
     File,
     Hotspot,
     Growth,

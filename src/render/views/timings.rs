@@ -78,7 +78,7 @@ fn table(
     all_rows: bool,
     top: usize,
 ) -> Table {
-    let within_noise = rows.iter().filter(|row| !all_rows && !row.is_notable && key != "parts").count();
+    let omits_rows = !all_rows && key != "parts" && rows.iter().any(|row| !row.is_notable);
     let rows: Vec<&Timing> = rows.iter().filter(|row| all_rows || row.is_notable).collect();
     Table::of(key, title, &rows, top)
         .worse_if(|row| row.is_notable && row.delta() > 0)
@@ -91,8 +91,8 @@ fn table(
         .shown_if(all_rows)
         .when(key == "headers", |table| table.data("path", |row| row.path.as_ref()))
         .bar(|row| row.delta())
-        .when(within_noise > 0, |table| {
-            table.note(format!("The others are within the noise: --by {noun} lists all."))
+        .when(omits_rows, |table| {
+            table.note(format!("Only the notable changes are shown: --by {noun} lists all."))
         })
         .done()
 }
