@@ -8,7 +8,7 @@ const ROOTS: [&str; 8] = [
     "Cargo.lock",
     "build.rs",
     "build/shim.rs",
-    "src/launch/llvm.rs",
+    "src/toolchain/llvm.rs",
     "src/lib.rs",
     "src/format",
     "src/plugin",

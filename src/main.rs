@@ -4,9 +4,10 @@ mod analysis;
 mod cli;
 mod experiments;
 mod export;
-mod launch;
 mod logs;
+mod record;
 mod render;
+mod toolchain;
 
 fn main() -> std::process::ExitCode {
     cli::main()

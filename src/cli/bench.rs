@@ -9,9 +9,9 @@ use clap::builder::PossibleValue;
 use super::output::{progress_bar, tell, warn};
 use crate::experiments::bench::suite::ProjectSize;
 use crate::experiments::bench::{Bench, BenchSettings, BuildEvent, SkipReason};
-use crate::launch::quoted;
 use crate::render::units::{bytes, counted, time};
 use crate::render::visible;
+use crate::toolchain::quoted;
 
 /// Build projects again and again under several configurations, and measure each build
 #[derive(clap::Args)]

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use passtat::format::Statistic;
 
+use super::heap;
 use super::input::{self, Missing, Scope};
 use super::output::{FormatName, Output, Warnings, add_to_step_summary, checked};
 use crate::analysis::Outcome;
@@ -23,7 +24,6 @@ use crate::analysis::diff::usage::Usage;
 use crate::analysis::frontend::headers::inner_sources;
 use crate::analysis::size::outputs::Outputs;
 use crate::analysis::time::totals::how_to_record;
-use crate::launch::heap;
 use crate::logs::filter::Filter;
 use crate::logs::recording::Recording;
 use crate::render::document::{Block, Document};

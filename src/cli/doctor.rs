@@ -8,12 +8,11 @@ use passtat::format::hosts::HostKind;
 use passtat::format::{Collect, names};
 
 use super::output::to_stdout;
-use crate::launch::discover::{self, Clues};
-use crate::launch::gaps::Omission;
-use crate::launch::toolchains::Fit;
-use crate::launch::{cache, prebuilt, probe};
 use crate::render::units::counted;
 use crate::render::visible;
+use crate::toolchain::discover;
+use crate::toolchain::fit::Fit;
+use crate::toolchain::{prebuilt, probe};
 
 /// Compile a tiny file with the plugin, and say what to mend
 #[derive(clap::Args)]
@@ -44,8 +43,7 @@ fn examine(arguments: &Arguments) -> Result<()> {
     }
     let plugin = prebuilt::plugin_for(&compiler)?;
     say("ok", &format!("the plugin is {}", plugin.display()))?;
-    let scratch = tempfile::tempdir()?;
-    let passes = probe::compile_with(&compiler, &cache::without_spaces(plugin, scratch.path())?)?;
+    let passes = probe::compile_with(&compiler, &plugin)?;
     say("ok", &format!("a tiny compile left a log of {}", counted(passes, "pass")))?;
 
     if compiler.host.kind == HostKind::Driver {
@@ -64,9 +62,6 @@ fn examine(arguments: &Arguments) -> Result<()> {
                 say("note", &format!("to record link-time optimization, install lld-{}", compiler.major))?
             }
         }
-    }
-    if let Some(cache) = Clues::of(&[compiler.path.into()]).compiler_cache() {
-        say("note", &Omission::behind(cache).text)?;
     }
     match Collect::from_setting(&std::env::var(names::COLLECT).unwrap_or_default()) {
         (_, Some(complaint)) => anyhow::bail!(complaint),

@@ -9,13 +9,14 @@ use crate::analysis::diagnosis::commands::Commands;
 use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::steps::Load;
 use crate::analysis::time::totals::Times;
-use crate::launch::quoted;
 use crate::logs::filter::{ActiveFilter, Filter};
 use crate::logs::recording::ModuleLog;
 use crate::logs::steps::StepLog;
 use crate::logs::symbols;
+use crate::record::commands;
 use crate::render::views::explain::Explanation;
 use crate::render::views::explain_advice::NextStep;
+use crate::toolchain::quoted;
 
 /// Say in sentences why it was slow, and what to try
 #[derive(clap::Args)]
@@ -39,7 +40,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         times.add(entry);
         evidence.add(entry, &mut chosen);
     };
-    let mut commands = Commands::default();
+    let mut commands = Commands::new(commands::look_up);
     let add_step = |times: &mut Times, entry: &StepLog| {
         times.add_step(entry);
         commands.add(entry);

@@ -7,6 +7,7 @@ mod diff;
 mod doctor;
 mod explain;
 mod export;
+mod heap;
 mod help;
 mod histogram;
 mod input;
@@ -24,16 +25,13 @@ mod summary;
 mod trace;
 mod trend;
 
-use std::ffi::OsString;
 use std::io;
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser};
 
-use crate::launch::job::Interrupted;
-use crate::launch::{linker, rustc, tools};
+use crate::experiments::job::Interrupted;
 
 const WRONG_USE: u8 = 2;
 const INTERRUPTED: u8 = 130;
@@ -71,17 +69,9 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    crate::launch::heap::return_large_blocks();
-    let words: Vec<OsString> = std::env::args_os().collect();
-    let result = match words.split_first() {
-        Some((name, rest)) if Path::new(name).ends_with(rustc::WRAPPER_NAME) => Err(rustc::wrap(rest)),
-        Some((name, rest)) if linker::is_a_stand_in(name.as_ref()) => Err(linker::wrap(name.as_ref(), rest)),
-        Some((name, rest)) if tools::is_a_tool(name) => Err(tools::wrap(name.as_ref(), rest)),
-        _ => {
-            let matches = help::grouped(Command::command()).get_matches_from(words);
-            execute(Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()))
-        }
-    };
+    heap::return_large_blocks();
+    let matches = help::grouped(Command::command()).get_matches();
+    let result = execute(Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()));
     result.unwrap_or_else(|error| {
         output::tell(&format!("error: {error:#}"));
         ExitCode::from(if error.is::<Interrupted>() { INTERRUPTED } else { WRONG_USE })

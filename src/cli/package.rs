@@ -9,7 +9,7 @@ use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
 use super::output::warn;
-use crate::launch::{cache, prebuilt};
+use crate::toolchain::{cache, prebuilt};
 
 const COMPLETIONS: [(Shell, &str); 3] = [
     (Shell::Bash, "share/bash-completion/completions/passtat"),

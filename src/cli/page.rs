@@ -6,6 +6,7 @@ use passtat::format::hosts::HostKind;
 use passtat::format::{At, Statistic};
 use serde_json::json;
 
+use super::heap;
 use crate::analysis::diagnosis::causes::Evidence;
 use crate::analysis::diagnosis::commands::Commands;
 use crate::analysis::explorer::links::Links;
@@ -20,10 +21,10 @@ use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::stacks::pass_of;
 use crate::analysis::time::steps::Load;
 use crate::analysis::time::totals::Times;
-use crate::launch::{heap, quoted};
 use crate::logs::filter::{ActiveFilter, Filter};
 use crate::logs::recording::{ModuleLog, Recording};
 use crate::logs::steps::StepLog;
+use crate::record::commands;
 use crate::render::document::{Block, Document};
 use crate::render::views::explain::Explanation;
 use crate::render::views::explain_advice::NextStep;
@@ -33,6 +34,7 @@ use crate::render::views::provenance::{narrowing, provenance};
 use crate::render::views::sections::Section;
 use crate::render::views::size::SizeView;
 use crate::render::visible;
+use crate::toolchain::quoted;
 
 /// Of a table that leads to no other view.
 pub const ROWS: usize = 1_000;
@@ -56,7 +58,7 @@ impl<'a> Page<'a> {
             links: Links::default(),
             code: Code::new(filter, Detail { functions: false, origins: Some(At::After) }),
             evidence: Evidence::default(),
-            commands: Commands::default(),
+            commands: Commands::new(commands::look_up),
             histories: Histories::default(),
             options: UsualOptions::default(),
             is_rust: false,
@@ -94,7 +96,7 @@ impl<'a> Page<'a> {
         if leading.is_some() && !times.is_partial() && recording.modules + recording.steps > 0 {
             self.add_findings(document, recording, times, rankings);
         }
-        (self.evidence, self.commands) = Default::default();
+        (self.evidence, self.commands) = (Evidence::default(), Commands::new(commands::look_up));
         if leading.is_some() && recording.modules > 0 {
             self.add_histograms(document, recording);
         }

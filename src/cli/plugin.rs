@@ -7,8 +7,8 @@ use anyhow::Result;
 use passtat::format::hosts::HostKind;
 
 use super::output::{to_stdout, warn};
-use crate::launch::toolchains::Fit;
-use crate::launch::{discover, prebuilt};
+use crate::toolchain::fit::Fit;
+use crate::toolchain::{discover, prebuilt};
 
 /// Print the path of the plugin for a compiler, building it if need be
 #[derive(clap::Args)]

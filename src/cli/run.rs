@@ -3,23 +3,24 @@
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
 use std::os::unix::ffi::OsStringExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
-use std::time::{Instant, SystemTime};
 use std::{env, fs, thread};
 
 use anyhow::{Context, Result};
-use passtat::format::{Collect, GapCause, RunFile, Statistic, names};
+use passtat::format::{Collect, Role, RunFile, Statistic, names};
 
 use super::input;
 use super::output::{tell, warn};
-use crate::launch::gaps::Omission;
-use crate::launch::inject::Injection;
-use crate::launch::output_dir::Claim;
-use crate::launch::run_file::{self, Inventory};
-use crate::launch::watch::Watcher;
-use crate::launch::{child, processes};
 use crate::logs::recording::EARLIER_RUN;
+use crate::record::commands::Commands;
+use crate::record::output_dir::Claim;
+use crate::record::recorder::{Recorder, Settings};
+use crate::record::{child, now_ns, run_file};
+use crate::toolchain::compiler::Compiler;
+use crate::toolchain::discover::Clues;
+use crate::toolchain::fit::Fit;
 
 /// As a shell has them.
 const NOT_FOUND: u8 = 127;
@@ -58,56 +59,113 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     let program = &arguments.command[0];
     if which::which(program).is_err() {
         let exists = program.as_encoded_bytes().contains(&b'/') && Path::new(program).exists();
-        tell(&format!(
-            "error: cannot run {}: {}",
-            program.display(),
-            if exists { "not executable" } else { "not found" }
-        ));
+        let reason = if exists { "not executable" } else { "not found" };
+        tell(&format!("error: cannot run {}: {reason}", program.display()));
         return Ok(ExitCode::from(if exists { NOT_EXECUTABLE } else { NOT_FOUND }));
     }
-    let injection = Injection::prepare(&arguments.command, arguments.cc.as_deref())?;
-    let claim = Claim::take(&directory, arguments.append, EARLIER_RUN)?;
+    let chosen = arguments.cc.as_ref().map(Compiler::identify).transpose()?;
+    let mut command = Command::new(program);
+    command.args(&arguments.command[1..]);
+    if is_being_recorded_into(&directory) {
+        return Ok(become_the(command));
+    }
+    let claim = match Claim::take(&directory, arguments.append, EARLIER_RUN) {
+        Ok(claim) => claim,
+        Err(error) if arguments.output.is_some() => return Err(error),
+        Err(error) => return Ok(go_on_unrecorded(command, &error)),
+    };
     if let Some(aside) = &claim.moved_to {
         tell(&format!("moved the logs of an earlier run to {}", aside.display()));
     }
-
-    let id = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
-    let mut file = RunFile::default();
-    (file.source, file.run.id) = (env::current_dir()?.into_os_string().into_vec().into(), id.as_str().into());
-    file.run.start = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_nanos() as u64);
-    file.run.appends = arguments.append;
-    file.run.processors = thread::available_parallelism().map_or(1, |count| count.get() as u64);
-    // The build may remove the directory, and the next log make it again.
-    let directory_now = std::path::absolute(&directory)?;
-    run_file::store(&directory_now, &file)
-        .with_context(|| format!("cannot write to {}", directory.display()))?;
-
-    // By the file system's own clock, which is coarser than ours.
-    let since = fs::metadata(directory_now.join(format!("{id}.run")))?.modified()?;
-
-    let mut command = injection.command(&arguments.command);
-    command.env(names::DIR, &directory_now).env(names::RUN, &id).env(names::COLLECT, collect_setting());
-    let started = Instant::now();
-    let (mut watcher, earlier) = (None, processes::all());
-    let watch = |pid| watcher = Watcher::start(pid, earlier, file.run.processors as usize);
-    let (status, processor_time) = match child::run_in_foreground(&mut command, watch) {
-        Ok(end) => end,
-        Err(error) => {
-            tell(&format!("error: cannot run {}: {error}", program.display()));
-            return Ok(ExitCode::from(NOT_EXECUTABLE));
-        }
-    };
-    file.run.time_ns = Some(started.elapsed().as_nanos() as u64);
-    file.run.cpu_time_ns = Some(processor_time.as_nanos() as u64);
-    file.run.status = Some(child::code_of(status).into());
-    file.steps = watcher.map(Watcher::finish).unwrap_or_default();
-    // The command's status is what counts, whatever happens from here on.
-    match conclude(&directory_now, file, &injection, status) {
-        Ok(()) => summarize(&directory, &id, since, arguments),
-        Err(error) => warn(&format!("cannot write to {}: {error}", directory.display())),
+    // Here the user sees the progress, and not in the middle of the build's own output.
+    if let Some(compiler) =
+        chosen.map(|chosen| chosen.path).or_else(|| Clues::of(&arguments.command).named_host())
+    {
+        Fit::of_compiler(&compiler);
     }
-    drop((injection, claim));
-    Ok(child::exit_like(status))
+    match Recording::start(&directory, arguments.append) {
+        Ok(recording) => Ok(recording.run(command, arguments.quiet)),
+        Err(error) => Ok(go_on_unrecorded(command, &error)),
+    }
+}
+
+/// Whether this run is a part of a build that an outer one records, into the same place.
+fn is_being_recorded_into(directory: &Path) -> bool {
+    let real = |path: &Path| fs::canonicalize(path).ok();
+    let outer = env::var_os(names::DIR).and_then(|outer| real(outer.as_ref()));
+    let is_running = env::var_os(names::SOCKET).is_some_and(|socket| Path::new(&socket).exists());
+    is_running && outer.is_some() && outer == real(directory)
+}
+
+fn go_on_unrecorded(command: Command, error: &anyhow::Error) -> ExitCode {
+    warn(&format!("the build is not recorded: {error:#}"));
+    become_the(command)
+}
+
+/// Returns only if the command can't be started.
+fn become_the(mut command: Command) -> ExitCode {
+    let error = command.exec();
+    cannot_run(&command, &error)
+}
+
+fn cannot_run(command: &Command, error: &std::io::Error) -> ExitCode {
+    tell(&format!("error: cannot run {}: {error}", command.get_program().display()));
+    ExitCode::from(NOT_EXECUTABLE)
+}
+
+struct Recording<'a> {
+    /// As the user knows it.
+    directory: &'a Path,
+    /// The build may change its directory, remove this one, and have the next log make it again.
+    absolute: PathBuf,
+    file: RunFile<'static>,
+    recorder: Recorder,
+}
+
+impl<'a> Recording<'a> {
+    fn start(directory: &'a Path, appends: bool) -> Result<Self> {
+        let id = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
+        let recorder =
+            Recorder::start(Settings { commands: Commands::create(&id).ok(), wants_pass_names: false })?;
+        let mut file = RunFile::default();
+        (file.source, file.run.id) =
+            (env::current_dir()?.into_os_string().into_vec().into(), id.into_bytes().into());
+        (file.run.start, file.run.appends) = (now_ns(), appends);
+        file.run.processors = thread::available_parallelism().map_or(1, |count| count.get() as u64);
+        let absolute = std::path::absolute(directory)?;
+        run_file::store(&absolute, &file)
+            .with_context(|| format!("cannot write to {}", directory.display()))?;
+        Ok(Self { directory, absolute, file, recorder })
+    }
+
+    fn run(mut self, mut command: Command, is_quiet: bool) -> ExitCode {
+        let id = self.file.run.id.to_string();
+        command.env(names::DIR, &self.absolute).env(names::RUN, &id).env(names::COLLECT, collect_setting());
+        let started = std::time::Instant::now();
+        let status = match self.recorder.run(&mut command) {
+            Ok(status) => status,
+            Err(error) => return cannot_run(&command, &error),
+        };
+        self.file.run.time_ns = Some(started.elapsed().as_nanos() as u64);
+        self.file.run.status = Some(child::code_of(status).into());
+        // The command's status is what counts, whatever happens from here on.
+        let directory = self.directory;
+        match self.conclude(status) {
+            Ok(()) => summarize(directory, &id, is_quiet),
+            Err(error) => warn(&format!("cannot write to {}: {error}", directory.display())),
+        }
+        child::exit_like(status)
+    }
+
+    fn conclude(mut self, status: ExitStatus) -> Result<()> {
+        let (observed, collect) = (self.recorder.finish()?, Collect::from_setting(&collect_setting()).0);
+        Claim::prepare(&self.absolute)?;
+        run_file::complete(&mut self.file, observed, &self.absolute, collect.iter().next().is_some())?;
+        if let Some(reason) = why_nothing(&self.file, collect, status) {
+            warn(&format!("recorded 0 compiles{reason}"));
+        }
+        Ok(run_file::store(&self.absolute, &self.file)?)
+    }
 }
 
 /// The user's, with the front end added to the default.
@@ -115,91 +173,40 @@ fn collect_setting() -> String {
     let theirs = env::var(names::COLLECT).unwrap_or_default();
     let only_adjusts =
         theirs.split(',').map(str::trim).all(|word| word.is_empty() || word.starts_with(['+', '-']));
-    if only_adjusts { format!("+frontend,{theirs}") } else { theirs }
+    if only_adjusts { format!("+{},{theirs}", Statistic::Frontend.as_str()) } else { theirs }
 }
 
-fn conclude(
-    directory: &Path,
-    file: RunFile,
-    injection: &Injection,
-    status: ExitStatus,
-) -> std::io::Result<()> {
-    std::fs::create_dir_all(directory)?;
-    let inventory = Inventory::take(directory, &file.run.id.to_string())?;
-    let mut omissions = injection.omissions();
-    let has_a_link_cache = omissions.iter().any(|omission| omission.cause == GapCause::ThinLtoCache);
-    if inventory.awaits_a_link && !inventory.has_a_link && !has_a_link_cache {
-        let text = "the build uses -flto, and no link-time optimization was recorded";
-        let reason = match inventory.distributes_thin_lto {
-            true => "up to LLVM 22, clang gives no plugin to the back ends of distributed ThinLTO".to_owned(),
-            false => injection.linker_problem(),
-        };
-        omissions.insert(Omission::unrecorded(format!("{text}: {reason}")));
-    }
-    let no_clang = injection
-        .no_clang
-        .as_ref()
-        .filter(|reason| !omissions.iter().any(|known| known.text.contains(*reason)));
-    omissions.extend(
-        no_clang.map(|reason| {
-            Omission::unrecorded(format!("the passes of C and C++ were not recorded: {reason}"))
-        }),
-    );
-    let mut file = RunFile::clone(&file);
-    file.steps.retain(|step| !inventory.has_its_own_file(step));
-    if omissions.is_empty()
-        && status.success()
-        && Collect::from_setting(&collect_setting()).0.has(Statistic::Frontend)
-    {
-        omissions.extend(
-            file.steps
-                .iter()
-                .filter(|step| !inventory.unfinished.contains(&step.pid))
-                .filter_map(Omission::of_missed_host),
-        );
-    }
-    (file.run.logs, file.run.fresh_cargo) = (Some(inventory.logs), injection.had_fresh_cargo());
-    (file.gaps, file.listings) = (omissions.iter().map(Omission::record).collect(), inventory.listings());
-    if inventory.logs == 0 && !inventory.has_steps() && inventory.unfinished.is_empty() {
-        warn(&match file.steps.iter().find(|step| step.input.is_some() && step.output.is_some()) {
-            Some(step) if step.tool == "rustc" && file.gaps.is_empty() => {
-                "recorded 0 compiles from the inside: rustc gets the plugin only from cargo, or as the command itself".to_owned()
-            }
-            Some(step) => format!(
-                "recorded 0 compiles from the inside: {} ran with no plugin, so only the time and memory of its steps are known",
-                step.tool
-            ),
-            None => format!("recorded 0 compiles{}", why_nothing(!file.gaps.is_empty(), status)),
-        });
-    }
-    run_file::store(directory, &file)
-}
-
-fn why_nothing(has_other_reason: bool, status: ExitStatus) -> String {
-    let collect = Collect::from_setting(&env::var(names::COLLECT).unwrap_or_default()).0;
+/// `None` if a compile was recorded from the inside, or a gap says why none was.
+fn why_nothing(file: &RunFile, collect: Collect, status: ExitStatus) -> Option<String> {
     if collect.iter().next().is_none() {
-        format!(": {} asks for nothing", names::COLLECT)
-    } else if has_other_reason {
-        String::new()
-    } else if !status.success() {
-        format!(": the command failed ({status}) before one finished")
-    } else {
-        ": is the build up to date (clean it first), or made with gcc (try CC=clang)?".to_owned()
+        return Some(format!(": {} asks for nothing", names::COLLECT));
     }
+    let compiles = Vec::from_iter(file.steps.iter().filter(|step| step.role == Some(Role::Compile)));
+    if file.run.logs != Some(0) || !file.gaps.is_empty() || compiles.iter().any(|step| step.process.is_some())
+    {
+        return None;
+    }
+    Some(match compiles.first() {
+        Some(step) => format!(
+            " from the inside: {} has no LLVM passes that a plugin could see, so only its steps are known. For passes, \
+             build with clang, as in CC=clang",
+            step.tool
+        ),
+        None if !status.success() => format!(": the command failed ({status}) before one began"),
+        None => ": is the build up to date? Clean it first".to_owned(),
+    })
 }
 
 /// In a process of its own, so that nothing in the logs or the outputs can cost the build its status.
-fn summarize(directory: &Path, id: &str, since: SystemTime, arguments: &Arguments) {
+fn summarize(directory: &Path, id: &str, is_quiet: bool) {
     let mut summary = Command::new("/proc/self/exe");
     summary
         .args(["summary", id])
-        .arg(since.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos().to_string())
-        .args(arguments.quiet.then_some("--quiet"))
+        .args(is_quiet.then_some("--quiet"))
         .arg("--")
         .arg(directory)
-        .args(arguments.command.windows(2).filter(|pair| pair[0] == "-o").map(|pair| &pair[1]))
         .stdin(Stdio::null());
-    if !child::run_in_foreground(&mut summary, drop).is_ok_and(|(status, _)| status.success()) {
+    if !child::run_in_foreground(&mut summary, drop, |_| {}).is_ok_and(|status| status.success()) {
         warn("there is no summary, but the logs are there");
     }
 }

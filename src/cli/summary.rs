@@ -1,39 +1,35 @@
 //! What `passtat run` says at its end. It goes to stderr.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use passtat::format::Phase;
+use passtat::format::{Phase, RunFile};
 use rustc_hash::FxHashSet;
 
 use super::output::{progress_bar, tell, terminal, warn};
 use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::totals::Times;
-use crate::experiments::products::Products;
-use crate::launch::quoted;
 use crate::logs::filter::Filter;
 use crate::logs::recording::Recording;
 use crate::logs::unfinished::Fate;
+use crate::record::outputs;
 use crate::render::units::counted;
 use crate::render::views::report::Report;
 use crate::render::views::sections::Section;
 use crate::render::{self, Format};
+use crate::toolchain::quoted;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     run: String,
-    /// When it started, in nanoseconds since 1970.
-    since: u64,
     directory: PathBuf,
-    /// What the command was told to write.
-    named: Vec<PathBuf>,
     #[arg(long)]
     quiet: bool,
 }
 
-pub fn execute(Arguments { run, since, directory, named, quiet }: &Arguments) -> Result<()> {
+pub fn execute(Arguments { run, directory, quiet }: &Arguments) -> Result<()> {
     let mut recording = Recording::find(std::slice::from_ref(directory))?;
     if recording.unfinished.iter().any(|compile| compile.fate == Fate::Running) {
         // A compiler that was killed along with the command takes a moment to die.
@@ -50,26 +46,20 @@ pub fn execute(Arguments { run, since, directory, named, quiet }: &Arguments) ->
             _ if module.run != Some(run.as_str().into()) => {}
             Phase::ThinLto | Phase::Lto => links += 1,
             // rustc makes many modules of a crate.
-            _ => drop(compiles.insert((module.pid, module.process.as_ref().map(ToString::to_string)))),
+            _ => drop(compiles.insert(module.process.as_ref().map(ToString::to_string))),
         }
     });
-    let mut products = Products::new(*since, named, directory)?;
     recording.read_steps(|entry| {
-        if entry.log.step.run == Some(run.as_str().into()) {
-            products.add_step(entry);
-        }
         times.add_step(entry);
         let step = &entry.log.step;
         match &step.process {
             _ if step.run != Some(run.as_str().into()) => {}
-            Some(process) if step.input.is_some() => {
-                _ = compiles.insert((step.pid, Some(process.to_string())))
-            }
+            Some(process) if entry.has_its_own_file => _ = compiles.insert(Some(process.to_string())),
             _ => others += usize::from(step.coordinates.is_none()),
         }
     });
     drop(bar);
-    if let Err(error) = products.note(run, directory) {
+    if let Err(error) = note_sizes(run, directory) {
         warn(&format!("the sizes of the outputs were not recorded: {error}"));
     }
     times.finish();
@@ -101,4 +91,9 @@ pub fn execute(Arguments { run, since, directory, named, quiet }: &Arguments) ->
         ));
     }
     Ok(())
+}
+
+fn note_sizes(run: &str, directory: &Path) -> Result<()> {
+    let text = std::fs::read(directory.join(format!("{run}.run")))?;
+    Ok(outputs::note(&RunFile::parse(&text)?, directory)?)
 }

@@ -34,7 +34,7 @@ impl NamedCell<'_> {
                 let names: Vec<&str> = collect.iter().map(Statistic::as_str).collect();
                 row.text(self.name, Some(&names.join(",")))
             }
-            Cell::Names(_) | Cell::Counts(_) | Cell::Changes(_) => return,
+            Cell::Names(_) | Cell::Places(_) | Cell::Counts(_) | Cell::Changes(_) => return,
         };
     }
 }

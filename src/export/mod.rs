@@ -42,7 +42,7 @@ impl Export {
             counts_before: true,
             counts_after: true,
         });
-        export.add_step_rows(&StepLog { log: &StepFile::of_each_kind(), file: None, output: None });
+        export.add_step_rows(&StepLog::of(&StepFile::of_each_kind(), false, None));
         export.add_plain_record(&Run::default(), "");
         export.add_output_rows(&SizeFile::of_each_kind());
         export.tables.values_mut().for_each(|table| table.rename_repeated(labels::PREFIX));

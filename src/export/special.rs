@@ -17,8 +17,8 @@ pub fn is_left_out(kind: &str, field: &str) -> bool {
         (_, "lines" | "label" | "body" | "alias" | "library") => true,
         // Every row starts with it.
         ("Module" | "Run" | "Output", "id") => true,
-        // It may hold secrets.
-        ("Step", "command") => true,
+        // It is a place among lines that have no table.
+        ("Step", "parent") => true,
         ("Histogram", _) => SIZE_COLUMNS.iter().any(|(list, _)| *list == field),
         _ => false,
     }

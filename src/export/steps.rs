@@ -28,5 +28,6 @@ pub fn record_of(run: &RecordedRun) -> Run<'static> {
     (record.appends, record.fresh_cargo) = (run.appends, run.fresh_cargo);
     (record.logs, record.processors) = (Some(run.announced_logs), run.processors);
     (record.time_ns, record.cpu_time_ns) = run.times_ns.unzip();
+    record.exact = run.is_exact.then_some(true);
     record
 }

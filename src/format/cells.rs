@@ -1,6 +1,6 @@
 //! A record's fields by name and type, for code that treats every kind alike.
 
-use super::{Collect, Opcodes, Text};
+use super::{Collect, Opcodes, Places, Text};
 
 /// One field. `None` was not recorded.
 pub enum Cell<'a> {
@@ -10,6 +10,7 @@ pub enum Cell<'a> {
     Flag(Option<bool>),
     Statistics(Collect),
     Names(&'a [Text<'a>]),
+    Places(Option<&'a Places>),
     Counts(&'a Opcodes<'a, u64>),
     Changes(&'a Opcodes<'a, i64>),
 }
@@ -57,6 +58,7 @@ implement!(Scalar::cell(
     u64: |figure: Option<&Self>| Cell::Whole(figure.map(|&figure| figure.into())),
     i64: |figure: Option<&Self>| Cell::Whole(figure.map(|&figure| figure.into())),
     bool: |flag: Option<&Self>| Cell::Flag(flag.copied()),
+    Places: |places: Option<&Self>| Cell::Places(places),
     Collect: |collect: Option<&Self>| Cell::Statistics(collect.copied().unwrap_or_default()),
     Vec<Text<'_>>: |names: Option<&Self>| Cell::Names(names.map_or(&[], Vec::as_slice)),
 ));

@@ -70,7 +70,7 @@ pub static HOSTS: [Host; 6] = [
     Host {
         name: "rustc",
         kind: HostKind::Rust,
-        programs: &["rustc"],
+        programs: &["rustc", "clippy-driver"],
         version_marker: "LLVM version: ",
         load_option: "-Zllvm-plugins=",
         runs_optimizer: true,

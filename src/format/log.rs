@@ -111,6 +111,7 @@ file! {
         run: Run;
         gaps: Gap,
         listings: Listing,
+        files: File,
         steps: Step,
     }
 }

@@ -31,6 +31,7 @@ pub mod names;
 pub mod pass_names;
 #[doc(hidden)]
 pub mod paths;
+mod places;
 mod records;
 mod run_records;
 mod size_records;
@@ -45,6 +46,7 @@ pub use error::Error;
 pub use field::Opcodes;
 pub use files::MAX_LINE_BYTES;
 pub use log::{Log, RunFile, SizeFile, Snapshot, StepFile};
+pub use places::Places;
 pub use records::*;
 pub use run_records::*;
 pub use size_records::*;

@@ -13,6 +13,10 @@ pub const UNIQUE: &str = "PASSTAT_UNIQUE";
 /// The variable whose value is stored as each log's `run`.
 pub const RUN: &str = "PASSTAT_RUN";
 
+/// The variable that leads a build's programs to the `passtat run` that records them. Not a setting.
+#[doc(hidden)]
+pub const SOCKET: &str = "PASSTAT_SOCKET";
+
 /// The name of the `Pass` line that takes what pass managers and adaptors do themselves.
 pub const PASS_MANAGER: &str = "(pass-manager)";
 

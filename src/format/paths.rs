@@ -1,6 +1,7 @@
 //! What a path says by its text alone: the files may be on another machine.
 
-use super::{Step, Text};
+use super::Text;
+use super::command_line::CommandLine;
 
 /// Without `.` and `..`.
 pub fn absolute(directory: &Text, source: &Text) -> String {
@@ -17,13 +18,6 @@ pub fn absolute(directory: &Text, source: &Text) -> String {
     format!("/{}", parts.join("/"))
 }
 
-/// A crate's main source.
-pub fn crate_root(step: &Step) -> Option<String> {
-    let root =
-        step.command.iter().find(|word| step.crate_type.is_some() && word.as_bytes().ends_with(b".rs"))?;
-    Some(absolute(&step.directory, root))
-}
-
 /// Tells the user's own code from that of the system, the compiler and cargo's downloads.
 #[derive(Default)]
 pub struct Libraries {
@@ -32,15 +26,12 @@ pub struct Libraries {
 
 impl Libraries {
     /// Adds the directories that a command gives with `-isystem`.
-    pub fn add_command<'a>(&mut self, directory: &Text, words: impl IntoIterator<Item = &'a [u8]>) {
-        let mut words = words.into_iter();
-        while let Some(word) = words.next() {
-            let given = word.strip_prefix(b"-isystem").and_then(|joined| match joined {
-                b"" => words.next(),
-                _ => Some(joined),
-            });
-            let given = given.map(|given| absolute(directory, &given.into()) + "/");
-            self.directories.extend(given.filter(|given| !self.directories.contains(given)));
+    pub fn add_command(&mut self, directory: &Text, line: &CommandLine) {
+        for given in line.values("-isystem") {
+            let given = absolute(directory, &given.into()) + "/";
+            if !self.directories.contains(&given) {
+                self.directories.push(given);
+            }
         }
     }
 

@@ -36,11 +36,14 @@ record! {
         "#Lines" => lines: u64,
         /// The logs that it left.
         "#Logs" => logs: Option<u64>,
+        /// Set if its `Step` lines are all of the build's steps, with exact figures. Otherwise they are
+        /// those that had no plugin, by samples.
+        "exact" => exact: Option<bool>,
         /// The processors that it could use.
         "#Processors" => processors: u64,
         /// The command's wall time.
         "Time[ns]" => time_ns: Option<u64>,
-        /// The processor time of the command, and of all that it waited for.
+        /// The processor time of the command and of all that it started, as the kernel counts it.
         "CpuTime[ns]" => cpu_time_ns: Option<u64>,
     }
 }
@@ -60,8 +63,26 @@ record! {
 }
 
 record! {
-    /// A directory with compiled sources in it or below it, after the build. It tells a source that
-    /// was deleted from one that was not rebuilt.
+    /// A file that a step read or wrote, as it was after the build.
+    File needs "path" {
+        /// Absolute, and through no symbolic link.
+        "path" => path: Text<'a>,
+        /// Set if it is neither the system's, the toolchain's nor one of cargo's downloads.
+        "own" => own: Option<bool>,
+        /// Set if it is a program or library that a step linked, or an archive or object that no step took.
+        "product" => product: Option<bool>,
+        /// Of the contents of an output or of the user's own file, unless someone changed it during the build.
+        "hash" => hash: Option<Text<'a>>,
+        /// When it was last written, in nanoseconds since 1970.
+        "modified" => modified: Option<u64>,
+        /// Its size. `None` if it is gone.
+        "#Bytes" => bytes: Option<u64>,
+    }
+}
+
+record! {
+    /// A directory with compiled sources in it or below it, after the build. Only a run that is not
+    /// `exact` has these.
     Listing needs "directory" {
         /// Its absolute path.
         "directory" => directory: Text<'a>,

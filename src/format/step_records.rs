@@ -1,16 +1,34 @@
 //! The kinds of line in a `.step` file. Their `CpuTime`s are processor time.
 
-use super::Text;
-use super::field::record;
+use super::field::{record, words};
+use super::{Places, Text};
+
+words! {
+    /// What a step does.
+    Role {
+        /// It compiles a source or a crate, and may link that too.
+        "compile" => Compile,
+        /// It links what others compiled.
+        "link" => Link,
+        /// It makes or changes an archive.
+        "archive" => Archive,
+        /// A build system runs it to learn about the compiler.
+        "probe" => Probe,
+    }
+}
 
 record! {
-    /// One process of a build. It is the first line of a `.step` file, which a compiler writes as it
-    /// ends. A `.run` file has one for each other program that `passtat run` saw at work.
+    /// One job of a build: a program, or a driver with all that it runs. A `.run` file has one for each.
+    /// It is also the first line of a `.step` file, in which a compiler tells of itself alone.
     Step needs "tool" {
         /// The format's version, in a `.step` file.
         "format" => format: u64,
         /// The `process` of its logs, if it had the plugin.
         "process" => process: Option<Text<'a>>,
+        /// The `process` of its linker's logs, if that had the plugin.
+        "linker" => linker: Option<Text<'a>>,
+        /// The place, from 0, of the `Step` line of the step that started it.
+        "parent" => parent: Option<u64>,
         /// `PASSTAT_RUN`, which `passtat run` sets.
         "run" => run: Option<Text<'a>>,
         /// Its process id.
@@ -19,15 +37,35 @@ record! {
         "directory" => directory: Text<'a>,
         /// A log's `host`, or the name of another program.
         "tool" => tool: Text<'a>,
+        /// `None` for a generator, a script or a build tool.
+        "role" => role: Option<Role>,
         /// The source file that it compiled, or rustc's crate.
         "input" => input: Option<Text<'a>>,
         /// What it wrote, as far as that can be told.
         "output" => output: Option<Text<'a>>,
         /// What rustc made of its crate, such as `lib`, `bin` or `test`.
         "crate-type" => crate_type: Option<Text<'a>>,
-        /// Its command line, which may hold secrets.
+        /// A crate's main source.
+        "crate-root" => crate_root: Option<Text<'a>>,
+        /// The package that cargo ran it for.
+        "package" => package: Option<Text<'a>>,
+        /// That package's version.
+        "version" => version: Option<Text<'a>>,
+        /// Those of its options that passtat understands, each as one word.
+        "options" => options: Vec<Text<'a>>,
+        /// It changes when any word of its command does.
+        "command-hash" => command_hash: Option<Text<'a>>,
+        /// Its command line, in a step that has no `options`. That may hold secrets, and is no longer written.
         "command" => command: Vec<Text<'a>>,
-        /// Set if clang's front end found errors.
+        /// The places of the `File` lines of what it read or was given.
+        "reads" => reads: Option<Places>,
+        /// Those of what it wrote.
+        "writes" => writes: Option<Places>,
+        /// The program that ran no compiler of the build's for it, such as `ccache`.
+        "cache" => cache: Option<Text<'a>>,
+        /// Its exit status, or 128 and the signal that ended it.
+        "status" => status: Option<u64>,
+        /// Set if it is a compile or a link that failed.
         "failed" => failed: Option<bool>,
         /// Set if it mostly waited for programs that it had started, as make does.
         "coordinates" => coordinates: Option<bool>,
@@ -35,15 +73,15 @@ record! {
         "start" => start: u64,
         /// The length of a `.step` file.
         "#Lines" => lines: u64,
-        /// The most memory that it held.
+        /// The most memory that one of its processes held.
         "#PeakBytes" => peak_memory_bytes: Option<u64>,
         /// What clang's preprocessor read: the source, and each header as often as it was entered.
         "#SourceBytes" => source_bytes: Option<u64>,
         /// Its wall time.
         "Time[ns]" => time_ns: u64,
-        /// The processor time of all its threads.
+        /// The processor time of all its processes and threads.
         "CpuTime[ns]" => cpu_time_ns: u64,
-        /// That of the linker that rustc ran, which is not in `cpu_time_ns`.
+        /// That of the linker that a compile ran, which is not in `cpu_time_ns`.
         "LinkCpuTime[ns]" => link_cpu_time_ns: Option<u64>,
         /// clang's time before it read the source.
         "StartUpCpuTime[ns]" => start_up_cpu_time_ns: Option<u64>,

@@ -3,6 +3,7 @@
 mod consistency;
 pub mod csv_input;
 pub mod csv_output;
+pub mod edges;
 pub mod filter;
 mod lto;
 pub mod names;

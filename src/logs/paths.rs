@@ -1,7 +1,7 @@
 //! What a module is called in reports: its source's path, or in Rust its crate.
 
 use passtat::format::hosts::HostKind;
-pub use passtat::format::paths::{absolute, crate_root};
+pub use passtat::format::paths::absolute;
 use passtat::format::{Log, Text};
 
 /// The part after the last `/`.

@@ -3,6 +3,8 @@
 use passtat::format::{GapCause, RunFile, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::edges::Edges;
+
 /// Work that a run's logs lack, or may lack.
 pub struct RunGap {
     pub cause: GapCause,
@@ -24,6 +26,9 @@ pub struct RecordedRun {
     pub start: u64,
     pub status: Option<u64>,
     pub appends: bool,
+    /// Whether it has all of the build's steps, and their files. Otherwise it has samples, and listings.
+    pub is_exact: bool,
+    pub edges: Edges,
     pub processors: u64,
     /// Wall and processor time, once it has ended.
     pub times_ns: Option<(u64, u64)>,
@@ -53,6 +58,8 @@ impl RecordedRun {
             directory: file.source.to_string(),
             start: file.run.start,
             status: file.run.status,
+            is_exact: file.run.exact == Some(true),
+            edges: Edges::of(file),
             appends: file.run.appends,
             processors: file.run.processors,
             times_ns: file.run.time_ns.zip(file.run.cpu_time_ns),
@@ -83,8 +90,11 @@ impl RecordedRun {
         !self.listings.is_empty()
     }
 
-    /// Whether a source was there after the build. `None` where no listing tells.
+    /// Whether a source was there after the build. `None` where the run doesn't tell.
     pub fn has_source(&self, path: &str) -> Option<bool> {
+        if let Some(file) = self.edges.file(path) {
+            return Some(file.modified.is_some());
+        }
         let mut rest = path;
         while let Some((directory, name)) = rest.rsplit_once('/') {
             if let Some(names) = self.listings.get(directory) {

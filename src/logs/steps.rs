@@ -1,9 +1,11 @@
-//! The steps of a recording: its `.step` files, and the programs that `passtat run` watched.
+//! The steps of a recording. A compile is told of twice: by its `.step` file from the inside, and by the
+//! `.run` file as a job of the build. Readers get one step.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use passtat::format::{RunFile, StepFile};
+use passtat::format::command_line::{CommandLine, Program};
+use passtat::format::{Role, RunFile, Step, StepFile, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::paths;
@@ -16,22 +18,22 @@ pub struct StepLog<'a> {
     pub file: Option<String>,
     /// Absolute.
     pub output: Option<String>,
+    /// Whether a compiler told of it from the inside.
+    pub has_its_own_file: bool,
+    /// The `command-hash` and the directory of the cargo that ran it.
+    pub cargo: Option<(Text<'static>, String)>,
 }
 
 impl<'a> StepLog<'a> {
-    fn of(log: &'a StepFile<'a>) -> Self {
+    pub fn of(log: &'a StepFile<'a>, has_its_own_file: bool, cargo: Option<(Text<'static>, String)>) -> Self {
         let step = &log.step;
         let file = step.input.as_ref().map(|input| match step.crate_type {
             Some(_) => paths::crate_of(input.to_string(), &step.directory),
             None => paths::absolute(&step.directory, input),
         });
         let output = step.output.as_ref().filter(|output| !matches!(output.as_bytes(), b"-" | b"/dev/null"));
-        Self { log, file, output: output.map(|output| paths::absolute(&step.directory, output)) }
-    }
-
-    /// Whether it had no plugin, so that its figures are from samples.
-    pub fn was_watched(&self) -> bool {
-        self.log.step.process.is_none()
+        let output = output.map(|output| paths::absolute(&step.directory, output));
+        Self { log, file, output, has_its_own_file, cargo }
     }
 
     /// The same for every copy of it.
@@ -40,48 +42,124 @@ impl<'a> StepLog<'a> {
         let made_up = || format!("{}-{}", step.pid, step.start).into_bytes();
         step.process.as_ref().map_or_else(made_up, |process| process.as_bytes().to_vec())
     }
+
+    /// With those of its options that are stored.
+    pub fn command_line(&self) -> CommandLine {
+        CommandLine::of_stored(Program::named(self.log.step.tool.as_bytes()), &self.log.step.options)
+    }
+
+    /// A crate's main source.
+    pub fn crate_root(&self) -> Option<String> {
+        Some(paths::absolute(&self.log.step.directory, self.log.step.crate_root.as_ref()?))
+    }
+}
+
+/// What a `.step` file is called after.
+fn token_in(path: &Path) -> &[u8] {
+    let stem = path.file_stem().unwrap_or_default().as_encoded_bytes();
+    &stem[stem.len().saturating_sub(16)..]
 }
 
 impl Recording {
-    /// Calls `visit` with each step once, in an order that depends on the files' names alone.
+    /// Calls `visit` with each step once, in an order that depends on the files alone.
     pub fn read_steps(&mut self, mut visit: impl FnMut(&StepLog)) {
-        let (mut seen, mut buffer, mut compiled) = (FxHashSet::default(), Vec::new(), FxHashMap::default());
-        let mut paths: Vec<PathBuf> = self.step_files.clone();
-        paths.sort_unstable_by(|a, b| (a.file_name(), a).cmp(&(b.file_name(), b)));
-        let mut admit = |log: &StepFile| {
-            let entry = StepLog::of(log);
+        let (mut seen, mut compiled) = (FxHashSet::default(), FxHashMap::default());
+        let mut admit = |entry: StepLog| {
             if seen.insert(key_of(&entry.id())) {
-                if let Some(file) = entry.file.clone().filter(|_| !entry.was_watched()) {
-                    compiled.insert(file, paths::crate_root(&log.step));
+                if let Some(file) = entry.file.clone().filter(|_| entry.has_its_own_file) {
+                    compiled.insert(file, entry.crate_root());
                 }
                 visit(&entry);
             }
         };
-        for path in paths {
-            match read(&path, &mut buffer, &mut admit) {
-                Ok(unknown_lines) => self.unknown_lines += unknown_lines,
-                Err(error) => self.leave_out(&path, &error),
+        let mut paths: Vec<PathBuf> = self.step_files.clone();
+        paths.sort_unstable_by(|a, b| (a.file_name(), a).cmp(&(b.file_name(), b)));
+        let (runs, own_files): (Vec<_>, Vec<_>) =
+            paths.iter().partition(|path| path.extension() == Some("run".as_ref()));
+        let mut unclaimed = FxHashMap::from_iter(own_files.iter().map(|path| (token_in(path), *path)));
+        for path in runs {
+            if let Err(error) = self.read_run(path, &mut unclaimed, &mut admit) {
+                self.leave_out(path, &error);
+            }
+        }
+        let mut buffer = Vec::new();
+        for path in own_files.into_iter().filter(|path| unclaimed.contains_key(token_in(path))) {
+            if let Some(log) = self.read_own_file(path, &mut buffer) {
+                admit(StepLog::of(&log, true, None));
             }
         }
         (self.steps, self.compiled) = (seen.len(), compiled);
     }
+
+    fn read_run(
+        &mut self,
+        path: &Path,
+        unclaimed: &mut FxHashMap<&[u8], &PathBuf>,
+        visit: &mut dyn FnMut(StepLog),
+    ) -> Result<()> {
+        let (mut text, mut buffer) = (Vec::new(), Vec::new());
+        read_lines(path, &mut text, |head| RunFile::parse(head).err())?;
+        let run = RunFile::parse(&text)?;
+        for step in &run.steps {
+            let own_file = step.process.as_ref().and_then(|process| unclaimed.remove(process.as_bytes()));
+            let inside = own_file.and_then(|path| self.read_own_file(path, &mut buffer));
+            let has_its_own_file = inside.is_some();
+            let mut log = inside.unwrap_or_default();
+            log.step = if has_its_own_file { merged(step, log.step) } else { without_secrets(step.clone()) };
+            log.step.run = Some(run.run.id.clone());
+            visit(StepLog::of(&log, has_its_own_file, cargo_above(step, &run.steps)));
+        }
+        Ok(())
+    }
+
+    fn read_own_file<'a>(&mut self, path: &Path, buffer: &'a mut Vec<u8>) -> Option<StepFile<'a>> {
+        let read = read_lines(path, buffer, |head| StepFile::parse(head).err()).map_err(anyhow::Error::from);
+        let mut log = read
+            .and_then(|()| Ok(StepFile::parse(buffer)?))
+            .inspect_err(|error| self.leave_out(path, error))
+            .ok()?;
+        self.unknown_lines += log.unknown_lines;
+        log.step = without_secrets(log.step);
+        Some(log)
+    }
 }
 
-/// Returns how many lines were unknown.
-fn read(path: &Path, buffer: &mut Vec<u8>, visit: &mut dyn FnMut(&StepFile)) -> Result<u64> {
-    if path.extension().is_some_and(|ending| ending == "run") {
-        read_lines(path, buffer, |head| RunFile::parse(head).err())?;
-        let run = RunFile::parse(buffer)?;
-        for step in run.steps {
-            let mut log = StepFile::default();
-            log.step = step;
-            log.step.run = Some(run.run.id.clone());
-            visit(&log);
-        }
-        return Ok(0);
+/// The job's figures take in its driver, its linker and its own end. The compiler knows its source and its phases.
+fn merged<'a>(job: &Step<'a>, inside: Step<'a>) -> Step<'a> {
+    let mut step = job.clone();
+    (step.directory, step.tool, step.input) = (inside.directory, inside.tool, inside.input);
+    step.failed = step.failed.or(inside.failed);
+    (step.format, step.lines, step.source_bytes) = (inside.format, inside.lines, inside.source_bytes);
+    (step.start_up_cpu_time_ns, step.parsing_cpu_time_ns) =
+        (inside.start_up_cpu_time_ns, inside.parsing_cpu_time_ns);
+    step.instantiation_cpu_time_ns = inside.instantiation_cpu_time_ns;
+    step.generation_cpu_time_ns = inside.generation_cpu_time_ns;
+    step
+}
+
+fn cargo_above(step: &Step, steps: &[Step]) -> Option<(Text<'static>, String)> {
+    step.package.as_ref()?;
+    let parent_of = |step: &Step| steps.get(usize::try_from(step.parent?).ok()?);
+    let mut above = std::iter::successors(parent_of(step), |step| parent_of(step)).take(steps.len());
+    let cargo = above.find(|step| step.tool == "cargo")?;
+    Some((cargo.command_hash.clone()?.into_owned(), cargo.directory.to_string()))
+}
+
+/// A step that holds its whole command gets what is stored in its place today, and loses the rest.
+fn without_secrets(mut step: Step) -> Step {
+    if step.command.is_empty() {
+        return step;
     }
-    read_lines(path, buffer, |head| StepFile::parse(head).err())?;
-    let log = StepFile::parse(buffer)?;
-    visit(&log);
-    Ok(log.unknown_lines)
+    let words = Vec::from_iter(std::mem::take(&mut step.command).iter().map(|word| word.as_bytes().to_vec()));
+    let line = CommandLine::of_program(Program::named(step.tool.as_bytes()), words);
+    step.options = line.stored();
+    step.role = line.compiles().then_some(Role::Compile);
+    if line.program == Program::Rustc {
+        step.crate_root = line.sources().first().map(|source| source.bytes().to_vec().into());
+    } else if line.program == Program::Other && step.process.is_none() {
+        // These were guessed from its words, and `curl -o Proxy=me:secret https://me:secret@host/a.py` has neither.
+        step.output.take_if(|output| line.words.iter().any(|word| word.ends_with(output.as_bytes())));
+        step.input.take_if(|input| input.as_bytes().iter().any(|byte| b":=@?".contains(byte)));
+    }
+    step
 }

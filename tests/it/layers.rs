@@ -6,13 +6,14 @@ use std::fs;
 use crate::common::{ROOT, command};
 
 /// Each layer, with those that it may import.
-const LAYERS: [(&str, &str); 9] = [
-    ("cli", "experiments export render launch analysis logs"),
-    ("experiments", "launch analysis logs"),
+const LAYERS: [(&str, &str); 10] = [
+    ("cli", "experiments export render record toolchain analysis logs"),
+    ("experiments", "record toolchain analysis logs"),
     ("export", "logs"),
     ("render", "analysis logs"),
     ("analysis", "logs"),
-    ("launch", ""),
+    ("record", "toolchain"),
+    ("toolchain", ""),
     ("logs", ""),
     ("plugin", "format"),
     ("format", ""),
@@ -81,7 +82,10 @@ fn analysis_and_render_touch_no_file_and_only_the_boundary_is_unsafe() {
     for (module, text) in modules() {
         let forbidden: &[&str] = match (&*module[0], module.get(1).map(String::as_str)) {
             ("analysis" | "render", _) => &["fs::", "File::", "toml", "process::", "unsafe"],
-            ("plugin", None | Some("entry" | "llvm" | "sys")) | ("launch" | "format", _) => &[],
+            ("plugin", None | Some("entry" | "llvm" | "sys")) | ("format", _) => &[],
+            ("record", Some("child" | "outputs"))
+            | ("experiments", Some("confinement"))
+            | ("cli", Some("heap")) => &[],
             _ => &["unsafe"],
         };
         forbidden.iter().for_each(|word| assert!(!text.contains(word), "{module:?} has {word}"));

@@ -1,46 +1,34 @@
 //! Finds, among the recorded steps, the command that makes one compile happen again.
 
-use std::ops::Range;
-
+use passtat::format::Text;
+use passtat::format::command_line::{Argument, CommandLine, Program};
 use passtat::format::hosts::{Host, HostKind};
 
 use super::options::Options;
 use crate::logs::paths;
 use crate::logs::steps::StepLog;
 
-/// The options that load a plugin, as one word with `=` or as two.
-const LOADING: [&str; 7] = [
-    "-fpass-plugin",
-    "-fplugin",
-    "-load",
-    "-load-pass-plugin",
-    "--load-pass-plugin",
-    "-Zllvm-plugins",
-    "llvm-plugins",
-];
+/// The options that load a plugin.
+const LOADING: [&str; 6] =
+    ["-fpass-plugin", "-fplugin", "-load", "-load-pass-plugin", "--load-pass-plugin", "-Zllvm-plugins"];
 
-struct Invocation {
-    /// `None` for cargo.
-    host: Option<HostKind>,
+/// Gives the words of a command, by its run and its hash. A recording doesn't hold them.
+pub type LookUp = fn(run: &[u8], hash: &[u8]) -> Option<Vec<Vec<u8>>>;
+
+struct CompileStep {
+    host: HostKind,
     file: Option<String>,
-    process: Option<Vec<u8>>,
+    /// Those of its compiler's logs and its linker's.
+    processes: [Option<Text<'static>>; 2],
     pid: u64,
-    directory: String,
-    /// Joined by NULs, as a large build has millions.
-    words: String,
-    span: Range<u64>,
     cpu_ns: u64,
+    options: Options,
+    is_incremental: bool,
     crate_root: Option<String>,
-}
-
-impl Invocation {
-    fn words(&self) -> Vec<String> {
-        self.words.split('\0').map(str::to_owned).collect()
-    }
-
-    fn is_cc1(&self) -> bool {
-        self.words.split('\0').nth(1) == Some("-cc1")
-    }
+    run: Text<'static>,
+    /// The hash and the directory of its command, or of cargo's.
+    command: Option<(Text<'static>, String)>,
+    is_under_cargo: bool,
 }
 
 /// Which compile is meant. A file can have several.
@@ -67,156 +55,132 @@ pub enum Rerun {
         stale: Option<String>,
         is_incremental: bool,
     },
-    /// Cargo ran it, and cargo's own command was not seen.
+    /// Cargo ran it, and cargo's own command is not known.
     UnderCargo,
     /// The linker optimized it, from files that may be gone.
     AtLinkTime,
     Unknown,
 }
 
-#[derive(Default)]
-pub struct Commands(Vec<Invocation>);
+pub struct Commands {
+    steps: Vec<CompileStep>,
+    look_up: LookUp,
+}
 
 impl Commands {
-    pub fn add(&mut self, entry: &StepLog) {
-        let step = &entry.log.step;
-        let host = Host::named(step.tool.as_bytes()).map(|host| host.kind);
-        let words: Result<Vec<&str>, _> =
-            step.command.iter().map(|word| str::from_utf8(word.as_bytes())).collect();
-        // What can't be shown as it is can't be pasted.
-        let can_be_shown = |words: &Vec<&str>| {
-            !words.is_empty() && !words.iter().any(|word| word.contains(char::is_control))
-        };
-        let Some(words) = words.ok().filter(can_be_shown) else { return };
-        if host.is_some() || step.tool == "cargo" {
-            self.0.push(Invocation {
-                host,
-                file: entry.file.clone(),
-                process: step.process.as_ref().map(|token| token.as_bytes().to_vec()),
-                pid: step.pid,
-                directory: step.directory.to_string(),
-                words: words.join("\0"),
-                span: step.start..step.start.saturating_add(step.time_ns),
-                cpu_ns: step.cpu_time_ns,
-                crate_root: paths::crate_root(step),
-            });
-        }
+    pub fn new(look_up: LookUp) -> Self {
+        Self { steps: Vec::new(), look_up }
     }
 
-    fn find(&self, compile: Compile) -> Option<&Invocation> {
-        let is_it = |step: &Invocation| {
-            compile.process.is_some() && step.process.as_deref() == compile.process
-                || step.process.is_none() && compile.pid == Some(step.pid)
+    pub fn add(&mut self, entry: &StepLog) {
+        let (step, line) = (&entry.log.step, entry.command_line());
+        let Some(host) = Host::named(step.tool.as_bytes()) else { return };
+        let owned = |text: &Option<Text>| text.clone().map(Text::into_owned);
+        let own_command = || Some((owned(&step.command_hash)?, step.directory.to_string()));
+        self.steps.push(CompileStep {
+            host: host.kind,
+            file: entry.file.clone(),
+            processes: [&step.process, &step.linker].map(owned),
+            pid: step.pid,
+            cpu_ns: step.cpu_time_ns,
+            options: if matches!(host.kind, HostKind::Driver | HostKind::Rust) {
+                Options::of(&line)
+            } else {
+                Options::default()
+            },
+            is_incremental: line.has("-Cincremental"),
+            crate_root: entry.crate_root(),
+            run: owned(&step.run).unwrap_or_default(),
+            command: if step.package.is_some() { entry.cargo.clone() } else { own_command() },
+            is_under_cargo: step.package.is_some(),
+        });
+    }
+
+    fn find(&self, compile: Compile) -> Option<&CompileStep> {
+        let is_it = |step: &CompileStep| match compile.process {
+            Some(process) => step.processes.iter().flatten().any(|known| known.as_bytes() == process),
+            None => compile.pid == Some(step.pid),
         };
-        let of_the_file = |step: &&Invocation| step.file.as_deref() == Some(compile.file);
-        let compilers = self.0.iter().filter(|step| step.host.is_some());
-        let steps = compilers.filter(|step| is_it(step) || of_the_file(step));
+        let steps =
+            self.steps.iter().filter(|step| is_it(step) || step.file.as_deref() == Some(compile.file));
         steps.max_by_key(|step| (is_it(step), step.cpu_ns))
     }
 
     pub fn host(&self, compile: Compile) -> Option<HostKind> {
-        self.find(compile)?.host
+        let step = self.find(compile)?;
+        Some(if is_of_its_linker(step, compile) { HostKind::Linker } else { step.host })
     }
 
     pub fn options(&self, compile: Compile) -> Options {
-        match self.find(compile).map(|step| (step, step.host)) {
-            Some((step, Some(HostKind::Driver))) => Options::of(&step.words(), false),
-            Some((step, Some(HostKind::Rust))) => Options::of(&step.words(), true),
-            _ => Options::default(),
-        }
+        self.find(compile).map_or(Options::default(), |step| step.options)
     }
 
     pub fn rerun(&self, compile: Compile) -> Rerun {
         let Some(step) = self.find(compile) else { return Rerun::Unknown };
-        let words = step.words();
-        let command = |step: &Invocation, words| Command {
-            directory: step.directory.clone(),
-            words: without_our_plugin(words),
-        };
-        // The innermost that was running all the while. Both ends of a watched step are estimates.
-        let middle = step.span.start.midpoint(step.span.end);
-        let above = |is_wanted: &dyn Fn(&Invocation) -> bool| {
-            let running = self.0.iter().filter(|other| other.span.contains(&middle) && is_wanted(other));
-            running.max_by_key(|other| other.span.start)
-        };
-        let has = |start: &str| words.iter().any(|word| word.trim_start_matches("-C").starts_with(start));
-        match step.host {
-            Some(HostKind::Linker) => Rerun::AtLinkTime,
-            Some(HostKind::Rust) if has("--error-format=json") && has("metadata=") => {
-                let Some(cargo) = above(&|other| other.host.is_none()) else { return Rerun::UnderCargo };
+        if self.host(compile) == Some(HostKind::Linker) {
+            return Rerun::AtLinkTime;
+        }
+        let command = step.command.as_ref().and_then(|(hash, directory)| {
+            let line = CommandLine::of((self.look_up)(step.run.as_bytes(), hash.as_bytes())?);
+            let words = match line.program {
+                Program::Other => line.words,
+                _ => for_one_source(&line, directory, compile.file),
+            };
+            // What can't be shown as it is can't be pasted.
+            let text = |word| String::from_utf8(word).ok().filter(|word| !word.contains(char::is_control));
+            Some(Command {
+                directory: directory.clone(),
+                words: words.into_iter().map(text).collect::<Option<_>>()?,
+            })
+        });
+        match command {
+            Some(command) if step.is_under_cargo => {
                 let is_own =
                     |root: &String| !root.contains("/registry/src/") && !root.contains("/git/checkouts/");
                 Rerun::Cargo {
-                    command: command(cargo, cargo.words()),
+                    command,
                     stale: step.crate_root.clone().filter(is_own),
-                    is_incremental: has("incremental="),
+                    is_incremental: step.is_incremental,
                 }
             }
+            None if step.is_under_cargo => Rerun::UnderCargo,
             // Its input was a pipe.
             _ if compile.file.ends_with("/-") || compile.file.ends_with("/<stdin>") => Rerun::Unknown,
-            Some(HostKind::Driver) if step.is_cc1() => {
-                let is_its_driver = |other: &Invocation| {
-                    other.host == step.host
-                        && !other.is_cc1()
-                        && other.words().iter().any(|word| names(other, word, compile.file))
-                };
-                Rerun::Compiler(match above(&is_its_driver) {
-                    Some(driver) => command(driver, for_one_source(driver, compile.file)),
-                    None => command(step, words),
-                })
-            }
-            _ => Rerun::Compiler(command(step, words)),
+            Some(command) => Rerun::Compiler(command),
+            None => Rerun::Unknown,
         }
     }
 }
 
-fn names(step: &Invocation, word: &str, file: &str) -> bool {
-    paths::absolute(&step.directory.as_str().into(), &word.into()) == file
+fn is_of_its_linker(step: &CompileStep, compile: Compile) -> bool {
+    compile.process.is_some() && step.processes[1].as_ref().map(Text::as_bytes) == compile.process
 }
 
-/// A driver's command, less its other sources and its link.
-fn for_one_source(driver: &Invocation, file: &str) -> Vec<String> {
-    let all = driver.words();
-    let links = !all.iter().any(|word| ["-c", "/c", "-S", "-fsyntax-only"].contains(&&**word));
-    let mut words: Vec<String> = Vec::new();
-    for (index, word) in all.iter().enumerate() {
-        let previous = index.checked_sub(1).map_or("", |index| &all[index]);
-        let is_another_source = paths::is_a_source(word.as_bytes())
-            && !word.starts_with('-')
-            && !["-include", "-D", "-o"].contains(&previous)
-            && !names(driver, word, file);
-        if !(is_another_source || links && (word == "-o" || previous == "-o")) {
-            words.push(word.clone());
-        }
-    }
+/// A command, less our plugin, a driver's other sources and its link.
+fn for_one_source(line: &CommandLine, directory: &str, file: &str) -> Vec<Vec<u8>> {
+    let (sources, links) = (line.sources(), line.program == Program::Driver && line.links());
+    let is_another_source = |argument: &Argument| {
+        sources.len() > 1
+            && sources.contains(&argument)
+            && paths::absolute(&directory.into(), &argument.bytes().into()) != file
+    };
+    let mut words = line.words_without(|argument| {
+        is_another_source(argument) || loads_our_plugin(argument, line) || links && argument.name == "-o"
+    });
     if links {
         // With -Werror, the linker's options would now fail it.
-        words.splice(1..1, ["-c", "-Qunused-arguments"].map(str::to_owned));
+        words.splice(1..1, ["-c", "-Qunused-arguments"].map(Vec::from));
     }
     words
 }
 
-fn without_our_plugin(words: Vec<String>) -> Vec<String> {
-    let is_ours = |path: &str| {
-        let name = paths::last_part(path);
-        name.ends_with(".so")
-            && (name.contains("passtat") || name.starts_with("loader-") && path.contains("passtat"))
+fn loads_our_plugin(argument: &Argument, line: &CommandLine) -> bool {
+    let is_ours = |argument: &Argument| {
+        let path = String::from_utf8_lossy(argument.bytes());
+        paths::last_part(&path).starts_with("libpasstat") && path.ends_with(".so")
     };
-    let mut kept: Vec<String> = Vec::new();
-    for word in words {
-        let option_at =
-            |back: usize| kept.len().checked_sub(back).is_some_and(|at| LOADING.contains(&&*kept[at]));
-        let earlier_words = match word.split_once('=') {
-            Some((option, path)) if LOADING.contains(&option) && is_ours(path) => 0,
-            _ if is_ours(&word) && option_at(1) => 1,
-            _ if is_ours(&word) && option_at(2) && kept.last().is_some_and(|last| last == "-Xclang") => 2,
-            _ => {
-                kept.push(word);
-                continue;
-            }
-        };
-        kept.truncate(kept.len() - earlier_words);
-        kept.pop_if(|last| last == "-Xclang" || last == "-Z");
+    if argument.name == "-Xclang" && argument.bytes() == b"-load" {
+        return line.arguments.iter().any(|next| next.words.start == argument.words.end && is_ours(next));
     }
-    kept
+    (argument.name == "-Xclang" || LOADING.contains(&&*argument.name)) && is_ours(argument)
 }

@@ -1,6 +1,7 @@
 //! What the evidence suggests trying. Nothing here is advice until a trial has shown that it helps.
 
 use passtat::format::Stage;
+use passtat::format::command_line::CommandLine;
 use passtat::format::hosts::HostKind;
 
 use super::investigation::{Change, Edit, Investigation, Proof};
@@ -62,7 +63,7 @@ type Candidate = (Change, Proof);
 
 impl Investigation {
     fn settings(&self) -> Options {
-        Options::of(&self.options, self.kind == HostKind::Rust)
+        Options::of(&CommandLine::of(self.options.iter().map(|word| word.clone().into_bytes()).collect()))
     }
 
     fn is_optimized(&self) -> bool {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use passtat::format::GapCause;
+use rustc_hash::FxHashSet;
 
 use super::matching::FilePair;
 use crate::logs::recording::Recording;
@@ -46,7 +47,7 @@ impl<'a> Checkouts<'a> {
         moved.unwrap_or_else(|| path.to_owned())
     }
 
-    /// Whether the other checkout has a file or crate of `side`. `None` where its recording doesn't tell.
+    /// Whether the other build has a file or crate of `side`, compiled or not. `None` where nothing tells.
     pub fn is_across(&self, side: usize, path: &str) -> Option<bool> {
         let (here, there) = (self.recordings[side], self.recordings[1 - side]);
         if there.compiled.contains_key(path) {
@@ -61,8 +62,41 @@ impl<'a> Checkouts<'a> {
         // The roots are inferred, so the path as it is counts too.
         let is_there = listed(there, path)
             .filter(|&is_there| is_there)
-            .or_else(|| listed(there, &self.across(side, path)));
+            .or_else(|| listed(there, &self.across(side, path)))
+            .or_else(|| self.is_linked_across(side, path))
+            .or_else(|| self.is_in_the_checkout(side, path));
         is_there.filter(|&is_there| is_there || would_be_listed)
+    }
+
+    /// Follows a source into what was made of it. If `b.c` gave `b.o` and that went into `app`, the other
+    /// build has `b.c` if it took a `b.o`, and lacks it if it linked `app` without one.
+    fn is_linked_across(&self, side: usize, source: &str) -> Option<bool> {
+        let (edges, source) =
+            self.recordings[side].runs.iter().find_map(|run| Some((&run.edges, run.edges.file(source)?)))?;
+        let (mut pending, mut seen, mut is_lacking) = (vec![source], FxHashSet::default(), true);
+        while let Some(file) = pending.pop() {
+            is_lacking &= edges.made_of(file).next().is_some();
+            for made in edges.made_of(file).filter(|made| seen.insert(&made.path)) {
+                let path = self.across(side, &made.path);
+                match self.recordings[1 - side].runs.iter().find_map(|run| run.edges.file(&path)) {
+                    Some(counterpart) if counterpart.is_made => {}
+                    Some(_) => return Some(true),
+                    None => pending.push(made),
+                }
+            }
+        }
+        is_lacking.then_some(false)
+    }
+
+    /// For a source whose object no step of the other build would take.
+    fn is_in_the_checkout(&self, side: usize, path: &str) -> Option<bool> {
+        let (here, there) = (self.recordings[side].runs.last()?, self.recordings[1 - side].runs.last()?);
+        if there.start > here.start {
+            return there.edges.is_on_disk(&self.across(side, path));
+        }
+        // In one checkout, a file that is older than a build was there for it.
+        let modified = here.edges.file(path)?.modified?;
+        (there.is_exact && there.directory == here.directory && modified < there.start).then_some(true)
     }
 }
 
@@ -79,6 +113,7 @@ fn is_crate_gone(here: &Recording, there: &Recording, name: &str) -> bool {
     let within = root.and_then(|root| here.runs.iter().find_map(|run| root.strip_prefix(&run.directory)));
     let mut fresh = there.runs.iter().filter(|run| run.fresh_cargo == Some(true) && !is_cached);
     fresh.any(|run| {
-        within.is_none_or(|within| run.has_source(&format!("{}{within}", run.directory)) == Some(false))
+        let Some(root) = within.map(|within| format!("{}{within}", run.directory)) else { return true };
+        run.has_source(&root).or_else(|| run.edges.is_on_disk(&root)) == Some(false)
     })
 }

@@ -34,6 +34,8 @@ pub enum Absence {
     Unlinked(String),
     /// A compile of which only one side tells the figure, as when gcc took over from clang.
     Unmeasured(String),
+    /// One side has only the steps that were long enough to be sampled.
+    Sampled,
     CacheHits,
     Flawed,
 }
@@ -177,7 +179,6 @@ impl ResourceGate<'_> {
                     lacks_a_link |= unit.is_linked && self.assumption != Some(Assumption::Removed);
                     match self.assumption {
                         Some(Assumption::Unchanged) => ledger.parts[1].extend(old_parts()),
-                        // A short program with no source is seen in one build, and missed in the next.
                         None if unit.source.is_some() || resource == Resource::Bytes => {
                             ledger.absences.insert(Absence::FromNew(name(unit)));
                             ledger.unmatched.extend(old_parts());
@@ -220,11 +221,17 @@ impl ResourceGate<'_> {
         {
             ledger.absences.insert(Absence::CacheHits);
         }
+        let is_exact = self.recordings.map(|recording| recording.runs.iter().any(|run| run.is_exact));
+        if resource == Resource::Time && is_exact[0] != is_exact[1] {
+            ledger.absences.insert(Absence::Sampled);
+        }
         ledger
             .absences
             .extend(self.recordings.iter().any(|recording| recording.is_flawed()).then_some(Absence::Flawed));
-        ledger.may_have_shrunk |=
-            ledger.absences.iter().any(|it| matches!(it, Absence::Flawed | Absence::Unlinked(_)));
+        ledger.may_have_shrunk |= ledger
+            .absences
+            .iter()
+            .any(|it| matches!(it, Absence::Flawed | Absence::Sampled | Absence::Unlinked(_)));
         ledger
     }
 }

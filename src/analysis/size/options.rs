@@ -1,5 +1,6 @@
 //! The options that a build already has, so that nobody is told to add them.
 
+use passtat::format::Role;
 use rustc_hash::FxHashMap;
 
 use crate::logs::steps::StepLog;
@@ -22,11 +23,11 @@ pub struct UsualOptions {
 
 impl UsualOptions {
     pub fn add(&mut self, entry: &StepLog) {
-        if entry.file.is_none() {
+        if entry.log.step.role != Some(Role::Compile) && !entry.has_its_own_file {
             return;
         }
         self.compiles += 1;
-        let command = &entry.log.step.command;
+        let command = &entry.log.step.options;
         let has = |wanted: &str| command.iter().any(|word| *word == wanted);
         let words = command.iter().filter_map(|word| str::from_utf8(word.as_bytes()).ok());
         let given = words.map(|word| word.trim_start_matches("-C"));

@@ -3,7 +3,7 @@
 use std::ops::AddAssign;
 
 use passtat::format::hosts::{Host, HostKind};
-use passtat::format::{Module, Phase, Step};
+use passtat::format::{Module, Phase, Role, Step, Text};
 use rustc_hash::FxHashMap;
 
 use super::Time;
@@ -59,6 +59,8 @@ pub struct Process {
     age_ns: u64,
     cpu_ns: Option<u64>,
     is_a_linker: bool,
+    /// Whether it is a driver whose linker optimized.
+    ran_lto: bool,
     pub optimizer: Time,
     pub backend: Time,
     lto: Lto,
@@ -75,13 +77,12 @@ impl Process {
 
     fn outside_by(&mut self, step: &Step, left_out: Time) -> Outside {
         let own = self.outside_of(step.time_ns, Some(step.cpu_time_ns)) - left_out;
-        let link_ns = step.link_cpu_time_ns.map_or(0, Sum::from);
-        let (front_end_ns, own_link_ns) = match Host::named(step.tool.as_bytes()).map(|host| host.kind) {
+        let (front_end_ns, link_ns) = match Host::named(step.tool.as_bytes()).map(|host| host.kind) {
             Some(HostKind::Rust) => (own.cpu, 0),
             Some(HostKind::Linker) => (0, own.cpu),
             _ => (Phases::of(step).map_or(0, |phases| phases.total().min(own.cpu)), 0),
         };
-        Outside { time: Time { cpu: own.cpu + link_ns, ..own }, front_end_ns, link_ns: link_ns + own_link_ns }
+        Outside { time: own, front_end_ns, link_ns }
     }
 
     fn outside_of(&mut self, age_ns: u64, cpu_ns: Option<u64>) -> Time {
@@ -101,7 +102,11 @@ impl Process {
     /// rustc's ThinLTO among the modules of one crate doesn't count.
     pub fn lto(&self) -> Lto {
         let has_other_crates = self.stretches.windows(2).any(|pair| pair[0].2 != pair[1].2);
-        if self.lto.is_full || self.is_a_linker || has_other_crates { self.lto } else { Lto::default() }
+        if self.lto.is_full || self.is_a_linker || self.ran_lto || has_other_crates {
+            self.lto
+        } else {
+            Lto::default()
+        }
     }
 
     /// Under LTO rustc goes on from its own crate to others. A linker's time is no file's.
@@ -151,17 +156,42 @@ impl Processes {
         *self.left_out.entry(key(module)).or_default() += optimizer + backend;
     }
 
-    /// The process of a step, which may have had no module, and its time outside all passes.
-    pub fn take(&mut self, step: &Step) -> (Process, Outside) {
-        let key = key_of(step.process.as_ref().map_or(&[], |token| token.as_bytes()));
-        let mut process = self.known.remove(&key).unwrap_or_default();
-        let outside = process.outside_by(step, self.left_out.remove(&key).unwrap_or_default());
-        (process, outside)
+    /// Whether the linker of a step left logs. lld runs no exit handlers, so it has no `.step` file.
+    pub fn knows_linker_of(&self, step: &Step) -> bool {
+        step.linker.as_ref().is_some_and(|token| self.known.contains_key(&key_of(token.as_bytes())))
     }
 
-    /// Of a step that was watched. lld runs no exit handlers, so it leaves logs and no step of its own.
+    /// The process of a step, which may have had no module, with its linker's. Also its time outside all passes.
+    pub fn take(&mut self, step: &Step) -> (Process, Outside) {
+        let mut take = |token: &Option<Text>| {
+            let key = key_of(token.as_ref().map_or(&[], Text::as_bytes));
+            (self.known.remove(&key).unwrap_or_default(), self.left_out.remove(&key).unwrap_or_default())
+        };
+        let ((mut compiler, left_out), (mut linker, left_out_of_the_link)) =
+            (take(&step.process), take(&step.linker));
+        if step.role == Some(Role::Link) {
+            let outside = linker.outside_by(step, left_out_of_the_link);
+            return (linker, outside);
+        }
+        let mut outside = compiler.outside_by(step, left_out);
+        let at_link_time = linker.optimizer + linker.backend + left_out_of_the_link;
+        let link_ns = (step.link_cpu_time_ns.map_or(0, Sum::from) - at_link_time.cpu).max(0);
+        outside.link_ns += link_ns;
+        outside.time =
+            Time { wall: (outside.time.wall - at_link_time.wall).max(0), cpu: outside.time.cpu + link_ns };
+        compiler.optimizer += linker.optimizer;
+        compiler.backend += linker.backend;
+        if linker.is_a_linker {
+            (compiler.lto, compiler.ran_lto) = (linker.lto, true);
+        }
+        (compiler, outside)
+    }
+
+    /// Of a step that was sampled, which doesn't name its linker's logs.
     pub fn lto_of(&self, step: &Step) -> Lto {
-        if Host::named(step.tool.as_bytes()).is_none_or(|host| host.kind != HostKind::Linker) {
+        if step.linker.is_some()
+            || Host::named(step.tool.as_bytes()).is_none_or(|host| host.kind != HostKind::Linker)
+        {
             return Lto::default();
         }
         // Pids are used again, so the nearest in time it is.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use passtat::format::Role;
+
 use super::Time;
 use super::processes::{Lto, Outside};
 use crate::analysis::Sum;
@@ -49,6 +51,7 @@ pub struct StepRow {
     pub lto: Lto,
     pub was_watched: bool,
     pub coordinates: bool,
+    pub role: Option<Role>,
     pub failed: bool,
     /// Whether the filter lets it through. The others still keep it from being alone.
     pub is_chosen: bool,
@@ -60,6 +63,7 @@ impl StepRow {
         let step = &entry.log.step;
         let link_ns = step.link_cpu_time_ns.map_or(0, Sum::from);
         let time = Time { wall: step.time_ns.into(), cpu: Sum::from(step.cpu_time_ns) + link_ns };
+        let link_ns = if step.role == Some(Role::Link) { time.cpu } else { link_ns };
         let whole =
             Split { count: 1, outside: Outside { time, front_end_ns: 0, link_ns }, ..Split::default() };
         Self {
@@ -76,6 +80,7 @@ impl StepRow {
             lto: Lto::default(),
             was_watched: split.is_none(),
             coordinates: step.coordinates == Some(true),
+            role: step.role,
             failed: step.failed == Some(true),
             is_chosen,
         }
@@ -121,6 +126,8 @@ pub fn grouped(parts: impl Iterator<Item = (String, Split)>) -> Vec<(String, Spl
 pub struct Load {
     pub time: Time,
     pub processors: u64,
+    /// The processor time that the kernel counted and no step has. `None` if the steps were only sampled.
+    pub remainder_ns: Option<Sum>,
 }
 
 impl Load {
@@ -130,9 +137,17 @@ impl Load {
         let loads = ended.map(|((wall, cpu), processors)| Self {
             time: Time { wall: wall.into(), cpu: cpu.into() },
             processors,
+            remainder_ns: None,
         });
-        let mut load = loads
-            .reduce(|a, b| Self { time: a.time + b.time, processors: a.processors.max(b.processors) })?;
+        let mut load = loads.reduce(|a, b| Self {
+            time: a.time + b.time,
+            processors: a.processors.max(b.processors),
+            ..a
+        })?;
+        if runs.iter().all(|run| run.is_exact) {
+            load.remainder_ns = Some(load.time.cpu - steps.iter().map(|step| step.time.cpu).sum::<Sum>());
+            return Some(load);
+        }
         // The kernel leaves out a program that nobody waited for, as when its parent was killed too.
         let watched_ns: Sum = steps.iter().filter(|step| step.was_watched).map(|step| step.time.cpu).sum();
         if watched_ns > 2 * load.time.cpu {

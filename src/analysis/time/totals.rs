@@ -248,7 +248,7 @@ impl Times {
     pub fn add_step(&mut self, entry: &StepLog) {
         let own_file = entry.file.as_ref().and_then(|file| self.chosen.files.choose(file.as_bytes()));
         let is_chosen = own_file.is_some() || !self.chosen.files.is_narrowed();
-        if entry.was_watched() {
+        if !entry.has_its_own_file && !self.processes.knows_linker_of(&entry.log.step) {
             let lto = self.processes.lto_of(&entry.log.step);
             return self.steps.push(StepRow { lto, ..StepRow::of(entry, None, is_chosen) });
         }

@@ -14,7 +14,7 @@ impl Precompiling {
         let makes_one = entry.output.as_ref().is_some_and(|output| output.ends_with(".pch"));
         self.sources.extend(entry.file.clone().filter(|_| makes_one));
         self.may_use_one |=
-            entry.log.step.command.iter().any(|word| word.as_bytes().starts_with(b"-include"));
+            entry.log.step.options.iter().any(|word| word.as_bytes().starts_with(b"-include"));
     }
 
     /// Whether `other` precompiled the file, and this build had no use for that.

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::launch::job::{Interrupted, Outcome};
+use crate::experiments::job::{Interrupted, Outcome};
 use crate::logs::names::miss;
 use project_build::ProjectBuild;
 use results::ResultsFile;
@@ -117,12 +117,7 @@ impl Bench {
 
     /// What may have kept compiles out of the logs.
     pub fn notes(&self) -> BTreeSet<String> {
-        self.builds
-            .iter()
-            .flatten()
-            .flat_map(|build| build.injection.omissions())
-            .map(|omission| omission.text)
-            .collect()
+        self.builds.iter().flatten().flat_map(|build| build.recorder.problems()).collect()
     }
 }
 

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use crate::analysis::time::benchmark::Benchmark;
 use crate::analysis::time::totals::Times;
 use crate::analysis::time::{parts, self_times};
-use crate::launch::job::Outcome;
+use crate::experiments::job::Outcome;
 use crate::logs::csv_input::CsvFile;
 use crate::logs::csv_output;
 use crate::logs::filter::Filter;

@@ -14,10 +14,10 @@ use passtat::format::names::repeat;
 use tempfile::TempDir;
 
 use crate::analysis::time::cost::{Costs, Timing};
-use crate::launch::discover;
-use crate::launch::llvm_tools::{LlvmTools, UNOPTIMIZED_IR, step};
-use crate::launch::opt_options::OptOptions;
+use crate::experiments::llvm_tools::{LlvmTools, UNOPTIMIZED_IR, step};
+use crate::experiments::opt_options::OptOptions;
 use crate::logs::recording::Recording;
+use crate::toolchain::{discover, scratch};
 
 const NO_LIMIT: Duration = Duration::MAX;
 
@@ -86,7 +86,7 @@ impl<'a> Workload<'a> {
         let mut input = std::path::absolute(settings.file)?;
         fs::metadata(&input).with_context(|| format!("cannot read {}", settings.file.display()))?;
         let compiler = discover::chosen_or_default(settings.cc)?;
-        let (tools, scratch) = (LlvmTools::of(&compiler)?, tempfile::tempdir()?);
+        let (tools, scratch) = (LlvmTools::of(&compiler)?, scratch::directory()?);
         let is_ir = input.extension().is_some_and(|ending| ending == "ll" || ending == "bc");
         let mut options = OptOptions::of(settings.flags, Path::new("."), false);
         if is_ir && !options.plugins.is_empty() {
@@ -160,7 +160,7 @@ impl<'a> Workload<'a> {
     }
 
     fn once(&self, module: &Path, count: u64, is_loop: bool) -> Result<Timing> {
-        let logs = tempfile::tempdir()?;
+        let logs = scratch::directory()?;
         let mut opt = self.tools.recording_opt("passes", logs.path())?;
         if is_loop {
             opt.env(repeat::TIMES, count.to_string()).env(repeat::PIPELINE, self.settings.passes);

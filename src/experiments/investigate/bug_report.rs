@@ -11,14 +11,14 @@ use passtat::format::hosts::HostKind;
 
 use super::runner::{Limits, Runner, Target, measure};
 use crate::analysis::diagnosis::investigation::{Attachment, End, Investigation};
-use crate::launch::llvm_tools::LlvmTools;
-use crate::launch::quoted;
-use crate::launch::replay::{self, Saved};
+use crate::experiments::llvm_tools::LlvmTools;
+use crate::experiments::replay::{self, Saved};
+use crate::toolchain::quoted;
 
 pub const REPORT: &str = "report.md";
 
 pub fn attach(runner: &Runner, found: &Investigation, directory: &Path) -> Result<Attachment> {
-    let compiler = runner.injection.compiler()?;
+    let compiler = runner.compiler()?;
     let command = |words: &[OsString]| words.iter().map(quoted).collect::<Vec<_>>().join(" ");
     let mut attachment = Attachment {
         versions: compiler

@@ -12,7 +12,7 @@ use crate::analysis::diagnosis::investigation::{End, Growth, Investigation, SELE
 use crate::analysis::diagnosis::profile::Spot;
 use crate::analysis::frontend::FrontEnds;
 use crate::analysis::frontend::templates::NamedRow;
-use crate::launch::replay::Saved;
+use crate::experiments::replay::Saved;
 use crate::logs::passes::adds_only_scaffolding;
 use crate::logs::recording::Recording;
 use crate::logs::shapes::Shape;
@@ -28,7 +28,7 @@ pub fn first_look(runner: &Runner) -> Result<Investigation> {
             bail!("the compile failed: {complaint}")
         }
         (_, None) => {
-            let reason = runner.injection.omissions().pop_first().map(|omission| omission.text);
+            let reason = runner.recorder.problems().into_iter().next();
             bail!("the compiler took no plugin: {}", reason.unwrap_or("see `passtat doctor`".to_owned()))
         }
         _ => {}

@@ -15,10 +15,10 @@ use passtat::format::Stage;
 use passtat::format::names::capture;
 
 use crate::analysis::diagnosis::investigation::{Change, End, Investigation, Proof, Trial};
-use crate::launch::compiler::Compiler;
-use crate::launch::inject::Injection;
-use crate::launch::invocation::Invocation;
-use crate::launch::processes;
+use crate::experiments::invocation::Invocation;
+use crate::record::processes;
+use crate::record::recorder::{Recorder, Settings};
+use crate::toolchain::compiler::Compiler;
 pub use runner::Runner;
 use runner::{Limits, Target};
 
@@ -36,12 +36,13 @@ pub fn run(
     report: &dyn Fn(InvestigateEvent),
 ) -> Result<(Investigation, Runner)> {
     let tell = |text: &str| report(InvestigateEvent::Stage(text));
-    let memory_bytes = MOST_MEMORY_BYTES.min(processes::physical_memory_bytes() / 2);
+    let memory_bytes =
+        processes::physical_memory_bytes().map_or(MOST_MEMORY_BYTES, |all| MOST_MEMORY_BYTES.min(all / 2));
     let limits = Limits { time_ns: time_limit.as_nanos().try_into().unwrap_or(u64::MAX / 4), memory_bytes };
-    let invocation = slowest::pick(command, limits, &tell)?;
-    let mut injection = Injection::prepare(&invocation.words, None)?;
-    injection.compiler().into_iter().for_each(|compiler| injection.ask_for_pass_names(&compiler));
-    let runner = Runner { invocation, injection, limits };
+    let recorder = Recorder::start(Settings { wants_pass_names: true, ..Settings::default() })?;
+    let invocation = slowest::pick(command, limits, &recorder, &tell)?;
+    let confinement = runner::confinement_of(&invocation, &recorder)?;
+    let runner = Runner { invocation, recorder, confinement, limits };
 
     tell(&format!("profiling {}", runner.invocation.source.display()));
     let mut found = evidence::first_look(&runner)?;
@@ -67,8 +68,7 @@ pub fn run(
         let remedies = found.remedies().into_iter().map(|change| (change, Proof::Nothing)).collect();
         try_until_one_helps(&runner, &mut found, remedies, report)?;
     }
-    let newer =
-        runner.injection.compiler().ok().and_then(|compiler| newer_release(&compiler, &runner.invocation));
+    let newer = runner.compiler().ok().and_then(|compiler| newer_release(&compiler, &runner.invocation));
     try_until_one_helps(
         &runner,
         &mut found,

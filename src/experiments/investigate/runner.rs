@@ -12,10 +12,15 @@ use signal_hook::consts::SIGKILL;
 use tempfile::TempDir;
 
 use crate::analysis::diagnosis::investigation::{End, Measure};
-use crate::launch::inject::Injection;
-use crate::launch::invocation::Invocation;
-use crate::launch::job::{self, Outcome};
-use crate::launch::{llvm_tools, processes};
+use crate::experiments::confinement::Confinement;
+use crate::experiments::invocation::Invocation;
+use crate::experiments::job::{self, Outcome};
+use crate::experiments::llvm_tools;
+use crate::record::processes::Running;
+use crate::record::recorder::Recorder;
+use crate::toolchain::compiler::Compiler;
+use crate::toolchain::fit::Fit;
+use crate::toolchain::scratch;
 
 /// On processor time, so that a crowded machine changes no verdict.
 #[derive(Clone, Copy)]
@@ -37,13 +42,9 @@ pub fn measure(command: &mut Command, limits: Limits) -> Result<(Measure, Outcom
     const MOST_WAITING: u128 = 20;
     let (mut end, mut seen_ns) = (None, 0);
     let outcome = job::watch(command, |root, elapsed| {
-        let tree = processes::tree(root);
-        seen_ns = tree
-            .iter()
-            .filter_map(|(pid, _)| processes::processor_time(*pid))
-            .map(|it| it.as_nanos() as u64)
-            .sum();
-        let peak_bytes = tree.iter().filter_map(|(_, status)| status.peak_memory_bytes).max();
+        let tree = Running::tree(root);
+        seen_ns = tree.iter().map(|process| process.cpu_ns).sum();
+        let peak_bytes = tree.iter().filter_map(|process| process.peak_bytes).max();
         let is_asleep =
             elapsed.as_secs() > 60 && elapsed.as_nanos() > MOST_WAITING * u128::from(limits.time_ns);
         end = limits.are_passed(seen_ns, peak_bytes.unwrap_or(0)).or(is_asleep.then_some(End::TimeLimit));
@@ -92,13 +93,22 @@ impl Ran {
     }
 }
 
+pub(super) fn confinement_of(invocation: &Invocation, recorder: &Recorder) -> Result<Confinement> {
+    Confinement::new(&invocation.directory, invocation.named_paths().into_iter(), recorder.directory())
+}
+
 pub struct Runner {
     pub invocation: Invocation,
-    pub injection: Injection,
+    pub recorder: Recorder,
+    pub(super) confinement: Confinement,
     pub limits: Limits,
 }
 
 impl Runner {
+    pub fn compiler(&self) -> Result<Compiler> {
+        Compiler::identify(&self.invocation.words[0])
+    }
+
     /// With nothing to `collect`, the plugin stays out.
     pub fn run(
         &self,
@@ -118,13 +128,14 @@ impl Runner {
         target: Option<Target>,
         limit_ns: u64,
     ) -> Result<Ran> {
-        let scratch = tempfile::tempdir()?;
+        let scratch = scratch::directory()?;
         let (words, logs) = (invocation.words_with(more, scratch.path()), scratch.path().join("logs"));
         fs::create_dir(&logs)?;
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]);
         if !collect.is_empty() {
-            command = self.injection.command(&words);
+            // Building its plugin must not count against the compile's limits.
+            self.compiler().inspect(|compiler| _ = Fit::of_compiler(&compiler.path)).ok();
             llvm_tools::record(&mut command, collect, &logs);
         }
         if let Some(Target { mode, pass, symbol }) = target {
@@ -132,6 +143,10 @@ impl Runner {
             command.env(capture::PASS, pass).env(capture::SYMBOL, symbol);
         }
         invocation.place(&mut command);
+        self.confinement.apply(&mut command, scratch.path())?;
+        if !collect.is_empty() {
+            self.recorder.apply(&mut command);
+        }
         let (measure, outcome) = measure(&mut command, Limits { time_ns: limit_ns, ..self.limits })?;
         Ok(Ran { measure, outcome, scratch })
     }

@@ -6,22 +6,31 @@ use std::process::Command;
 use anyhow::{Result, bail};
 use rustc_hash::FxHashMap;
 
-use super::runner::{Limits, measure};
+use super::runner::{Limits, confinement_of, measure};
 use crate::analysis::diagnosis::investigation::End;
-use crate::launch::invocation::Invocation;
-use crate::launch::{job, processes};
+use crate::experiments::invocation::Invocation;
+use crate::experiments::job;
+use crate::record::processes::Running;
+use crate::record::recorder::Recorder;
+use crate::toolchain::scratch;
 
-pub fn pick(command: &[OsString], limits: Limits, tell: &dyn Fn(&str)) -> Result<Invocation> {
+pub fn pick(
+    command: &[OsString],
+    limits: Limits,
+    recorder: &Recorder,
+    tell: &dyn Fn(&str),
+) -> Result<Invocation> {
     let mut each = Invocation::of_command(command);
     if each.len() < 2 {
         return each.pop().map_or_else(|| of_a_build(command, limits, tell), Ok);
     }
-    let (scratch, mut slowest) = (tempfile::tempdir()?, (0, 0));
+    let (scratch, mut slowest) = (scratch::directory()?, (0, 0));
     for (index, one) in each.iter().enumerate() {
         tell(&format!("timing {}", one.source.display()));
         let words = one.words_with(&[], scratch.path());
         let mut compiler = Command::new(&words[0]);
         one.place(compiler.args(&words[1..]));
+        confinement_of(one, recorder)?.apply(&mut compiler, scratch.path())?;
         let (measure, _) = measure(&mut compiler, limits)?;
         slowest = slowest.max((measure.cpu_time_ns, index));
         if matches!(measure.end, End::TimeLimit | End::OutOfMemory) {
@@ -36,15 +45,15 @@ fn of_a_build(command: &[OsString], limits: Limits, tell: &dyn Fn(&str)) -> Resu
     let mut slowest: Option<(u64, Invocation)> = None;
     let mut known: FxHashMap<u32, Invocation> = FxHashMap::default();
     let outcome = job::watch(Command::new(&command[0]).args(&command[1..]), |root, _| {
-        let tree = processes::tree(root);
-        known.retain(|pid, _| tree.iter().any(|(alive, _)| alive == pid));
-        tree.iter().any(|(pid, status)| {
-            let time_ns = processes::processor_time(*pid).unwrap_or_default().as_nanos() as u64;
-            let is_over = limits.are_passed(time_ns, status.peak_memory_bytes.unwrap_or(0)).is_some();
+        let tree = Running::tree(root);
+        known.retain(|pid, _| tree.iter().any(|process| process.pid == *pid));
+        tree.iter().any(|process| {
+            let (pid, time_ns) = (&process.pid, process.cpu_ns);
+            let is_over = limits.are_passed(time_ns, process.peak_bytes.unwrap_or(0)).is_some();
             if !is_over && slowest.as_ref().is_some_and(|(most_ns, _)| time_ns <= *most_ns) {
                 return false;
             }
-            let found = known.get(pid).cloned().or_else(|| Invocation::of_process(*pid, status.parent));
+            let found = known.get(pid).cloned().or_else(|| Invocation::of_process(process));
             let Some(found) = found else { return false };
             known.insert(*pid, found.clone());
             slowest = Some((time_ns, found));

@@ -11,12 +11,12 @@ use passtat::format::hosts::HostKind;
 use super::files::ProgramPair;
 use crate::analysis::diff::corpus::Answer;
 use crate::analysis::diff::sameness::{self, Fingerprints};
-use crate::launch::compiler::Compiler;
-use crate::launch::llvm_tools::{self, LlvmTools, UNOPTIMIZED_IR};
-use crate::launch::opt_options::OptOptions;
-use crate::launch::{discover, probe};
+use crate::experiments::llvm_tools::{self, LlvmTools, UNOPTIMIZED_IR};
+use crate::experiments::opt_options::OptOptions;
 use crate::logs::filter::Filter;
 use crate::logs::recording::Recording;
+use crate::toolchain::compiler::Compiler;
+use crate::toolchain::{discover, probe, scratch};
 
 pub enum Configuration<'a> {
     Flags(Vec<String>),
@@ -56,7 +56,7 @@ impl Judge {
 
     fn fingerprints(&self, source: &Path, configuration: &Configuration) -> Result<Fingerprints> {
         const COLLECT: &str = "fingerprints";
-        let scratch = tempfile::tempdir()?;
+        let scratch = scratch::directory()?;
         let bitcode = scratch.path().join("module.bc");
         let mut clang = Command::new(&self.clang.path);
         clang.arg(source).arg("-o").arg(&bitcode);

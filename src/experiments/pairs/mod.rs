@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 
 use crate::analysis::diff::corpus::{Answer, Answers};
-use crate::launch::job::Interrupted;
+use crate::experiments::job::Interrupted;
 use files::ProgramPair;
 use judge::{Configuration, Judge};
 

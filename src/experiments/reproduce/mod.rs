@@ -15,19 +15,20 @@ use passtat::format::pass_names::is_called;
 use tempfile::TempDir;
 
 use self::candidates::{Candidate, candidates, is_in};
+use super::job;
 use crate::analysis::diagnosis::commands::{Commands, Compile};
 use crate::analysis::time::reproduction::{ReplayEnd, Reproduction};
 use crate::analysis::time::{Time, self_times};
-use crate::launch::discover::Clues;
-use crate::launch::inject::Injection;
-use crate::launch::llvm_tools::{self, LlvmTools};
-use crate::launch::private_target::PrivateTarget;
-use crate::launch::replay::{self, Saved};
-use crate::launch::{job, quoted};
+use crate::experiments::llvm_tools::{self, LlvmTools};
+use crate::experiments::private_target::PrivateTarget;
+use crate::experiments::replay::{self, Saved};
 use crate::logs::filter::{ActiveFilter, Filter};
 use crate::logs::recording::Recording;
 use crate::logs::symbols;
 use crate::logs::unfinished::{Fate, Unfinished};
+use crate::record::recorder::{Recorder, Settings};
+use crate::toolchain::discover::Clues;
+use crate::toolchain::{quoted, scratch};
 
 const IR_FILE: &str = "before.ll";
 const SCRIPT: &str = "replay.sh";
@@ -79,18 +80,17 @@ pub fn run(settings: &ReproduceSettings, report: &dyn Fn(ReproduceEvent)) -> Res
     if ir.exists() || script.exists() {
         bail!("{} already holds a reproduction: choose another directory", settings.output.display());
     }
-    let mut injection = Injection::prepare(settings.command, settings.cc)?;
-    let compiler = injection.compiler()?;
+    let compiler = Clues::of(settings.command).compiler(settings.cc)?;
     if !compiler.host.runs_optimizer {
         bail!(
             "{}'s input is the IR already, and its command the replay: cut that down with llvm-extract",
             compiler.host.name
         );
     }
-    injection.ask_for_pass_names(&compiler);
+    let recorder = Recorder::start(Settings { wants_pass_names: true, ..Settings::default() })?;
     let tools = LlvmTools::of(&compiler)?;
     let target = Clues::of(settings.command).runs_cargo().then(PrivateTarget::new).transpose()?;
-    let original = match compile(settings, &injection, target.as_ref(), settings.function, true, report)? {
+    let original = match compile(settings, &recorder, target.as_ref(), settings.function, true, report)? {
         CompileEnd::Saved(original) => original,
         CompileEnd::NotReached(compile) => return Ok(Attempt::NotReached(compile)),
     };
@@ -137,15 +137,15 @@ pub fn run(settings: &ReproduceSettings, report: &dyn Fn(ReproduceEvent)) -> Res
 /// The plugin knows symbols only, so a first compile may just serve to learn the function's.
 fn compile(
     settings: &ReproduceSettings,
-    injection: &Injection,
+    recorder: &Recorder,
     target: Option<&PrivateTarget>,
     symbol: Option<&str>,
     may_repeat: bool,
     report: &dyn Fn(ReproduceEvent),
 ) -> Result<CompileEnd> {
     report(ReproduceEvent::Compiling);
-    let scratch = tempfile::tempdir()?;
-    let (outcome, mut recording) = record(settings, injection, target, symbol, scratch.path())?;
+    let scratch = scratch::directory()?;
+    let (outcome, mut recording) = record(settings, recorder, target, symbol, scratch.path())?;
     let pass = recording.pass_called(settings.pass);
     let filter = Filter { pass: Some(pass.clone()), function: symbol.map(str::to_owned), file: None };
     let mut chosen = ActiveFilter::new(&filter);
@@ -156,7 +156,7 @@ fn compile(
             (fate.is_some(), *time_ns, *module_time_ns, *size)
         })
         .unwrap_or(Candidate { symbol: symbol.unwrap_or_default().to_owned(), ..Candidate::default() });
-    let mut commands = Commands::default();
+    let mut commands = Commands::new(|_, _| None);
     recording.read_steps(|entry| commands.add(entry));
     let saved = match &slowest.backend_id {
         Some(id) => Saved::of_the_backend(scratch.path(), id),
@@ -176,7 +176,7 @@ fn compile(
             target.zip(slowest.crate_name).map_or(Ok(()), |(target, name)| target.forget(&name))?;
             compile(
                 &ReproduceSettings { pass: &pass, ..*settings },
-                injection,
+                recorder,
                 target,
                 Some(&slowest.symbol),
                 false,
@@ -208,14 +208,15 @@ fn compile(
 /// Runs the user's command until it ends or is overdue. The plugin saves the IR in `scratch`.
 fn record(
     settings: &ReproduceSettings,
-    injection: &Injection,
+    recorder: &Recorder,
     target: Option<&PrivateTarget>,
     symbol: Option<&str>,
     scratch: &Path,
 ) -> Result<(job::Outcome, Recording)> {
     let logs = [scratch.join("logs")];
     fs::create_dir(&logs[0])?;
-    let mut command = injection.command(settings.command);
+    let mut command = Command::new(&settings.command[0]);
+    recorder.apply(command.args(&settings.command[1..]));
     llvm_tools::record(&mut command, "passes,functions,backend,progress,frontend,pipeline", &logs[0]);
     target.inspect(|target| target.apply(&mut command));
     if let Some(symbol) = symbol {
@@ -239,7 +240,7 @@ fn replay(
     saved: &Saved,
     function: Option<&str>,
 ) -> Result<ReplayEnd> {
-    let scratch = tempfile::tempdir()?;
+    let scratch = scratch::directory()?;
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).arg(std::path::absolute(ir)?);
     let timers = scratch.path().join("timers");

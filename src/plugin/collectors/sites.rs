@@ -7,6 +7,7 @@ use std::ffi::OsString;
 use rustc_hash::FxHashMap;
 
 use super::collector::{Collector, FunctionId, Labels, Needs};
+use crate::format::command_line::{CommandLine, Program};
 use crate::format::paths::{self, Libraries};
 use crate::format::stream::Stream;
 use crate::format::{At, Site, Text};
@@ -26,7 +27,7 @@ impl Default for SiteCollector {
         let directory = env::current_dir().unwrap_or_default().into_os_string().into_encoded_bytes().into();
         let (mut libraries, words) =
             (Libraries::default(), Vec::from_iter(env::args_os().map(OsString::into_encoded_bytes)));
-        libraries.add_command(&directory, words.iter().map(Vec::as_slice));
+        libraries.add_command(&directory, &CommandLine::of_program(Program::Driver, words));
         Self { directory, libraries, instructions: BTreeMap::new() }
     }
 }

@@ -7,7 +7,7 @@ use once_cell::sync::Lazy;
 
 use super::{backend, callbacks, frontend};
 use crate::format::Statistic;
-use crate::format::hosts::Host;
+use crate::format::hosts::{Host, HostKind};
 use crate::plugin::llvm::version;
 use crate::plugin::process::{PROCESS, stacks};
 use crate::plugin::sys::fault;
@@ -43,18 +43,23 @@ fn is_usable() -> bool {
     fault::contain(start).flatten().is_some()
 }
 
-/// llc's `-load` calls nothing in a library, so there the plugin starts from `shim/on_load.cpp`.
+/// `-load` calls nothing in a library, so for llc and clang's front end the plugin starts from `shim/on_load.cpp`.
 #[unsafe(no_mangle)]
 pub extern "C" fn passtat_on_load() {
     fault::contain(|| {
         let program = std::env::current_exe().ok()?;
-        Host::resembling(program.file_name()?.to_str()?).filter(|host| !host.runs_optimizer)?;
+        let host = Host::resembling(program.file_name()?.to_str()?)?;
         let is_wanted = || PROCESS.collects(Statistic::Backend) || PROCESS.shows_progress();
-        (is_usable() && *callbacks::IS_FIRST_COPY && is_wanted()).then(backend::wait_from_the_start)
+        if host.kind == HostKind::Driver {
+            is_usable();
+        } else if !host.runs_optimizer && is_usable() && *callbacks::IS_FIRST_COPY && is_wanted() {
+            backend::wait_from_the_start();
+        }
+        Some(())
     });
 }
 
-/// For the loader of `passtat run`, which has the plugin loaded before the host would. It returns
+/// For the stub of `passtat run`, which has the plugin loaded before the host would. It returns
 /// what attaches the plugin to a `PassBuilder` that the host never meant to give it.
 #[unsafe(no_mangle)]
 pub extern "C" fn passtat_start() -> Option<unsafe extern "C" fn(builder: *mut c_void)> {

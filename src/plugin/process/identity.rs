@@ -3,6 +3,7 @@
 use std::env;
 use std::hash::{BuildHasher, RandomState};
 use std::os::unix::ffi::OsStrExt;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, SystemTime};
 
 use once_cell::sync::Lazy;
@@ -10,12 +11,12 @@ use parking_lot::Mutex;
 
 use super::output::OutputDirectory;
 use super::settings::Settings;
-use crate::format::command_line::CommandLine;
+use crate::format::command_line::{CommandLine, Program};
 use crate::format::hosts::{Host, HostKind};
 use crate::format::{Module, Statistic, StepFile};
 use crate::plugin::llvm::version::LLVM_VERSION;
 use crate::plugin::sys::process_clock::ProcessClock;
-use crate::plugin::sys::usage;
+use crate::plugin::sys::{libraries, usage};
 
 pub static PROCESS: Lazy<Process> = Lazy::new(Process::start);
 
@@ -30,6 +31,10 @@ pub struct Process {
     /// Process ids get reused.
     pub(super) token: String,
     pub(super) command_line: CommandLine,
+    pub(super) crate_name: Option<Vec<u8>>,
+    pub(super) output_file: Option<Vec<u8>>,
+    /// A driver may leave all of its sources to processes of their own.
+    pub(super) has_seen_a_source: AtomicBool,
     pub(super) clock: ProcessClock,
     /// A wrapper's, from before the `exec`.
     pub(super) earlier_time_of_children: Duration,
@@ -45,17 +50,22 @@ impl Process {
         let exact = Host::of_program(&program);
         let host = exact.or_else(|| Host::resembling(&program));
         let settings = Settings::read();
+        let command_line = CommandLine::of_program(
+            host.map_or(Program::Tool, |host| Program::named(host.name.as_bytes())),
+            env::args_os().map(std::ffi::OsString::into_encoded_bytes).collect(),
+        );
+        usage::note_inherited_peak();
         Self {
             output: OutputDirectory::new(settings.output_dir.clone()),
             settings,
             host,
             is_the_host_itself: exact.is_some(),
             program,
-            token: format!("{:016x}", random()),
-            command_line: CommandLine::of(
-                std::env::args_os().map(std::ffi::OsString::into_encoded_bytes).collect(),
-                host.is_some_and(|host| host.kind == HostKind::Rust),
-            ),
+            token: libraries::token_from_the_stub().unwrap_or_else(|| format!("{:016x}", random())),
+            crate_name: command_line.crate_name(),
+            output_file: command_line.output(),
+            has_seen_a_source: AtomicBool::new(false),
+            command_line,
             earlier_time_of_children: usage::time_of_children(),
             front_end: Mutex::default(),
             clock,
@@ -91,10 +101,9 @@ impl Process {
             pid: std::process::id().into(),
             process: Some(self.token.as_str().into()),
             run: self.settings.run.as_deref().map(Into::into),
-            crate_name: self.command_line.crate_name.as_deref().map(Into::into),
+            crate_name: self.crate_name.as_deref().map(Into::into),
             output: self
-                .command_line
-                .output
+                .output_file
                 .as_deref()
                 .filter(|_| matches!(self.host_kind(), Some(HostKind::Driver | HostKind::Fortran)))
                 .map(Into::into),

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
 use super::identity::{Process, random};
@@ -29,7 +30,9 @@ impl ModuleFiles {
         let start = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_nanos() as u64);
         // flang calls every module the same.
         let is_named = !source.is_empty() && process.host_kind() != Some(HostKind::Fortran);
-        let source = if is_named { Some(source) } else { process.command_line.input.clone() };
+        let given = || process.command_line.sources().first().map(|source| source.bytes().to_vec());
+        let source = if is_named { Some(source) } else { given() };
+        process.has_seen_a_source.store(true, Ordering::Relaxed);
         let source = source.unwrap_or_else(|| b"(unnamed)".to_vec());
         let id = format!("{:016x}{:016x}", random(), random());
         Self { process, id, prefix: prefix(&process.settings, &source), source, start }

@@ -53,3 +53,13 @@ pub fn plugin_holding(bytes: &'static [u8]) -> Option<Box<[u8]>> {
     });
     found
 }
+
+/// Under `passtat run`, the name by which that knows this process. Its preloaded stub has it.
+pub fn token_from_the_stub() -> Option<String> {
+    // SAFETY: the stub defines the symbol as a string that ends in NUL, and fills it in before it loads us.
+    let token = unsafe {
+        let token = libc::dlsym(libc::RTLD_DEFAULT, c"passtat_process".as_ptr());
+        CStr::from_ptr(token.cast::<libc::c_char>().as_ref()?).to_str().ok()?
+    };
+    (!token.is_empty()).then(|| token.to_owned())
+}

@@ -89,6 +89,7 @@ pub fn warnings(absences: &BTreeSet<Absence>) -> Vec<String> {
             .map(|names| format!("the new build made {names}, and not what the old one linked: build all of it")),
         names(|it| if let Absence::Unmeasured(name) = it { Some(name) } else { None })
             .map(|names| format!("only one side tells what was read for {names}: compile it with clang in both")),
+        absences.contains(&Absence::Sampled).then(|| "one side is from an earlier passtat, which missed short steps: record it again".to_owned()),
         absences.contains(&Absence::CacheHits).then(|| format!("a cache answered compiles of the new side, which may hide a change. {go_on}")),
     ]
     .into_iter()

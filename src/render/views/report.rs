@@ -82,6 +82,7 @@ impl Report<'_> {
         let load = self.load();
         document.fact("build_time_ns", load.as_ref().map(|load| load.time.wall));
         document.fact("build_cpu_time_ns", load.as_ref().map(|load| load.time.cpu));
+        document.fact("remainder_cpu_time_ns", load.as_ref().and_then(|load| load.remainder_ns));
         document.fact("processors", load.as_ref().map(|load| load.processors));
         document.fact("busy_processors", load.as_ref().map(Load::busy));
         document.fact("overhead_ns", overhead.wall);
@@ -201,7 +202,7 @@ impl Report<'_> {
             Section::Header => front_end.headers(top, in_depth),
             Section::Template => front_end.templates(top),
             Section::Declaration => front_end.declarations(top),
-            Section::Step => steps::steps(self.times, top, in_depth),
+            Section::Step => steps::steps(self.times, self.load().as_ref(), top, in_depth),
             Section::Target => steps::targets(self.times, top),
             Section::Directory => steps::directories(self.times, self.rankings, top),
         }

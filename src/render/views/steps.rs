@@ -1,5 +1,7 @@
 //! The tables and sentences on a build's steps, targets and directories.
 
+use passtat::format::Role;
+
 use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::steps::{Load, Split, StepRow, grouped};
 use crate::analysis::time::totals::Times;
@@ -39,7 +41,7 @@ impl StepNames {
 }
 
 /// `in_depth` adds the columns for which one screen has no room.
-pub fn steps(times: &Times, top: usize, in_depth: bool) -> Table {
+pub fn steps(times: &Times, load: Option<&Load>, top: usize, in_depth: bool) -> Table {
     let (rows, names) = (&times.steps, StepNames::of(&times.steps));
     let first_start = rows.iter().map(|row| row.start).min().unwrap_or(0);
     let shown = || rows.iter().take(top);
@@ -70,16 +72,28 @@ pub fn steps(times: &Times, top: usize, in_depth: bool) -> Table {
         .data("path", |row| row.output.as_ref())
         .data("target", |row| &row.target)
         .data("crate_type", |row| row.crate_type.as_ref())
+        .data("role", |row| row.role.map(Role::as_str))
         .data("failed", |row| row.failed)
         .data("watched", |row| row.was_watched)
         .data("lto_time_ns", |row| row.lto.time_ns)
         .when(in_depth, |table| table.note("Alone is the wall time in which no other step ran."))
+        .when(in_depth, |table| load.and_then(balance).into_iter().fold(table, Builder::note))
         .done()
 }
 
+fn balance(load: &Load) -> Option<String> {
+    let (counted, remainder_ns) = (load.time.cpu, load.remainder_ns?);
+    Some(format!(
+        "The steps used {} of processor time, and the kernel counted {}: {} is in no step.",
+        time(counted - remainder_ns),
+        time(counted),
+        time(remainder_ns.max(0))
+    ))
+}
+
 pub fn targets(times: &Times, top: usize) -> Table {
-    // make's own time is no target's.
-    let steps = times.steps.iter().filter(|step| !step.coordinates);
+    // make's own time is no target's, nor is a probe's.
+    let steps = times.steps.iter().filter(|step| !step.coordinates && step.role != Some(Role::Probe));
     let rows = grouped(steps.map(|step| (step.target.clone(), step.split)));
     let table = Table::of("targets", "Which targets?", &rows, top).text("target", "target", |row| &row.0);
     with_times(table, times).column("steps", "steps", Unit::Count, |row| row.1.count).done()

@@ -1,0 +1,98 @@
+//! The files of one run, and which of them its compiles, links and archives made of which.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use passtat::format::{Places, RunFile};
+use rustc_hash::FxHashMap;
+
+use super::paths;
+
+#[derive(Default)]
+pub struct RecordedFile {
+    pub path: String,
+    pub is_own: bool,
+    /// `None` if it was gone after the build.
+    pub modified: Option<u64>,
+    /// Whether a tool made it from nothing. One that adds to an archive doesn't.
+    pub is_made: bool,
+    is_a_source: bool,
+    /// The steps that compiled or linked it.
+    takers: Vec<usize>,
+}
+
+#[derive(Default)]
+pub struct Edges {
+    files: Vec<RecordedFile>,
+    places: FxHashMap<String, usize>,
+    /// By step, the places of what it wrote.
+    writes: Vec<Vec<usize>>,
+    is_still_on_disk: OnceLock<bool>,
+}
+
+impl Edges {
+    pub(super) fn of(run: &RunFile) -> Self {
+        let mut edges = Self::default();
+        for (place, file) in run.files.iter().enumerate() {
+            let (path, is_own) = (file.path.to_string(), file.own == Some(true));
+            edges.places.insert(path.clone(), place);
+            edges.files.push(RecordedFile {
+                path,
+                is_own,
+                modified: file.modified,
+                ..RecordedFile::default()
+            });
+        }
+        let all =
+            |places: &Option<Places>| Vec::from_iter(places.iter().flat_map(|it| it.below(run.files.len())));
+        for step in run.steps.iter().filter(|step| step.role.is_some()) {
+            let (reads, writes) = (all(&step.reads), all(&step.writes));
+            let source = step.crate_root.as_ref().or(step.input.as_ref());
+            let source =
+                source.and_then(|source| edges.places.get(&paths::absolute(&step.directory, source)));
+            for &place in &reads {
+                let file = &mut edges.files[place];
+                file.is_a_source |= source == Some(&place);
+                // A header has no part of its own in what is built.
+                if (file.is_a_source || file.is_made) && !writes.contains(&place) {
+                    file.takers.push(edges.writes.len());
+                }
+            }
+            for &place in writes.iter().filter(|place| !reads.contains(place)) {
+                edges.files[place].is_made = true;
+            }
+            edges.writes.push(writes);
+        }
+        edges
+    }
+
+    pub fn file(&self, path: &str) -> Option<&RecordedFile> {
+        self.places.get(path).map(|&place| &self.files[place])
+    }
+
+    /// What the steps that took a file made of it, without their depfiles and the like.
+    pub fn made_of<'a>(&'a self, file: &'a RecordedFile) -> impl Iterator<Item = &'a RecordedFile> {
+        file.takers.iter().flat_map(|&step| {
+            let written = || self.writes[step].iter().map(|&place| &self.files[place]);
+            let is_taken_further = written().any(|file| !file.takers.is_empty());
+            written().filter(move |file| !is_taken_further || !file.takers.is_empty())
+        })
+    }
+
+    /// Whether a source is in the checkout. `None` unless that is here, with each source as the run found it.
+    pub fn is_on_disk(&self, path: &str) -> Option<bool> {
+        let is_unchanged = |file: &RecordedFile| {
+            let modified = fs::metadata(&file.path)
+                .ok()
+                .map(|it| it.mtime() as u64 * 1_000_000_000 + it.mtime_nsec() as u64);
+            modified == file.modified
+        };
+        let sources =
+            || self.files.iter().filter(|file| file.is_a_source && file.is_own && file.modified.is_some());
+        let is_here =
+            self.is_still_on_disk.get_or_init(|| sources().next().is_some() && sources().all(is_unchanged));
+        is_here.then(|| Path::new(path).exists())
+    }
+}

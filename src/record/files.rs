@@ -1,0 +1,340 @@
+//! The files of a build: which of those that its steps touched belong to it, and which it produced.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use object::ReadCache;
+use object::read::archive::ArchiveFile;
+use passtat::format::names::FileKind;
+use passtat::format::paths::Libraries;
+use passtat::format::{File, Places, Role, Step};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::image::path_of;
+use crate::toolchain::cache;
+
+pub type FileId = u32;
+
+const OF_THE_SYSTEM: [&str; 9] =
+    ["/usr", "/lib", "/lib32", "/lib64", "/bin", "/sbin", "/etc", "/opt", "/nix"];
+/// Settings, locales and the like, which many tools read in passing.
+const OF_NO_BUILD: [&str; 2] = ["/etc", "/usr/share"];
+
+/// The files that one step touched.
+#[derive(Default)]
+pub struct Edges {
+    pub reads: Vec<FileId>,
+    pub writes: Vec<FileId>,
+    /// What its command names, if that is a file.
+    pub source: Option<FileId>,
+    pub output: Option<FileId>,
+    /// Set if its standard output was led into a file for it.
+    pub stdout: Option<FileId>,
+    /// Whether it is a compile, a link or an archive.
+    pub is_of_a_tool: bool,
+    pub links: bool,
+    pub is_under_a_build_script: bool,
+}
+
+#[derive(Default)]
+pub struct Files {
+    paths: Vec<PathBuf>,
+    ids: FxHashMap<PathBuf, FileId>,
+    /// What each name in a command turned out to be.
+    named: FxHashMap<PathBuf, Option<FileId>>,
+    /// The name that a file was last given, by renaming or linking.
+    moves: FxHashMap<FileId, FileId>,
+}
+
+/// Where and when the build ran.
+pub struct Setting<'a> {
+    pub directory: &'a Path,
+    pub recording: &'a Path,
+    pub start_ns: u64,
+}
+
+impl Files {
+    /// `path` is absolute, and through no link.
+    pub fn id(&mut self, path: &Path) -> FileId {
+        self.ids.get(path).copied().unwrap_or_else(|| {
+            self.ids.insert(path.to_owned(), self.paths.len() as FileId);
+            self.paths.push(path.to_owned());
+            self.paths.len() as FileId - 1
+        })
+    }
+
+    /// The file that a word of a command names, if there is or was one.
+    pub fn named(&mut self, path: &Path) -> Option<FileId> {
+        if let Some(&known) = self.ids.get(path) {
+            return Some(known);
+        }
+        if !self.named.contains_key(path) {
+            let found = match fs::canonicalize(path) {
+                Ok(real) => real.is_file().then(|| self.id(&real)),
+                Err(_) => self.ids.get(&in_its_real_directory(path)).copied(),
+            };
+            self.named.insert(path.to_owned(), found);
+        }
+        self.named[path]
+    }
+
+    pub fn moved(&mut self, old: &Path, new: &Path) -> (FileId, FileId) {
+        let (old, new) = (self.id(&in_its_real_directory(old)), self.id(&in_its_real_directory(new)));
+        self.moves.insert(old, new);
+        (old, new)
+    }
+
+    /// Gives each step its `reads` and `writes`, and returns the `File` lines that those refer to.
+    pub fn records(self, steps: &mut [(&mut Step<'static>, Edges)], setting: &Setting) -> Vec<File<'static>> {
+        let found = self.paths.par_iter().map(|path| fs::metadata(path).ok()).collect();
+        let roots =
+            roots_of(steps.iter().filter_map(|(_, edges)| edges.source).map(|id| self.path(id)), setting);
+        let survey = Survey { files: &self, found, roots };
+        survey.prune(steps, setting);
+        let written = FxHashSet::from_iter(steps.iter().flat_map(|(_, edges)| edges.writes.iter().copied()));
+        let products = survey.products(steps);
+
+        // In the order of their first use, so that the headers that many compiles share make ranges.
+        let (mut kept, mut places) = (Vec::new(), FxHashMap::default());
+        let mut place_of = |&id: &FileId| {
+            *places.entry(id).or_insert_with(|| {
+                kept.push(id);
+                kept.len() as u32 - 1
+            })
+        };
+        for (step, edges) in steps.iter_mut() {
+            let mut placed =
+                |ids: &[FileId]| (!ids.is_empty()).then(|| Places::from_iter(ids.iter().map(&mut place_of)));
+            (step.reads, step.writes) = (placed(&edges.reads), placed(&edges.writes));
+            if !edges.is_of_a_tool {
+                step.input.take_if(|_| edges.source.is_none_or(|script| !edges.reads.contains(&script)));
+                step.output = None;
+            }
+            if step.output.is_none() && step.coordinates.is_none() {
+                let mut writes = edges.stdout.iter().filter(|id| edges.writes.contains(id)).chain(&edges.writes);
+                let output = writes.find(|&&id| survey.exists(id) || !edges.is_of_a_tool);
+                step.output = output.map(|&id| self.path(id).as_os_str().as_bytes().to_vec().into());
+            }
+        }
+        let record = |&id: &FileId| survey.record(id, written.contains(&id), products.contains(&id), setting);
+        kept.par_iter().map(record).collect()
+    }
+
+    fn path(&self, id: FileId) -> &Path {
+        &self.paths[id as usize]
+    }
+}
+
+/// The last part stays as it is: it may be gone, or be the link that was renamed.
+fn in_its_real_directory(path: &Path) -> PathBuf {
+    let real = path.parent().and_then(|directory| fs::canonicalize(directory).ok());
+    real.zip(path.file_name()).map_or(path.to_owned(), |(directory, name)| directory.join(name))
+}
+
+fn is_a_library(path: &Path) -> bool {
+    Libraries::default().have(&path.to_string_lossy())
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.iter().any(|part| part.as_bytes().starts_with(b"."))
+}
+
+/// The working directory, and that of the user's sources, which a build may lie beside.
+fn roots_of<'a>(sources: impl Iterator<Item = &'a Path>, setting: &Setting) -> Vec<PathBuf> {
+    let mut of_sources: Option<&Path> = None;
+    for source in sources.filter(|source| !is_a_library(source) && !source.starts_with(setting.directory)) {
+        let known = of_sources.or(source.parent()).unwrap_or(source);
+        of_sources = known.ancestors().find(|above| source.starts_with(above));
+    }
+    let roots = [setting.directory].into_iter().chain(of_sources);
+    roots.filter(|root| root.parent().is_some()).map(Path::to_owned).collect()
+}
+
+/// The files as they are after the build.
+struct Survey<'a> {
+    files: &'a Files,
+    found: Vec<Option<fs::Metadata>>,
+    roots: Vec<PathBuf>,
+}
+
+impl Survey<'_> {
+    fn exists(&self, id: FileId) -> bool {
+        self.found[id as usize].as_ref().is_some_and(fs::Metadata::is_file)
+    }
+
+    fn within_the_project(&self, id: FileId) -> Option<&Path> {
+        let path = self.files.path(id);
+        self.roots.iter().find_map(|root| path.strip_prefix(root).ok()).filter(|_| !is_a_library(path))
+    }
+
+    fn is_own(&self, id: FileId) -> bool {
+        let path = self.files.path(id);
+        let is_installed = is_library_or_system(path) || is_hidden(path);
+        self.within_the_project(id).is_some() || !is_installed
+    }
+
+    /// Leaves each step the files that are the build's. A generator may open anything, such as the user's
+    /// keys, so it keeps only the project's files and those that another step has too.
+    fn prune(&self, steps: &mut [(&mut Step<'static>, Edges)], setting: &Setting) {
+        // A shell opens the file that it leads a program's output into, and a driver those of its jobs.
+        let mut redirected = FxHashSet::default();
+        for (step, edges) in steps.iter() {
+            redirected.extend([edges.stdout, edges.output].into_iter().filter_map(|output| step.parent.zip(output)));
+        }
+        let (mut first_writers, mut readers) = (FxHashMap::default(), FxHashSet::default());
+        for (place, (step, edges)) in steps.iter_mut().enumerate() {
+            edges.writes.retain(|&id| !redirected.contains(&(place as u64, id)));
+            edges
+                .writes
+                .extend(edges.output.filter(|_| step.failed.is_none()).into_iter().chain(edges.stdout));
+            for &id in &edges.writes {
+                let first = first_writers.entry(id).or_insert((step.start, place));
+                *first = (step.start, place).min(*first);
+            }
+        }
+        let updated = self.updated_archives(steps);
+        for (place, (step, edges)) in steps.iter_mut().enumerate() {
+            // A compiler may read what it wrote. A program such as ranlib or strip changes what another wrote.
+            let may_change_in_place = matches!(step.role, None | Some(Role::Archive));
+            let writes = FxHashSet::from_iter(edges.writes.iter().copied());
+            let was_there = |id: &FileId| updated.contains(id) || may_change_in_place && first_writers[id].1 != place;
+            edges.reads.retain(|id| !writes.contains(id) || was_there(id));
+            readers.extend(edges.reads.iter().copied());
+        }
+        for (step, edges) in steps.iter_mut() {
+            let cache = incremental_cache(step);
+            let belongs = |id: FileId, is_shared: bool| {
+                let path = self.files.path(id);
+                let is_noise = is_ours(path, setting.recording)
+                    || self.found[id as usize].as_ref().is_some_and(|found| !found.is_file())
+                    || cache.as_ref().is_some_and(|cache| path.starts_with(cache))
+                    || OF_NO_BUILD.iter().any(|start| path.starts_with(start));
+                let is_in_view = self.within_the_project(id).is_some_and(|rest| !is_hidden(rest));
+                !is_noise && (is_shared || self.exists(id) && (edges.is_of_a_tool || is_in_view))
+            };
+            let mut seen = FxHashSet::default();
+            let is_source = |id| edges.is_of_a_tool && edges.source == Some(id);
+            edges.reads.retain(|&id| {
+                seen.insert(id) && belongs(id, first_writers.contains_key(&id) || is_source(id))
+            });
+            seen.clear();
+            edges.writes.retain(|&id| seen.insert(id) && belongs(id, readers.contains(&id)));
+        }
+    }
+
+    /// Those that hold more than this run put into them, and so were inputs too.
+    fn updated_archives(&self, steps: &[(&mut Step<'static>, Edges)]) -> FxHashSet<FileId> {
+        let mut given: FxHashMap<FileId, FxHashSet<FileId>> = FxHashMap::default();
+        for (_, edges) in steps.iter().filter(|(step, _)| step.role == Some(Role::Archive)) {
+            let Some(archive) = edges.output else { continue };
+            given
+                .entry(archive)
+                .or_default()
+                .extend(edges.reads.iter().filter(|&&id| id != archive && self.is_own(id)));
+        }
+        let members = |archive: FileId| {
+            let file = ReadCache::new(fs::File::open(self.files.path(archive)).ok()?);
+            Some(ArchiveFile::parse(&file).ok()?.members().map_while(Result::ok).count())
+        };
+        given.retain(|&archive, objects| members(archive).is_some_and(|count| count > objects.len()));
+        given.into_keys().collect()
+    }
+
+    /// What a step linked, and the archives and objects that no tool took.
+    fn products(&self, steps: &[(&mut Step<'static>, Edges)]) -> FxHashSet<FileId> {
+        let takers = steps.iter().filter(|(_, edges)| edges.is_of_a_tool);
+        let taken = takers.flat_map(|(_, edges)| edges.reads.iter().filter(|id| !edges.writes.contains(id)));
+        let taken = FxHashSet::from_iter(taken.copied());
+        let mut products = FxHashSet::default();
+        for (step, edges) in steps {
+            let is_for_the_build = edges.is_under_a_build_script
+                || step.crate_type == Some("proc-macro".into())
+                || step.crate_type.is_some() && step.input.as_ref().is_some_and(is_a_build_script);
+            if !edges.is_of_a_tool || is_for_the_build || step.role == Some(Role::Probe) {
+                continue;
+            }
+            // rustc names its files itself.
+            let outputs = if step.crate_type.is_some() { &edges.writes[..] } else { edges.output.as_slice() };
+            for &output in outputs {
+                let names = self.names_of(output);
+                // cargo gives a second name to what was asked for, and leaves its dependencies where they are.
+                let is_wanted = step.package.is_none() || names.len() > 1;
+                if edges.links || is_wanted && !names.iter().any(|name| taken.contains(name)) {
+                    let existing = names.into_iter().filter(|&name| self.exists(name));
+                    let nearest = existing.min_by_key(|&name| self.files.path(name).iter().count());
+                    products.extend(nearest.filter(|&name| holds_code(self.files.path(name))));
+                }
+            }
+        }
+        products
+    }
+
+    /// A file's name, and those that it was given later.
+    fn names_of(&self, file: FileId) -> Vec<FileId> {
+        let mut names = vec![file];
+        while let Some(&next) =
+            self.files.moves.get(&names[names.len() - 1]).filter(|next| !names.contains(next))
+        {
+            names.push(next);
+        }
+        names
+    }
+
+    fn record(&self, id: FileId, is_written: bool, is_a_product: bool, setting: &Setting) -> File<'static> {
+        let (path, mut record) = (self.files.path(id), File::default());
+        record.path = path.as_os_str().as_bytes().to_vec().into();
+        (record.own, record.product) = (self.is_own(id).then_some(true), is_a_product.then_some(true));
+        let Some(found) = &self.found[id as usize] else { return record };
+        let modified_ns =
+            (found.mtime().max(0) as u64).saturating_mul(1_000_000_000) + found.mtime_nsec() as u64;
+        (record.bytes, record.modified) = (Some(found.len()), Some(modified_ns));
+        // A step may have read what was there before.
+        let was_edited_meanwhile = (setting.start_ns..super::now_ns()).contains(&modified_ns);
+        if is_written || self.is_own(id) && !was_edited_meanwhile {
+            record.hash = cache::digest_of_file(path).ok().map(|hash| hash.into_bytes().into());
+        }
+        record
+    }
+}
+
+fn is_library_or_system(path: &Path) -> bool {
+    is_a_library(path) || OF_THE_SYSTEM.iter().any(|start| path.starts_with(start))
+}
+
+fn is_a_build_script(crate_name: &passtat::format::Text) -> bool {
+    crate_name.as_bytes().starts_with(b"build_script_")
+}
+
+fn is_ours(path: &Path, recording: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_bytes();
+    name.starts_with(b".passtat-") || path.parent() == Some(recording) && FileKind::of(name).is_some()
+}
+
+/// Where rustc keeps hundreds of files for itself.
+fn incremental_cache(step: &Step) -> Option<PathBuf> {
+    let given = step.options.iter().find_map(|option| option.as_bytes().strip_prefix(b"-Cincremental="))?;
+    fs::canonicalize(path_of(step.directory.as_bytes()).join(path_of(given))).ok()
+}
+
+/// As opposed to a depfile, assembly, a precompiled header or debug information of its own.
+fn holds_code(path: &Path) -> bool {
+    const BEGINNINGS: [&[u8]; 9] = [
+        b"\x7fELF",
+        b"!<arch>",
+        b"!<thin>",
+        b"\0asm",
+        b"MZ",
+        b"\xcf\xfa\xed\xfe",
+        b"\x64\x86",
+        b"\x64\xaa",
+        b"\x4c\x01",
+    ];
+    let mut start = [0; 7];
+    let is_read =
+        fs::File::open(path).and_then(|mut file| std::io::Read::read_exact(&mut file, &mut start)).is_ok();
+    let is_debug_information = path.extension().is_some_and(|ending| ending == "dwo" || ending == "dwp");
+    is_read && !is_debug_information && BEGINNINGS.iter().any(|beginning| start.starts_with(beginning))
+}

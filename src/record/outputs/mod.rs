@@ -1,0 +1,186 @@
+//! Notes the sections and symbols of what a build produced, so that a recording answers after it is gone.
+
+mod elf;
+mod lines;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use memmap2::Mmap;
+use object::read::archive::ArchiveFile;
+use passtat::format::command_line::{CommandLine, Program};
+use passtat::format::paths::{self, Libraries};
+use passtat::format::{Places, Role, RunFile, Section, SizeFile, Step, Symbol, Text};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::image::path_of;
+use super::run_file;
+use crate::toolchain::cache;
+use elf::{Definition, Elf};
+
+/// A program, a library or an object. An archive has an `Elf` for each member.
+struct Product<'a> {
+    path: &'a Path,
+    file_bytes: u64,
+    parts: Vec<(&'a [u8], Elf<'a>)>,
+}
+
+impl<'a> Product<'a> {
+    fn is_linked(&self) -> bool {
+        self.parts.iter().any(|(_, elf)| elf.is_linked)
+    }
+
+    fn definitions(&self) -> impl Iterator<Item = &Definition<'a>> {
+        self.parts.iter().flat_map(|(_, elf)| &elf.definitions)
+    }
+}
+
+/// A global symbol's name, or a local one's with its unit's. A link makes hidden symbols local.
+type Key<'a> = (&'a [u8], &'a [u8]);
+
+/// What the steps of a run tell of its files, which go by their places.
+struct Origins<'a> {
+    run: &'a RunFile<'a>,
+    writers: FxHashMap<usize, Vec<&'a Step<'a>>>,
+    /// Of each object that this run compiled.
+    sources: BTreeMap<usize, String>,
+    libraries: Libraries,
+}
+
+impl<'a> Origins<'a> {
+    fn of(run: &'a RunFile<'a>) -> Self {
+        let (writers, sources, libraries) = Default::default();
+        let mut origins = Self { run, writers, sources, libraries };
+        for step in &run.steps {
+            origins
+                .libraries
+                .add_command(&step.directory, &CommandLine::of_stored(Program::Driver, &step.options));
+            let source =
+                step.input.as_ref().filter(|_| step.role == Some(Role::Compile) && step.crate_type.is_none());
+            for file in origins.places(&step.writes) {
+                origins.writers.entry(file).or_default().push(step);
+                origins.sources.extend(source.map(|source| (file, paths::absolute(&step.directory, source))));
+            }
+        }
+        origins
+    }
+
+    fn places(&self, places: &'a Option<Places>) -> Vec<usize> {
+        places.iter().flat_map(|places| places.below(self.run.files.len())).collect()
+    }
+
+    /// The file, and those of this run that were linked or archived into it.
+    fn parts_of(&self, file: usize) -> FxHashSet<usize> {
+        let (mut parts, mut pending) = (FxHashSet::default(), vec![file]);
+        while let Some(file) = pending.pop() {
+            let Some(writers) = self.writers.get(&file).filter(|_| parts.insert(file)) else { continue };
+            for step in writers
+                .iter()
+                .filter(|step| step.role != Some(Role::Compile) || step.link_cpu_time_ns.is_some())
+            {
+                pending.extend(self.places(&step.reads));
+            }
+        }
+        parts
+    }
+}
+
+/// Writes a `.size` file into `directory` for each of the run's products.
+pub fn note(run: &RunFile, directory: &Path) -> io::Result<()> {
+    let origins = Origins::of(run);
+    let wanted = |place: &usize| run.files[*place].product.is_some() || origins.sources.contains_key(place);
+    let path = |place: usize| path_of(run.files[place].path.as_bytes());
+    // SAFETY: the build has ended. If something shortens a file anyway, it ends only this process, which is apart from `run`'s.
+    let map = |place| File::open(path(place)).and_then(|file| unsafe { Mmap::map(&file) }).ok();
+    let maps =
+        Vec::from_iter((0..run.files.len()).filter(wanted).filter_map(|place| Some((place, map(place)?))));
+    let parsed: Vec<(usize, Product)> =
+        maps.par_iter().filter_map(|(place, bytes)| Some((*place, product(path(*place), bytes)?))).collect();
+
+    let mut definers: FxHashMap<Key, Vec<usize>> = FxHashMap::default();
+    for (place, object) in parsed.iter().filter(|(_, product)| !product.is_linked()) {
+        object.definitions().for_each(|it| definers.entry((it.name, it.unit)).or_default().push(*place));
+    }
+    let products = parsed.par_iter().filter(|(place, _)| run.files[*place].product.is_some());
+    products.try_for_each(|(place, product)| {
+        let parts = origins.parts_of(*place);
+        let source_of = |key: Key| {
+            let definers = definers.get(&key).or(definers.get(&(key.0, &[][..])))?;
+            definers
+                .iter()
+                .filter(|object| parts.contains(object))
+                .find_map(|object| origins.sources.get(object))
+        };
+        let mut file = size_file(product, &|key| source_of(key).map(String::as_str), &origins.libraries);
+        let id = cache::digest([run.run.id.as_bytes(), product.path.as_os_str().as_bytes()]);
+        (file.output.id, file.output.run) = (id.as_str().into(), run.run.id.clone());
+        let is_an_input = |part: &&usize| {
+            *part != place
+                && matches!(
+                    path(**part).extension().map(OsStrExt::as_bytes),
+                    Some(b"o" | b"a" | b"obj" | b"lo")
+                )
+        };
+        file.output.inputs = parts.iter().filter(is_an_input).count() as u64;
+        let mut text = Vec::new();
+        file.write(&mut text);
+        run_file::store_whole(&directory.join(format!("{id}.size")), &text)
+    })
+}
+
+fn product<'a>(path: &'a Path, bytes: &'a [u8]) -> Option<Product<'a>> {
+    let parts: Vec<_> = match ArchiveFile::parse(bytes) {
+        Ok(archive) => {
+            let members = archive.members().map_while(Result::ok);
+            members
+                .filter_map(|member| Some((member.name(), Elf::parse(member.data(bytes).ok()?)?)))
+                .collect()
+        }
+        Err(_) => vec![(&[][..], Elf::parse(bytes)?)],
+    };
+    (!parts.is_empty()).then_some(Product { path, file_bytes: bytes.len() as u64, parts })
+}
+
+fn size_file<'a>(
+    product: &'a Product,
+    source_of: &dyn Fn(Key<'a>) -> Option<&'a str>,
+    libraries: &Libraries,
+) -> SizeFile<'a> {
+    let mut file = SizeFile::default();
+    file.source = product.path.file_name().unwrap_or_default().as_bytes().into();
+    (file.output.path, file.output.linked) =
+        (product.path.as_os_str().as_bytes().into(), product.is_linked());
+    file.output.file_bytes = product.file_bytes;
+    let mut sections: BTreeMap<_, u64> = BTreeMap::new();
+    let mut weak = FxHashSet::default();
+    for (_, elf) in &product.parts {
+        elf.sections
+            .values()
+            .for_each(|&(name, bytes, is_loaded)| *sections.entry((name, is_loaded)).or_default() += bytes);
+        let mut repeated = FxHashSet::default();
+        for definition in &elf.definitions {
+            let Definition { name, unit, is_weak, .. } = *definition;
+            let source = source_of((name, unit));
+            let mut symbol = Symbol::default();
+            (symbol.symbol, symbol.section) = (name.into(), elf.section_name(definition.section).into());
+            (symbol.file, symbol.bytes) = (source.map(Text::from), definition.bytes);
+            (symbol.weak, symbol.exported) =
+                (is_weak.then_some(true), definition.is_exported.then_some(true));
+            symbol.aliases = definition.aliases.iter().copied().map(Text::from).collect();
+            file.symbols.push(symbol);
+            repeated.extend((is_weak && !weak.insert(name)).then_some(name));
+        }
+        let lines = lines::of(elf, libraries).into_iter();
+        file.source_lines.extend(lines.filter(|line| !repeated.contains(line.symbol.as_bytes())));
+    }
+    for ((name, is_loaded), bytes) in sections {
+        let mut section = Section::default();
+        (section.name, section.loaded, section.bytes) = (name.into(), is_loaded, bytes);
+        file.sections.push(section);
+    }
+    file
+}

@@ -1,0 +1,99 @@
+//! Stores what `passtat run` knows of a build beside its logs, so that a later check knows it too.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use passtat::format::hosts::HostKind;
+use passtat::format::names::FileKind;
+use passtat::format::{GapCause, Log, MAX_LINE_BYTES, Phase, RunFile, Text};
+
+use super::files::Setting;
+use super::gaps::{self, Logs, Omission};
+use super::image::path_of;
+use super::recorder::Observed;
+use super::steps;
+
+/// Adds the build's steps, files and gaps. `expects_logs` is false if the user has asked for none.
+pub fn complete(
+    file: &mut RunFile<'static>,
+    observed: Observed,
+    directory: &Path,
+    expects_logs: bool,
+) -> io::Result<()> {
+    let Observed { tree, mut omissions, linker_problems, fresh_directories, cpu_ns } = observed;
+    let (mut gathered, files) = steps::gather(tree);
+    let logs = survey(directory, &file.run.id)?;
+    if expects_logs {
+        omissions.extend(gaps::of_steps(&gathered, &logs));
+    }
+    if !omissions.iter().any(|omission| omission.cause == GapCause::ThinLtoCache) {
+        omissions.extend(gaps::of_lto(&gathered, &logs, &linker_problems));
+    }
+    file.gaps = omissions.iter().map(Omission::record).collect();
+    (file.run.logs, file.run.cpu_time_ns, file.run.exact) = (Some(logs.count), Some(cpu_ns), Some(true));
+    file.run.fresh_cargo = fresh_directories.into_values().reduce(|all, one| all && one);
+
+    let recording = fs::canonicalize(directory)?;
+    let setting = Setting {
+        directory: path_of(file.source.as_bytes()),
+        recording: &recording,
+        start_ns: file.run.start,
+    };
+    let mut with_edges =
+        Vec::from_iter(gathered.iter_mut().map(|it| (&mut it.step, std::mem::take(&mut it.edges))));
+    file.files = files.records(&mut with_edges, &setting);
+    file.steps = gathered.into_iter().map(|gathered| gathered.step).collect();
+    Ok(())
+}
+
+/// Reads only each file's first line.
+fn survey(directory: &Path, run: &Text) -> io::Result<Logs> {
+    let mut logs = Logs::default();
+    for entry in fs::read_dir(directory)? {
+        let path = entry?.path();
+        if path.file_name().and_then(|name| FileKind::of(name.as_bytes())) != Some(FileKind::Log) {
+            continue;
+        }
+        let line = first_line(&path);
+        let Ok((_, module)) = Log::parse_first_line(&line) else { continue };
+        if module.run.as_ref() == Some(run) {
+            logs.count += 1;
+            logs.processes.extend(module.process.as_ref().map(|process| process.as_bytes().to_vec()));
+            let is_rust = module.host_kind() == Some(HostKind::Rust);
+            logs.have_a_link |= matches!(module.phase, Phase::ThinLto | Phase::Lto) && !is_rust;
+            logs.await_a_link |=
+                module.phase == Phase::Prelink && module.host_kind() == Some(HostKind::Driver);
+        }
+    }
+    Ok(logs)
+}
+
+/// Empty if it can't be read.
+fn first_line(path: &Path) -> Vec<u8> {
+    let mut line = Vec::new();
+    // Opening a FIFO would wait for a writer.
+    if let Some(Ok(file)) = path.is_file().then(|| File::open(path)) {
+        let _ = BufReader::new(file.take(MAX_LINE_BYTES as u64)).read_until(b'\n', &mut line);
+    }
+    line
+}
+
+/// Writes the file whole or not at all, over an earlier state of itself.
+pub fn store(directory: &Path, file: &RunFile) -> io::Result<()> {
+    let mut text = Vec::new();
+    file.write(&mut text);
+    store_whole(&directory.join(format!("{}.run", file.run.id)), &text)
+}
+
+pub fn store_whole(path: &Path, text: &[u8]) -> io::Result<()> {
+    let directory = path.parent().unwrap_or(path);
+    let mut builder = tempfile::Builder::new();
+    let partial =
+        builder.prefix(".passtat-").permissions(fs::Permissions::from_mode(0o666)).tempfile_in(directory)?;
+    fs::write(&partial, text)?;
+    partial.persist(path)?;
+    Ok(())
+}
