@@ -20,7 +20,6 @@ use crate::record::recorder::{Recorder, Settings};
 use crate::record::{child, now_ns, run_file};
 use crate::toolchain::compiler::Compiler;
 use crate::toolchain::discover::Clues;
-use crate::toolchain::fit::Fit;
 
 /// As a shell has them.
 const NOT_FOUND: u8 = 127;
@@ -78,12 +77,8 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
         tell(&format!("moved the logs of an earlier run to {}", aside.display()));
     }
     // Here the user sees the progress, and not in the middle of the build's own output.
-    if let Some(compiler) =
-        chosen.map(|chosen| chosen.path).or_else(|| Clues::of(&arguments.command).named_host())
-    {
-        Fit::of_compiler(&compiler);
-    }
-    match Recording::start(&directory, arguments.append) {
+    let compiler = chosen.map(|chosen| chosen.path).or_else(|| Clues::of(&arguments.command).named_host());
+    match Recording::start(&directory, arguments.append, compiler) {
         Ok(recording) => Ok(recording.run(command, arguments.quiet)),
         Err(error) => Ok(go_on_unrecorded(command, &error)),
     }
@@ -123,10 +118,13 @@ struct Recording<'a> {
 }
 
 impl<'a> Recording<'a> {
-    fn start(directory: &'a Path, appends: bool) -> Result<Self> {
+    fn start(directory: &'a Path, appends: bool, compiler: Option<PathBuf>) -> Result<Self> {
         let id = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
-        let recorder =
-            Recorder::start(Settings { commands: Commands::create(&id).ok(), wants_pass_names: false })?;
+        let recorder = Recorder::start(Settings {
+            commands: Commands::create(&id).ok(),
+            compiler,
+            wants_pass_names: false,
+        })?;
         let mut file = RunFile::default();
         (file.source, file.run.id) =
             (env::current_dir()?.into_os_string().into_vec().into(), id.into_bytes().into());

@@ -114,7 +114,8 @@ impl Files {
                 step.output = None;
             }
             if step.output.is_none() && step.coordinates.is_none() {
-                let mut writes = edges.stdout.iter().filter(|id| edges.writes.contains(id)).chain(&edges.writes);
+                let mut writes =
+                    edges.stdout.iter().filter(|id| edges.writes.contains(id)).chain(&edges.writes);
                 let output = writes.find(|&&id| survey.exists(id) || !edges.is_of_a_tool);
                 step.output = output.map(|&id| self.path(id).as_os_str().as_bytes().to_vec().into());
             }
@@ -182,7 +183,9 @@ impl Survey<'_> {
         // A shell opens the file that it leads a program's output into, and a driver those of its jobs.
         let mut redirected = FxHashSet::default();
         for (step, edges) in steps.iter() {
-            redirected.extend([edges.stdout, edges.output].into_iter().filter_map(|output| step.parent.zip(output)));
+            redirected.extend(
+                [edges.stdout, edges.output].into_iter().filter_map(|output| step.parent.zip(output)),
+            );
         }
         let (mut first_writers, mut readers) = (FxHashMap::default(), FxHashSet::default());
         for (place, (step, edges)) in steps.iter_mut().enumerate() {
@@ -200,7 +203,8 @@ impl Survey<'_> {
             // A compiler may read what it wrote. A program such as ranlib or strip changes what another wrote.
             let may_change_in_place = matches!(step.role, None | Some(Role::Archive));
             let writes = FxHashSet::from_iter(edges.writes.iter().copied());
-            let was_there = |id: &FileId| updated.contains(id) || may_change_in_place && first_writers[id].1 != place;
+            let was_there =
+                |id: &FileId| updated.contains(id) || may_change_in_place && first_writers[id].1 != place;
             edges.reads.retain(|id| !writes.contains(id) || was_there(id));
             readers.extend(edges.reads.iter().copied());
         }

@@ -111,6 +111,13 @@ impl Hosts {
         fits.entry(request.toolchain.clone()).or_default().clone()
     }
 
+    /// Looks into a compiler ahead of its first compile.
+    pub fn prepare(&mut self, compiler: &Path) {
+        let toolchain = (std::fs::canonicalize(compiler).unwrap_or(compiler.to_owned()), Vec::new());
+        let fits = self.fits.get_mut().unwrap_or_else(PoisonError::into_inner);
+        fits.insert(toolchain, Arc::new(Some(Fit::of_compiler(compiler)).into()));
+    }
+
     /// `None` if it would take time.
     pub fn answer_at_once(&self, request: &Request) -> Option<Answer> {
         let slot = self.slot(request);

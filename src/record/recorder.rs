@@ -36,6 +36,8 @@ const LONGEST_LOOKUP_NS: u64 = 100_000_000;
 pub struct Settings {
     /// Where whole commands go, if anywhere.
     pub commands: Option<Commands>,
+    /// One whose plugin is to be ready before the first command starts.
+    pub compiler: Option<PathBuf>,
     /// Whether logs are to have the names that `opt` has for passes. That takes an option.
     pub wants_pass_names: bool,
 }
@@ -85,6 +87,9 @@ impl Recorder {
         let observed = Arc::new(Mutex::new(Observed::new(us)));
         let mut hosts = Hosts::default();
         hosts.wants_pass_names = settings.wants_pass_names;
+        if let Some(compiler) = &settings.compiler {
+            hosts.prepare(compiler);
+        }
         // By the file system's own clock, which is coarser than ours.
         let start_ns =
             fs::metadata(&path)?.modified()?.duration_since(std::time::UNIX_EPOCH)?.as_nanos() as u64;

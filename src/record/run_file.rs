@@ -14,7 +14,7 @@ use super::files::Setting;
 use super::gaps::{self, Logs, Omission};
 use super::image::path_of;
 use super::recorder::Observed;
-use super::steps;
+use super::steps::{self, Gathered};
 
 /// Adds the build's steps, files and gaps. `expects_logs` is false if the user has asked for none.
 pub fn complete(
@@ -36,6 +36,12 @@ pub fn complete(
     (file.run.logs, file.run.cpu_time_ns, file.run.exact) = (Some(logs.count), Some(cpu_ns), Some(true));
     file.run.fresh_cargo = fresh_directories.into_values().reduce(|all, one| all && one);
 
+    // Any program that has LLVM was given a token, which means something only if the plugin used it.
+    for Gathered { step, had_plugin, .. } in &mut gathered {
+        let is_unused = |token: &mut Text| !logs.processes.contains(token.as_bytes());
+        step.process.take_if(|token| !*had_plugin && is_unused(token));
+        step.linker.take_if(is_unused);
+    }
     let recording = fs::canonicalize(directory)?;
     let setting = Setting {
         directory: path_of(file.source.as_bytes()),

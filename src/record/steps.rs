@@ -305,7 +305,11 @@ fn edges_of(group: &Group, nodes: &[Node], step: &Step, files: &mut Files) -> Ed
         is_under_a_build_script: main.is_under_a_build_script,
         ..Edges::default()
     };
-    let topmost = &nodes[*group.launchers.last().unwrap_or(&group.main)];
+    // What it took the place of had the same streams, and for its sake.
+    let mut topmost = &nodes[*group.launchers.last().unwrap_or(&group.main)];
+    while let Some(before) = topmost.parent.filter(|_| topmost.process.succeeds_parent) {
+        topmost = &nodes[before];
+    }
     let above = topmost.parent.map(|parent| &nodes[parent].image);
     for &member in group.members.iter().chain(&group.launchers) {
         let Node { process, image, children, .. } = &nodes[member];

@@ -191,7 +191,9 @@ impl Tree {
         let process = &mut self.processes[place];
         let own_ns = usage.cpu_ns.saturating_sub(process.inherited.cpu_ns + process.children_cpu_ns);
         process.cpu_ns = process.cpu_ns.max(own_ns);
-        let is_its_own = usage.peak_bytes > process.inherited.peak_bytes.max(process.children_peak_bytes);
+        // The kernel's running counts of memory are a little off.
+        let of_others = process.inherited.peak_bytes.max(process.children_peak_bytes);
+        let is_its_own = usage.peak_bytes > of_others + of_others / 8 + (1 << 20);
         if process.peak_bytes.is_none() && process.image.is_some() && is_its_own {
             process.peak_bytes = Some(usage.peak_bytes);
         }

@@ -95,8 +95,7 @@ pub fn plugin_for(llvm: &Llvm) -> Result<PathBuf> {
         if plugin.exists() {
             let _ = fs::remove_dir_all(&workshop);
         }
-        let built =
-            build(llvm, &workshop).inspect_err(|_| _ = fs::remove_dir_all(workshop.join("target")))?;
+        let built = build(llvm, &workshop)?;
         install_library(&built, &plugin)?;
     }
     Ok(plugin)
@@ -230,7 +229,8 @@ fn build(llvm: &Llvm, workshop: &Path) -> Result<PathBuf> {
         library = files.map(PathBuf::from).find(|file| file.ends_with(LIBRARY)).or(library);
     }
     spinner.finish_and_clear();
-    match library.filter(|_| child.wait().is_ok_and(|status| status.success())) {
+    let has_succeeded = child.wait()?.success();
+    match library.filter(|_| has_succeeded) {
         Some(library) => Ok(library),
         None => {
             let said = fs::read_to_string(&log).unwrap_or_default();

@@ -122,7 +122,10 @@ fn status_and_signals_pass_through() {
 fn what_leaves_no_log_is_warned_of() {
     let place = Place::new();
     place.write("helper.c", HELPER).write("main.c", MAIN);
-    assert_has(&place.run("CC=gcc passtat run -- make helper.o").err, &["recorded 0 compiles", "is gcc"]);
+    assert_has(
+        &place.run("CC=gcc passtat run -- make helper.o").err,
+        &["recorded 0 compiles", "gcc has no LLVM passes"],
+    );
     let ran = place
         .run("export CCACHE_DIR=$PWD/ccache; for _ in 1 2; do passtat run -- ccache clang -c helper.c; done");
     assert_has(&ran.err, &["recorded 1 compile", "ccache answered 1"]);

@@ -299,34 +299,28 @@ fn advice_is_untried_and_can_apply() {
 }
 
 #[test]
-fn the_investigate_line_is_whole_and_stays_off_the_page() {
-    let lines = function("f", [30, 30], [990, 900]);
-    let place = slow_compile(
-        &lines,
-        "clang -fpass-plugin=/c/libpasstat.so -Xclang -load -Xclang /c/libpasstat.so -fpass-plugin=mine.so -DKEY=se%20cret -c a.c",
-    );
-    let line = "  (cd /src && passtat investigate -- clang '-fpass-plugin=mine.so' '-DKEY=se cret' -c a.c)\n";
-    assert_has(&said(&place), &[line]);
+fn the_investigate_line_is_whole_and_only_for_whoever_recorded_it() {
+    let place = Place::new();
+    place.write("a.c", cases::forced_unroll(300)).write("b.c", "int main(void) {}").write("flags", "-O2");
+    let explained = |build: &str| {
+        place.run(&format!("rm -rf out; passtat run -q -o out -- {build}; passtat explain out")).out
+    };
+    let ours = "-fpass-plugin=$PLUGIN -Xclang -load -Xclang $PLUGIN";
+    let said = explained(&format!("env CCACHE_DIR=cache ccache clang {ours} @flags '-DKEY=se cret' -c a.c"));
+    assert_has(&said, &["  passtat investigate -- clang -O2 '-DKEY=se cret' -c a.c\n"]);
     assert!(!place.run("passtat explain out --format html").out.contains("-DKEY"));
+    let elsewhere = place.run("XDG_CACHE_HOME=$PWD/other passtat explain out").out;
+    assert!(elsewhere.contains("No command that can be run again") && !elsewhere.contains("investigate --"));
 
-    let place = slow_compile(&lines, "clang -cc1 -O2 -load /c/passtat/loader-1.so -x c a.c");
-    assert_has(&said(&place), &["investigate -- clang -cc1 -O2 -x c a.c)"]);
-    step(&place, "driver", "clang", "input:b.c", "clang -O2 b.c ./a.c -o app -lm");
-    assert_has(&said(&place), &["investigate -- clang -c -Qunused-arguments -O2 ./a.c -lm)"]);
+    let said = explained("clang -O2 b.c ./a.c -o app -lm");
+    assert_has(&said, &["investigate -- clang -c -Qunused-arguments -O2 ./a.c -lm\n"]);
 
-    let rustc = "rustc src/lib.rs --error-format=json -C metadata=1";
-    step(&place, "a.c", "rustc", "process:a.c input:app crate-type:lib", rustc);
-    assert_has(&said(&place), &["cargo's command was not recorded"]);
-    step(&place, "driver", "cargo", "coordinates:1", "cargo build --release");
+    place.write("Cargo.toml", "[package]\nname = 'app'\nedition = '2021'\n");
+    let pushes = String::from_iter((0..600).map(|n| format!("v.push(format!(\"{n}{{}}\", v.len()));")));
+    place.write("src/lib.rs", format!("pub fn f(v: &mut Vec<String>) {{ {pushes} }}"));
     assert_has(
-        &said(&place),
-        &["(cd /src && touch /src/src/lib.rs && passtat investigate -- cargo build --release)"],
-    );
-
-    place.run("rm out/*.step");
-    let text = said(&place);
-    assert!(
-        text.contains("No command that can be run again was recorded") && !text.contains("investigate --")
+        &explained("cargo build -q --release"),
+        &["/src/lib.rs && passtat investigate -- ", "cargo build -q --release"],
     );
 }
 

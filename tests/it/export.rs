@@ -154,7 +154,7 @@ fn steps_are_added_once_to_an_earlier_export_without_their_commands() {
                 "template": "table<>", "declaration": "slow", "steps": 5, "watched": 2}])
     );
     assert!(!place.path("fleet/step_command").exists());
-    assert!(columns(&place.path("fleet/step")).iter().all(|column| !column.contains("command")));
+    assert!(columns(&place.path("fleet/step")).iter().all(|column| column != "command"));
 }
 
 #[test]

@@ -97,3 +97,39 @@ fn stacks_name_their_pass_and_memory_its_taker_and_the_object_is_the_same() {
             > Some(0)
     );
 }
+
+#[test]
+fn whatever_its_options_write_is_gone_afterwards() {
+    let place = Place::new();
+    place.write("tree/a.c", "#include <stddef.h>\nint f(int x) { return x * x; }\n").write("beside/kept", "");
+    place.write("tree/m.f90", "module m\ninteger :: x\nend\n").write("tree/m.mod", "the build's own");
+    let listing = "find . -type f | sort | xargs cksum; find . -type d";
+    let before = place.run(listing).out;
+    let can_layer = place.attempt("unshare -rm true").status == 0;
+    for compile in [
+        "clang -O2 -c a.c --save-temps",
+        "clang -O2 -c a.c -foptimization-record-file=../beside/r.yaml -fstack-usage",
+        "clang -c a.c -fmodules -fmodules-cache-path=$PWD/../beside/modules",
+        "flang-22 -c m.f90",
+    ] {
+        let ran = place.attempt(&format!("cd tree; passtat investigate -- {compile}"));
+        assert!(
+            !can_layer || ran.status == 0 && ran.out.contains(" took "),
+            "{compile}: {}{}",
+            ran.out,
+            ran.err
+        );
+        assert_eq!(place.run(listing).out, before, "{compile}");
+    }
+}
+
+#[test]
+fn no_compile_outlives_it_even_if_it_is_killed() {
+    let place = Place::new();
+    place.write("a.cpp", "constexpr long spin() { for (long i = 1; i; i++); return 0; }\nconstexpr long never = spin();\n").run(
+        "compilers() { for it in /proc/[0-9]*; do if grep -qsa \"^clang.*$PWD/a.cpp\" $it/cmdline; then echo $it; fi; done; }
+         passtat investigate --time-limit 100 -- clang++ -fconstexpr-steps=2147483647 -c $PWD/a.cpp &
+         until [ -n \"$(compilers)\" ]; do kill -0 $!; sleep 0.1; done; kill -KILL $!
+         for _ in $(seq 50); do [ -n \"$(compilers)\" ] || exit 0; sleep 0.1; done; exit 1",
+    );
+}

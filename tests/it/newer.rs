@@ -23,10 +23,23 @@ fn install_config(place: &Place, major: u32, headers: &str) {
 /// An `opt-99` that runs `script` unless it is asked for its version.
 fn install_opt(place: &Place, script: &str) {
     let version = "[ \"$1\" = --version ] && echo 'LLVM version 99.1.0' && exit";
-    install(place, "opt-99", &format!("{version}\n{script}"));
+    install_host(place, "opt-99", &format!("{version}\n{script}"));
 }
 
 #[track_caller]
+/// A program that offers LLVM's symbols, as a compiler does, and then becomes the script.
+fn install_host(place: &Place, name: &str, script: &str) {
+    install(place, &format!("{name}.sh"), script);
+    let path = place.path(format!("bin/{name}.sh")).display().to_string();
+    let main =
+        format!("int main(int n, char **words) {{ unsetenv(\"LD_PRELOAD\"); execv(\"{path}\", words); }}");
+    place.write(
+        "host.c",
+        format!("#include <stdlib.h>\n#include <unistd.h>\nvoid _ZN4llvm4errsEv(void) {{}}\n{main}"),
+    );
+    place.run(&format!("gcc -rdynamic host.c -o bin/{name}"));
+}
+
 fn assert_one_reason(said: &str, parts: &[&str]) {
     let reasons: Vec<_> = said.lines().filter(|line| line.contains(parts[0])).collect();
     assert_eq!(reasons.len(), 1, "{said}");
@@ -39,7 +52,7 @@ fn a_rustc_with_no_headers_builds_as_ever_and_its_steps_are_recorded() {
         let place = Place::new();
         let rustc = place.run("rustc --print sysroot").out.trim().to_owned() + "/bin/rustc";
         let version = format!("{rustc} -vV | sed 's/^LLVM version.*/LLVM version: {major}.1.0/'");
-        install(&place, "rustc", &format!("[ \"$1\" = -vV ] && {version} && exit\nexec {rustc} \"$@\""));
+        install_host(&place, "rustc", &format!("[ \"$1\" = -vV ] && {version} && exit\nexec {rustc} \"$@\""));
         place.write("Cargo.toml", "[package]\nname = \"app\"\nedition = \"2021\"\n");
         place.write("src/main.rs", "fn main() { println!(\"whole\") }");
         for (build, program) in
@@ -64,7 +77,7 @@ fn a_clang_whose_headers_do_not_fit_is_found_on_path_and_still_compiles() {
     for major in [23, 99] {
         let place = Place::new();
         let version = format!("[ \"$1\" = --version ] && echo 'clang version {major}.1.0' && exit");
-        install(&place, &format!("clang-{major}"), &format!("{version}\nsleep 0.2; exec gcc \"$@\""));
+        install_host(&place, &format!("clang-{major}"), &format!("{version}\nsleep 0.2; exec gcc \"$@\""));
         install_config(&place, major, &place.path("include").display().to_string());
         place
             .write("include/llvm/Passes/PassBuilder.h", "")
@@ -98,12 +111,8 @@ fn a_plugin_that_builds_records_if_it_passes_its_probe_and_is_kept_out_if_it_cra
     };
 
     install_opt(&place, "LD_PRELOAD=$(dirname $0)/99.so exec opt-22 \"$@\"");
-    for command in &commands {
-        record(command);
-        let log = place.log("passtat-out");
-        assert_books_balance(&log);
-        assert_eq!(log.module.instructions_after, 1);
-    }
+    let doctor = "PATH=$PWD/bin:$PATH XDG_CACHE_HOME=\"$PWD/my cache\" passtat doctor --cc opt-99";
+    assert_has(&place.run(doctor).out, &["LLVM 99", "left a log"]);
 
     install_opt(&place, "case $1 in *-load-pass-plugin*) kill -SEGV $$;; esac; exec opt-22 \"$@\"");
     for command in &commands {

@@ -201,7 +201,8 @@ fn a_growth_that_no_missing_compile_could_undo_breaks_its_budget() {
          passtat run -q -o without -- clang -c a.c b.c c.c",
     );
     place.exits(1, "passtat diff with without --budget 'source_bytes<=+5%'");
-    place.exits(2, "passtat diff with without --budget 'source_bytes<=+400%'");
+    // Its users were compiled again without the precompiled header, so that has left the build.
+    place.run("passtat diff with without --budget 'source_bytes<=+400%'");
     let trend = place.json("passtat trend without with without/.");
     assert!(trend["warnings"].as_array().is_none_or(Vec::is_empty), "{trend}");
     place.run("passtat run -q -o reusing -- clang -include-pch all.pch -c a.c b.c c.c");

@@ -124,8 +124,9 @@ impl Place {
             Log::parse(fs::read(path).unwrap().leak()).unwrap_or_else(|error| panic!("{path:?}: {error}"))
         };
         let is_a_log = |path: &&PathBuf| {
-            path.extension()
-                .is_none_or(|ending| !["run", "step", "stacks", "size"].iter().any(|other| ending == *other))
+            let others = ["run", "step", "stacks", "size", "toml"];
+            !path.ends_with(".gitignore")
+                && path.extension().is_none_or(|it| !others.iter().any(|other| it == *other))
         };
         self.files(directory).iter().filter(is_a_log).map(parse).collect()
     }

@@ -91,12 +91,12 @@ impl<'a> Checkouts<'a> {
     /// For a source whose object no step of the other build would take.
     fn is_in_the_checkout(&self, side: usize, path: &str) -> Option<bool> {
         let (here, there) = (self.recordings[side].runs.last()?, self.recordings[1 - side].runs.last()?);
-        if there.start > here.start {
+        if there.start > here.start || there.directory != here.directory {
             return there.edges.is_on_disk(&self.across(side, path));
         }
         // In one checkout, a file that is older than a build was there for it.
         let modified = here.edges.file(path)?.modified?;
-        (there.is_exact && there.directory == here.directory && modified < there.start).then_some(true)
+        (there.is_exact && modified < there.start).then_some(true)
     }
 }
 

@@ -19,6 +19,7 @@ use crate::experiments::invocation::Invocation;
 use crate::record::processes;
 use crate::record::recorder::{Recorder, Settings};
 use crate::toolchain::compiler::Compiler;
+use crate::toolchain::fit::Fit;
 pub use runner::Runner;
 use runner::{Limits, Target};
 
@@ -41,6 +42,10 @@ pub fn run(
     let limits = Limits { time_ns: time_limit.as_nanos().try_into().unwrap_or(u64::MAX / 4), memory_bytes };
     let recorder = Recorder::start(Settings { wants_pass_names: true, ..Settings::default() })?;
     let invocation = slowest::pick(command, limits, &recorder, &tell)?;
+    // Building its plugin must not count against the compile's limits.
+    if let Ok(compiler) = which::which(&invocation.words[0]) {
+        Fit::of_compiler(&compiler);
+    }
     let confinement = runner::confinement_of(&invocation, &recorder)?;
     let runner = Runner { invocation, recorder, confinement, limits };
 

@@ -19,7 +19,6 @@ use crate::experiments::llvm_tools;
 use crate::record::processes::Running;
 use crate::record::recorder::Recorder;
 use crate::toolchain::compiler::Compiler;
-use crate::toolchain::fit::Fit;
 use crate::toolchain::scratch;
 
 /// On processor time, so that a crowded machine changes no verdict.
@@ -134,8 +133,6 @@ impl Runner {
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]);
         if !collect.is_empty() {
-            // Building its plugin must not count against the compile's limits.
-            self.compiler().inspect(|compiler| _ = Fit::of_compiler(&compiler.path)).ok();
             llvm_tools::record(&mut command, collect, &logs);
         }
         if let Some(Target { mode, pass, symbol }) = target {

@@ -27,6 +27,8 @@ pub struct Definition<'a> {
 pub struct Elf<'a> {
     pub file: File<'a>,
     pub is_linked: bool,
+    /// Whether all but its exported symbols are gone.
+    pub is_stripped: bool,
     /// By section and address.
     pub definitions: Vec<Definition<'a>>,
     /// Each one's name, bytes, and whether it is loaded.
@@ -76,7 +78,7 @@ impl<'a> Elf<'a> {
             kept.aliases.extend(is_an_alias.then_some(next.name));
             is_an_alias
         });
-        let mut elf = Self { file, is_linked, definitions, sections };
+        let mut elf = Self { file, is_linked, is_stripped, definitions, sections };
         elf.fold_sections();
         (kind != ET_CORE).then_some(elf)
     }

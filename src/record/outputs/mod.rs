@@ -87,6 +87,34 @@ impl<'a> Origins<'a> {
         }
         parts
     }
+
+    /// A link takes only those members of an archive that it needs, and the others are still the library's code.
+    /// Which it took shows only in the symbols, so a stripped program is held to have taken all.
+    fn left_in_archives(
+        &self,
+        products: &[(&usize, &Product, FxHashSet<usize>)],
+        definers: &FxHashMap<Key, Vec<usize>>,
+    ) -> FxHashSet<usize> {
+        let (mut offered, mut taken) = (FxHashSet::default(), FxHashSet::default());
+        for (place, product, parts) in products {
+            let Some(writers) = self.writers.get(place) else { continue };
+            let is_of_c = writers.iter().all(|step| step.crate_type.is_none());
+            if !is_of_c || product.parts.iter().any(|(_, elf)| elf.is_stripped || !elf.is_linked) {
+                taken.extend(parts.iter().copied());
+                continue;
+            }
+            offered.extend(parts.iter().copied());
+            taken.insert(**place);
+            taken.extend(writers.iter().flat_map(|step| self.places(&step.reads)));
+            for definition in product.definitions().filter(|it| !it.is_weak) {
+                let objects = definers
+                    .get(&(definition.name, definition.unit))
+                    .or(definers.get(&(definition.name, &[][..])));
+                taken.extend(objects.into_iter().flatten().filter(|object| parts.contains(object)));
+            }
+        }
+        &offered - &taken
+    }
 }
 
 /// Writes a `.size` file into `directory` for each of the run's products.
@@ -105,9 +133,14 @@ pub fn note(run: &RunFile, directory: &Path) -> io::Result<()> {
     for (place, object) in parsed.iter().filter(|(_, product)| !product.is_linked()) {
         object.definitions().for_each(|it| definers.entry((it.name, it.unit)).or_default().push(*place));
     }
-    let products = parsed.par_iter().filter(|(place, _)| run.files[*place].product.is_some());
-    products.try_for_each(|(place, product)| {
-        let parts = origins.parts_of(*place);
+    let products = parsed.iter().filter(|(place, _)| run.files[*place].product.is_some());
+    let mut products =
+        Vec::from_iter(products.map(|(place, product)| (place, product, origins.parts_of(*place))));
+    let left_over = origins.left_in_archives(&products, &definers);
+    for (place, object) in parsed.iter().filter(|(place, _)| left_over.contains(place)) {
+        products.push((place, object, FxHashSet::from_iter([*place])));
+    }
+    products.into_par_iter().try_for_each(|(place, product, parts)| {
         let source_of = |key: Key| {
             let definers = definers.get(&key).or(definers.get(&(key.0, &[][..])))?;
             definers

@@ -15,7 +15,18 @@ const CORRECTED: [&str; 2] = ["report.share", "explain.text"];
 const REORDERED: [&str; 1] = [".growth"];
 
 fn stored(name: &str) -> String {
-    fs::read_to_string(format!("{ROOT}/tests/fixtures/released-1/{name}")).unwrap()
+    fs::read_to_string(format!("{ROOT}/tests/fixtures/{name}")).unwrap()
+}
+
+/// Each command that a release was given, and where its output is, less the ending.
+fn commands() -> Vec<(String, String)> {
+    let mut all = Vec::new();
+    for release in ["released-1", "released-2"] {
+        for (line, number) in stored(&format!("{release}/commands.txt")).lines().zip(1..) {
+            all.push((line.to_owned(), format!("{release}/outputs/{number}")));
+        }
+    }
+    all
 }
 
 fn passtat(line: &str) -> String {
@@ -27,7 +38,11 @@ fn passtat(line: &str) -> String {
 }
 
 fn assert_kept(old: &Json, new: &Json, line: &str) {
+    let is_a_leak = |value: &Json| value.as_str().is_some_and(|text| text.contains("SECRET"));
     match old {
+        Json::Object(fields) if fields.values().any(is_a_leak) => {
+            assert!(!new.to_string().contains("SECRET"), "{line}")
+        }
         Json::Object(fields) => {
             for (key, old) in fields {
                 let new = new.get(key).unwrap_or_else(|| panic!("{line}: {key} is gone"));
@@ -50,19 +65,19 @@ fn assert_kept(old: &Json, new: &Json, line: &str) {
 
 #[test]
 fn stored_files_give_the_same_fields_figures_and_columns() {
-    for (line, number) in stored("commands.txt").lines().zip(1..) {
+    for (line, output) in &commands() {
         let parse = |text: String| serde_json::from_str::<Json>(&text).unwrap();
         let json = passtat(&format!("{line} --format json"));
-        assert_kept(&parse(stored(&format!("outputs/{number}.json"))), &parse(json), line);
+        assert_kept(&parse(stored(&format!("{output}.json"))), &parse(json), line);
         let csv = passtat(&format!("{line} --format csv"));
         let header = format!("{},", csv.lines().next().unwrap());
-        assert!(header.starts_with(&stored(&format!("outputs/{number}.csv")).replace('\n', ",")), "{line}");
+        assert!(header.starts_with(&stored(&format!("{output}.csv")).replace('\n', ",")), "{line}");
     }
 }
 
 #[test]
 fn flags_and_their_values_exist() {
-    for line in stored("flags.txt").lines() {
+    for line in stored("released-1/flags.txt").lines() {
         let (name, words) = line.split_once(' ').unwrap();
         let help = passtat(&format!("{name} --help"));
         let help: Vec<&str> = help.split([' ', '\n', ',', ':', ']']).collect();
@@ -72,9 +87,19 @@ fn flags_and_their_values_exist() {
 
 #[test]
 fn each_view_reads_as_before() {
-    for line in stored("commands.txt").lines() {
+    for (line, _) in &commands() {
         let words: Vec<&str> = line.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect();
         insta::assert_snapshot!(words.join("-"), passtat(line), line);
     }
     insta::assert_snapshot!("report-markdown", passtat("report released-1/new --format markdown"));
+}
+
+#[test]
+fn stacks_open_and_a_check_that_needs_every_step_cannot_tell() {
+    assert!(passtat("report released-2/stacks --by stack").contains("clang"));
+    let place = crate::support::Place::new();
+    let check =
+        "passtat diff $ROOT/tests/fixtures/released-2/new new --missing removed --budget 'time<=+10%'";
+    let ran = place.exits(2, &format!("echo 'int x;' >a.c; passtat run -q -o new -- clang -c a.c; {check}"));
+    assert!(ran.out.contains("missed short steps"), "{}", ran.out);
 }
