@@ -29,8 +29,8 @@ use super::{now_ns, preload, reuse};
 use crate::toolchain::scratch;
 
 const SOCKET: &str = "socket";
-/// An answer that takes longer had a plugin to build or to try.
-const LONGEST_LOOKUP_NS: u64 = 100_000_000;
+/// An answer that takes longer had a plugin to build.
+const LONGEST_LOOKUP_NS: u64 = 2_000_000_000;
 
 #[derive(Default)]
 pub struct Settings {

@@ -50,13 +50,16 @@ pub struct Tree {
     pub files: Files,
     /// `passtat run` itself, which is no part of the build.
     outside: Pid,
+    /// Its standard input and output, which every program inherits.
+    streams: [Option<PathBuf>; 2],
     /// The latest with each id.
     latest: FxHashMap<Pid, usize>,
 }
 
 impl Tree {
     pub fn new(outside: Pid) -> Self {
-        Self { processes: Vec::new(), files: Files::default(), outside, latest: FxHashMap::default() }
+        let streams = ["/proc/self/fd/0", "/proc/self/fd/1"].map(|link| std::fs::read_link(link).ok());
+        Self { processes: Vec::new(), files: Files::default(), outside, streams, latest: FxHashMap::default() }
     }
 
     /// Returns the place of the process that the message is about.
@@ -93,6 +96,13 @@ impl Tree {
         self.processes.len() - 1
     }
 
+    fn image_in(&self, message: &Message) -> Option<Image> {
+        let mut image = Image::of(&message.description());
+        image.stdin.take_if(|stdin| self.streams[0].as_ref() == Some(stdin));
+        image.stdout.take_if(|stdout| self.streams[1].as_ref() == Some(stdout));
+        Some(image)
+    }
+
     fn running(&self, pid: Pid) -> Option<usize> {
         self.latest.get(&pid).copied().filter(|&place| self.processes[place].end_ns.is_none())
     }
@@ -119,8 +129,9 @@ impl Tree {
         before.cpu_ns = usage.cpu_ns.saturating_sub(before.inherited.cpu_ns);
         before.end_ns = Some(message.time_ns);
         let new = self.add(message.sender, Some(old), message.time_ns);
+        self.processes[new].image = self.image_in(message);
         let process = &mut self.processes[new];
-        (process.succeeds_parent, process.image) = (true, Some(Image::of(&message.description())));
+        process.succeeds_parent = true;
         (process.inherited, process.children_cpu_ns) = (usage, usage.children_cpu_ns);
         new
     }
@@ -139,8 +150,9 @@ impl Tree {
                 self.add(message.sender, parent, message.time_ns.saturating_sub(message.usage.cpu_ns))
             }
         };
+        self.processes[place].image = self.image_in(message);
         let process = &mut self.processes[place];
-        (process.has_stub, process.image) = (true, Some(Image::of(&message.description())));
+        process.has_stub = true;
         process.inherited.peak_bytes = message.usage.peak_bytes;
         place
     }

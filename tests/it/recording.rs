@@ -49,7 +49,7 @@ fn each_job_is_one_step_with_what_it_read_and_wrote() {
         "all:\n\t/usr/bin/python3 gen.py >n.h\n\tcd . && gcc -c main.c\n\tccache clang -c f.c -o f.tmp.o && mv f.tmp.o f.o\n\
          \tar rc libf.a f.o\n\techo main.o libf.a >list; clang @list -o app\n\tcp app copy\n\tgcc -c f.c -o spare.o\n",
     );
-    place.run("CCACHE_DIR=$PWD/.ccache passtat run -q -- make");
+    place.run("CCACHE_DIR=$PWD/.ccache passtat run -q -- make >said");
     let run = place.run_file("passtat-out");
     let expected = [
         "python3: gen.py n.txt > n.h",

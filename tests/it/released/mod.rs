@@ -38,10 +38,11 @@ fn passtat(line: &str) -> String {
 }
 
 fn assert_kept(old: &Json, new: &Json, line: &str) {
-    let is_a_leak = |value: &Json| value.as_str().is_some_and(|text| text.contains("SECRET"));
+    let time_in = |rows: &Json| -> u64 { rows.as_array().unwrap().iter().filter_map(|row| row["cpu_time_ns"].as_u64()).sum() };
     match old {
-        Json::Object(fields) if fields.values().any(is_a_leak) => {
-            assert!(!new.to_string().contains("SECRET"), "{line}")
+        // Some of its rows were named after a password.
+        Json::Array(_) if old.to_string().contains("SECRET") => {
+            assert!(!new.to_string().contains("SECRET") && time_in(old) == time_in(new), "{line}")
         }
         Json::Object(fields) => {
             for (key, old) in fields {
