@@ -1,6 +1,6 @@
 //! Tests that assume nothing of a distribution: build times have long tails.
 
-use statrs::function::erf::erfc;
+use libm::erfc;
 
 pub const SIGNIFICANCE: f64 = 0.05;
 /// The normal quantile for a 95% interval.

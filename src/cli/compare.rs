@@ -62,7 +62,9 @@ fn percent(text: &str) -> Result<f64, &'static str> {
 
 pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     let title = format!("passtat compare {} {}", arguments.old.display(), arguments.new.display());
-    checked(&title, arguments.fail_above.is_some(), |warnings| compare(arguments, &title, warnings))
+    checked(&title, arguments.fail_above.is_some(), &arguments.output, |warnings| {
+        compare(arguments, &title, warnings)
+    })
 }
 
 fn warnings_of_check(comparison: &Comparison, missing: Option<Missing>) -> impl Iterator<Item = String> {

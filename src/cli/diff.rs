@@ -47,7 +47,7 @@ Where GITHUB_STEP_SUMMARY is set, the Markdown is appended to it.")]
 pub struct Arguments {
     old: PathBuf,
     new: PathBuf,
-    /// METRIC<=LIMIT. METRIC is bytes, source_bytes, time, memory, instructions, size or op.NAME; LIMIT is 5000, 2MiB, 90s, +10 or +2%. A growth in time is allowed 25% and 100 ms more for noise, and in memory 5% and 4 MiB
+    /// METRIC<=LIMIT. METRIC is bytes, source_bytes, time, memory, instructions, size or op.NAME; LIMIT is 5000, 2MiB, 90s, +10 or +2%. For noise, a growth in time is allowed 100 ms more, and in memory 5% and 4 MiB
     #[arg(long, value_name = "RULE")]
     budget: Vec<Rule>,
     /// Apply each budget to every function or file, and not to their total
@@ -96,6 +96,10 @@ impl By {
 }
 
 impl Arguments {
+    fn filter(&self) -> Filter {
+        self.scope.filter(&[self.old.clone(), self.new.clone()], None)
+    }
+
     fn is_a_check(&self) -> bool {
         self.same_code || !self.budget.is_empty()
     }
@@ -127,7 +131,7 @@ impl Arguments {
 
 pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     let title = format!("passtat diff {} {}", arguments.old.display(), arguments.new.display());
-    checked(&title, arguments.is_a_check(), |warnings| diff(arguments, &title, warnings))
+    checked(&title, arguments.is_a_check(), &arguments.output, |warnings| diff(arguments, &title, warnings))
 }
 
 fn all_have(recordings: [&Recording; 2], statistic: Statistic) -> bool {
@@ -187,7 +191,7 @@ fn resource_verdicts(arguments: &Arguments) -> Result<(Vec<Verdict<'_>>, BTreeSe
         });
         anyhow::Ok(recording)
     };
-    let (recordings, filter) = ([&read(0)?, &read(1)?], &arguments.scope.filter(None));
+    let (recordings, filter) = ([&read(0)?, &read(1)?], &arguments.filter());
     let (assumption, each) = (arguments.assumption(), arguments.each);
     let gate = ResourceGate { usages: &usages, recordings, filter, assumption, each };
     for (rule, resource) in rules {
@@ -273,7 +277,7 @@ fn diff(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Result<O
     // Its error comes after those of reading, which say more.
     let of_resources = resource_verdicts(arguments);
     heap::return_free_pages();
-    let filter = arguments.scope.filter(None);
+    let filter = arguments.filter();
     let mut sides = Sides::new(&filter, *same_code);
     let mut inventories = [Inventory::new(&filter), Inventory::new(&filter)];
     let mut without_ir = None;

@@ -31,7 +31,7 @@ pub struct Arguments {
 }
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
-    let filter = arguments.scope.filter(None);
+    let filter = arguments.scope.filter(&arguments.places.paths(), None);
     // One function is judged against the others.
     let mut times = Times::new(&Filter { function: None, ..filter.clone() }, false);
     let (mut evidence, mut chosen) = (Evidence::default(), ActiveFilter::new(&filter));

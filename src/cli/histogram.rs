@@ -86,7 +86,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     }
     let opcode = arguments.opcode.as_deref();
     opcode.map(check_opcode).transpose()?;
-    let filter = scope.filter(places.pass(pass)?.as_ref());
+    let filter = scope.filter(&places.paths(), places.pass(pass)?.as_ref());
     let mut document = Document::new("passtat histogram");
     let mut warnings = Warnings::default();
     if arguments.snapshots {

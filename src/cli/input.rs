@@ -10,7 +10,7 @@ use passtat::format::{Statistic, names};
 use super::output::{Warnings, progress_bar};
 use crate::analysis::time::totals::how_to_record;
 use crate::logs::filter::Filter;
-use crate::logs::paths;
+use crate::logs::paths::{self, WantedFile};
 use crate::logs::recording::{ModuleLog, Recording};
 use crate::logs::steps::StepLog;
 use crate::render::units::counted;
@@ -51,9 +51,18 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub fn filter(&self, pass: Option<&String>) -> Filter {
-        Filter { pass: pass.cloned(), function: self.function.clone(), file: self.file.clone() }
+    pub fn filter(&self, places: &[PathBuf], pass: Option<&String>) -> Filter {
+        Filter { pass: pass.cloned(), function: self.function.clone(), file: wanted_file(&self.file, places) }
     }
+}
+
+pub fn wanted_file(text: &Option<String>, places: &[PathBuf]) -> Option<WantedFile> {
+    let text = text.clone()?;
+    // What can't be read is an error later.
+    Some(WantedFile {
+        text,
+        projects: Recording::find(places).map(|found| found.projects()).unwrap_or_default(),
+    })
 }
 
 /// What `--missing` takes.
@@ -115,8 +124,9 @@ pub fn require(recording: &Recording, statistic: Statistic, warnings: &mut Warni
 
 /// Without it, a file that full LTO merged would seem to have been optimized to nothing.
 pub fn warn_of_merged(recording: &Recording, scope: &Scope, warnings: &mut Warnings) {
-    let Some(wanted) = &scope.file else { return };
-    let merged = recording.merged.iter().find(|(file, _)| paths::is_called(file, wanted));
+    let Some(text) = scope.file.clone() else { return };
+    let wanted = WantedFile { text, projects: recording.projects() };
+    let merged = recording.merged.iter().find(|(file, _)| wanted.matches(file));
     warnings.extend(merged.map(|(_, into)| {
         let into = paths::last_part(into);
         format!("full LTO merged {wanted} into {into}, so its IR after optimization and its back end count there, and as 0 here")

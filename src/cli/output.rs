@@ -166,16 +166,27 @@ pub fn save_plot(plot: &impl Plot, path: &Path) -> Result<()> {
 pub fn checked(
     title: &str,
     is_a_check: bool,
+    output: &Output,
     command: impl FnOnce(&mut Warnings) -> Result<Outcome>,
 ) -> Result<ExitCode> {
     let mut warnings = Warnings::default();
     let outcome = command(&mut warnings);
     if let Some(error) = outcome.as_ref().err().filter(|_| is_a_check) {
-        add_to_step_summary(&warnings, || {
-            let mut document = Document::new(title);
-            document.say(format!("Can't tell whether the check passes: {error:#}"));
+        let document = || {
+            let (mut document, text) =
+                (Document::new(title), format!("Can't tell whether the check passes: {error:#}"));
+            document.fact("outcome", "unknown");
+            document.judge(Outcome::Unknown, "Can't tell whether the check passes.".to_owned());
+            document.say(text);
             document
-        });
+        };
+        add_to_step_summary(&warnings, document);
+        // Or the page of an earlier check that passed would stay.
+        if output.output.is_some() {
+            let mut document = document();
+            document.warn(&warnings.list, true);
+            output.print(&document).unwrap_or_else(|error| warn(&format!("{error:#}")));
+        }
     }
     match outcome? {
         Outcome::Unknown => {

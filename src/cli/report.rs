@@ -120,7 +120,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
 fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
     let Arguments { places, top, sort, instances, pass, scope, output, .. } = arguments;
     let is_page = output.format() == FormatName::Html;
-    let filter = scope.filter(places.pass(pass)?.as_ref());
+    let filter = scope.filter(&places.paths(), places.pass(pass)?.as_ref());
     let mut times = Times::new(&filter, is_page);
     let mut page = is_page.then(|| Page::new(&filter));
     let mut warnings = Warnings::default();
@@ -198,7 +198,8 @@ fn report_stacks(Arguments { places, top, folded, pass, scope, output, .. }: &Ar
     if recording.stack_files.is_empty() {
         bail!("this recording has no stacks: {}", how_to_record(Statistic::Stacks));
     }
-    let mut totals = Stacks::new(&scope.filter(places.pass(pass)?.as_ref()), folded.is_some());
+    let mut totals =
+        Stacks::new(&scope.filter(&places.paths(), places.pass(pass)?.as_ref()), folded.is_some());
     recording.read_stacks(|sample| totals.add(sample));
     let mut warnings = Warnings::default();
     warnings.extend(recording.all_warnings(false));
@@ -214,7 +215,7 @@ fn report_pipeline(Arguments { places, by, top, pass, scope, output, .. }: &Argu
         bail!("this table can't be narrowed by --function, only by --pass or --file");
     }
     let (mut totals, mut warnings) =
-        (Pipelines::new(&scope.filter(places.pass(pass)?.as_ref())), Warnings::default());
+        (Pipelines::new(&scope.filter(&places.paths(), places.pass(pass)?.as_ref())), Warnings::default());
     let recording = input::read(&places.paths(), &mut warnings, |entry| totals.add(entry))?;
     input::warn_of_unfinished(&recording, &mut warnings);
     input::require(&recording, Statistic::Pipeline, &mut warnings)?;

@@ -14,10 +14,12 @@ use passtat::format::{Collect, Role, RunFile, Statistic, names};
 use super::input;
 use super::output::{tell, warn};
 use crate::logs::recording::EARLIER_RUN;
+use crate::record::base::Base;
 use crate::record::commands::Commands;
 use crate::record::output_dir::Claim;
 use crate::record::recorder::{Recorder, Settings};
 use crate::record::{child, now_ns, run_file};
+use crate::render::units::counted;
 use crate::toolchain::compiler::Compiler;
 use crate::toolchain::discover::Clues;
 
@@ -45,6 +47,9 @@ pub struct Arguments {
     /// Add to the logs in DIR, which otherwise move to DIR/earlier-N
     #[arg(long)]
     append: bool,
+    /// Make the recording of an incremental build whole, with the steps in DIR whose inputs and outputs are unchanged
+    #[arg(long, value_name = "DIR", conflicts_with = "append")]
+    base: Option<PathBuf>,
     /// Print warnings, and no summary
     #[arg(short, long)]
     quiet: bool,
@@ -76,10 +81,20 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     if let Some(aside) = &claim.moved_to {
         tell(&format!("moved the logs of an earlier run to {}", aside.display()));
     }
+    let base = arguments.base.as_ref().and_then(|base| {
+        let was_moved = claim
+            .moved_to
+            .as_ref()
+            .filter(|_| fs::canonicalize(base).ok() == fs::canonicalize(&directory).ok());
+        // The first job of a branch has no baseline yet.
+        Base::open(was_moved.unwrap_or(base))
+            .inspect_err(|error| warn(&format!("there is no base: {error:#}")))
+            .ok()
+    });
     // Here the user sees the progress, and not in the middle of the build's own output.
     let compiler = chosen.map(|chosen| chosen.path).or_else(|| Clues::of(&arguments.command).named_host());
     match Recording::start(&directory, arguments.append, compiler) {
-        Ok(recording) => Ok(recording.run(command, arguments.quiet)),
+        Ok(recording) => Ok(recording.run(command, base.as_ref(), arguments.quiet)),
         Err(error) => Ok(go_on_unrecorded(command, &error)),
     }
 }
@@ -136,7 +151,7 @@ impl<'a> Recording<'a> {
         Ok(Self { directory, absolute, file, recorder })
     }
 
-    fn run(mut self, mut command: Command, is_quiet: bool) -> ExitCode {
+    fn run(mut self, mut command: Command, base: Option<&Base>, is_quiet: bool) -> ExitCode {
         let id = self.file.run.id.to_string();
         command.env(names::DIR, &self.absolute).env(names::RUN, &id).env(names::COLLECT, collect_setting());
         let started = std::time::Instant::now();
@@ -148,18 +163,27 @@ impl<'a> Recording<'a> {
         self.file.run.status = Some(child::code_of(status).into());
         // The command's status is what counts, whatever happens from here on.
         let directory = self.directory;
-        match self.conclude(status) {
+        match self.conclude(status, base, is_quiet) {
             Ok(()) => summarize(directory, &id, is_quiet),
             Err(error) => warn(&format!("cannot write to {}: {error}", directory.display())),
         }
         child::exit_like(status)
     }
 
-    fn conclude(mut self, status: ExitStatus) -> Result<()> {
+    fn conclude(mut self, status: ExitStatus, base: Option<&Base>, is_quiet: bool) -> Result<()> {
         let (observed, collect) = (self.recorder.finish()?, Collect::from_setting(&collect_setting()).0);
         Claim::prepare(&self.absolute)?;
-        run_file::complete(&mut self.file, observed, &self.absolute, collect.iter().next().is_some())?;
-        if let Some(reason) = why_nothing(&self.file, collect, status) {
+        let carried = run_file::complete(
+            &mut self.file,
+            observed,
+            &self.absolute,
+            base,
+            collect.iter().next().is_some(),
+        )?;
+        if base.is_some() && !is_quiet {
+            tell(&format!("took {} from the base", counted(carried, "unchanged compile")));
+        }
+        if let Some(reason) = why_nothing(&self.file, collect, status).filter(|_| carried == 0) {
             warn(&format!("recorded 0 compiles{reason}"));
         }
         Ok(run_file::store(&self.absolute, &self.file)?)

@@ -55,7 +55,7 @@ enum By {
 }
 
 pub fn execute(Arguments { places, by, instances, top, scope, output }: &Arguments) -> Result<()> {
-    let (filter, mut warnings) = (scope.filter(None), Warnings::default());
+    let (filter, mut warnings) = (scope.filter(&places.paths(), None), Warnings::default());
     let (mut histories, mut times, mut is_rust) =
         (Histories::default(), Times::down_to(Depth::Files, &Filter::default()), false);
     let mut recording = input::visit(&places.paths(), |entry| {
@@ -92,7 +92,7 @@ pub fn execute(Arguments { places, by, instances, top, scope, output }: &Argumen
             }
             (_, file) => {
                 let files = Sizes { filter: &Filter::default(), ..sizes }.files();
-                miss("file", file.as_deref().unwrap_or_default(), files.into_iter().map(|row| row.0))
+                miss("file", file.as_ref().map_or("", |it| &it.text), files.into_iter().map(|row| row.0))
             }
         });
     }

@@ -64,7 +64,10 @@ impl Survey {
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
     let places = arguments.places.paths();
-    let chosen = ActiveFilter::new(&Filter { file: arguments.file.clone(), ..Filter::default() });
+    let chosen = ActiveFilter::new(&Filter {
+        file: input::wanted_file(&arguments.file, &arguments.places.paths()),
+        ..Filter::default()
+    });
     let mut survey = Survey { chosen, steps: Vec::new(), origin: u64::MAX };
     let mut warnings = Warnings::default();
     let recording =

@@ -43,18 +43,22 @@ impl Confinement {
                 path.ancestors().find(|above| above.is_dir()).and_then(|found| fs::canonicalize(found).ok()),
             );
         }
-        all.retain(|path| {
-            path.parent().is_some() && !["/dev", "/proc", "/usr"].iter().any(|it| path.starts_with(it))
-                || *path == directory
-        });
+        // A layer on `/` would not be the process's root, and yet all below it could then be written.
+        let is_the_systems = |path: &PathBuf| {
+            *path != directory && ["/dev", "/proc", "/usr"].iter().any(|it| path.starts_with(it))
+        };
+        all.retain(|path| path.parent().is_some() && !is_the_systems(path));
         let is_topmost = |path: &&PathBuf| !path.ancestors().skip(1).any(|above| all.contains(above));
         let mut covered = Vec::from_iter(all.iter().filter(is_topmost).cloned());
         covered.sort_by_key(|path| !directory.starts_with(path));
         covered.truncate(MOST_LAYERS);
 
-        let only_its_own = vec![directory.clone()];
+        let only_its_own = Vec::from_iter(all.get(&directory).cloned());
         let choices = [(&covered, true), (&only_its_own, true), (&Vec::new(), true), (&covered, false)];
         for (covered, denies_writes) in choices {
+            if covered.is_empty() && !denies_writes {
+                break;
+            }
             let (directory, covered) = (directory.clone(), covered.clone());
             let confinement = Self { directory, covered, shared: shared.to_owned(), denies_writes };
             let (mut trial, scratch) = (Command::new("sh"), scratch::directory()?);

@@ -1,7 +1,6 @@
 //! Logs, steps, runs and outputs as Parquet. The tables and their columns follow from the records' definitions.
 
 mod fields;
-mod labels;
 mod special;
 mod steps;
 pub mod store;
@@ -33,7 +32,11 @@ pub struct Export {
 
 impl Export {
     pub fn start(store: Store, labels: Vec<(String, String)>) -> Result<Self> {
-        labels::check(&labels)?;
+        for (index, (name, _)) in labels.iter().enumerate() {
+            if name == "id" || labels[..index].iter().any(|(earlier, _)| earlier == name) {
+                anyhow::bail!("there already is a column named {name}: choose another label");
+            }
+        }
         let mut export =
             Self { store, limits: Limits::default(), tables: BTreeMap::new(), labels, is_declaring: true };
         export.add_log(&ModuleLog {
@@ -42,10 +45,10 @@ impl Export {
             counts_before: true,
             counts_after: true,
         });
-        export.add_step_rows(&StepLog::of(&StepFile::of_each_kind(), false, None));
+        export.add_step_rows(&StepLog::of(&StepFile::of_each_kind(), &Default::default(), false));
         export.add_plain_record(&Run::default(), "");
         export.add_output_rows(&SizeFile::of_each_kind());
-        export.tables.values_mut().for_each(|table| table.rename_repeated(labels::PREFIX));
+        export.tables.values_mut().for_each(|table| table.rename_repeated("label_"));
         export.is_declaring = false;
         export.tables.values_mut().try_for_each(|table| table.start(&export.store))?;
         Ok(export)

@@ -13,8 +13,8 @@ const SIZE_COLUMNS: [(&str, &str); 3] =
 
 pub fn is_left_out(kind: &str, field: &str) -> bool {
     match (kind, field) {
-        // Users may have labels with these names.
-        (_, "lines" | "label" | "body" | "alias" | "library") => true,
+        // It is the length of a file, and no figure of a build.
+        (_, "lines") => true,
         // Every row starts with it.
         ("Module" | "Run" | "Output", "id") => true,
         // It is a place among lines that have no table.

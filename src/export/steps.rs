@@ -7,7 +7,6 @@ use super::table::ParquetTable;
 use crate::logs::paths;
 use crate::logs::runs::RecordedRun;
 use crate::logs::steps::StepLog;
-use crate::logs::targets::target_of;
 
 /// An id as its column holds it.
 pub fn id_text(id: &[u8]) -> String {
@@ -15,7 +14,7 @@ pub fn id_text(id: &[u8]) -> String {
 }
 
 pub fn add_step_columns(entry: &StepLog, row: &mut ParquetTable) {
-    row.text("path", entry.file.as_deref()).text("target", Some(&target_of(entry)));
+    row.text("path", entry.file.as_deref()).text("target", Some(&entry.target));
 }
 
 pub fn add_header_columns(step: &Step, place: usize, header: &Header, row: &mut ParquetTable) {

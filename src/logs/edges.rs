@@ -14,6 +14,8 @@ use super::paths;
 pub struct RecordedFile {
     pub path: String,
     pub is_own: bool,
+    pub is_a_product: bool,
+    pub hash: Option<String>,
     /// `None` if it was gone after the build.
     pub modified: Option<u64>,
     /// Whether a tool made it from nothing. One that adds to an archive doesn't.
@@ -29,6 +31,8 @@ pub struct Edges {
     places: FxHashMap<String, usize>,
     /// By step, the places of what it wrote.
     writes: Vec<Vec<usize>>,
+    /// And of the user's own files that it read.
+    reads: Vec<Vec<u32>>,
     is_still_on_disk: OnceLock<bool>,
 }
 
@@ -41,6 +45,8 @@ impl Edges {
             edges.files.push(RecordedFile {
                 path,
                 is_own,
+                is_a_product: file.product.is_some(),
+                hash: file.hash.as_ref().map(ToString::to_string),
                 modified: file.modified,
                 ..RecordedFile::default()
             });
@@ -63,9 +69,15 @@ impl Edges {
             for &place in writes.iter().filter(|place| !reads.contains(place)) {
                 edges.files[place].is_made = true;
             }
+            let own = reads.iter().filter(|&&place| edges.files[place].is_own).map(|&place| place as u32);
+            edges.reads.push(own.collect());
             edges.writes.push(writes);
         }
         edges
+    }
+
+    pub fn products(&self) -> impl Iterator<Item = &RecordedFile> {
+        self.files.iter().filter(|file| file.is_a_product)
     }
 
     pub fn file(&self, path: &str) -> Option<&RecordedFile> {
@@ -79,6 +91,27 @@ impl Edges {
             let is_taken_further = written().any(|file| !file.takers.is_empty());
             written().filter(move |file| !is_taken_further || !file.takers.is_empty())
         })
+    }
+
+    /// The directory that holds all of the user's own sources.
+    pub fn project(&self, working_directory: &str) -> String {
+        let mut project = Path::new(working_directory);
+        // A build may run beside its sources. One that runs above them all names the project.
+        for source in self.files.iter().filter(|file| file.is_a_source && file.is_own) {
+            project = project
+                .ancestors()
+                .find(|above| Path::new(&source.path).starts_with(above))
+                .unwrap_or(project);
+        }
+        project.to_string_lossy().trim_end_matches('/').to_owned()
+    }
+
+    /// The user's own files that the compiles of a source read.
+    pub fn inputs_of<'a>(&'a self, source: &'a RecordedFile) -> impl Iterator<Item = &'a RecordedFile> {
+        source
+            .takers
+            .iter()
+            .flat_map(|&step| self.reads[step].iter().map(|&place| &self.files[place as usize]))
     }
 
     /// Whether a source is in the checkout. `None` unless that is here, with each source as the run found it.

@@ -4,25 +4,29 @@ use anyhow::Result;
 use passtat::format::{Text, pass_names};
 
 use super::names::{Id, Names, miss};
-use super::{paths, symbols};
+use super::paths::{self, WantedFile};
+use super::symbols;
 
 #[derive(Clone, Default)]
 pub struct Filter {
     pub pass: Option<String>,
     pub function: Option<String>,
-    pub file: Option<String>,
+    pub file: Option<WantedFile>,
 }
+
+/// Takes a name, and what is wanted.
+type IsCalled = dyn Fn(&str, &str) -> bool + Send + Sync;
 
 /// The names of one kind that were seen, and which of them the filter lets through.
 pub struct Selection {
     pub names: Names,
     wanted: Option<String>,
-    is_called: fn(&str, &str) -> bool,
+    is_called: Box<IsCalled>,
     chosen: Vec<bool>,
 }
 
 impl Selection {
-    fn new(wanted: &Option<String>, is_called: fn(&str, &str) -> bool) -> Self {
+    fn new(wanted: &Option<String>, is_called: Box<IsCalled>) -> Self {
         Self { names: Names::default(), wanted: wanted.clone(), is_called, chosen: Vec::new() }
     }
 
@@ -60,10 +64,14 @@ pub struct ActiveFilter {
 
 impl ActiveFilter {
     pub fn new(filter: &Filter) -> Self {
+        let (text, file) = (filter.file.as_ref().map(|file| file.text.clone()), filter.file.clone());
         Self {
-            passes: Selection::new(&filter.pass, pass_names::is_called),
-            symbols: Selection::new(&filter.function, symbols::is_called),
-            files: Selection::new(&filter.file, paths::is_called),
+            passes: Selection::new(&filter.pass, Box::new(pass_names::is_called)),
+            symbols: Selection::new(&filter.function, Box::new(symbols::is_called)),
+            files: Selection::new(
+                &text,
+                Box::new(move |path, _| file.as_ref().is_some_and(|it| it.matches(path))),
+            ),
         }
     }
 

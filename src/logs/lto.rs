@@ -7,7 +7,8 @@ use std::hash::BuildHasher;
 use passtat::format::{Log, Phase};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::{paths, symbols};
+use super::symbols;
+use super::units::Units;
 
 /// Enough symbols to tell two modules of one name apart.
 const SKETCH_SIZE: usize = 32;
@@ -23,9 +24,9 @@ pub struct Role {
 }
 
 impl Role {
-    pub fn whole(log: &Log) -> Self {
+    pub fn whole(log: &Log, units: &Units) -> Self {
         let counts = log.module.only.is_none();
-        Self { file: paths::file_of(log), counts_before: counts, counts_after: counts, merged_into: None }
+        Self { file: units.name_of_log(log), counts_before: counts, counts_after: counts, merged_into: None }
     }
 }
 
@@ -41,7 +42,7 @@ pub struct LtoSummary {
 }
 
 impl LtoSummary {
-    pub fn of(log: &Log) -> Self {
+    pub fn of(log: &Log, units: &Units) -> Self {
         let phase = log.module.phase;
         let mut symbols: Vec<u64> = (log.functions.iter())
             .filter(|function| function.body.is_none())
@@ -56,7 +57,7 @@ impl LtoSummary {
             symbols = symbols[..symbols.len().min(SKETCH_SIZE)].to_vec();
         }
         let (source, instructions_after) = (log.source.as_bytes().to_vec(), log.module.instructions_after);
-        Self { phase, source, instructions_after, role: Role::whole(log), symbols }
+        Self { phase, source, instructions_after, role: Role::whole(log, units), symbols }
     }
 
     fn overlap(&self, link: &Self) -> usize {

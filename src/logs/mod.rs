@@ -20,4 +20,5 @@ pub mod steps;
 pub mod symbols;
 pub mod targets;
 pub mod unfinished;
+pub mod units;
 pub mod visible;

@@ -4,12 +4,11 @@ use std::borrow::Cow;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
+use hashbrown::HashTable;
 use passtat::format::Text;
 use rustc_hash::FxBuildHasher;
 
 pub type Id = u32;
-
-const FREE: Id = Id::MAX;
 
 /// A clone shares the names, until either gets a new one.
 #[derive(Clone, Default)]
@@ -21,41 +20,22 @@ struct Store {
     bytes: Vec<u8>,
     /// By id, where its name ends in `bytes`.
     ends: Vec<usize>,
-    /// Each id is in the first free slot from its hash on. At least half are free.
-    slots: Vec<Id>,
+    ids: HashTable<Id>,
+}
+
+#[inline]
+fn name_in<'a>(bytes: &'a [u8], ends: &[usize], id: Id) -> &'a [u8] {
+    let start = if id == 0 { 0 } else { ends[id as usize - 1] };
+    &bytes[start..ends[id as usize]]
 }
 
 impl Store {
-    #[inline]
-    fn name(&self, id: Id) -> &[u8] {
-        let start = if id == 0 { 0 } else { self.ends[id as usize - 1] };
-        &self.bytes[start..self.ends[id as usize]]
-    }
-
-    /// The slot that has the name, or that would.
-    #[inline]
-    fn slot(&self, name: &[u8]) -> usize {
-        let mask = self.slots.len() - 1;
-        let mut slot = FxBuildHasher.hash_one(name) as usize & mask;
-        while self.slots[slot] != FREE && self.name(self.slots[slot]) != name {
-            slot = (slot + 1) & mask;
-        }
-        slot
-    }
-
     fn add(&mut self, name: &[u8]) -> Id {
-        let new = self.ends.len() as Id;
-        self.bytes.extend_from_slice(name);
-        self.ends.push(self.bytes.len());
-        let is_full = 2 * self.ends.len() > self.slots.len();
-        if is_full {
-            self.slots = vec![FREE; (2 * self.slots.len()).max(16)];
-        }
-        for id in if is_full { 0 } else { new }..=new {
-            let slot = self.slot(self.name(id));
-            self.slots[slot] = id;
-        }
-        new
+        let Self { bytes, ends, ids } = self;
+        bytes.extend_from_slice(name);
+        ends.push(bytes.len());
+        let rehash = |&id: &Id| FxBuildHasher.hash_one(name_in(bytes, ends, id));
+        *ids.insert_unique(FxBuildHasher.hash_one(name), ends.len() as Id - 1, rehash).get()
     }
 }
 
@@ -68,9 +48,7 @@ impl Names {
 
     #[inline]
     pub fn find(&self, name: &[u8]) -> Option<Id> {
-        let store = &*self.0;
-        let id = if store.slots.is_empty() { FREE } else { store.slots[store.slot(name)] };
-        (id != FREE).then_some(id)
+        self.0.ids.find(FxBuildHasher.hash_one(name), |&id| self.bytes(id) == name).copied()
     }
 
     pub fn get(&self, id: Id) -> String {
@@ -84,7 +62,7 @@ impl Names {
     }
 
     pub fn bytes(&self, id: Id) -> &[u8] {
-        self.0.name(id)
+        name_in(&self.0.bytes, &self.0.ends, id)
     }
 
     pub fn all(&self) -> Vec<String> {

@@ -1,32 +1,12 @@
-//! What a module is called in reports: its source's path, or in Rust its crate.
+//! How paths are shown and chosen.
 
-use passtat::format::hosts::HostKind;
 pub use passtat::format::paths::absolute;
-use passtat::format::{Log, Text};
+
+use super::units::crate_in;
 
 /// The part after the last `/`.
 pub fn last_part(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
-}
-
-/// Absolute, so that two `util.c` stay apart.
-pub fn file_of(log: &Log) -> String {
-    if log.module.host_kind() != Some(HostKind::Rust) {
-        return absolute(&log.module.directory, &log.source);
-    }
-    let source = log.source.to_string();
-    // Under LTO one rustc optimizes the modules of other crates, so a module's own name goes first.
-    let named = source.split_once('.').filter(|_| source.contains("-cgu.")).map(|(name, _)| name.to_owned());
-    let name = named.or_else(|| log.module.crate_name.as_ref().map(Text::to_string)).unwrap_or(source);
-    crate_of(name, &log.module.directory)
-}
-
-/// Every package calls its build script the same.
-pub fn crate_of(name: String, directory: &Text) -> String {
-    match directory.to_string().rsplit('/').next() {
-        Some(package) if name.starts_with("build_script_") => format!("{name} of {package}"),
-        _ => name,
-    }
 }
 
 /// Whether a file is named as one that is compiled, and not as a header.
@@ -73,11 +53,34 @@ impl Root {
     }
 }
 
-/// Whether `wanted` is the path, its ending, or a directory on it.
-pub fn is_called(path: &str, wanted: &str) -> bool {
-    let wanted = wanted.trim_start_matches("./").trim_matches('/');
-    let is_the_crate = !path.starts_with('/') && path == wanted.replace('-', "_");
-    is_the_crate || format!("/{path}/").contains(&format!("/{wanted}/"))
+/// What `--file` asks for: a path, its ending, a directory on it, or a crate.
+#[derive(Clone)]
+pub struct WantedFile {
+    pub text: String,
+    /// Where the project is. The directories above it are not its own, so `src` doesn't choose all of `~/src/app`.
+    pub projects: Vec<String>,
+}
+
+impl WantedFile {
+    pub fn matches(&self, path: &str) -> bool {
+        let wanted = self.text.trim_start_matches("./").trim_matches('/');
+        if !path.starts_with('/') {
+            return [path, crate_in(path)]
+                .iter()
+                .any(|name| *name == wanted || *name == wanted.replace('-', "_"));
+        }
+        let Some(start) = format!("{path}/").rfind(&format!("/{wanted}/")) else { return false };
+        let is_above = |project: &String| {
+            path.starts_with(&format!("{project}/")) && start + wanted.len() < project.len()
+        };
+        self.text.starts_with('/') || !self.projects.iter().any(is_above)
+    }
+}
+
+impl std::fmt::Display for WantedFile {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&self.text)
+    }
 }
 
 #[cfg(test)]
@@ -91,6 +94,13 @@ mod tests {
                 .map(|(directory, source)| absolute(&directory.into(), &source.into()));
         let root = Root::of(&paths);
         assert_eq!(paths.each_ref().map(|path| root.shorten(path)), ["a/util.c", "ab/util.c", "main.c"]);
+        let is_called = |path: &str, text: &str| {
+            WantedFile { text: text.into(), projects: vec!["/src/app".into()] }.matches(path)
+        };
+        assert!(
+            !is_called(&paths[0], "src") && !is_called(&paths[0], "app") && is_called(&paths[0], "/src/app")
+        );
+        assert!(is_called("my_app 1.0.0 (test)", "my-app") && !is_called("my_app", "my_app (test)"));
         assert!(
             is_called(&paths[0], "a/util.c")
                 && is_called(&paths[0], "a/")

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, anyhow, bail};
 use passtat::format::names::{FileKind, UNDIVIDED};
@@ -20,6 +20,7 @@ use super::consistency::contradiction;
 use super::lto::{self, LtoSummary, Role};
 use super::runs::{RecordedRun, RunGap};
 use super::unfinished::Unfinished;
+use super::units::Units;
 
 /// `passtat run` moves an earlier run's files to a directory of this name and a number.
 pub const EARLIER_RUN: &str = "earlier-";
@@ -58,6 +59,9 @@ pub struct Recording {
     pub snapshots: Vec<PathBuf>,
     pub stack_files: Vec<PathBuf>,
     pub(super) size_files: Vec<PathBuf>,
+    /// The products that have no `.size` file.
+    pub unweighed: Vec<String>,
+    pub(super) units: Arc<Units>,
     pub unfinished: Vec<Unfinished>,
     /// The earliest first. Logs may have no run file, as when the plugin was loaded by hand.
     pub runs: Vec<RecordedRun>,
@@ -149,8 +153,14 @@ impl Recording {
         let file = RunFile::parse(&buffer)?;
         self.unknown_lines += file.unknown_lines;
         self.step_files.extend((!file.steps.is_empty()).then(|| path.to_owned()));
+        Arc::get_mut(&mut self.units).expect("no log is read yet").add(&file);
         self.runs.push(RecordedRun::of(&file));
         Ok(())
+    }
+
+    /// Where each run's sources are.
+    pub fn projects(&self) -> Vec<String> {
+        self.runs.iter().map(|run| run.edges.project(&run.directory)).collect()
     }
 
     pub fn gaps(&self) -> impl Iterator<Item = &RunGap> {
@@ -168,7 +178,10 @@ impl Recording {
     pub fn all_warnings(&self, with_possible: bool) -> Vec<String> {
         let gaps = self.gaps().filter(|gap| with_possible || !gap.is_only_possible());
         let of_runs = self.runs.iter().filter_map(RecordedRun::flaw).chain(gaps.map(|gap| gap.text.clone()));
-        self.warnings.iter().cloned().chain(of_runs.map(|text| format!("{}: {text}", self.places))).collect()
+        let mut all = self.warnings.clone();
+        all.extend(of_runs.map(|text| format!("{}: {text}", self.places)));
+        all.dedup();
+        all
     }
 
     pub fn leave_out(&mut self, path: &Path, error: &anyhow::Error) {
@@ -218,7 +231,7 @@ impl Recording {
     /// Parses on all processors, and calls `visit` with one log at a time, in no fixed order.
     /// `tick` is called once for each file.
     pub fn read(&mut self, tick: &(dyn Fn() + Sync), visit: impl FnMut(&ModuleLog) + Send) {
-        let paths = std::mem::take(&mut self.logs);
+        let (paths, units) = (std::mem::take(&mut self.logs), self.units.clone());
         self.runs.iter_mut().for_each(|run| run.found_logs = Some(0));
         let seen = self.unfinished.iter().map(|unfinished| key_of(&unfinished.id)).collect();
         let shared =
@@ -227,7 +240,7 @@ impl Recording {
 
         paths.par_iter().for_each_init(Vec::new, |buffer, path| match parse(path, buffer) {
             Ok(log) if log.module.phase == Phase::Compile => {
-                let (role, contradiction) = (Role::whole(&log), contradiction(&log));
+                let (role, contradiction) = (Role::whole(&log, &units), contradiction(&log));
                 let mut shared = lock();
                 if shared.admit(path, &log, contradiction) {
                     shared.visit(&log, &role);
@@ -235,7 +248,7 @@ impl Recording {
                 tick();
             }
             Ok(log) => {
-                let (summary, contradiction) = (LtoSummary::of(&log), contradiction(&log));
+                let (summary, contradiction) = (LtoSummary::of(&log, &units), contradiction(&log));
                 let mut shared = lock();
                 if shared.admit(path, &log, contradiction) {
                     shared.summaries.push((path, summary));

@@ -32,6 +32,8 @@ pub struct RecordedRun {
     pub processors: u64,
     /// Wall and processor time, once it has ended.
     pub times_ns: Option<(u64, u64)>,
+    /// The processor time that the kernel counted and no step has. `None` if the steps were only sampled.
+    pub remainder_ns: Option<i128>,
     /// Set if cargo compiled: whether no crate was up to date.
     pub fresh_cargo: Option<bool>,
     pub gaps: Vec<RunGap>,
@@ -53,6 +55,8 @@ impl RecordedRun {
             let directory = listing.directory.to_string().trim_end_matches('/').to_owned();
             (directory, listing.names.iter().map(Text::to_string).collect())
         });
+        let times = file.steps.iter().flat_map(|step| [step.cpu_time_ns, step.link_cpu_time_ns.unwrap_or(0)]);
+        let in_steps_ns: i128 = times.map(i128::from).sum();
         Self {
             id: file.run.id.as_bytes().to_vec(),
             directory: file.source.to_string(),
@@ -63,6 +67,7 @@ impl RecordedRun {
             appends: file.run.appends,
             processors: file.run.processors,
             times_ns: file.run.time_ns.zip(file.run.cpu_time_ns),
+            remainder_ns: file.run.exact.and(file.run.cpu_time_ns).map(|all| i128::from(all) - in_steps_ns),
             fresh_cargo: file.run.fresh_cargo,
             gaps: gaps.collect(),
             announced_logs: file.run.logs.unwrap_or(0),

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use passtat::format::SizeFile;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::recording::{Recording, read_lines};
 
@@ -34,6 +34,9 @@ impl Recording {
             };
             attempt().unwrap_or_else(|error| self.leave_out(path, &error));
         }
+        let weighed = FxHashSet::from_iter(latest.keys().map(|(path, _)| path));
+        let products = self.runs.iter().flat_map(|run| run.edges.products()).map(|product| &product.path);
+        self.unweighed = products.filter(|path| !weighed.contains(path)).cloned().collect();
         let mut latest = Vec::from_iter(latest);
         latest.sort();
         for (_, (_, path)) in &latest {

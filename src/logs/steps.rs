@@ -1,15 +1,18 @@
 //! The steps of a recording. A compile is told of twice: by its `.step` file from the inside, and by the
 //! `.run` file as a job of the build. Readers get one step.
 
+use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use passtat::format::command_line::{CommandLine, Program};
 use passtat::format::{Role, RunFile, Step, StepFile, Text};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::paths;
 use super::recording::{Recording, key_of, read_lines};
+use super::targets::target_of;
+use super::units::Units;
 
 /// One step, and what reports call it.
 pub struct StepLog<'a> {
@@ -20,20 +23,20 @@ pub struct StepLog<'a> {
     pub output: Option<String>,
     /// Whether a compiler told of it from the inside.
     pub has_its_own_file: bool,
+    pub target: String,
     /// The `command-hash` and the directory of the cargo that ran it.
     pub cargo: Option<(Text<'static>, String)>,
+    /// Equal for two compiles or links that had the same work to do, in whatever checkout.
+    pub work: Option<u64>,
 }
 
 impl<'a> StepLog<'a> {
-    pub fn of(log: &'a StepFile<'a>, has_its_own_file: bool, cargo: Option<(Text<'static>, String)>) -> Self {
-        let step = &log.step;
-        let file = step.input.as_ref().map(|input| match step.crate_type {
-            Some(_) => paths::crate_of(input.to_string(), &step.directory),
-            None => paths::absolute(&step.directory, input),
-        });
+    pub fn of(log: &'a StepFile<'a>, units: &Units, has_its_own_file: bool) -> Self {
+        let (step, file) = (&log.step, units.name_of_step(&log.step));
         let output = step.output.as_ref().filter(|output| !matches!(output.as_bytes(), b"-" | b"/dev/null"));
         let output = output.map(|output| paths::absolute(&step.directory, output));
-        Self { log, file, output, has_its_own_file, cargo }
+        let target = target_of(step, file.as_deref(), output.as_deref(), units);
+        Self { log, file, output, has_its_own_file, target, cargo: None, work: None }
     }
 
     /// The same for every copy of it.
@@ -85,7 +88,7 @@ impl Recording {
         let mut buffer = Vec::new();
         for path in own_files.into_iter().filter(|path| unclaimed.contains_key(token_in(path))) {
             if let Some(log) = self.read_own_file(path, &mut buffer) {
-                admit(StepLog::of(&log, true, None));
+                admit(StepLog::of(&log, &self.units, true));
             }
         }
         (self.steps, self.compiled) = (seen.len(), compiled);
@@ -100,6 +103,8 @@ impl Recording {
         let (mut text, mut buffer) = (Vec::new(), Vec::new());
         read_lines(path, &mut text, |head| RunFile::parse(head).err())?;
         let run = RunFile::parse(&text)?;
+        let contents =
+            Vec::from_iter(run.files.iter().map(|file| FxBuildHasher.hash_one((&file.hash, file.bytes))));
         for step in &run.steps {
             let own_file = step.process.as_ref().and_then(|process| unclaimed.remove(process.as_bytes()));
             let inside = own_file.and_then(|path| self.read_own_file(path, &mut buffer));
@@ -107,7 +112,8 @@ impl Recording {
             let mut log = inside.unwrap_or_default();
             log.step = if has_its_own_file { merged(step, log.step) } else { without_secrets(step.clone()) };
             log.step.run = Some(run.run.id.clone());
-            visit(StepLog::of(&log, has_its_own_file, cargo_above(step, &run.steps)));
+            let (cargo, work) = (cargo_above(step, &run.steps), work_of(step, &run, &contents));
+            visit(StepLog { cargo, work, ..StepLog::of(&log, &self.units, has_its_own_file) });
         }
         Ok(())
     }
@@ -127,7 +133,7 @@ impl Recording {
 /// The job's figures take in its driver, its linker and its own end. The compiler knows its source and its phases.
 fn merged<'a>(job: &Step<'a>, inside: Step<'a>) -> Step<'a> {
     let mut step = job.clone();
-    (step.directory, step.tool, step.input) = (inside.directory, inside.tool, inside.input);
+    (step.directory, step.tool, step.input) = (inside.directory, inside.tool, inside.input.or(step.input));
     step.failed = step.failed.or(inside.failed);
     (step.format, step.lines, step.source_bytes) = (inside.format, inside.lines, inside.source_bytes);
     (step.start_up_cpu_time_ns, step.parsing_cpu_time_ns) =
@@ -135,6 +141,17 @@ fn merged<'a>(job: &Step<'a>, inside: Step<'a>) -> Step<'a> {
     step.instantiation_cpu_time_ns = inside.instantiation_cpu_time_ns;
     step.generation_cpu_time_ns = inside.generation_cpu_time_ns;
     step
+}
+
+/// By the contents of what it read, its options, and the size of what it made of those.
+fn work_of(step: &Step, run: &RunFile, contents: &[u64]) -> Option<u64> {
+    step.role.filter(|_| step.cache.is_none())?;
+    let read =
+        step.reads.as_ref()?.below(contents.len()).map(|file| contents[file]).fold(0, u64::wrapping_add);
+    let written = step.writes.iter().flat_map(|writes| writes.below(contents.len()));
+    let bytes = written.filter_map(|file| run.files[file].bytes).fold(0, u64::wrapping_add);
+    // Paths get into objects, and may differ in length.
+    Some(FxBuildHasher.hash_one((read, bytes >> 10, step.options.len())))
 }
 
 fn cargo_above(step: &Step, steps: &[Step]) -> Option<(Text<'static>, String)> {

@@ -1,15 +1,14 @@
 //! The target of a build system that a step belongs to, by the name of what it wrote.
 
-use super::steps::StepLog;
+use passtat::format::Step;
 
-pub fn target_of(entry: &StepLog) -> String {
-    let step = &entry.log.step;
-    match (&step.crate_type, &entry.file, &entry.output) {
-        (Some(kind), Some(name), _) if *kind == "test" => format!("{name} (test)"),
-        (Some(_), Some(name), _) => name.clone(),
-        _ if step.tool.as_bytes().starts_with(b"build-script-") => {
-            super::paths::crate_of(step.tool.to_string().replace('-', "_"), &step.directory)
-        }
+use super::units::Units;
+
+pub(super) fn target_of(step: &Step, file: Option<&str>, output: Option<&str>, units: &Units) -> String {
+    match (&step.crate_type, file, output) {
+        (Some(kind), Some(name), _) if *kind == "test" => super::units::with_kind(name, "test"),
+        (Some(_), Some(name), _) => name.to_owned(),
+        _ if step.tool.as_bytes().starts_with(b"build-script-") => units.name_of_build_script(step),
         (.., Some(output)) => of_output(output),
         _ => format!("({})", step.tool),
     }

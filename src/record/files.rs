@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use object::ReadCache;
 use object::read::archive::ArchiveFile;
 use passtat::format::names::FileKind;
-use passtat::format::paths::Libraries;
-use passtat::format::{File, Places, Role, Step};
+use passtat::format::paths::{self, Libraries};
+use passtat::format::{File, Places, Role, Step, Text, command_line};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -18,6 +18,8 @@ use crate::toolchain::cache;
 
 pub type FileId = u32;
 
+/// A file's times come from a coarser clock than ours.
+const CLOCK_TICK_NS: i128 = 20_000_000;
 const OF_THE_SYSTEM: [&str; 9] =
     ["/usr", "/lib", "/lib32", "/lib64", "/bin", "/sbin", "/etc", "/opt", "/nix"];
 /// Settings, locales and the like, which many tools read in passing.
@@ -37,6 +39,8 @@ pub struct Edges {
     pub is_of_a_tool: bool,
     pub links: bool,
     pub is_under_a_build_script: bool,
+    /// Whether it sets a build up, and so has no one output.
+    pub configures: bool,
 }
 
 #[derive(Default)]
@@ -74,7 +78,12 @@ impl Files {
         if !self.named.contains_key(path) {
             let found = match fs::canonicalize(path) {
                 Ok(real) => real.is_file().then(|| self.id(&real)),
-                Err(_) => self.ids.get(&in_its_real_directory(path)).copied(),
+                Err(_) => {
+                    // The directory that it was named from may be gone too.
+                    let plain =
+                        PathBuf::from(paths::absolute(&"".into(), &path.as_os_str().as_bytes().into()));
+                    self.ids.get(&in_its_real_directory(path)).or(self.ids.get(&plain)).copied()
+                }
             };
             self.named.insert(path.to_owned(), found);
         }
@@ -90,9 +99,10 @@ impl Files {
     /// Gives each step its `reads` and `writes`, and returns the `File` lines that those refer to.
     pub fn records(self, steps: &mut [(&mut Step<'static>, Edges)], setting: &Setting) -> Vec<File<'static>> {
         let found = self.paths.par_iter().map(|path| fs::metadata(path).ok()).collect();
-        let roots =
-            roots_of(steps.iter().filter_map(|(_, edges)| edges.source).map(|id| self.path(id)), setting);
+        let of_tools = steps.iter().filter(|(_, edges)| edges.is_of_a_tool);
+        let roots = roots_of(of_tools.filter_map(|(_, edges)| edges.source).map(|id| self.path(id)), setting);
         let survey = Survey { files: &self, found, roots };
+        survey.settle_writes(steps, setting);
         survey.prune(steps, setting);
         let written = FxHashSet::from_iter(steps.iter().flat_map(|(_, edges)| edges.writes.iter().copied()));
         let products = survey.products(steps);
@@ -109,22 +119,13 @@ impl Files {
             let mut placed =
                 |ids: &[FileId]| (!ids.is_empty()).then(|| Places::from_iter(ids.iter().map(&mut place_of)));
             (step.reads, step.writes) = (placed(&edges.reads), placed(&edges.writes));
-            if !edges.is_of_a_tool {
-                step.input.take_if(|_| edges.source.is_none_or(|script| !edges.reads.contains(&script)));
-                step.output = None;
-            }
-            if step.output.is_none() && step.coordinates.is_none() {
-                let mut writes =
-                    edges.stdout.iter().filter(|id| edges.writes.contains(id)).chain(&edges.writes);
-                let output = writes.find(|&&id| survey.exists(id) || !edges.is_of_a_tool);
-                step.output = output.map(|&id| self.path(id).as_os_str().as_bytes().to_vec().into());
-            }
+            survey.name_files(step, edges);
         }
         let record = |&id: &FileId| survey.record(id, written.contains(&id), products.contains(&id), setting);
         kept.par_iter().map(record).collect()
     }
 
-    fn path(&self, id: FileId) -> &Path {
+    pub fn path(&self, id: FileId) -> &Path {
         &self.paths[id as usize]
     }
 }
@@ -143,15 +144,24 @@ fn is_hidden(path: &Path) -> bool {
     path.iter().any(|part| part.as_bytes().starts_with(b"."))
 }
 
-/// The working directory, and that of the user's sources, which a build may lie beside.
+/// The working directory, and that of the user's sources if the build runs beside them. Neither a home nor
+/// anything above one is a project, unless the build runs in it.
 fn roots_of<'a>(sources: impl Iterator<Item = &'a Path>, setting: &Setting) -> Vec<PathBuf> {
-    let mut of_sources: Option<&Path> = None;
-    for source in sources.filter(|source| !is_a_library(source) && !source.starts_with(setting.directory)) {
-        let known = of_sources.or(source.parent()).unwrap_or(source);
-        of_sources = known.ancestors().find(|above| source.starts_with(above));
+    let home = std::env::home_dir().unwrap_or("/".into());
+    let is_too_wide = |root: &Path| {
+        home.starts_with(root) || setting.directory.starts_with(root) && root.iter().count() < 3
+    };
+    let mut roots = vec![setting.directory];
+    for directory in sources.filter(|source| !is_a_library(source)).filter_map(Path::parent) {
+        if is_too_wide(directory) || roots.iter().any(|root| directory.starts_with(root)) {
+            continue;
+        }
+        let shared = |root: &&'_ Path| {
+            directory.ancestors().find(|above| root.starts_with(above) && !is_too_wide(above))
+        };
+        roots.push(roots[1..].iter().find_map(shared).unwrap_or(directory));
     }
-    let roots = [setting.directory].into_iter().chain(of_sources);
-    roots.filter(|root| root.parent().is_some()).map(Path::to_owned).collect()
+    roots.into_iter().filter(|root| root.parent().is_some()).map(Path::to_owned).collect()
 }
 
 /// The files as they are after the build.
@@ -177,22 +187,32 @@ impl Survey<'_> {
         self.within_the_project(id).is_some() || !is_installed
     }
 
-    /// Leaves each step the files that are the build's. A generator may open anything, such as the user's
-    /// keys, so it keeps only the project's files and those that another step has too.
-    fn prune(&self, steps: &mut [(&mut Step<'static>, Edges)], setting: &Setting) {
+    /// Leaves each step the writes that happened and are its own, and no read of what it made itself.
+    fn settle_writes(&self, steps: &mut [(&mut Step<'static>, Edges)], setting: &Setting) {
         // A shell opens the file that it leads a program's output into, and a driver those of its jobs.
-        let mut redirected = FxHashSet::default();
+        let mut of_children = FxHashSet::default();
         for (step, edges) in steps.iter() {
-            redirected.extend(
+            of_children.extend(
                 [edges.stdout, edges.output].into_iter().filter_map(|output| step.parent.zip(output)),
             );
         }
-        let (mut first_writers, mut readers) = (FxHashMap::default(), FxHashSet::default());
+        // SQLite opens for writing what it only reads, and `rustc --emit=obj` doesn't make the program.
+        let is_untouched = |id: FileId| {
+            let changed_ns =
+                |found: &fs::Metadata| found.ctime() as i128 * 1_000_000_000 + found.ctime_nsec() as i128;
+            self.found[id as usize]
+                .as_ref()
+                .is_some_and(|found| changed_ns(found) + CLOCK_TICK_NS < setting.start_ns.into())
+        };
+        let mut first_writers = FxHashMap::default();
         for (place, (step, edges)) in steps.iter_mut().enumerate() {
-            edges.writes.retain(|&id| !redirected.contains(&(place as u64, id)));
-            edges
-                .writes
-                .extend(edges.output.filter(|_| step.failed.is_none()).into_iter().chain(edges.stdout));
+            edges.writes.retain(|&id| !of_children.contains(&(place as u64, id)));
+            edges.output.take_if(|&mut id| is_untouched(id));
+            if step.failed.is_none() {
+                edges.writes.extend(edges.output);
+            }
+            edges.writes.extend(edges.stdout);
+            edges.writes.retain(|&id| !is_untouched(id));
             for &id in &edges.writes {
                 let first = first_writers.entry(id).or_insert((step.start, place));
                 *first = (step.start, place).min(*first);
@@ -200,32 +220,73 @@ impl Survey<'_> {
         }
         let updated = self.updated_archives(steps);
         for (place, (step, edges)) in steps.iter_mut().enumerate() {
-            // A compiler may read what it wrote. A program such as ranlib or strip changes what another wrote.
+            // ranlib and strip change what another step wrote, so that is their input too.
             let may_change_in_place = matches!(step.role, None | Some(Role::Archive));
             let writes = FxHashSet::from_iter(edges.writes.iter().copied());
             let was_there =
                 |id: &FileId| updated.contains(id) || may_change_in_place && first_writers[id].1 != place;
             edges.reads.retain(|id| !writes.contains(id) || was_there(id));
-            readers.extend(edges.reads.iter().copied());
         }
+    }
+
+    /// Leaves each step the files that are the build's: those that another step has too, and a tool's code. A
+    /// generator or a macro may open anything, such as `~/key` or `.env`, and keeps only what is in plain view.
+    fn prune(&self, steps: &mut [(&mut Step<'static>, Edges)], setting: &Setting) {
+        let written = FxHashSet::from_iter(steps.iter().flat_map(|(_, edges)| edges.writes.iter().copied()));
+        let read = FxHashSet::from_iter(steps.iter().flat_map(|(_, edges)| edges.reads.iter().copied()));
         for (step, edges) in steps.iter_mut() {
             let cache = incremental_cache(step);
-            let belongs = |id: FileId, is_shared: bool| {
+            let is_noise = |id: FileId| {
                 let path = self.files.path(id);
-                let is_noise = is_ours(path, setting.recording)
+                is_ours(path, setting.recording)
                     || self.found[id as usize].as_ref().is_some_and(|found| !found.is_file())
                     || cache.as_ref().is_some_and(|cache| path.starts_with(cache))
-                    || OF_NO_BUILD.iter().any(|start| path.starts_with(start));
-                let is_in_view = self.within_the_project(id).is_some_and(|rest| !is_hidden(rest));
-                !is_noise && (is_shared || self.exists(id) && (edges.is_of_a_tool || is_in_view))
+                    || OF_NO_BUILD.iter().any(|start| path.starts_with(start))
             };
+            let is_in_view =
+                |id| self.exists(id) && self.within_the_project(id).is_some_and(|rest| !is_hidden(rest));
+            let is_of_a_tool = edges.is_of_a_tool;
             let mut seen = FxHashSet::default();
-            let is_source = |id| edges.is_of_a_tool && edges.source == Some(id);
-            edges.reads.retain(|&id| {
-                seen.insert(id) && belongs(id, first_writers.contains_key(&id) || is_source(id))
+            edges.writes.retain(|&id| {
+                seen.insert(id)
+                    && !is_noise(id)
+                    && (read.contains(&id) || is_in_view(id) || is_of_a_tool && self.exists(id))
             });
+            // What `grep -r` looks at went into nothing.
+            let has_an_effect = !edges.writes.is_empty() || step.coordinates.is_some() || is_of_a_tool;
+            let is_code = |id| {
+                is_of_a_tool
+                    && self.exists(id)
+                    && (step.crate_type.is_none() || is_rustcs(self.files.path(id)))
+            };
+            let source = edges.source.filter(|&id| is_of_a_tool || is_in_view(id));
             seen.clear();
-            edges.writes.retain(|&id| seen.insert(id) && belongs(id, readers.contains(&id)));
+            edges.reads.retain(|&id| {
+                let belongs = written.contains(&id)
+                    || source == Some(id)
+                    || is_code(id)
+                    || has_an_effect && is_in_view(id);
+                seen.insert(id) && !is_noise(id) && belongs
+            });
+        }
+    }
+
+    /// A word of a command stays a step's input or output only if it is a file's name.
+    fn name_files(&self, step: &mut Step, edges: &Edges) {
+        if step.crate_type.is_some() {
+            return;
+        }
+        let has_read_its_source = edges.source.is_some_and(|source| edges.reads.contains(&source));
+        let is_a_source =
+            |word: &Text| edges.is_of_a_tool && (*word == "-" || command_line::is_a_source(word.as_bytes()));
+        step.input.take_if(|word| !has_read_its_source && !is_a_source(word));
+        let is_an_object = |word: &Text| edges.is_of_a_tool && word.as_bytes().ends_with(b".o");
+        step.output.take_if(|word| edges.output.is_none() && !is_an_object(word));
+        if step.output.is_none() && edges.output.is_none() && step.coordinates.is_none() && !edges.configures
+        {
+            let mut writes = edges.stdout.iter().filter(|id| edges.writes.contains(id)).chain(&edges.writes);
+            let output = writes.find(|&&id| self.exists(id) || !edges.is_of_a_tool);
+            step.output = output.map(|&id| self.files.path(id).as_os_str().as_bytes().to_vec().into());
         }
     }
 
@@ -266,7 +327,8 @@ impl Survey<'_> {
                 let names = self.names_of(output);
                 // cargo gives a second name to what was asked for, and leaves its dependencies where they are.
                 let is_wanted = step.package.is_none() || names.len() > 1;
-                if edges.links || is_wanted && !names.iter().any(|name| taken.contains(name)) {
+                let is_final = edges.links && !step.options.iter().any(|option| *option == "-r");
+                if is_final || is_wanted && !names.iter().any(|name| taken.contains(name)) {
                     let existing = names.into_iter().filter(|&name| self.exists(name));
                     let nearest = existing.min_by_key(|&name| self.files.path(name).iter().count());
                     products.extend(nearest.filter(|&name| holds_code(self.files.path(name))));
@@ -304,11 +366,17 @@ impl Survey<'_> {
     }
 }
 
+/// As opposed to what a procedural macro opens.
+fn is_rustcs(path: &Path) -> bool {
+    let endings = ["rs", "rlib", "rmeta", "so", "a", "o"];
+    is_a_library(path) || path.extension().is_some_and(|ending| endings.iter().any(|it| ending == *it))
+}
+
 fn is_library_or_system(path: &Path) -> bool {
     is_a_library(path) || OF_THE_SYSTEM.iter().any(|start| path.starts_with(start))
 }
 
-fn is_a_build_script(crate_name: &passtat::format::Text) -> bool {
+fn is_a_build_script(crate_name: &Text) -> bool {
     crate_name.as_bytes().starts_with(b"build_script_")
 }
 

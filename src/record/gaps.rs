@@ -21,8 +21,8 @@ pub struct Logs {
     pub count: u64,
     /// The `process` of each.
     pub processes: BTreeSet<Vec<u8>>,
-    /// Whether clang left bitcode for a link, and whether a link was recorded.
-    pub await_a_link: bool,
+    /// The processes of clang that left bitcode for a link.
+    pub awaiting_a_link: BTreeSet<Vec<u8>>,
     pub have_a_link: bool,
 }
 
@@ -50,9 +50,14 @@ fn has_option(step: &Step, start: &str) -> bool {
 
 /// One for each reason why a step that compiled has no log.
 pub(super) fn of_steps(steps: &[Gathered], logs: &Logs) -> BTreeSet<Omission> {
-    let (mut omissions, mut cached) = (BTreeSet::new(), BTreeMap::new());
-    for Gathered { step, silence, had_plugin, .. } in steps {
-        if step.role != Some(Role::Compile) || step.failed.is_some() {
+    let mut omissions = BTreeSet::new();
+    for Gathered { step, silence, had_plugin, is_incremental, .. } in steps {
+        if *is_incremental {
+            let text = "incremental compilation skips unchanged modules: for all of them, clean or set CARGO_INCREMENTAL=0";
+            let crate_name = step.input.as_ref().map(ToString::to_string);
+            omissions.insert(Omission { crate_name, ..Omission::new(GapCause::Incremental, text) });
+        }
+        if step.role != Some(Role::Compile) || step.failed.is_some() || step.cache.is_some() {
             continue;
         }
         let has_a_log =
@@ -68,13 +73,22 @@ pub(super) fn of_steps(steps: &[Gathered], logs: &Logs) -> BTreeSet<Omission> {
             }
             None => None,
         };
-        if let Some(cache) = &step.cache {
-            *cached.entry(cache.to_string()).or_insert(0) += 1;
-        } else if let Some(reason) = reason {
+        if let Some(reason) = reason {
             omissions.insert(Omission::unrecorded(format!(
                 "the passes of {} were not recorded: {reason}",
                 step.tool
             )));
+        }
+    }
+    omissions
+}
+
+/// One for each cache that ran no compiler for some step.
+pub(super) fn of_caches(steps: &[Step]) -> Vec<Omission> {
+    let (mut omissions, mut cached) = (Vec::new(), BTreeMap::new());
+    for step in steps.iter().filter(|step| step.role == Some(Role::Compile) && step.failed.is_none()) {
+        if let Some(cache) = &step.cache {
+            *cached.entry(cache.to_string()).or_insert(0) += 1;
         }
     }
     for (cache, compiles) in cached {
@@ -87,8 +101,7 @@ pub(super) fn of_steps(steps: &[Gathered], logs: &Logs) -> BTreeSet<Omission> {
                  build without it"
             ),
         };
-        omissions
-            .insert(Omission { compiles: Some(compiles), ..Omission::new(GapCause::CompilerCache, text) });
+        omissions.push(Omission { compiles: Some(compiles), ..Omission::new(GapCause::CompilerCache, text) });
     }
     omissions
 }
@@ -100,9 +113,24 @@ pub(super) fn of_lto(
     linker_problems: &BTreeSet<String>,
 ) -> Option<Omission> {
     let is_distributed = steps.iter().any(|gathered| has_option(&gathered.step, "-fthinlto-index"));
-    if !logs.await_a_link || logs.have_a_link || is_distributed {
+    let makes_bitcode = |it: &&Gathered| {
+        it.step.process.as_ref().is_some_and(|it| logs.awaiting_a_link.contains(it.as_bytes()))
+    };
+    let bitcode =
+        BTreeSet::from_iter(steps.iter().filter(makes_bitcode).filter_map(|gathered| gathered.edges.output));
+    let is_unrecorded = |gathered: &Gathered| {
+        let has_logs = gathered.step.linker.as_ref().is_some_and(|it| logs.processes.contains(it.as_bytes()));
+        let takes_bitcode =
+            makes_bitcode(&gathered) || gathered.edges.reads.iter().any(|file| bitcode.contains(file));
+        gathered.edges.links && takes_bitcode && !has_logs
+    };
+    if logs.awaiting_a_link.is_empty()
+        || is_distributed
+        || logs.have_a_link && !steps.iter().any(is_unrecorded)
+    {
         return None;
     }
+    let which = if logs.have_a_link { " of some of its links" } else { "" };
     let reason = match linker_problems.first() {
         Some(problem) => problem,
         None if steps.iter().any(|gathered| gathered.edges.links) => {
@@ -111,6 +139,6 @@ pub(super) fn of_lto(
         None => "nothing was linked",
     };
     Some(Omission::unrecorded(format!(
-        "the build uses -flto, and no link-time optimization was recorded: {reason}"
+        "the build uses -flto, and no link-time optimization was recorded{which}: {reason}"
     )))
 }

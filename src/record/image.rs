@@ -120,6 +120,13 @@ impl Image {
         path_of(self.step.directory.as_bytes())
     }
 
+    /// For one that only stood in for the tool of its name, as rustup does for rustc.
+    pub fn demote(&mut self) {
+        let Step { tool, directory, .. } = std::mem::take(&mut self.step);
+        (self.step.tool, self.step.directory) = (tool, directory);
+        (self.program, self.host, self.links, self.given) = (Program::Other, None, false, Vec::new());
+    }
+
     pub fn compiles(&self) -> bool {
         self.step.role == Some(Role::Compile)
     }
@@ -155,7 +162,14 @@ fn described(line: &CommandLine) -> Step<'static> {
     let mut step = Step::default();
     step.command_hash = Some(cache::digest(line.words.iter().map(Vec::as_slice)).into_bytes().into());
     step.role = match line.program {
-        Program::Other => return step,
+        Program::Other if line.words.first().is_some_and(|first| file_name(first) == b"cargo") => {
+            return step;
+        }
+        Program::Other => {
+            // Enough to show a change, and too little to confirm a guess at the password in `mysql -pSECRET`.
+            step.command_hash = step.command_hash.map(|hash| hash.as_bytes()[..4].to_vec().into());
+            return step;
+        }
         Program::Archiver => line.output().map(|_| Role::Archive),
         _ if line.compiles() => Some(Role::Compile),
         _ if line.links() => Some(Role::Link),
@@ -183,6 +197,11 @@ fn configures(name: &str, arguments: &[&[u8]]) -> bool {
     match (name, of_meson.map(|place| &arguments[place + 1..])) {
         ("cmake", _) => !["--build", "--install", "--workflow", "-E", "-P"].into_iter().any(has),
         ("configure", _) => true,
+        ("sh" | "bash" | "dash", _)
+            if arguments.get(1).is_some_and(|script| file_name(script) == b"configure") =>
+        {
+            true
+        }
         (_, Some([b"setup" | b"configure", ..] | [b"--internal", b"regenerate", ..])) => true,
         _ => false,
     }

@@ -1,5 +1,6 @@
 //! Runs a build with a stub preloaded into its programs, and stores its steps and their files.
 
+pub mod base;
 pub mod child;
 pub mod commands;
 mod files;

@@ -66,6 +66,9 @@ pub fn apply(command: &mut Command, stub: &Path, socket: &Path) {
     let theirs = entries.filter(|entry| !entry.is_empty() && !entry.ends_with(NAME.as_bytes()));
     let theirs = Vec::from_iter(theirs.map(OsStr::from_bytes)).join(OsStr::new(":"));
     command.env("LD_PRELOAD", joined(&theirs, ":", stub.as_ref())).env(names::SOCKET, socket);
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let filters = status.lines().find_map(|line| line.strip_prefix("Seccomp_filters:"));
+    command.env("PASSTAT_FILTERS", filters.unwrap_or("0").trim());
 
     // qemu hands its environment to a foreign program, whose loader would complain of the stub.
     let (name, setting) = match theirs.is_empty() {

@@ -36,6 +36,12 @@ impl Running {
         pids.into_iter().filter_map(Self::of).collect()
     }
 
+    /// An id that we knew may since have gone to a stranger.
+    pub fn descends_from(&self, ancestor: u32) -> bool {
+        std::iter::successors(Some(self.parent), |&pid| Some(Self::of(pid)?.parent))
+            .any(|pid| pid == ancestor)
+    }
+
     /// They need not be text.
     pub fn arguments(&self) -> Vec<Vec<u8>> {
         let text = std::fs::read(format!("/proc/{}/cmdline", self.pid)).unwrap_or_default();

@@ -77,7 +77,7 @@ fn lock(observed: &Mutex<Observed>) -> MutexGuard<'_, Observed> {
 
 impl Recorder {
     pub fn start(settings: Settings) -> Result<Self> {
-        let (stub, scratch) = (preload::install()?, scratch::plain_directory()?);
+        let (stub, scratch) = (preload::install()?, scratch::directory_beside_the_stub()?);
         let (path, outbox) = (scratch.path().join(SOCKET), UnixDatagram::unbound()?);
         let socket = UnixDatagram::bind(&path).with_context(|| format!("cannot make {}", path.display()))?;
         fs::set_permissions(&path, scratch::private())?;
@@ -90,15 +90,8 @@ impl Recorder {
         if let Some(compiler) = &settings.compiler {
             hosts.prepare(compiler);
         }
-        // By the file system's own clock, which is coarser than ours.
-        let start_ns =
-            fs::metadata(&path)?.modified()?.duration_since(std::time::UNIX_EPOCH)?.as_nanos() as u64;
-        let listener = Listener {
-            observed: observed.clone(),
-            hosts: hosts.into(),
-            commands: settings.commands,
-            start_ns,
-        };
+        let listener =
+            Listener { observed: observed.clone(), hosts: hosts.into(), commands: settings.commands };
         let listener = Some(thread::Builder::new().spawn(move || listener.listen(Inbox::new(socket)))?);
         Ok(Self { scratch, stub, us, outbox, listener, observed })
     }
@@ -170,7 +163,6 @@ struct Listener {
     observed: Arc<Mutex<Observed>>,
     hosts: Arc<Hosts>,
     commands: Option<Commands>,
-    start_ns: u64,
 }
 
 impl Listener {
@@ -204,11 +196,10 @@ impl Listener {
     fn answer(&self, observed: &mut Observed, place: usize, message: Message) {
         let token = format!("{:016x}", RandomState::new().hash_one(message.time_ns));
         observed.tree.processes[place].token = Some(token.clone());
-        let image =
-            observed.tree.processes[place].image.as_ref().filter(|_| !observed.tree.is_a_probe(place));
+        let is_a_probe = observed.tree.is_a_probe(place);
+        let image = if is_a_probe { None } else { observed.tree.processes[place].image.as_ref() };
         let request = image.and_then(|image| Request::of(image, message.number == 1));
         if let Some((image, line)) = image.and_then(|image| Some((image, image.line.as_ref()?))) {
-            observed.omissions.extend(reuse::incremental(image, line, self.start_ns));
             observed.omissions.extend(reuse::thin_lto_cache(image, line));
             if let Some(directory) = reuse::cargos_directory(image, line) {
                 let is_empty = |directory: &PathBuf| {

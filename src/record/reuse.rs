@@ -3,7 +3,6 @@
 use std::fs::{self, DirEntry};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
 
 use passtat::format::GapCause;
 use passtat::format::command_line::CommandLine;
@@ -13,23 +12,6 @@ use super::image::{Image, path_of};
 
 fn entries(image: &Image, directory: &[u8]) -> impl Iterator<Item = DirEntry> {
     fs::read_dir(image.directory().join(path_of(directory))).into_iter().flatten().flatten()
-}
-
-/// Set if a crate has incremental results from before the run, from which rustc skips unchanged modules.
-pub fn incremental(image: &Image, line: &CommandLine, run_start_ns: u64) -> Option<Omission> {
-    let (directory, name) = (line.value("-Cincremental")?, line.crate_name()?);
-    // A library and a program can share a name, and one build compiles both.
-    let run_began = SystemTime::UNIX_EPOCH + Duration::from_nanos(run_start_ns);
-    let is_earlier = |entry: DirEntry| {
-        let is_the_crate =
-            entry.file_name().as_bytes().rsplitn(2, |&byte| byte == b'-').nth(1) == Some(&name);
-        is_the_crate && entry.metadata().and_then(|file| file.modified()).is_ok_and(|time| time < run_began)
-    };
-    let text =
-        "incremental compilation skips unchanged modules: for all of them, clean or set CARGO_INCREMENTAL=0";
-    let crate_name = Some(String::from_utf8_lossy(&name).into_owned());
-    let omission = Omission { crate_name, ..Omission::new(GapCause::Incremental, text) };
-    entries(image, directory).any(is_earlier).then_some(omission)
 }
 
 /// Set if a link has ThinLTO's cache on, with something in it.

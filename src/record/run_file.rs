@@ -10,19 +10,22 @@ use passtat::format::hosts::HostKind;
 use passtat::format::names::FileKind;
 use passtat::format::{GapCause, Log, MAX_LINE_BYTES, Phase, RunFile, Text};
 
+use super::base::Base;
 use super::files::Setting;
 use super::gaps::{self, Logs, Omission};
 use super::image::path_of;
 use super::recorder::Observed;
 use super::steps::{self, Gathered};
 
-/// Adds the build's steps, files and gaps. `expects_logs` is false if the user has asked for none.
+/// Adds the build's steps, files and gaps. `expects_logs` is false if the user has asked for none. Returns how
+/// many compiles were taken from `base`.
 pub fn complete(
     file: &mut RunFile<'static>,
     observed: Observed,
     directory: &Path,
+    base: Option<&Base>,
     expects_logs: bool,
-) -> io::Result<()> {
+) -> anyhow::Result<usize> {
     let Observed { tree, mut omissions, linker_problems, fresh_directories, cpu_ns } = observed;
     let (mut gathered, files) = steps::gather(tree);
     let logs = survey(directory, &file.run.id)?;
@@ -32,7 +35,6 @@ pub fn complete(
     if !omissions.iter().any(|omission| omission.cause == GapCause::ThinLtoCache) {
         omissions.extend(gaps::of_lto(&gathered, &logs, &linker_problems));
     }
-    file.gaps = omissions.iter().map(Omission::record).collect();
     (file.run.logs, file.run.cpu_time_ns, file.run.exact) = (Some(logs.count), Some(cpu_ns), Some(true));
     file.run.fresh_cargo = fresh_directories.into_values().reduce(|all, one| all && one);
 
@@ -52,7 +54,14 @@ pub fn complete(
         Vec::from_iter(gathered.iter_mut().map(|it| (&mut it.step, std::mem::take(&mut it.edges))));
     file.files = files.records(&mut with_edges, &setting);
     file.steps = gathered.into_iter().map(|gathered| gathered.step).collect();
-    Ok(())
+    let carried = base.map_or(Ok(0), |base| base.carry(file, directory))?;
+    if carried > 0 {
+        // What cargo skipped is no longer missing.
+        file.run.fresh_cargo = None;
+    }
+    omissions.extend(gaps::of_caches(&file.steps));
+    file.gaps = omissions.iter().map(Omission::record).collect();
+    Ok(carried)
 }
 
 /// Reads only each file's first line.
@@ -70,15 +79,17 @@ fn survey(directory: &Path, run: &Text) -> io::Result<Logs> {
             logs.processes.extend(module.process.as_ref().map(|process| process.as_bytes().to_vec()));
             let is_rust = module.host_kind() == Some(HostKind::Rust);
             logs.have_a_link |= matches!(module.phase, Phase::ThinLto | Phase::Lto) && !is_rust;
-            logs.await_a_link |=
-                module.phase == Phase::Prelink && module.host_kind() == Some(HostKind::Driver);
+            if module.phase == Phase::Prelink && module.host_kind() == Some(HostKind::Driver) {
+                logs.awaiting_a_link
+                    .extend(module.process.as_ref().map(|process| process.as_bytes().to_vec()));
+            }
         }
     }
     Ok(logs)
 }
 
 /// Empty if it can't be read.
-fn first_line(path: &Path) -> Vec<u8> {
+pub(super) fn first_line(path: &Path) -> Vec<u8> {
     let mut line = Vec::new();
     // Opening a FIFO would wait for a writer.
     if let Some(Ok(file)) = path.is_file().then(|| File::open(path)) {

@@ -47,6 +47,8 @@ pub struct Gathered {
     /// Why a compiler that could have had the plugin never asked for it.
     pub silence: Option<&'static str>,
     pub had_plugin: bool,
+    /// Whether rustc found the results of an earlier compile of its crate.
+    pub is_incremental: bool,
 }
 
 /// Each step comes after the one that started it.
@@ -66,7 +68,7 @@ pub fn gather(tree: Tree) -> (Vec<Gathered>, Files) {
         gathered.step.parent = nodes[*topmost].parent.map(|parent| group_of[parent] as u64);
         steps.push(gathered);
     }
-    mark_coordinators(&mut steps);
+    mark_coordinators(&mut steps, &Vec::from_iter(groups.iter().map(|group| nodes[group.main].end_ns)));
     (steps, files)
 }
 
@@ -114,6 +116,10 @@ fn nodes_of(mut tree: Tree) -> (Vec<Node>, Files) {
         let Node { parent: Some(parent), end_ns, ref process, .. } = nodes[place] else { continue };
         if process.succeeds_parent {
             (nodes[parent].process.status, nodes[parent].end_ns) = (process.status, end_ns);
+            let (program, before) = (nodes[place].image.program, &mut nodes[parent].image);
+            if program != Program::Other && before.program == program && before.step.cache.is_none() {
+                before.demote();
+            }
         }
         nodes[parent].children.push(place);
     }
@@ -124,6 +130,7 @@ impl Node {
     /// Takes in a fork, or what went on after an `exec` had failed.
     fn absorb(&mut self, other: Process, is_same_process: bool) {
         self.process.cpu_ns += other.cpu_ns;
+        self.process.peak_bytes = self.process.peak_bytes.max(other.peak_bytes);
         self.process.reads.extend(other.reads);
         self.process.writes.extend(other.writes);
         if is_same_process {
@@ -183,13 +190,13 @@ fn by_source(mut whole: Group, nodes: &[Node]) -> Vec<Group> {
     let is_apart = |member: &usize| !is_for_one && *member != whole.main && compilers.contains(member);
     let mut parts: Vec<Group> = Vec::new();
     for member in std::mem::take(&mut whole.members) {
-        let follows_a_sibling = |part: &&mut Group| nodes[part.main].parent == nodes[member].parent;
-        match parts.last_mut().filter(follows_a_sibling) {
-            _ if is_apart(&member) => {
-                parts.push(Group { main: member, members: vec![member], launchers: vec![] })
-            }
-            Some(part) if nodes[member].image.program == Program::Assembler => part.members.push(member),
-            _ => whole.members.push(member),
+        let last_job = parts.last_mut().filter(|part| nodes[part.main].parent == nodes[member].parent);
+        if is_apart(&member) {
+            parts.push(Group { main: member, members: vec![member], launchers: Vec::new() });
+        } else if let (Program::Assembler, Some(job)) = (nodes[member].image.program, last_job) {
+            job.members.push(member);
+        } else {
+            whole.members.push(member);
         }
     }
     parts.insert(0, whole);
@@ -231,7 +238,9 @@ fn describe(group: &Group, nodes: &[Node], files: &mut Files) -> Gathered {
         _ => {}
     }
     if let Some(linker) = linker.filter(|linker| !std::ptr::eq(*linker, main)) {
-        step.options.extend(linker.image.step.options.iter().cloned());
+        let more =
+            linker.image.step.options.iter().filter(|option| !main.image.step.options.contains(option));
+        step.options.extend(more.cloned());
     }
     let token = |node: &Node| node.process.token.clone().map(|token| Text::from(token.into_bytes()));
     let logger = compiler.or(Some(main).filter(|_| step.role != Some(Role::Link)));
@@ -240,7 +249,9 @@ fn describe(group: &Group, nodes: &[Node], files: &mut Files) -> Gathered {
     step.linker = linker.and_then(token);
     let has_run_a_tool =
         members[1..].iter().any(|node| node.image.step.role.is_some() && node.image.step.cache.is_none());
-    step.cache.take_if(|_| has_run_a_tool || step.role.is_none());
+    if has_run_a_tool || step.role.is_none() {
+        step.cache = None;
+    }
     step.failed = (step.role.is_some() && step.status.is_some_and(|status| status != 0)).then_some(true);
     add_figures(&mut step, group, nodes);
 
@@ -256,7 +267,15 @@ fn describe(group: &Group, nodes: &[Node], files: &mut Files) -> Gathered {
     let unheard = members.iter().rfind(|node| node.image.host.is_some() && node.image.compiles());
     let silence =
         unheard.filter(|node| node.process.token.is_none() && !main.is_a_probe).map(|node| silence_of(node));
-    Gathered { step, edges, silence, had_plugin: members.iter().any(|node| node.process.has_plugin) }
+    let is_incremental =
+        step.crate_type.is_some() && edges.reads.iter().any(|&id| files.path(id).ends_with("dep-graph.bin"));
+    Gathered {
+        step,
+        edges,
+        silence,
+        is_incremental,
+        had_plugin: members.iter().any(|node| node.process.has_plugin),
+    }
 }
 
 /// People know a compile by what they typed, and not by what the driver made of that.
@@ -303,6 +322,7 @@ fn edges_of(group: &Group, nodes: &[Node], step: &Step, files: &mut Files) -> Ed
         is_of_a_tool: step.role.is_some(),
         links: step.role == Some(Role::Link) || main.image.links && step.role == Some(Role::Compile),
         is_under_a_build_script: main.is_under_a_build_script,
+        configures: main.image.configures,
         ..Edges::default()
     };
     // What it took the place of had the same streams, and for its sake.
@@ -330,6 +350,9 @@ fn edges_of(group: &Group, nodes: &[Node], step: &Step, files: &mut Files) -> Ed
             edges.stdout = Some(files.id(&stdout));
         }
     }
+    if !main.is_a_tool() && own_end(main, nodes) < main.end_ns {
+        edges.stdout = None;
+    }
     let named = |text: &Text| main.image.directory().join(path_of(text.as_bytes()));
     edges.output = step.output.as_ref().and_then(|output| files.named(&named(output)));
     edges.source =
@@ -341,17 +364,18 @@ fn silence_of(node: &Node) -> &'static str {
     if !node.image.has_our_environment {
         "the build starts it with an environment of its own"
     } else if !node.process.has_stub {
-        "it is statically linked, or made for another C library or processor"
+        "it is statically linked, confined by seccomp, or made for another C library or processor"
     } else {
         "it doesn't export LLVM to plugins"
     }
 }
 
 /// One that mostly waits for its children is not what the build waits for.
-fn mark_coordinators(steps: &mut [Gathered]) {
+/// `ends_ns` has when each step's process ended, whatever programs it went on to become.
+fn mark_coordinators(steps: &mut [Gathered], ends_ns: &[u64]) {
     let mut spans: Vec<(u64, u64, u64)> = Vec::new();
-    for Gathered { step, .. } in steps.iter() {
-        spans.extend(step.parent.map(|parent| (parent, step.start, step.start + step.time_ns)));
+    for (Gathered { step, .. }, &end_ns) in steps.iter().zip(ends_ns) {
+        spans.extend(step.parent.map(|parent| (parent, step.start, end_ns)));
     }
     spans.sort_unstable();
     for children in spans.chunk_by(|one, next| one.0 == next.0) {

@@ -40,8 +40,11 @@ pub struct Process {
     inherited: Usage,
     /// What the kernel adds to its own time when it is waited for.
     children_cpu_ns: u64,
+    /// The same, by what those children said themselves. A parent may not tell us when it waits.
+    exited_children_cpu_ns: u64,
     /// The most that one of those children held, which the kernel would give as its peak.
     children_peak_bytes: u64,
+    has_exited: bool,
     reaped_at_ns: Option<u64>,
 }
 
@@ -59,7 +62,13 @@ pub struct Tree {
 impl Tree {
     pub fn new(outside: Pid) -> Self {
         let streams = ["/proc/self/fd/0", "/proc/self/fd/1"].map(|link| std::fs::read_link(link).ok());
-        Self { processes: Vec::new(), files: Files::default(), outside, streams, latest: FxHashMap::default() }
+        Self {
+            processes: Vec::new(),
+            files: Files::default(),
+            outside,
+            streams,
+            latest: FxHashMap::default(),
+        }
     }
 
     /// Returns the place of the process that the message is about.
@@ -179,14 +188,13 @@ impl Tree {
         let (usage, process) = (message.usage, &mut self.processes[place]);
         process.cpu_ns = usage.cpu_ns.saturating_sub(process.inherited.cpu_ns);
         process.children_cpu_ns = usage.children_cpu_ns;
-        // A forked process holds what its parent does.
-        process.peak_bytes = Some(usage.peak_bytes).filter(|&peak| peak > 0 && process.image.is_some());
+        process.peak_bytes = Some(usage.peak_bytes).filter(|&peak| peak > 0);
+        process.has_exited = true;
         self.end(place, message.time_ns);
 
-        // A parent with no stub won't say that it has waited.
-        if let Some(parent) = self.true_parent(place).filter(|&parent| self.is_silent(parent)) {
+        if let Some(parent) = self.true_parent(place) {
             let parent = &mut self.processes[parent];
-            parent.children_cpu_ns += usage.cpu_ns + usage.children_cpu_ns;
+            parent.exited_children_cpu_ns += usage.cpu_ns + usage.children_cpu_ns;
             parent.children_peak_bytes = parent.children_peak_bytes.max(usage.peak_bytes);
         }
     }
@@ -201,7 +209,14 @@ impl Tree {
         let known = known.filter(|&place| self.processes[place].reaped_at_ns.is_none());
         let place = known.unwrap_or_else(|| self.add(message.other, reaper, message.time_ns));
         let process = &mut self.processes[place];
-        let own_ns = usage.cpu_ns.saturating_sub(process.inherited.cpu_ns + process.children_cpu_ns);
+        let unreported_ns = if process.has_exited {
+            0
+        } else {
+            process.inherited.children_cpu_ns + process.exited_children_cpu_ns
+        };
+        let own_ns = usage
+            .cpu_ns
+            .saturating_sub(process.inherited.cpu_ns + process.children_cpu_ns.max(unreported_ns));
         process.cpu_ns = process.cpu_ns.max(own_ns);
         // The kernel's running counts of memory are a little off.
         let of_others = process.inherited.peak_bytes.max(process.children_peak_bytes);
@@ -235,10 +250,6 @@ impl Tree {
             place = self.processes[place].parent?;
         }
         self.processes[place].parent
-    }
-
-    fn is_silent(&self, place: usize) -> bool {
-        self.processes[place].image.is_some() && !self.processes[place].has_stub
     }
 
     /// The programs above a process, the nearest first.
@@ -298,13 +309,22 @@ impl Tree {
     /// Ends those that outlive the build. Returns their processor time, which no one has waited for.
     pub fn cut_off(&mut self, time_ns: u64) -> u64 {
         let mut unreaped_ns = 0;
-        for process in self.processes.iter_mut().filter(|process| process.end_ns.is_none()) {
-            process.end_ns = Some(time_ns);
-            let is_ours = process.pid.namespace == self.outside.namespace && process.image.is_some();
-            if let Some(running) = processes::Running::of(process.pid.number as u32).filter(|_| is_ours) {
+        for place in 0..self.processes.len() {
+            let parents_end_ns = self.true_parent(place).and_then(|parent| self.processes[parent].end_ns);
+            let process = &mut self.processes[place];
+            if process.end_ns.is_some() {
+                continue;
+            }
+            let is_in_view = process.pid.namespace == self.outside.namespace && process.image.is_some();
+            let running = if is_in_view { processes::Running::of(process.pid.number as u32) } else { None };
+            if let Some(running) = running.filter(|running| running.descends_from(self.outside.number as u32))
+            {
+                (process.end_ns, process.peak_bytes) = (Some(time_ns), running.peak_bytes);
                 process.cpu_ns = running.cpu_ns.saturating_sub(process.inherited.cpu_ns);
-                process.peak_bytes = running.peak_bytes;
                 unreaped_ns += running.cpu_ns + process.children_cpu_ns;
+            } else {
+                // No one told of its end, which came no later than its parent's.
+                process.end_ns = Some(parents_end_ns.unwrap_or(time_ns).max(process.start_ns));
             }
         }
         unreaped_ns

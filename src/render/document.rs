@@ -104,7 +104,6 @@ impl Table {
         let (title, omitted) = (title.into(), rows.len() - shown);
         Builder {
             rows,
-            last: Vec::new(),
             table: Self {
                 key,
                 title,
@@ -164,8 +163,6 @@ impl Table {
 pub struct Builder<'a, R> {
     rows: &'a [R],
     table: Table,
-    /// Columns that go after all others, so that released ones keep their places.
-    last: Vec<Column>,
 }
 
 impl<'a, R> Builder<'a, R> {
@@ -203,13 +200,6 @@ impl<'a, R> Builder<'a, R> {
         self
     }
 
-    /// As `data`, behind the columns of earlier releases.
-    pub fn data_at_the_end<V: Into<Value>>(self, key: &str, value: impl Fn(&'a R) -> V) -> Self {
-        let mut builder = self.data(key, value);
-        builder.last.extend(builder.table.columns.pop());
-        builder
-    }
-
     /// A column with the total of all rows, shown or not.
     pub fn summed(self, key: &str, title: &'static str, unit: Unit, value: impl Fn(&'a R) -> Sum) -> Self {
         let total: Sum = self.rows.iter().map(&value).sum();
@@ -225,9 +215,12 @@ impl<'a, R> Builder<'a, R> {
         time: impl Fn(&'a R) -> T,
     ) -> Self {
         let cpu = |row| time(row).into().map(|time| time.cpu);
-        self.data(key, |row| time(row).into().map(|time| time.wall))
-            .data_at_the_end(&cpu_key(key), cpu)
-            .column("", title, Unit::Time, cpu)
+        self.data(key, |row| time(row).into().map(|time| time.wall)).data(&cpu_key(key), cpu).column(
+            "",
+            title,
+            Unit::Time,
+            cpu,
+        )
     }
 
     /// Marks some figures of the last column as rough.
@@ -279,8 +272,7 @@ impl<'a, R> Builder<'a, R> {
         self
     }
 
-    pub fn done(mut self) -> Table {
-        self.table.columns.append(&mut self.last);
+    pub fn done(self) -> Table {
         self.table
     }
 }

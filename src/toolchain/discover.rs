@@ -100,7 +100,7 @@ impl Clues {
 
 /// Where the compiler stands in `timeout 10 opt ...` and its like. Else 0.
 pub fn program_index(command: &[OsString]) -> usize {
-    let launchers = ["env", "nice", "nohup", "prlimit", "taskset", "time", "timeout"];
+    let launchers = ["env", "nice", "nohup", "prlimit", "taskset", "time", "timeout", "ccache", "sccache"];
     let is_launched = launchers.contains(&file_name(&command[0].to_string_lossy()));
     command.iter().position(|word| kind_of(word).is_some()).filter(|_| is_launched).unwrap_or(0)
 }

@@ -31,6 +31,11 @@ pub fn plain_directory() -> Result<TempDir> {
     directory_where(is_plain)
 }
 
+/// One that no build empties, as one may do to its `TMPDIR`.
+pub fn directory_beside_the_stub() -> Result<TempDir> {
+    Ok(tempfile::Builder::new().prefix("run-").permissions(private()).tempdir_in(lasting_directory()?)?)
+}
+
 fn is_plain(place: &Path) -> bool {
     place
         .to_str()

@@ -69,7 +69,7 @@ fn a_program_that_confines_itself_is_not_killed() {
           struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_socket, 0, 1),
             BPF_STMT(BPF_RET, SECCOMP_RET_KILL), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
           prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules});
-          return write(1, \"alive\", 5) != 5; }";
+          write(1, \"alive\", 5); execl(\"/bin/echo\", \"echo\", \"still\", NULL); }";
     is_the_same(&format!("gcc -x c - <<'END'\n{source}\nEND"), "./a.out");
 }
 

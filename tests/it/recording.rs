@@ -200,3 +200,53 @@ fn a_damaged_plugin_is_made_again() {
          passtat run -q -- clang -c f.c; ls passtat-out/*.log; grep -q Parsing passtat-out/*.step"
     ));
 }
+
+#[test]
+fn only_what_really_happened_to_a_file_is_recorded() {
+    let place = project();
+    place
+        .write("x.rs", "fn main() {}")
+        .write("data", "")
+        .write("notes.txt", "")
+        .write("configure", "gcc -c f.c -o probe.o");
+    place.run(
+        "rustc x.rs; sleep 0.05
+         passtat run -q -- sh -c 'rustc x.rs --emit=obj; grep -q TODO notes.txt; sh ./configure
+           /usr/bin/python3 -c \"print(open(\\\"data\\\", \\\"r+\\\").read())\" >made
+           gcc -c f.c; ld -r f.o -o r.o; gcc -shared r.o -o f.so'",
+    );
+    let run = place.run_file("passtat-out");
+    assert_eq!(
+        edges(&run),
+        ["rustc: x.rs > x.o", "python3: data > made", "gcc: f.c > f.o", "ld: f.o > r.o", "ld: r.o > f.so"]
+    );
+    assert_eq!((products(&run), run.gaps.len()), (vec!["x.o".to_owned(), "f.so".to_owned()], 0));
+    assert!(run.files.iter().all(|file| !file.path.to_string().ends_with("notes.txt")));
+}
+
+#[test]
+fn a_base_makes_an_incremental_or_cached_build_whole() {
+    let place = project();
+    place.write("n.h", "#define N 3").write("g.c", "int g(int x) { return x / 3; }");
+    place.write("Makefile", "CC=ccache clang -O1\napp: main.o f.o $(MORE)\n\t$(CC) $^ -o $@\n");
+    let same = "for m in instructions bytes source_bytes; do for it in 'clean rolled' 'rolled clean'; do passtat diff $it --budget \"$m<=+0\"; done; done";
+    place.run("export CCACHE_DIR=$PWD/.ccache; passtat run -q -o rolled -- make MORE=g.o");
+    for (change, build, compiles) in [
+        ("echo 'int h(int x) { return x * x; }' >>f.c", "make MORE=g.o", 3),
+        ("true", "make MORE=g.o", 3),
+        ("rm *.o", "make MORE=g.o", 3),
+        ("rm app", "make", 2),
+    ] {
+        place.run(&format!(
+            "export CCACHE_DIR=$PWD/.ccache; sleep 0.05; {change}; passtat run -q --base rolled -o rolled -- {build}
+             rm -rf clean; CCACHE_DISABLE=1 passtat run -q -o clean -- {build} -B; {same}"
+        ));
+        let report = place.json("passtat report rolled");
+        assert_eq!(
+            (&report["modules"], &report["warnings"]),
+            (&compiles.into(), &serde_json::json!([])),
+            "{change}"
+        );
+    }
+    assert_has(&place.run("passtat run --base none -- true").err, &["there is no base"]);
+}

@@ -218,9 +218,10 @@ fn time_and_memory_allow_for_noise() {
     for (name, header) in [("old", 700), ("noisy", 950), ("slow", 4000)] {
         made_up::build(&place, name, &format!("/{name}"), header);
     }
+    assert_has(&place.exits(2, "passtat diff old noisy --budget 'time<=+15%'").out, &["noise hides whether"]);
     assert_has(
-        &place.run("passtat diff old noisy --budget 'time<=+5%' --budget 'memory<=+0'").out,
-        &["25% and 100 ms more, for noise"],
+        &place.run("passtat diff old noisy --budget 'time<=+50%' --budget 'memory<=+0'").out,
+        &["5% and 4.00 MiB more, for noise"],
     );
     assert_has(
         &place.exits(1, "passtat diff old slow --budget 'time<=+1s'").out,

@@ -9,7 +9,8 @@ fn gcc_and_a_generator_are_steps_with_their_outputs() {
         "a.cpp",
         "#include <regex>\n#include \"table.h\"\nint main() { return std::regex(\"a\").mark_count(); }\n",
     );
-    place.write("Makefile", "a.o: table.h\ntable.h:\n\tpython3 -c 'import time; time.sleep(1)' >$@\n");
+    place.write("shim", "/bin/true; /bin/true; exec python3 \"$@\"");
+    place.write("Makefile", "a.o: table.h\ntable.h:\n\tsh shim -c 'import time; time.sleep(1)' >$@\n");
     place.run("passtat run -q -- make -j4 CXX=g++ a.o");
     let report = place.json("passtat report");
     let (generator, compile) =

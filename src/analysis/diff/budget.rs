@@ -199,11 +199,11 @@ impl Rule {
         Check { rule: self, item, figures, allowed: self.allowed(figures[0]) }
     }
 
-    /// By how much a growth may exceed its limit by chance: a fixed part, and a percentage. Whoever sets a
+    /// By how much a growth may exceed its limit by chance: a fixed part, and a percentage. For time, `noise.rs` adds to that. Whoever sets a
     /// ceiling has chosen its headroom.
     pub fn noise(&self) -> (Sum, Sum) {
         match self.resource().filter(|_| !self.is_a_ceiling()) {
-            Some(Resource::Time) => (100_000_000, 25),
+            Some(Resource::Time) => (100_000_000, 0),
             Some(Resource::Memory) => (4 << 20, 5),
             _ => (0, 0),
         }

@@ -7,6 +7,7 @@ use passtat::format::GapCause;
 use rustc_hash::FxHashSet;
 
 use super::matching::FilePair;
+use crate::logs::edges::RecordedFile;
 use crate::logs::recording::Recording;
 
 /// A listing has every file with one of these endings.
@@ -66,6 +67,24 @@ impl<'a> Checkouts<'a> {
             .or_else(|| self.is_linked_across(side, path))
             .or_else(|| self.is_in_the_checkout(side, path));
         is_there.filter(|&is_there| is_there || would_be_listed)
+    }
+
+    /// Whether the new side shows that an old source, a header of its, or its object is no longer the same.
+    pub fn has_changed(&self, path: &str) -> bool {
+        let [old, new] = self.recordings;
+        let source = old.compiled.get(path).and_then(Option::as_deref).unwrap_or(path);
+        let differs = |file: &RecordedFile| {
+            let path = self.across(0, &file.path);
+            let now = new.runs.iter().rev().find_map(|run| run.edges.file(&path)?.hash.as_ref());
+            now.zip(file.hash.as_ref()).is_some_and(|(now, then)| now != then)
+        };
+        old.runs.iter().any(|run| {
+            let Some(source) = run.edges.file(source) else { return false };
+            // An object may hold the path of its checkout.
+            let is_same_checkout = new.runs.iter().all(|other| other.directory == run.directory);
+            run.edges.inputs_of(source).any(differs)
+                || is_same_checkout && run.edges.made_of(source).any(differs)
+        })
     }
 
     /// Follows a source into what was made of it. If `b.c` gave `b.o` and that went into `app`, the other

@@ -125,8 +125,7 @@ impl Survey<'_> {
     }
 
     fn is_incremental(&self, side: usize, name: &str) -> bool {
-        // A build script is called after its package too.
-        let name = name.split(" of ").next();
+        let name = Some(crate::logs::units::crate_in(name));
         self.recordings[side]
             .gaps()
             .any(|gap| gap.cause == GapCause::Incremental && gap.crate_name.as_deref() == name)
@@ -279,7 +278,9 @@ impl Survey<'_> {
         // Its compiler ran and left no log: it failed, or only checked.
         let has_run = part == Part::File
             && new_path.as_ref().is_some_and(|path| self.recordings[1].compiled.contains_key(path));
-        let can_be_unchanged = can_be_unchanged && !has_run;
+        let has_changed =
+            !source.by_module && source.paths[0].is_some_and(|path| self.checkouts.has_changed(path));
+        let can_be_unchanged = can_be_unchanged && !has_run && !has_changed;
         self.coverage.lacks.push(Lack { side: 1, file, part, selected: unit.selected(), can_be_unchanged });
         for log in &unit.logs {
             match self.assumption {

@@ -10,8 +10,8 @@ use super::inventory::Inventory;
 use super::sameness::Sameness;
 use crate::analysis::{Outcome, Sum};
 use crate::logs::filter::Filter;
+use crate::logs::paths::Root;
 use crate::logs::paths::last_part;
-use crate::logs::paths::{self, Root};
 use crate::logs::recording::Recording;
 
 /// What was asked for.
@@ -156,7 +156,7 @@ impl<'a> Gate<'a> {
 }
 
 fn is_chosen(filter: &Filter, path: &str) -> bool {
-    filter.file.as_ref().is_none_or(|wanted| paths::is_called(path, wanted))
+    filter.file.as_ref().is_none_or(|wanted| wanted.matches(path))
 }
 
 /// The files that are asked about one by one, though full LTO has merged them.

@@ -10,6 +10,7 @@ pub mod difference;
 pub mod gate;
 pub mod inventory;
 pub mod matching;
+mod noise;
 pub mod pass_times;
 pub mod resources;
 pub mod sameness;

@@ -1,5 +1,6 @@
 //! Budgets on bytes, source bytes, time and memory, which outputs and steps have, and logs don't.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
@@ -9,13 +10,15 @@ use super::budget::{Resource, Rule, Verdict};
 use super::checkouts::Checkouts;
 use super::coverage::Assumption;
 use super::difference::change;
-use super::usage::{self, Part, Subject, Unit, Usage};
+use super::noise::Noise;
+use super::usage::{self, Include, Part, Subject, Unit, Usage};
 use super::{matching, timings};
 use crate::analysis::{Outcome, Sum};
 use crate::logs::filter::Filter;
 use crate::logs::paths::{Root, last_part};
 use crate::logs::recording::Recording;
 use crate::logs::runs::RunGap;
+use crate::logs::units::crate_in;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Each {
@@ -36,6 +39,14 @@ pub enum Absence {
     Unmeasured(String),
     /// One side has only the steps that were long enough to be sampled.
     Sampled,
+    /// An input of a compile that didn't run is no longer the same.
+    Changed(String),
+    /// A crate that only one side compiled from its own earlier results.
+    Incremental(String),
+    /// A product of a kind whose sections can't be read.
+    Unweighed(String),
+    /// The growth is too near its limit.
+    Noise(String),
     CacheHits,
     Flawed,
 }
@@ -58,6 +69,10 @@ struct Ledger {
     /// The old parts of what the new side didn't make. At best they are gone.
     unmatched: Vec<Part>,
     absences: BTreeSet<Absence>,
+    /// For time, by the place of a new part: its old figure, if it had the same work to do.
+    unchanged: BTreeMap<usize, Sum>,
+    /// The places of the new parts that are the old ones, by the user's word.
+    skipped: BTreeSet<usize>,
     /// Whether anything else that is missing could undo a growth.
     may_have_shrunk: bool,
 }
@@ -108,6 +123,20 @@ impl ResourceGate<'_> {
             key_of(part).into_iter().for_each(|key| unmatched.entry(key).or_default().push(part.figure));
         }
 
+        let noise = Noise::of(&Vec::from_iter(
+            ledger.unchanged.iter().map(|(&new, &old)| (old, ledger.parts[1][new].figure)),
+        ));
+        // By group, its time with each unchanged step at its old figure, and the times of the others.
+        let mut times: BTreeMap<FileAndFunction, (Sum, Vec<Sum>)> = BTreeMap::new();
+        for (place, part) in ledger.parts[1].iter().enumerate().filter(|_| resource == Resource::Time) {
+            let Some((same_work, changed)) = key_of(part).map(|key| times.entry(key).or_default()) else {
+                continue;
+            };
+            *same_work += ledger.unchanged.get(&place).unwrap_or(&part.figure);
+            if !ledger.unchanged.contains_key(&place) && !ledger.skipped.contains(&place) {
+                changed.push(part.figure);
+            }
+        }
         let total = |figures: &mut dyn Iterator<Item = Sum>| {
             if resource == Resource::Memory { figures.max().unwrap_or(0) } else { figures.sum() }
         };
@@ -119,25 +148,72 @@ impl ResourceGate<'_> {
             let figures = parts.each_ref().map(|parts| total(&mut parts.iter().map(|part| part.figure)));
             let whole_old =
                 total(&mut unmatched.get(&key).into_iter().flatten().copied().chain([figures[0]]));
-            let ((file, function), allowed) = (key, allowed_after(figures[0]));
-            let outcome = match figures[1] > allowed {
-                true if !ledger.may_have_shrunk && figures[1] > allowed_after(whole_old)
-                    || rule.is_a_ceiling() && !ledger.absences.contains(&Absence::Flawed) =>
-                {
-                    Outcome::Fails
-                }
-                false if ledger.absences.is_empty() => Outcome::Passes,
-                _ => Outcome::Unknown,
+            let (least, most) = match times.get(&key).filter(|_| !rule.is_a_ceiling()) {
+                Some((same_work, changed)) => noise.bounds(figures[1], *same_work, changed),
+                None => (figures[1], figures[1]),
             };
+            let ((file, function), allowed) = (key, allowed_after(figures[0]));
+            let is_broken_anyway = !ledger.may_have_shrunk && least > allowed_after(whole_old)
+                || rule.is_a_ceiling() && !ledger.absences.contains(&Absence::Flawed);
+            let outcome = if least > allowed && is_broken_anyway {
+                Outcome::Fails
+            } else if most <= allowed && ledger.absences.is_empty() {
+                Outcome::Passes
+            } else {
+                Outcome::Unknown
+            };
+            if least <= allowed && allowed < most {
+                absences.insert(Absence::Noise(rule.text.clone()));
+            }
             let has_parts = figures[1] > allowed && function.is_none();
             let contributors = has_parts.then(|| contributors(&parts, rule, resource, &root));
             Verdict { rule, function, file, figures, allowed, outcome, contributors }
         };
         let mut verdicts: Vec<Verdict> = groups.into_iter().map(verdict).collect();
-        verdicts.sort_by_key(|verdict| verdict.allowed - verdict.figures[1]);
-        verdicts.truncate(verdicts.partition_point(|verdict| verdict.figures[1] > verdict.allowed).max(1));
+        verdicts.sort_by_key(|verdict| (Reverse(verdict.outcome), verdict.allowed - verdict.figures[1]));
+        let is_of_note = |verdict: &Verdict| verdict.figures[1] > verdict.allowed;
+        let mut place = 0..;
+        verdicts.retain(|verdict| place.next() == Some(0) || is_of_note(verdict));
         absences.extend(ledger.absences);
         Ok(verdicts)
+    }
+
+    /// Whether each side's only output is the same one, whatever its name. A second program has other sources.
+    fn is_renamed(&self, old: &Unit, new: &Unit, checkouts: &Checkouts) -> bool {
+        let sources = |unit: &Unit| {
+            BTreeSet::from_iter(unit.linked_sources.iter().filter(|it| **it != unit.path).cloned())
+        };
+        let (then, now) = (sources(old), sources(new));
+        let shares_a_source = then.iter().any(|source| now.contains(&checkouts.across(0, source)));
+        old.is_linked == new.is_linked
+            && (self.assumption.is_none() && (!old.is_linked || then.is_empty() || now.is_empty())
+                || old.is_linked && shares_a_source)
+    }
+
+    /// What makes the two sides' figures unlike in kind, whichever steps they have.
+    fn mismatches(&self, resource: Resource) -> Vec<Absence> {
+        let mut absences = Vec::new();
+        for (recording, other) in
+            [(self.recordings[0], self.recordings[1]), (self.recordings[1], self.recordings[0])]
+        {
+            let is_warm = |recording: &Recording, name: &String| {
+                recording.gaps().any(|gap| gap.crate_name.as_ref() == Some(name))
+            };
+            match resource {
+                Resource::Bytes => absences.extend(
+                    recording.unweighed.iter().map(|path| Absence::Unweighed(last_part(path).to_owned())),
+                ),
+                Resource::Time | Resource::Memory => {
+                    let warm = recording.gaps().filter_map(|gap| gap.crate_name.as_ref());
+                    let is_cold_there = |name: &&String| {
+                        !is_warm(other, name) && other.compiled.keys().any(|it| crate_in(it) == *name)
+                    };
+                    absences.extend(warm.filter(is_cold_there).cloned().map(Absence::Incremental));
+                }
+                Resource::SourceBytes => {}
+            }
+        }
+        absences
     }
 
     fn ledger(&self, mut units: [Vec<Unit>; 2], resource: Resource) -> Ledger {
@@ -146,9 +222,12 @@ impl ResourceGate<'_> {
             Vec::from_iter(BTreeSet::from_iter(all))
         });
         let checkouts = Checkouts::new(self.recordings, &files, &matching::pairs([&files[0], &files[1]]));
-        let paths = units.each_ref().map(|units| Vec::from_iter(units.iter().map(|unit| unit.path.clone())));
+        let paths =
+            units.each_ref().map(|units| Vec::from_iter(units.iter().map(|unit| unversioned(&unit.path))));
+        let is_exact = self.recordings.map(|recording| recording.runs.iter().any(|run| run.is_exact));
         let pairs = match &units {
-            [old, new] if matches!((&old[..], &new[..]), ([old], [new]) if old.is_linked == new.is_linked && (old.is_linked || self.assumption.is_none())) =>
+            [old, new]
+                if old.len() == 1 && new.len() == 1 && self.is_renamed(&old[0], &new[0], &checkouts) =>
             {
                 vec![[Some(0), Some(0)]]
             }
@@ -178,7 +257,19 @@ impl ResourceGate<'_> {
                 (Some(unit), None) if is_there(0, unit) != Some(Some(false)) && !unit.parts.is_empty() => {
                     lacks_a_link |= unit.is_linked && self.assumption != Some(Assumption::Removed);
                     match self.assumption {
-                        Some(Assumption::Unchanged) => ledger.parts[1].extend(old_parts()),
+                        Some(Assumption::Unchanged)
+                            if unit.source.as_ref().is_some_and(|it| checkouts.has_changed(it)) =>
+                        {
+                            ledger.absences.insert(Absence::Changed(name(unit)));
+                            ledger.unmatched.extend(old_parts());
+                            continue;
+                        }
+                        Some(Assumption::Unchanged) => {
+                            for part in old_parts() {
+                                ledger.skipped.insert(ledger.parts[1].len());
+                                ledger.parts[1].push(part);
+                            }
+                        }
                         None if unit.source.is_some() || resource == Resource::Bytes => {
                             ledger.absences.insert(Absence::FromNew(name(unit)));
                             ledger.unmatched.extend(old_parts());
@@ -205,6 +296,12 @@ impl ResourceGate<'_> {
                 }
                 _ => {}
             }
+            if let (Resource::Time, Some(old), Some(new)) = (resource, old, new)
+                && old.work.is_some()
+                && old.work == new.work
+            {
+                ledger.unchanged.insert(ledger.parts[1].len(), old.parts[0].figure);
+            }
             ledger.parts[0].extend(old_parts());
             ledger.parts[1].extend(new.into_iter().flat_map(|unit| unit.parts.iter().cloned()));
         }
@@ -221,7 +318,9 @@ impl ResourceGate<'_> {
         {
             ledger.absences.insert(Absence::CacheHits);
         }
-        let is_exact = self.recordings.map(|recording| recording.runs.iter().any(|run| run.is_exact));
+        let mismatches = self.mismatches(resource);
+        ledger.may_have_shrunk |= !mismatches.is_empty();
+        ledger.absences.extend(mismatches);
         if resource == Resource::Time && is_exact[0] != is_exact[1] {
             ledger.absences.insert(Absence::Sampled);
         }
@@ -236,16 +335,27 @@ impl ResourceGate<'_> {
     }
 }
 
+/// `libz.so.1.3` is the same product as `libz.so.1.4`, and a test harness stays one when cargo's hash changes.
+fn unversioned(path: &str) -> String {
+    let has_a_hash =
+        |(_, hash): &(&str, &str)| hash.len() == 16 && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
+    match path.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
+        library if library.ends_with(".so") => library.to_owned(),
+        _ => path.rsplit_once('-').filter(has_a_hash).map_or(path, |(name, _)| name).to_owned(),
+    }
+}
+
 fn contributors(parts: &[Vec<&Part>; 2], rule: &Rule, resource: Resource, root: &Root) -> Vec<(String, Sum)> {
     // Lines move, and so may a symbol, so neither its line nor its file tells a part from another.
     let mut sums: BTreeMap<String, (String, [Sum; 2])> = BTreeMap::new();
+    let mut reads: BTreeMap<String, [u64; 2]> = BTreeMap::new();
     for (side, part) in (0..2).flat_map(|side| parts[side].iter().map(move |part| (side, part))) {
         let file = root.shorten(&part.file);
         let (key, label) = match &part.subject {
             Subject::Symbol(name) => (name.clone(), format!("{name} ({file})")),
             Subject::Section(name) => (name.clone(), format!("{name} outside symbols")),
             Subject::Include(include) => {
-                let (header, includer, line) = &**include;
+                let Include { header, includer, line, .. } = &**include;
                 let place = line.map_or(String::new(), |line| format!(":{line}"));
                 (
                     format!("{} {}", last_part(header), last_part(includer)),
@@ -254,6 +364,9 @@ fn contributors(parts: &[Vec<&Part>; 2], rule: &Rule, resource: Resource, root: 
             }
             Subject::Itself => (file.clone(), file),
         };
+        if let Subject::Include(include) = &part.subject {
+            reads.entry(key.clone()).or_default()[side] += include.reads;
+        }
         let sum = sums.entry(key).or_default();
         sum.0 = label;
         sum.1[side] = if resource == Resource::Memory {
@@ -262,6 +375,10 @@ fn contributors(parts: &[Vec<&Part>; 2], rule: &Rule, resource: Resource, root: 
             sum.1[side] + part.figure
         };
     }
+    // A system header with no guard is read again for each new `#include` that needs it. That is not its own line's doing.
+    let is_only_read_again =
+        |key: &String| key.contains('>') && reads.get(key).is_some_and(|&[old, new]| 0 < old && old < new);
+    sums.retain(|key, _| rule.is_a_ceiling() || !is_only_read_again(key));
     let weight = |figures: [Sum; 2]| if rule.is_a_ceiling() { figures[1] } else { change(figures) };
     let mut rows: Vec<_> =
         sums.into_values().map(|(label, figures)| (label, weight(figures))).filter(|row| row.1 > 0).collect();

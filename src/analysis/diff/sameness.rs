@@ -10,7 +10,7 @@ use super::matching::{self};
 use crate::logs::filter::Filter;
 use crate::logs::names::{self, Id, Names};
 use crate::logs::recording::ModuleLog;
-use crate::logs::{paths, symbols};
+use crate::logs::symbols;
 
 /// The functions that it lists run before `main`, and can set any variable.
 const CONSTRUCTORS: &[u8] = b"llvm.global_ctors";
@@ -101,7 +101,7 @@ impl Fingerprints {
             .files
             .all()
             .iter()
-            .map(|path| filter.file.as_ref().is_none_or(|wanted| paths::is_called(path, wanted)))
+            .map(|path| filter.file.as_ref().is_none_or(|wanted| wanted.matches(path)))
             .collect();
         let in_files = self.definitions.keys().copied().filter(|key| files[key.0 as usize]);
         let Some(wanted) = &filter.function else { return in_files.collect() };
@@ -208,7 +208,7 @@ pub fn compare(sides: [&Fingerprints; 2], filter: &Filter) -> Result<Sameness> {
                     .map(|symbol| symbols::folded(&symbol));
                 names::miss("function that is left after optimization", wanted, known)
             }
-            (_, wanted) => names::miss("file", wanted.as_deref().unwrap_or_default(), paths.concat()),
+            (_, wanted) => names::miss("file", wanted.as_ref().map_or("", |it| &it.text), paths.concat()),
         });
     }
     let differs =

@@ -168,7 +168,7 @@ fn is_temporary(output: &str) -> bool {
 /// What stays the same from one build to the next. rustc's outputs have hashes in their names.
 pub(super) fn identity(step: &StepRow) -> String {
     match (&step.crate_type, &step.file, &step.output) {
-        (Some(kind), Some(name), _) => format!("{name} ({kind})"),
+        (Some(kind), Some(name), _) => crate::logs::units::with_kind(name, kind),
         (_, Some(file), output) if output.as_deref().is_none_or(is_temporary) => file.clone(),
         _ if step.tool.starts_with("build-script-") => format!("({})", step.target),
         (.., Some(output)) if !step.coordinates => output.clone(),

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use passtat::format::Header;
+
 use super::budget::Resource;
 use super::timings::identity;
 use crate::analysis::Sum;
@@ -18,10 +20,18 @@ pub enum Subject {
     Symbol(String),
     /// What a section has outside its symbols.
     Section(String),
-    /// A header, and the file and line that include it.
-    Include(Box<(String, String, Option<u64>)>),
+    Include(Box<Include>),
     /// All that is not told apart.
     Itself,
+}
+
+#[derive(Clone)]
+pub struct Include {
+    pub header: String,
+    pub includer: String,
+    pub line: Option<u64>,
+    /// How often the compile read the header. Its bytes are those of all these, whoever asked.
+    pub reads: u64,
 }
 
 #[derive(Clone)]
@@ -42,20 +52,24 @@ pub struct Unit {
     /// The sources that its own recording saw go into the link. A part's file may be a guess from the other side.
     pub linked_sources: Vec<String>,
     pub parts: Vec<Part>,
+    /// As a `StepLog` has it.
+    pub work: Option<u64>,
 }
 
 #[derive(Default)]
 pub struct Usage {
     pub outputs: Outputs,
     pub histories: Histories,
-    steps: Vec<(StepRow, Vec<Part>)>,
+    steps: Vec<(StepRow, Vec<Part>, Option<u64>)>,
 }
 
 impl Usage {
     pub fn add_step(&mut self, entry: &StepLog) {
-        self.steps.extend(
-            Some(StepRow::of(entry, None, true)).filter(|step| !step.coordinates).zip(Some(includes(entry))),
-        );
+        let step = StepRow::of(entry, None, true);
+        // What a cache answered is as good as missing: its figures are not the compile's.
+        if entry.log.step.cache.is_none() {
+            self.steps.push((step, includes(entry), entry.work));
+        }
     }
 
     fn outputs(&self, filter: &Filter) -> Vec<Unit> {
@@ -65,7 +79,7 @@ impl Usage {
 
     fn steps(&self, resource: Resource, filter: &Filter) -> Vec<Unit> {
         let mut units: BTreeMap<String, Unit> = BTreeMap::new();
-        for (step, includes) in &self.steps {
+        for (step, includes, work) in &self.steps {
             let (path, source) = (identity(step), step.file.clone());
             let whole = |figure| Part {
                 subject: Subject::Itself,
@@ -78,10 +92,12 @@ impl Usage {
                 _ => includes.clone(),
             };
             let is_chosen =
-                |wanted: &String| source.as_ref().is_some_and(|source| paths::is_called(source, wanted));
+                |wanted: &paths::WantedFile| source.as_ref().is_some_and(|source| wanted.matches(source));
             if (source.is_some() || !parts.is_empty()) && filter.file.as_ref().is_none_or(is_chosen) {
                 let unit = Unit { path: path.clone(), source, ..Unit::default() };
-                units.entry(path).or_insert(unit).parts.extend(parts);
+                let unit = units.entry(path).or_insert(unit);
+                unit.work = if unit.parts.is_empty() { *work } else { None };
+                unit.parts.extend(parts);
             }
         }
         units.into_values().collect()
@@ -98,8 +114,8 @@ pub fn units(usages: &[Usage; 2], resource: Resource, filter: &Filter) -> [Vec<U
     inherit_sources(&old, &mut new);
     let mut sides = [old, new];
     if let Some(wanted) = &filter.file {
-        for unit in sides.iter_mut().flatten().filter(|unit| !outputs::is_called(&unit.path, wanted)) {
-            unit.parts.retain(|part| part.file != unit.path && paths::is_called(&part.file, wanted));
+        for unit in sides.iter_mut().flatten().filter(|unit| !outputs::is_called(&unit.path, &wanted.text)) {
+            unit.parts.retain(|part| part.file != unit.path && wanted.matches(&part.file));
         }
     }
     sides
@@ -114,6 +130,7 @@ fn inherit_sources(old: &[Unit], new: &mut [Unit]) {
             _ => {}
         }
     }
+    known.values_mut().for_each(|namesakes| namesakes.sort_by_key(|part| part.figure));
     let files_of = |units: &[Unit]| -> BTreeSet<String> {
         units.iter().flat_map(|unit| &unit.parts).map(|part| part.file.clone()).collect()
     };
@@ -122,8 +139,10 @@ fn inherit_sources(old: &[Unit], new: &mut [Unit]) {
         for part in parts {
             let Subject::Symbol(name) = &part.subject else { continue };
             // Local symbols can share a name.
-            let namesakes = known.get(name).into_iter().flatten();
-            let Some(nearest) = namesakes.min_by_key(|old| (old.figure - part.figure).abs()) else {
+            let namesakes = known.get(name).map_or(&[][..], Vec::as_slice);
+            let above = namesakes.partition_point(|old| old.figure < part.figure);
+            let neighbours = namesakes[above.saturating_sub(1)..].iter().take(2);
+            let Some(nearest) = neighbours.min_by_key(|old| (old.figure - part.figure).abs()) else {
                 continue;
             };
             // An inline function is in several sources, and stays with the one that had it.
@@ -169,7 +188,7 @@ fn of_output(output: &SizedOutput, sizes: Sizes) -> Unit {
         parts.push(Part { subject: Subject::Itself, file: file.clone(), figure: uncounted });
     }
     parts.shrink_to_fit();
-    Unit { path: output.path.clone(), source, is_linked: output.is_linked, linked_sources, parts }
+    Unit { path: output.path.clone(), source, is_linked: output.is_linked, linked_sources, parts, work: None }
 }
 
 /// Each `#include` in the user's own code: a system header with all that it includes, and one of the
@@ -190,11 +209,9 @@ fn includes(entry: &StepLog) -> Vec<Part> {
     let part = |&place: &usize| {
         let name =
             paths::as_included(&path(place)).filter(|_| headers[place].system).unwrap_or_else(|| path(place));
-        let subject = Subject::Include(Box::new((
-            name,
-            includer(place).map_or(source.clone(), path),
-            headers[place].line,
-        )));
+        let includer = includer(place).map_or(source.clone(), path);
+        let Header { line, includes: reads, .. } = headers[place];
+        let subject = Subject::Include(Box::new(Include { header: name, includer, line, reads }));
         Part { subject, file: source.clone(), figure: bytes(place) - inner[place] }
     };
     let mut parts: Vec<Part> = places.iter().map(part).collect();

@@ -8,7 +8,7 @@ use crate::analysis::{Sum, narrow};
 use crate::logs::names::{Id, Names, row};
 use crate::logs::passes::adds_only_scaffolding;
 use crate::logs::recording::ModuleLog;
-use crate::logs::{paths, symbols};
+use crate::logs::{paths, symbols, units};
 
 /// Of a function's largest copy, except where it says otherwise. A build has many, so the figures are narrow.
 #[derive(Clone, Default)]
@@ -36,7 +36,7 @@ pub struct Histories {
 impl Histories {
     pub fn add(&mut self, ModuleLog { log, file, counts_before, counts_after }: &ModuleLog) {
         // A build script is a program of its own, and no output has anything of it.
-        if file.starts_with("build_script_") {
+        if units::is_a_build_script(file) {
             return;
         }
         let source = self.texts.id(file.as_bytes());
@@ -85,6 +85,11 @@ impl Histories {
 
     pub fn of(&self, symbol: &[u8]) -> Option<&History> {
         self.rows.get(self.symbols.find(symbol)? as usize)
+    }
+
+    /// Whether a crate of this name was compiled. `u8` in `<u8 as Debug>::fmt` is none.
+    pub fn has_crate(&self, name: &str) -> bool {
+        self.texts.find(name.as_bytes()).is_some()
     }
 
     /// The source of the whole recording, if it has just one.

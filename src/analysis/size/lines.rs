@@ -7,7 +7,7 @@ use crate::analysis::Sum;
 use crate::analysis::packed::Packer;
 use crate::logs::filter::Filter;
 use crate::logs::names::{Id, Names};
-use crate::logs::{paths, symbols};
+use crate::logs::symbols;
 
 /// Its ids are those of `Lines`, which names them.
 #[derive(Default)]
@@ -50,7 +50,7 @@ impl Lines {
             let is_chosen =
                 filter.function.as_ref().is_none_or(|it| symbols::is_called(&line.symbol.to_string(), it))
                     && filter.file.as_ref().is_none_or(|it| {
-                        line.file.as_ref().is_some_and(|path| paths::is_called(&path.to_string(), it))
+                        line.file.as_ref().is_some_and(|path| it.matches(&path.to_string()))
                     });
             match line.file.as_ref().zip(line.line) {
                 _ if !is_chosen || repeated.contains(&symbol) => {}

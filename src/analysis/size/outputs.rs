@@ -81,6 +81,10 @@ impl Outputs {
             repeated: BTreeMap::new(),
         };
         for section in &file.sections {
+            // lld fills the last page of what is read-only after relocation, and that is no code or data.
+            if section.name == ".relro_padding" {
+                continue;
+            }
             output.sections.entry(section.name.to_string()).or_insert((0, section.loaded)).0 +=
                 Sum::from(section.bytes);
         }

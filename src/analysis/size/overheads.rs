@@ -24,10 +24,10 @@ impl Use {
             _ if starts(&[".dynsym", ".dynstr", ".gnu.hash", ".hash", ".gnu.version"]) => Self::Exports,
             _ if starts(&[".eh_frame", ".gcc_except_table", ".ARM.ex", ".sframe"]) => Self::Unwinding,
             _ if starts(&[".rel.", ".rela.", ".relr.", ".plt", ".got"]) => Self::Relocations,
-            _ if starts(&[".text", ".ltext"]) => Self::Code,
+            _ if starts(&[".text", ".ltext", "<code>"]) => Self::Code,
             _ if starts(&[".rodata", ".lrodata", ".data.rel.ro"]) => Self::Constants,
-            _ if starts(&[".data", ".ldata", ".sdata", ".tdata"]) => Self::Data,
-            _ if starts(&[".bss", ".lbss", ".sbss", ".tbss", ".relro_padding"]) => Self::Zeros,
+            _ if starts(&[".data", ".ldata", ".sdata", ".tdata", "<data>"]) => Self::Data,
+            _ if starts(&[".bss", ".lbss", ".sbss", ".tbss"]) => Self::Zeros,
             _ => Self::Other,
         }
     }

@@ -11,8 +11,8 @@ use super::overheads::Use;
 use crate::analysis::Sum;
 use crate::logs::filter::Filter;
 use crate::logs::names::Id;
-use crate::logs::paths;
 use crate::logs::symbols::{self, Fold};
+use crate::logs::{paths, units};
 
 pub const NO_SYMBOL: &str = "(no symbol)";
 pub const NO_FILE: &str = "(unknown source)";
@@ -70,10 +70,19 @@ impl<'a> Sizes<'a> {
             let source = self.histories.only_source().filter(|_| is_the_users)?;
             self.outputs.all.iter().all(|output| output.inputs == 0).then(|| of_logs.get(source))
         };
-        let of_the_log = self.history(symbol).and_then(|history| history.source);
+        let of_the_log =
+            self.history(symbol).and_then(|history| history.source).map(|file| of_logs.get(file));
+        // An instance of a dependency's generic is compiled by its user, and is still the dependency's code.
+        let author = symbols::crate_of(&name);
+        let is_a_dependency = |author: &String| {
+            !["core", "alloc", "std"].contains(&author.as_str())
+                && of_the_log.as_deref().is_some_and(|compiler| units::crate_in(compiler) != author)
+                && self.histories.has_crate(author)
+        };
         (symbol.file.map(|file| texts.get(file)))
-            .or_else(|| of_the_log.map(|file| of_logs.get(file)))
-            .or_else(|| symbols::crate_of(&name))
+            .or_else(|| author.clone().filter(is_a_dependency))
+            .or(of_the_log.clone())
+            .or(author)
             .or_else(lone_source)
     }
 
@@ -82,13 +91,13 @@ impl<'a> Sizes<'a> {
         let Filter { function, file, .. } = self.filter;
         output.symbols.iter().filter(move |symbol| {
             let is_in =
-                |wanted: &String| self.file_of(symbol).is_some_and(|path| paths::is_called(&path, wanted));
+                |wanted: &paths::WantedFile| self.file_of(symbol).is_some_and(|path| wanted.matches(&path));
             function
                 .as_ref()
                 .is_none_or(|wanted| symbols::is_called(&self.outputs.symbols.get(symbol.symbol), wanted))
                 && file
                     .as_ref()
-                    .is_none_or(|wanted| outputs::is_called(&output.path, wanted) || is_in(wanted))
+                    .is_none_or(|wanted| outputs::is_called(&output.path, &wanted.text) || is_in(wanted))
         })
     }
 

@@ -125,7 +125,7 @@ impl Rankings {
     }
 
     /// The directories of the sources, each without those below it. A crate stands for itself.
-    pub fn directories(&self, times: &Times) -> Vec<(String, Split)> {
+    pub fn directories(&self) -> Vec<(String, Split)> {
         let recorded =
             self.files.iter().map(|FileRow { path, total: FileTotal { totals, outside, .. }, .. }| {
                 (
@@ -138,9 +138,7 @@ impl Rankings {
                     },
                 )
             });
-        let watched = times.steps.iter().filter(|step| step.was_watched && !times.is_partial());
-        let watched = watched.filter_map(|step| Some((step.file.as_ref()?, step.split)));
-        grouped(recorded.chain(watched).map(|(path, split)| {
+        grouped(recorded.map(|(path, split)| {
             (path.rfind('/').map_or(&**path, |slash| &path[..=slash]).to_owned(), split)
         }))
     }

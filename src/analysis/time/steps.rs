@@ -9,7 +9,6 @@ use super::processes::{Lto, Outside};
 use crate::analysis::Sum;
 use crate::logs::runs::RecordedRun;
 use crate::logs::steps::StepLog;
-use crate::logs::targets::target_of;
 
 /// The time of a step, target or directory.
 #[derive(Clone, Copy, Default)]
@@ -71,7 +70,7 @@ impl StepRow {
             file: entry.file.clone(),
             tool: step.tool.to_string(),
             crate_type: step.crate_type.as_ref().map(ToString::to_string),
-            target: target_of(entry),
+            target: entry.target.clone(),
             start: step.start.into(),
             time,
             alone_ns: 0,
@@ -145,7 +144,7 @@ impl Load {
             ..a
         })?;
         if runs.iter().all(|run| run.is_exact) {
-            load.remainder_ns = Some(load.time.cpu - steps.iter().map(|step| step.time.cpu).sum::<Sum>());
+            load.remainder_ns = Some(runs.iter().filter_map(|run| run.remainder_ns).sum());
             return Some(load);
         }
         // The kernel leaves out a program that nobody waited for, as when its parent was killed too.

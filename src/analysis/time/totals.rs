@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use passtat::format::Statistic;
 use passtat::format::names::{UNATTRIBUTED, UNDIVIDED};
+use passtat::format::{Role, Statistic};
 use rustc_hash::FxHashMap;
 
 use super::Time;
@@ -250,7 +250,13 @@ impl Times {
         let is_chosen = own_file.is_some() || !self.chosen.files.is_narrowed();
         if !entry.has_its_own_file && !self.processes.knows_linker_of(&entry.log.step) {
             let lto = self.processes.lto_of(&entry.log.step);
-            return self.steps.push(StepRow { lto, ..StepRow::of(entry, None, is_chosen) });
+            let step = StepRow { lto, ..StepRow::of(entry, None, is_chosen) };
+            // A source that had no plugin is a file too. Its time is in no total of the compilers that had one.
+            let has_no_log = step.role == Some(Role::Compile) && entry.log.step.process.is_none();
+            if let Some(file) = own_file.filter(|_| has_no_log && !self.is_partial()) {
+                row(&mut self.files, file).outside += step.split.outside;
+            }
+            return self.steps.push(step);
         }
         let (process, mut outside) = self.processes.take(&entry.log.step);
         let split = Split { count: 1, optimizer: process.optimizer, backend: process.backend, outside };

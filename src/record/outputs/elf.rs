@@ -1,7 +1,8 @@
-//! The sections and symbols of one ELF file, as `size -A` and `nm -S` list them.
+//! The sections and symbols of one ELF or WebAssembly file, as `size -A` and `nm -S` list them.
 
 use object::elf::{
-    ET_CORE, ET_REL, SHF_ALLOC, SHT_NULL, SHT_REL, SHT_RELA, SHT_STRTAB, SHT_SYMTAB, SHT_SYMTAB_SHNDX,
+    ET_CORE, ET_EXEC, ET_REL, SHF_ALLOC, SHT_NULL, SHT_REL, SHT_RELA, SHT_STRTAB, SHT_SYMTAB,
+    SHT_SYMTAB_SHNDX,
 };
 use object::read::elf::{ElfFile, FileHeader, SectionHeader};
 use object::{File, Object, ObjectSection, ObjectSymbol, SectionIndex, SymbolKind};
@@ -41,6 +42,7 @@ impl<'a> Elf<'a> {
         let (kind, sections) = match &file {
             File::Elf32(elf) => sections_of(elf),
             File::Elf64(elf) => sections_of(elf),
+            File::Wasm(_) => sections_of_webassembly(&file),
             _ => return None,
         };
         let (is_linked, is_stripped) = (kind != ET_REL, file.symbols().next().is_none());
@@ -113,4 +115,13 @@ fn sections_of<'a, H: FileHeader>(elf: &ElfFile<'a, H>) -> (u16, Sections<'a>) {
             .then_some((section.index(), (section.name_bytes().ok()?, section.size(), is_loaded)))
     });
     (elf.elf_header().e_type(endian), listed.collect())
+}
+
+/// A custom section has names or debug information, and no engine loads it. An object has one for its linker.
+fn sections_of_webassembly<'a>(file: &File<'a>) -> (u16, Sections<'a>) {
+    let listed = file.sections().filter_map(|section| {
+        let name = section.name_bytes().ok()?;
+        Some((section.index(), (name, section.size(), name.starts_with(b"<"))))
+    });
+    (if file.section_by_name("linking").is_some() { ET_REL } else { ET_EXEC }, listed.collect())
 }

@@ -62,14 +62,20 @@ static void note(int descriptor, bool is_written) {
 }
 
 static int opened(int descriptor, int flags) {
-  if (descriptor >= 0 && !(flags & (O_DIRECTORY | O_PATH)) && is_recording())
-    note(descriptor, (flags & O_ACCMODE) != O_RDONLY);
+  if (descriptor < 0 || (flags & (O_DIRECTORY | O_PATH)) || !is_recording())
+    return descriptor;
+  if ((flags & O_ACCMODE) != O_WRONLY && !(flags & (O_TRUNC | O_EXCL)))
+    note(descriptor, false);
+  if ((flags & O_ACCMODE) != O_RDONLY)
+    note(descriptor, true);
   return descriptor;
 }
 
 static FILE *opened_stream(FILE *stream, const char *mode) {
-  if (stream && is_recording())
-    note(stream->_fileno, mode[0] != 'r' || mode[1] == '+' || (mode[1] && mode[2] == '+'));
+  if (stream && mode[0] == 'r')
+    opened(stream->_fileno, mode[1] == '+' || (mode[1] && mode[2] == '+') ? O_RDWR : O_RDONLY);
+  else if (stream)
+    opened(stream->_fileno, O_WRONLY);
   return stream;
 }
 

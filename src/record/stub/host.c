@@ -83,33 +83,28 @@ EXPORTED int __libc_start_main(main_function *main, int count, char **arguments,
 
 EXPORTED void register_module_analyses(void *builder, void *analyses) __asm__(REGISTER_MODULE_ANALYSES);
 
-static void *defined_from(struct link_map *library) {
-  void *found = NULL;
-  for (; library && !found; library = library->l_next) {
-    void *handle = dlopen(library->l_name, RTLD_LAZY | RTLD_NOLOAD);
-    found = handle ? dlsym(handle, REGISTER_MODULE_ANALYSES) : NULL;
-    found = found == (void *)register_module_analyses ? NULL : found;
-    if (handle)
-      dlclose(handle);
-  }
-  return found;
+// As a library's own dependencies have it.
+static void *definition_for(struct link_map *library) {
+  void *handle = dlopen(library->l_name, RTLD_LAZY | RTLD_NOLOAD);
+  void *found = handle ? dlsym(handle, REGISTER_MODULE_ANALYSES) : NULL;
+  if (handle)
+    dlclose(handle);
+  return found == (void *)register_module_analyses ? NULL : found;
 }
 
-// A program such as Python can load an LLVM for one module alone, where RTLD_NEXT doesn't look.
-static void *definition_for(void *caller) {
-  Dl_info place;
-  struct link_map *library = NULL;
-  dladdr1(caller, &place, (void **)&library, RTLD_DL_LINKMAP);
-  void *found = defined_from(library);
-  return found ? found : defined_from(_r_debug.r_map);
-}
-
-// Every host calls this on each PassBuilder, just after it has registered its plugins.
+// Every host calls this on each PassBuilder, just after it has registered its plugins. A program such
+// as Python can load an LLVM for one module alone, where RTLD_NEXT doesn't look, and even a second one.
 void register_module_analyses(void *builder, void *analyses) {
-  void (*next)(void *, void *) = dlsym(RTLD_NEXT, REGISTER_MODULE_ANALYSES);
-  if (!next)
-    next = definition_for(__builtin_return_address(0));
+  Dl_info place;
+  struct link_map *caller = NULL;
+  // Finding the caller reads all of its symbols, and a compiler has one LLVM.
+  if (!attach)
+    dladdr1(__builtin_return_address(0), &place, (void **)&caller, RTLD_DL_LINKMAP);
+  void *next = caller ? definition_for(caller) : NULL;
+  next = next ? next : dlsym(RTLD_NEXT, REGISTER_MODULE_ANALYSES);
+  for (struct link_map *library = _r_debug.r_map; library && !next; library = library->l_next)
+    next = definition_for(library);
   if (attach)
     attach(builder);
-  next(builder, analyses);
+  ((void (*)(void *, void *))next)(builder, analyses);
 }

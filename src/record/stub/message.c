@@ -15,23 +15,50 @@ static struct sockaddr_un address;
 static uint64_t origin;
 static uint64_t pid_namespace;
 
+static uint64_t first_number_in(const char *text) {
+  uint64_t number = 0;
+  while (*text && (*text < '0' || *text > '9'))
+    text++;
+  for (; *text >= '0' && *text <= '9'; text++)
+    number = 10 * number + (*text - '0');
+  return number;
+}
+
+uint64_t figure_of_status(const char *key) {
+  char status[2048];
+  int file = syscall(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
+  if (file < 0)
+    return 0;
+  long length = syscall(SYS_read, file, status, sizeof status - 1);
+  syscall(SYS_close, file);
+  status[length > 0 ? length : 0] = 0;
+  const char *at = status;
+  while (*at && !starts_with(at, key))
+    at++;
+  return first_number_in(at);
+}
+
+// `start` is the name with its `=`.
+static const char *variable(char **environment, const char *start) {
+  for (char **entry = environment; entry && *entry; entry++)
+    if (starts_with(*entry, start))
+      return *entry + length_of(start);
+  return "";
+}
+
 void find_run(char **environment) {
-  static const char name[] = "PASSTAT_SOCKET=";
-  for (char **entry = environment; entry && *entry; entry++) {
-    if (!starts_with(*entry, name))
-      continue;
-    const char *path = *entry + sizeof name - 1;
-    for (size_t at = 0; path[at] && at < sizeof address.sun_path - 1; at++)
-      address.sun_path[at] = path[at];
-    address.sun_family = AF_UNIX;
-    origin = syscall(SYS_getpid);
-    // The link reads `pid:[4026531836]`.
-    char link[32] = "";
-    syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/ns/pid", link, sizeof link - 1);
-    for (const char *digit = link + sizeof "pid:"; *digit >= '0' && *digit <= '9'; digit++)
-      pid_namespace = 10 * pid_namespace + (*digit - '0');
+  const char *path = variable(environment, "PASSTAT_SOCKET=");
+  // A filter that the build has added may kill whoever opens a socket.
+  if (!*path || figure_of_status("\nSeccomp_filters:") > first_number_in(variable(environment, "PASSTAT_FILTERS=")))
     return;
-  }
+  for (size_t at = 0; path[at] && at < sizeof address.sun_path - 1; at++)
+    address.sun_path[at] = path[at];
+  address.sun_family = AF_UNIX;
+  origin = syscall(SYS_getpid);
+  // The link reads `pid:[4026531836]`.
+  char link[32] = "";
+  syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/ns/pid", link, sizeof link - 1);
+  pid_namespace = first_number_in(link);
 }
 
 bool is_recording(void) { return address.sun_family == AF_UNIX; }

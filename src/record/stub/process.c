@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 
 static void *definitions[WRAPPED_COUNT];
-// Whether its arguments ask for a depfile, which ninja deletes as soon as the program ends.
+// Whether it or a child was asked for a depfile, which ninja deletes as soon as the program ends.
 static bool may_leave_a_depfile;
 
 void *next_definition(enum wrapped function) {
@@ -38,25 +38,6 @@ static void add_usage(struct head *head) {
   head->peak_bytes = own.ru_maxrss * 1024ull;
 }
 
-// `getrusage`'s peak survives `exec`, so it may be the parent's. This one is the program's own.
-static uint64_t own_peak_bytes(void) {
-  char status[2048];
-  int file = syscall(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
-  if (file < 0)
-    return 0;
-  long length = syscall(SYS_read, file, status, sizeof status - 1);
-  syscall(SYS_close, file);
-  status[length > 0 ? length : 0] = 0;
-  const char *at = status;
-  while (*at && !starts_with(at, "\nVmHWM:"))
-    at++;
-  uint64_t kibibytes = 0;
-  for (; *at && *at != 'k'; at++)
-    if (*at >= '0' && *at <= '9')
-      kibibytes = 10 * kibibytes + (*at - '0');
-  return kibibytes * 1024;
-}
-
 static void tell_of_program(struct message *message, const char *file, char *const *arguments,
                             char *const *environment) {
   // One buffer, as this may run on a small stack. Its four words are all but never long together.
@@ -81,6 +62,7 @@ static void tell_of_program(struct message *message, const char *file, char *con
   for (char *const *word = arguments; word && *word; word++) {
     add_word(message, *word);
     has_response_file |= **word == '@';
+    may_leave_a_depfile |= starts_with(*word, "-M") || starts_with(*word, "-Wp,-M");
   }
   for (char *const *word = environment; word && *word; word++)
     add_word(message, *word);
@@ -92,20 +74,27 @@ static void tell_of_program(struct message *message, const char *file, char *con
 }
 
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment) {
+  (void)count;
   KEEP_ERRNO;
-  // Looking them up later would take the loader's lock, perhaps in a signal handler.
-  for (enum wrapped function = 0; function <= WRAPPED_execvpe; function++)
+  // Looking them up later would take the loader's lock, perhaps in a signal handler, and clear `dlerror`.
+  for (enum wrapped function = 0; function < WRAPPED_COUNT; function++)
     next_definition(function);
+  dlerror();
   find_run(environment);
   if (!is_recording())
     return;
-  for (int at = 1; at < count; at++)
-    may_leave_a_depfile |= starts_with(arguments[at], "-M") || starts_with(arguments[at], "-Wp,-M");
   struct message message;
   begin(&message, START);
   message.head.other = syscall(SYS_getppid);
   add_usage(&message.head);
   tell_of_program(&message, (const char *)getauxval(AT_EXECFN), arguments, environment);
+}
+
+static void tell_of_an_end(struct message *message) {
+  if (may_leave_a_depfile)
+    ask(message, (char[1]){0}, 1);
+  else
+    tell(message);
 }
 
 __attribute__((destructor)) static void end(void) {
@@ -116,11 +105,9 @@ __attribute__((destructor)) static void end(void) {
   struct message message;
   begin(&message, EXIT);
   add_usage(&message.head);
-  message.head.peak_bytes = own_peak_bytes();
-  if (may_leave_a_depfile)
-    ask(&message, (char[1]){0}, 1);
-  else
-    tell(&message);
+  // `getrusage`'s peak survives `exec`, so it may be the parent's. This one is the program's own.
+  message.head.peak_bytes = 1024 * figure_of_status("\nVmHWM:");
+  tell_of_an_end(&message);
 }
 
 // Shells and lld end this way, which runs no destructor.
@@ -216,7 +203,7 @@ static pid_t reap(pid_t wanted, int *status, int options, struct rusage *usage) 
     message.head.number = *status;
     message.head.cpu_ns = cpu_ns_in(usage);
     message.head.peak_bytes = usage->ru_maxrss * 1024ull;
-    tell(&message);
+    tell_of_an_end(&message);
   }
   return child;
 }

@@ -59,6 +59,9 @@ struct message {
   size_t count, bytes;
 };
 
+// The number after `key` in /proc/self/status, or 0.
+uint64_t figure_of_status(const char *key);
+
 // Finds `run`, going by the program's first environment.
 void find_run(char **environment);
 bool is_recording(void);

@@ -60,10 +60,8 @@ pub fn add(verdicts: &[Verdict], outcome: Outcome, top: usize, document: &mut Do
     let noisy = verdicts.iter().filter_map(|verdict| {
         let (fixed, percent) = Some(verdict.rule.noise()).filter(|noise| noise.0 > 0)?;
         let fixed = shown(verdict.rule, fixed);
-        Some(format!(
-            "Each side is one run, so {} is allowed {percent}% and {fixed} more, for noise.",
-            verdict.rule.text
-        ))
+        let margin = if percent > 0 { format!("{percent}% and {fixed}") } else { fixed };
+        Some(format!("Each side is one run, so {} is allowed {margin} more, for noise.", verdict.rule.text))
     });
     document.add(
         blamed
@@ -89,6 +87,14 @@ pub fn warnings(absences: &BTreeSet<Absence>) -> Vec<String> {
             .map(|names| format!("the new build made {names}, and not what the old one linked: build all of it")),
         names(|it| if let Absence::Unmeasured(name) = it { Some(name) } else { None })
             .map(|names| format!("only one side tells what was read for {names}: compile it with clang in both")),
+        names(|it| if let Absence::Changed(name) = it { Some(name) } else { None })
+            .map(|names| format!("{names} was not compiled, and its inputs have changed: record a build with no cache")),
+        names(|it| if let Absence::Incremental(name) = it { Some(name) } else { None })
+            .map(|names| format!("only one side compiled {names} incrementally: set CARGO_INCREMENTAL=0 for both")),
+        names(|it| if let Absence::Unweighed(name) = it { Some(name) } else { None })
+            .map(|names| format!("the bytes of {names} are not known: only ELF and WebAssembly are weighed")),
+        names(|it| if let Absence::Noise(rule) = it { Some(rule) } else { None })
+            .map(|rules| format!("noise hides whether {rules} holds: record both again on a quiet machine, or use `passtat bench`")),
         absences.contains(&Absence::Sampled).then(|| "one side is from an earlier passtat, which missed short steps: record it again".to_owned()),
         absences.contains(&Absence::CacheHits).then(|| format!("a cache answered compiles of the new side, which may hide a change. {go_on}")),
     ]

@@ -223,9 +223,6 @@ fn table(rows: &[(&Finding, Vec<String>)], build: &BuildSentences) -> Table {
         .data("instructions_before", |row| Some(parts(row.0)?.2?.before))
         .data("instructions_after", |row| Some(parts(row.0)?.2?.after))
         .data("text", |row| row.1.join(" "))
-        .data_at_the_end(
-            "location",
-            |row| if let Finding::Build(it) = row.0 { build.subject(it).2 } else { None },
-        )
+        .data("location", |row| if let Finding::Build(it) = row.0 { build.subject(it).2 } else { None })
         .done()
 }

@@ -33,7 +33,11 @@ pub fn provenance(
 
 /// For the top of every view.
 pub fn narrowing(filter: &Filter) -> Option<String> {
-    let options = [("--pass", &filter.pass), ("--function", &filter.function), ("--file", &filter.file)];
+    let options = [
+        ("--pass", &filter.pass),
+        ("--function", &filter.function),
+        ("--file", &filter.file.as_ref().map(ToString::to_string)),
+    ];
     let options = options.iter().filter_map(|(option, value)| Some(format!("{option} {}", value.as_ref()?)));
     let options = Vec::from_iter(options).join(" ");
     let summary = if filter.pass.is_some() || filter.function.is_some() {

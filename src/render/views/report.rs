@@ -227,7 +227,7 @@ impl Report<'_> {
             .data("samples", |row| (row.place == Place::Backend).then_some(row.work.samples))
             .when(self.recording.has(Statistic::Memory), |table| {
                 let bytes = |row: &PassRow| row.memory_bytes;
-                table.column("", "memory", Unit::Bytes, bytes).data_at_the_end("memory_bytes", bytes)
+                table.column("", "memory", Unit::Bytes, bytes).data("memory_bytes", bytes)
             })
             .bar(|row| row.work.time.cpu)
             .done()
@@ -252,8 +252,8 @@ impl Report<'_> {
             .when(in_depth, |table| {
                 table.text("", title_of_places(rows.iter().take(top)), |row| defined_at(row, &root))
             })
-            .data_at_the_end("file", |row| row.file.as_deref())
-            .data_at_the_end("line", |row| row.line.map(u64::from))
+            .data("file", |row| row.file.as_deref())
+            .data("line", |row| row.line.map(u64::from))
             .done();
         if self.rankings.listing.by_size {
             ir_size::functions(table, rows, self.times.total.before, &root)
@@ -282,7 +282,7 @@ impl Report<'_> {
             })
             .column("modules", "modules", Unit::Count, |row| row.total.totals.count)
             .shown_if(rows.iter().take(top).any(|row| row.total.totals.count > 1))
-            .data_at_the_end("frontend_time_ns", |row| row.total.outside.front_end_ns)
+            .data("frontend_time_ns", |row| row.total.outside.front_end_ns)
             .done();
         if self.rankings.listing.by_size {
             ir_size::files(table, rows, self.times.total.before)

@@ -6,6 +6,7 @@ use crate::analysis::time::rankings::Rankings;
 use crate::analysis::time::steps::{Load, Split, StepRow, grouped};
 use crate::analysis::time::totals::Times;
 use crate::logs::paths::{Root, last_part};
+use crate::logs::units;
 use crate::render::document::{Builder, Table, Unit};
 use crate::render::units::{counted, number, time};
 
@@ -31,8 +32,7 @@ impl StepNames {
 
     pub fn for_people(&self, step: &StepRow) -> String {
         let name = match (&step.file, &step.crate_type) {
-            (Some(name), Some(kind)) if !name.starts_with("build_script_") => format!("{name} ({kind})"),
-            (Some(name), Some(_)) => name.clone(),
+            (Some(name), Some(kind)) => units::with_kind(name, kind),
             _ if step.tool.starts_with("build-script-") => format!("the run of {}", step.target),
             _ => self.output(step),
         };
@@ -100,7 +100,7 @@ pub fn targets(times: &Times, top: usize) -> Table {
 }
 
 pub fn directories(times: &Times, rankings: &Rankings, top: usize) -> Table {
-    let (rows, root) = (rankings.directories(times), times.chosen.root());
+    let (rows, root) = (rankings.directories(), times.chosen.root());
     let short = |path: &str| {
         Some(root.shorten(path).trim_end_matches('/').to_owned()).filter(|name| !name.is_empty())
     };

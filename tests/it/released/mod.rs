@@ -12,7 +12,9 @@ use crate::common::{PASSTAT, ROOT, command};
 /// Results that were wrong, or are sentences for people. They must exist, and may differ.
 const CORRECTED: [&str; 2] = ["report.share", "explain.text"];
 /// Tables whose ranking was wrong. Each row must still be there.
-const REORDERED: [&str; 1] = [".growth"];
+const REORDERED: [&str; 2] = [".growth", WITH_MORE_ROWS];
+/// It lacked gcc's sources.
+const WITH_MORE_ROWS: &str = ".files";
 
 fn stored(name: &str) -> String {
     fs::read_to_string(format!("{ROOT}/tests/fixtures/{name}")).unwrap()
@@ -38,7 +40,9 @@ fn passtat(line: &str) -> String {
 }
 
 fn assert_kept(old: &Json, new: &Json, line: &str) {
-    let time_in = |rows: &Json| -> u64 { rows.as_array().unwrap().iter().filter_map(|row| row["cpu_time_ns"].as_u64()).sum() };
+    let time_in = |rows: &Json| -> u64 {
+        rows.as_array().unwrap().iter().filter_map(|row| row["cpu_time_ns"].as_u64()).sum()
+    };
     match old {
         // Some of its rows were named after a password.
         Json::Array(_) if old.to_string().contains("SECRET") => {
@@ -53,9 +57,10 @@ fn assert_kept(old: &Json, new: &Json, line: &str) {
             }
         }
         Json::Array(rows) => {
-            assert_eq!(rows.len(), new.as_array().unwrap().len(), "{line}");
+            assert!(rows.len() == new.as_array().unwrap().len() || line.ends_with(WITH_MORE_ROWS), "{line}");
             for (index, old) in rows.iter().enumerate() {
-                let moved = new.as_array().unwrap().iter().find(|row| row["name"] == old["name"]);
+                let is_it = |row: &&Json| row["name"] == old["name"] && row["path"] == old["path"];
+                let moved = new.as_array().unwrap().iter().find(is_it);
                 let moved = moved.filter(|_| REORDERED.iter().any(|table| line.ends_with(table)));
                 assert_kept(old, moved.unwrap_or(&new[index]), line);
             }
@@ -71,8 +76,10 @@ fn stored_files_give_the_same_fields_figures_and_columns() {
         let json = passtat(&format!("{line} --format json"));
         assert_kept(&parse(stored(&format!("{output}.json"))), &parse(json), line);
         let csv = passtat(&format!("{line} --format csv"));
-        let header = format!("{},", csv.lines().next().unwrap());
-        assert!(header.starts_with(&stored(&format!("{output}.csv")).replace('\n', ",")), "{line}");
+        let columns = Vec::from_iter(csv.lines().next().unwrap().split(','));
+        for column in stored(&format!("{output}.csv")).trim_end().split(',') {
+            assert!(columns.contains(&column), "{line} has lost {column}");
+        }
     }
 }
 

@@ -1,0 +1,216 @@
+//! Makes the recording of an incremental build whole, with the steps of an earlier one that still hold.
+//!
+//! Those steps keep their run's id, in a `.run` file of their own, so their logs are copied as they are.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use anyhow::{Context, Result, ensure};
+use passtat::format::names::FileKind;
+use passtat::format::{File, Log, Places, Role, RunFile, SizeFile, Step, StepFile, Text};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::image::path_of;
+use super::run_file::{self, first_line};
+use crate::toolchain::cache;
+
+pub struct Base {
+    /// All but its runs.
+    files: Vec<PathBuf>,
+    /// The text of each, the latest first.
+    runs: Vec<Vec<u8>>,
+}
+
+/// The files that the recording has so far, by their paths.
+#[derive(Default)]
+struct Coverage {
+    /// A step made it.
+    written: FxHashSet<Vec<u8>>,
+    /// A compile, link or archive took it.
+    taken: FxHashSet<Vec<u8>>,
+}
+
+fn places(places: &Option<Places>, run: &RunFile) -> Vec<usize> {
+    places.iter().flat_map(|places| places.below(run.files.len())).collect()
+}
+
+impl Coverage {
+    fn add(&mut self, step: &Step, run: &RunFile) {
+        let paths = |list| places(list, run).into_iter().map(|file| run.files[file].path.as_bytes().to_vec());
+        self.written.extend(paths(&step.writes));
+        if step.role.is_some() {
+            self.taken.extend(paths(&step.reads));
+        }
+    }
+}
+
+impl Base {
+    pub fn open(directory: &Path) -> Result<Self> {
+        let (mut files, mut runs) = (Vec::new(), Vec::new());
+        for entry in
+            fs::read_dir(directory).with_context(|| format!("cannot read {}", directory.display()))?
+        {
+            let path = entry?.path();
+            match FileKind::of(path.file_name().unwrap_or_default().as_bytes()).filter(|_| path.is_file()) {
+                Some(FileKind::Run) => {
+                    let text = fs::read(&path)?;
+                    let run =
+                        RunFile::parse(&text).with_context(|| format!("cannot read {}", path.display()))?.run;
+                    ensure!(run.exact.is_some(), "{} doesn't know the files of its steps", path.display());
+                    runs.push((run.start, text));
+                }
+                Some(_) => files.push(path),
+                None => {}
+            }
+        }
+        ensure!(!runs.is_empty(), "{} holds no run", directory.display());
+        runs.sort();
+        Ok(Self { files, runs: runs.into_iter().rev().map(|(_, text)| text).collect() })
+    }
+
+    /// Copies the steps that still hold into `directory`, and returns how many compiles are among them. One
+    /// that a cache answered with the same bytes gives way to the compile that made those.
+    pub(super) fn carry(&self, new: &mut RunFile, directory: &Path) -> Result<usize> {
+        let mut coverage = Coverage::default();
+        for step in new.steps.iter().filter(|step| step.cache.is_none()) {
+            coverage.add(step, new);
+        }
+        let (mut processes, mut products, mut compiles) = (FxHashSet::default(), FxHashSet::default(), 0);
+        let mut carried = Vec::new();
+        for text in &self.runs {
+            let run = still_true_of(RunFile::parse(text)?, &coverage);
+            for step in &run.steps {
+                processes.extend([&step.process, &step.linker].into_iter().flatten().cloned());
+                compiles += usize::from(step.role == Some(Role::Compile));
+            }
+            let lasting = run.files.iter().filter(|file| file.product.is_some());
+            products.extend(lasting.map(|file| (run.run.id.clone(), file.path.clone())));
+            run.steps.iter().for_each(|step| coverage.add(step, &run));
+            carried.push(run);
+        }
+        let logs = self.copy(&processes, &products, directory)?;
+        for mut run in carried.into_iter().filter(|run| !run.steps.is_empty()) {
+            run.run.logs = Some(logs.get(run.run.id.as_bytes()).copied().unwrap_or(0));
+            run_file::store(directory, &run)?;
+        }
+
+        for place in 0..new.steps.len() {
+            let writes = places(&new.steps[place].writes, new);
+            let is_covered =
+                writes.iter().any(|&file| coverage.written.contains(new.files[file].path.as_bytes()));
+            if new.steps[place].cache.is_some() && is_covered {
+                let step = &mut new.steps[place];
+                step.tool = step.cache.take().unwrap_or_default();
+                (step.role, step.input, step.output, step.reads, step.writes) = Default::default();
+                (step.crate_type, step.crate_root) = (None, None);
+                writes.iter().for_each(|&file| new.files[file].product = None);
+            }
+        }
+        Ok(compiles)
+    }
+
+    /// Returns the number of logs, by their run.
+    fn copy(
+        &self,
+        processes: &FxHashSet<Text>,
+        products: &FxHashSet<(Text, Text)>,
+        directory: &Path,
+    ) -> io::Result<FxHashMap<Vec<u8>, u64>> {
+        let mut logs: FxHashMap<Vec<u8>, u64> = FxHashMap::default();
+        let is_carried =
+            |process: Option<Text>| process.is_some_and(|it| processes.contains(&it.into_owned()));
+        for path in &self.files {
+            let (name, line) = (path.file_name().unwrap_or(OsStr::new("")), first_line(path));
+            let is_wanted = match FileKind::of(name.as_bytes()) {
+                Some(FileKind::Log) => match Log::parse_first_line(&line) {
+                    Ok((_, module)) if is_carried(module.process.clone()) => {
+                        *logs.entry(module.run.unwrap_or_default().as_bytes().to_vec()).or_default() += 1;
+                        true
+                    }
+                    _ => false,
+                },
+                Some(FileKind::Step) => {
+                    StepFile::parse_first_line(&line).is_ok_and(|(_, step)| is_carried(step.process))
+                }
+                Some(FileKind::Size) => SizeFile::parse_first_line(&line).is_ok_and(|(_, output)| {
+                    products.contains(&(output.run.into_owned(), output.path.into_owned()))
+                }),
+                _ => false,
+            };
+            if is_wanted {
+                // A log's name need not be unique, and none of the new run's may be lost.
+                let taken = directory.join(name);
+                let other = || directory.join(format!("base-{}", name.display()));
+                fs::copy(path, if taken.exists() { other() } else { taken })?;
+            }
+        }
+        Ok(logs)
+    }
+}
+
+/// The run, with only the steps whose inputs and outputs are as they were, and that are still a part of the build.
+fn still_true_of<'a>(mut run: RunFile<'a>, newer: &Coverage) -> RunFile<'a> {
+    let is_unchanged: Vec<bool> = run.files.par_iter().map(is_as_recorded).collect();
+    let is_in = |set: &FxHashSet<Vec<u8>>, file: usize| set.contains(run.files[file].path.as_bytes());
+    // By file, whether some step of this run took it, and whether one that is kept did.
+    let (mut was_taken, mut is_needed) = (vec![false; run.files.len()], vec![false; run.files.len()]);
+    let mut order = Vec::from_iter(0..run.steps.len());
+    order.sort_by_key(|&place| std::cmp::Reverse(run.steps[place].start));
+    let mut is_kept = vec![false; run.steps.len()];
+    for place in order {
+        let step = &run.steps[place];
+        let (reads, writes) = (places(&step.reads, &run), places(&step.writes, &run));
+        // An object that is still on disk has left the build once its program is linked without it.
+        let is_of_use = writes.iter().any(|&file| is_needed[file] || is_in(&newer.taken, file))
+            || !writes.iter().any(|&file| was_taken[file]);
+        let holds = reads.iter().chain(&writes).all(|&file| is_unchanged[file])
+            && !writes.iter().any(|&file| is_in(&newer.written, file));
+        let has_succeeded = step.status.is_none_or(|status| status == 0) && step.coordinates.is_none();
+        is_kept[place] = holds && is_of_use && has_succeeded && !writes.is_empty() && step.cache.is_none();
+        for file in reads.into_iter().filter(|file| step.role.is_some() && !writes.contains(file)) {
+            was_taken[file] = true;
+            is_needed[file] |= is_kept[place];
+        }
+    }
+    let mut lasting = FxHashSet::default();
+    for (step, _) in run.steps.iter().zip(&is_kept).filter(|(_, is_kept)| **is_kept) {
+        let is_linked = step.role == Some(Role::Link) || step.link_cpu_time_ns.is_some_and(|time| time > 0);
+        let writes = places(&step.writes, &run);
+        lasting.extend(writes.iter().copied().filter(|&file| is_linked || !is_in(&newer.taken, file)));
+        // cargo gives a program a second name, which no step of rustc's wrote.
+        let hashes = FxHashSet::from_iter(
+            writes.iter().map(|&file| &run.files[file].hash).filter(|_| step.package.is_some()),
+        );
+        let is_a_link = |&file: &usize| is_unchanged[file] && hashes.contains(&run.files[file].hash);
+        lasting.extend((0..run.files.len()).filter(|_| !hashes.is_empty()).filter(is_a_link));
+    }
+    for (place, file) in run.files.iter_mut().enumerate() {
+        file.product.take_if(|_| !lasting.contains(&place));
+        if !is_unchanged[place] {
+            // It speaks of a time that is past.
+            file.hash = None;
+        }
+    }
+    let mut is_kept = is_kept.into_iter();
+    run.steps.retain(|_| is_kept.next() == Some(true));
+    run.steps.iter_mut().for_each(|step| step.parent = None);
+    run.gaps.retain(|gap| gap.name.is_some() && run.steps.iter().any(|step| step.input == gap.name));
+    (run.run.appends, run.run.status) = (true, Some(0));
+    (run.run.time_ns, run.run.cpu_time_ns, run.run.fresh_cargo) = (None, None, None);
+    run
+}
+
+fn is_as_recorded(file: &File) -> bool {
+    let path = path_of(file.path.as_bytes());
+    let Ok(found) = fs::metadata(path) else { return file.bytes.is_none() };
+    let modified = found.mtime().max(0) as u64 * 1_000_000_000 + found.mtime_nsec() as u64;
+    match &file.hash {
+        _ if file.bytes != Some(found.len()) || !found.is_file() => false,
+        Some(hash) => cache::digest_of_file(path).is_ok_and(|now| *hash == now.as_str()),
+        None => file.own.is_none() && file.modified == Some(modified),
+    }
+}
