@@ -192,9 +192,12 @@ impl Survey<'_> {
         // A shell opens the file that it leads a program's output into, and a driver those of its jobs.
         let mut of_children = FxHashSet::default();
         for (step, edges) in steps.iter() {
-            of_children.extend(
-                [edges.stdout, edges.output].into_iter().filter_map(|output| step.parent.zip(output)),
-            );
+            for above in
+                std::iter::successors(step.parent, |&above| steps[above as usize].0.parent).take(steps.len())
+            {
+                of_children
+                    .extend([edges.stdout, edges.output].into_iter().flatten().map(|output| (above, output)));
+            }
         }
         // SQLite opens for writing what it only reads, and `rustc --emit=obj` doesn't make the program.
         let is_untouched = |id: FileId| {

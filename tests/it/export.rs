@@ -1,6 +1,5 @@
 //! `export`, read back by DuckDB.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::Path;
 

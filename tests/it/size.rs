@@ -256,3 +256,29 @@ fn an_incremental_build_keeps_each_symbol_with_its_source() {
     let said = place.exits(2, "passtat diff clang gcc --missing unchanged --budget 'source_bytes<=+0'").err;
     assert_has(&said, &["compile it with clang"]);
 }
+
+#[test]
+fn lines_are_the_same_however_their_debug_information_is_laid_out() {
+    let place = Place::new();
+    place.write("library/l.h", "struct Box { int all[9]; };\ninline int sum(Box &b, int n) { int s = 0; while (n--) s += b.all[n] / n; return s; }\n");
+    place.write(
+        "a.cpp",
+        "#include <l.h>\nvoid e();\nint f(Box &b, int n) {\n  e();\n  return sum(b, n);\n}\n",
+    );
+    for options in [
+        "-gsplit-dwarf",
+        "-fdebug-types-section",
+        "-gsplit-dwarf -fdebug-types-section",
+        "--target=riscv64-linux-gnu",
+    ] {
+        place.run(&format!(
+            "rm -rf out; passtat run -q -o out -- clang++ -O1 -g -isystem library {options} -c a.cpp"
+        ));
+        let lines = &place.json("passtat size out --by line")["lines"];
+        assert!(
+            lines[0]["location"] == "a.cpp:5" && lines[0]["inlined_bytes"].as_u64().unwrap() > 10,
+            "{options}: {lines}"
+        );
+        assert!(row(lines, "location", "a.cpp:4")["bytes"].as_u64().unwrap() < 12, "{options}: {lines}");
+    }
+}

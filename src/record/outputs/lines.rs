@@ -2,17 +2,21 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use addr2line::Context;
-use addr2line::gimli::{DwarfSections, EndianSlice, RunTimeEndian};
+use addr2line::gimli::{Dwarf, DwarfSections, EndianSlice, RunTimeEndian, SectionId};
+use addr2line::{Context, LookupContinuation, LookupResult, SplitDwarfLoad};
+use object::elf::{R_RISCV_ADD8, R_RISCV_ADD64, R_RISCV_SUB8, R_RISCV_SUB64, SHF_GROUP};
 use object::{
-    Object, ObjectSection, ObjectSymbol, RelocationKind, RelocationTarget, SectionIndex, SectionKind,
+    Architecture, Object, ObjectSection, ObjectSymbol, Relocation, RelocationFlags, RelocationKind,
+    RelocationTarget, SectionFlags, SectionIndex, SectionKind,
 };
 use passtat::format::SourceLine;
 use passtat::format::paths::{self, Libraries};
 use rustc_hash::FxHashMap;
 
 use super::elf::{Definition, Elf};
+use crate::record::image::path_of;
 
 type Reader<'a> = EndianSlice<'a, RunTimeEndian>;
 /// `None` in a library's function that was not inlined into the user's.
@@ -27,8 +31,7 @@ struct Share {
 /// Empty where there are no line tables, or they can't be read.
 pub fn of(elf: &Elf, libraries: &Libraries) -> Vec<SourceLine<'static>> {
     let bases = bases(elf);
-    let load =
-        |id: addr2line::gimli::SectionId| Ok::<_, ()>(section(elf, id.name(), &bases).unwrap_or_default());
+    let load = |id: SectionId| Ok::<_, ()>(section(elf, id.name(), &bases).unwrap_or_default());
     let Some(sections) = elf.file.section_by_name(".debug_line").and_then(|_| DwarfSections::load(load).ok())
     else {
         return Vec::new();
@@ -37,7 +40,7 @@ pub fn of(elf: &Elf, libraries: &Libraries) -> Vec<SourceLine<'static>> {
     let Ok(context) = Context::from_dwarf(sections.borrow(|bytes| EndianSlice::new(bytes, endian))) else {
         return Vec::new();
     };
-    let mut walker = Walker { context: &context, libraries, paths: FxHashMap::default() };
+    let mut walker = Walker { context: &context, libraries, endian, paths: FxHashMap::default() };
     let mut lines = Vec::new();
     for function in elf.definitions.iter().filter(|it| it.is_code) {
         let start = function.address + bases.get(&function.section).unwrap_or(&0);
@@ -70,20 +73,18 @@ fn bases(elf: &Elf) -> FxHashMap<SectionIndex, u64> {
 
 /// With an object's relocations applied.
 fn section<'a>(elf: &Elf<'a>, name: &str, bases: &FxHashMap<SectionIndex, u64>) -> Option<Cow<'a, [u8]>> {
-    let section = elf.file.section_by_name(name)?;
+    let section = main_section(&elf.file, name)?;
     let mut bytes = section.uncompressed_data().ok()?;
     for (offset, relocation) in section.relocations().filter(|_| !elf.is_linked) {
-        let (RelocationKind::Absolute, RelocationTarget::Symbol(index)) =
-            (relocation.kind(), relocation.target())
-        else {
-            continue;
+        let RelocationTarget::Symbol(index) = relocation.target() else { continue };
+        let (length, sign, adds) = match part_of_a_distance(elf, &relocation) {
+            Some((length, sign)) => (length, sign, true),
+            None if relocation.kind() != RelocationKind::Absolute => continue,
+            None => (usize::from(relocation.size() / 8).min(8), 1, relocation.has_implicit_addend()),
         };
         let symbol = elf.file.symbol_by_index(index).ok()?;
         let base = symbol.section_index().and_then(|index| bases.get(&index)).unwrap_or(&0);
-        let field = bytes
-            .to_mut()
-            .get_mut(offset as usize..)?
-            .get_mut(..usize::from(relocation.size() / 8).min(8))?;
+        let field = bytes.to_mut().get_mut(offset as usize..)?.get_mut(..length)?;
         let in_order = |field: &mut [u8]| {
             if !elf.file.is_little_endian() {
                 field.reverse()
@@ -91,18 +92,58 @@ fn section<'a>(elf: &Elf<'a>, name: &str, bases: &FxHashMap<SectionIndex, u64>) 
         };
         in_order(field);
         let stored = field.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
-        let addend = if relocation.has_implicit_addend() { stored } else { relocation.addend() as u64 };
-        field.copy_from_slice(
-            &base.wrapping_add(symbol.address()).wrapping_add(addend).to_le_bytes()[..field.len()],
-        );
+        let target = base.wrapping_add(symbol.address()).wrapping_add(relocation.addend() as u64);
+        let value = target.wrapping_mul(sign as u64).wrapping_add(if adds { stored } else { 0 });
+        field.copy_from_slice(&value.to_le_bytes()[..length]);
         in_order(field);
     }
     Some(bytes)
 }
 
+/// What was inlined where is in the `.dwo` file, under `-gsplit-dwarf`. Each is asked for once.
+fn split_unit<'a>(
+    load: &SplitDwarfLoad<Reader<'a>>,
+    endian: RunTimeEndian,
+) -> Option<Arc<Dwarf<Reader<'a>>>> {
+    let directory = path_of(load.comp_dir.map_or(&[], |directory| directory.slice()));
+    let bytes = std::fs::read(directory.join(path_of(load.path?.slice()))).ok()?;
+    let file = object::File::parse(&*bytes).ok()?;
+    let section = |id: SectionId| {
+        let data = id.dwo_name().and_then(|name| main_section(&file, name)?.uncompressed_data().ok());
+        // The context keeps them for as long as it lives, and this process ends with the summary.
+        Ok::<_, ()>(EndianSlice::new(&*data.unwrap_or_default().into_owned().leak(), endian))
+    };
+    let mut dwarf = Dwarf::load(section).ok()?;
+    dwarf.make_dwo(&load.parent);
+    Some(dwarf.into())
+}
+
+/// In an object each type unit has a section of the same name, and they come before the compile's own.
+fn main_section<'a, 'f>(file: &'f object::File<'a>, name: &str) -> Option<object::Section<'a, 'f>> {
+    let is_in_a_group = |section: &object::Section| matches!(section.flags(), SectionFlags::Elf { sh_flags } if sh_flags & u64::from(SHF_GROUP) != 0);
+    let own = file.sections().filter(|section| section.name() == Ok(name) && !is_in_a_group(section)).last();
+    own.or_else(|| file.section_by_name(name))
+}
+
+/// RISC-V's linker may shorten code, so an object gives each distance as a pair of relocations: one adds
+/// the end, and one subtracts the start. Returns the field's bytes, and the symbol's sign.
+fn part_of_a_distance(elf: &Elf, relocation: &Relocation) -> Option<(usize, i64)> {
+    let is_risc_v = matches!(elf.file.architecture(), Architecture::Riscv32 | Architecture::Riscv64);
+    match relocation.flags() {
+        RelocationFlags::Elf { r_type: kind @ R_RISCV_ADD8..=R_RISCV_ADD64 } if is_risc_v => {
+            Some((1 << (kind - R_RISCV_ADD8), 1))
+        }
+        RelocationFlags::Elf { r_type: kind @ R_RISCV_SUB8..=R_RISCV_SUB64 } if is_risc_v => {
+            Some((1 << (kind - R_RISCV_SUB8), -1))
+        }
+        _ => None,
+    }
+}
+
 struct Walker<'a> {
     context: &'a Context<Reader<'a>>,
     libraries: &'a Libraries,
+    endian: RunTimeEndian,
     /// Each file's plain path, if it is the user's.
     paths: FxHashMap<&'a str, Option<String>>,
 }
@@ -125,7 +166,15 @@ impl Walker<'_> {
 
     /// Also gives the library function that the line calls. `None` for the user's code with no line.
     fn place_of(&mut self, address: u64) -> Option<(Place, Option<Vec<u8>>)> {
-        let mut frames = self.context.find_frames(address).skip_all_loads().ok()?;
+        let mut lookup = self.context.find_frames(address);
+        let mut frames = loop {
+            lookup = match lookup {
+                LookupResult::Output(frames) => break frames.ok()?,
+                LookupResult::Load { load, continuation } => {
+                    continuation.resume(split_unit(&load, self.endian))
+                }
+            };
+        };
         let (mut callee, mut is_own) = (None, false);
         while let Ok(Some(frame)) = frames.next() {
             let Some((file, line)) = frame.location.and_then(|at| Some((at.file?, at.line))) else {
