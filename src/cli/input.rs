@@ -9,8 +9,8 @@ use passtat::format::{Statistic, names};
 
 use super::output::{Warnings, progress_bar};
 use crate::analysis::time::totals::how_to_record;
-use crate::logs::filter::Filter;
-use crate::logs::paths::{self, WantedFile};
+use crate::logs::filter::{Filter, WantedFile};
+use crate::logs::paths;
 use crate::logs::recording::{ModuleLog, Recording};
 use crate::logs::steps::StepLog;
 use crate::render::units::counted;

@@ -18,7 +18,7 @@ use crate::record::base::Base;
 use crate::record::commands::Commands;
 use crate::record::output_dir::Claim;
 use crate::record::recorder::{Recorder, Settings};
-use crate::record::{child, now_ns, run_file};
+use crate::record::{child, now_ns, run_file, store};
 use crate::render::units::counted;
 use crate::toolchain::compiler::Compiler;
 use crate::toolchain::discover::Clues;
@@ -146,8 +146,7 @@ impl<'a> Recording<'a> {
         (file.run.start, file.run.appends) = (now_ns(), appends);
         file.run.processors = thread::available_parallelism().map_or(1, |count| count.get() as u64);
         let absolute = std::path::absolute(directory)?;
-        run_file::store(&absolute, &file)
-            .with_context(|| format!("cannot write to {}", directory.display()))?;
+        store::run(&absolute, &file).with_context(|| format!("cannot write to {}", directory.display()))?;
         Ok(Self { directory, absolute, file, recorder })
     }
 
@@ -186,7 +185,7 @@ impl<'a> Recording<'a> {
         if let Some(reason) = why_nothing(&self.file, collect, status).filter(|_| carried == 0) {
             warn(&format!("recorded 0 compiles{reason}"));
         }
-        Ok(run_file::store(&self.absolute, &self.file)?)
+        Ok(store::run(&self.absolute, &self.file)?)
     }
 }
 

@@ -4,14 +4,44 @@ use anyhow::Result;
 use passtat::format::{Text, pass_names};
 
 use super::names::{Id, Names, miss};
-use super::paths::{self, WantedFile};
-use super::symbols;
+use super::units::crate_in;
+use super::{paths, symbols};
 
 #[derive(Clone, Default)]
 pub struct Filter {
     pub pass: Option<String>,
     pub function: Option<String>,
     pub file: Option<WantedFile>,
+}
+
+/// What `--file` asks for: a path, its ending, a directory on it, or a crate.
+#[derive(Clone)]
+pub struct WantedFile {
+    pub text: String,
+    /// Where the project is. The directories above it are not its own, so `src` doesn't choose all of `~/src/app`.
+    pub projects: Vec<String>,
+}
+
+impl WantedFile {
+    pub fn matches(&self, path: &str) -> bool {
+        let wanted = self.text.trim_start_matches("./").trim_matches('/');
+        if !path.starts_with('/') {
+            return [path, crate_in(path)]
+                .iter()
+                .any(|name| *name == wanted || *name == wanted.replace('-', "_"));
+        }
+        let Some(start) = format!("{path}/").rfind(&format!("/{wanted}/")) else { return false };
+        let is_above = |project: &String| {
+            path.starts_with(&format!("{project}/")) && start + wanted.len() < project.len()
+        };
+        self.text.starts_with('/') || !self.projects.iter().any(is_above)
+    }
+}
+
+impl std::fmt::Display for WantedFile {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&self.text)
+    }
 }
 
 /// Takes a name, and what is wanted.
@@ -90,5 +120,24 @@ impl ActiveFilter {
         self.files.check("file", |path| root.shorten(path))?;
         self.symbols.check("function", |symbol| symbols::folded(symbol))?;
         self.passes.check("pass", String::clone)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_file_is_chosen_by_its_ending_a_directory_of_the_project_or_its_crate() {
+        for (path, wanted, is_chosen) in [
+            ("/src/app/a/util.c", "a/util.c", true),
+            ("/src/app/ab/util.c", "b/util.c", false),
+            ("/src/app/a/util.c", "./a/", true),
+            ("/src/app/a/util.c", "src", false),
+            ("/src/app/a/util.c", "/src/app", true),
+            ("my_app 1.0.0 (test)", "my-app", true),
+            ("my_app", "my_app (test)", false),
+        ] {
+            let wanted = super::WantedFile { text: wanted.into(), projects: vec!["/src/app".into()] };
+            assert_eq!(wanted.matches(path), is_chosen, "{wanted} in {path}");
+        }
     }
 }

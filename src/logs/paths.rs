@@ -2,8 +2,6 @@
 
 pub use passtat::format::paths::absolute;
 
-use super::units::crate_in;
-
 /// The part after the last `/`.
 pub fn last_part(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
@@ -53,36 +51,6 @@ impl Root {
     }
 }
 
-/// What `--file` asks for: a path, its ending, a directory on it, or a crate.
-#[derive(Clone)]
-pub struct WantedFile {
-    pub text: String,
-    /// Where the project is. The directories above it are not its own, so `src` doesn't choose all of `~/src/app`.
-    pub projects: Vec<String>,
-}
-
-impl WantedFile {
-    pub fn matches(&self, path: &str) -> bool {
-        let wanted = self.text.trim_start_matches("./").trim_matches('/');
-        if !path.starts_with('/') {
-            return [path, crate_in(path)]
-                .iter()
-                .any(|name| *name == wanted || *name == wanted.replace('-', "_"));
-        }
-        let Some(start) = format!("{path}/").rfind(&format!("/{wanted}/")) else { return false };
-        let is_above = |project: &String| {
-            path.starts_with(&format!("{project}/")) && start + wanted.len() < project.len()
-        };
-        self.text.starts_with('/') || !self.projects.iter().any(is_above)
-    }
-}
-
-impl std::fmt::Display for WantedFile {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str(&self.text)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -94,17 +62,5 @@ mod tests {
                 .map(|(directory, source)| absolute(&directory.into(), &source.into()));
         let root = Root::of(&paths);
         assert_eq!(paths.each_ref().map(|path| root.shorten(path)), ["a/util.c", "ab/util.c", "main.c"]);
-        let is_called = |path: &str, text: &str| {
-            WantedFile { text: text.into(), projects: vec!["/src/app".into()] }.matches(path)
-        };
-        assert!(
-            !is_called(&paths[0], "src") && !is_called(&paths[0], "app") && is_called(&paths[0], "/src/app")
-        );
-        assert!(is_called("my_app 1.0.0 (test)", "my-app") && !is_called("my_app", "my_app (test)"));
-        assert!(
-            is_called(&paths[0], "a/util.c")
-                && is_called(&paths[0], "a/")
-                && !is_called(&paths[1], "b/util.c")
-        );
     }
 }

@@ -46,7 +46,8 @@ impl ModuleLog<'_> {
 
 #[derive(Default)]
 pub struct Recording {
-    places: String,
+    /// Its directories, for a message.
+    pub places: String,
     logs: Vec<PathBuf>,
     /// With the `.run` files that have steps.
     pub(super) step_files: Vec<PathBuf>,

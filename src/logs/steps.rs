@@ -170,7 +170,8 @@ fn without_secrets(mut step: Step) -> Step {
     let words = Vec::from_iter(std::mem::take(&mut step.command).iter().map(|word| word.as_bytes().to_vec()));
     let line = CommandLine::of_program(Program::named(step.tool.as_bytes()), words);
     step.options = line.stored();
-    step.role = line.compiles().then_some(Role::Compile);
+    step.role =
+        (line.compiles() || line.program != Program::Other && step.input.is_some()).then_some(Role::Compile);
     if line.program == Program::Rustc {
         step.crate_root = line.sources().first().map(|source| source.bytes().to_vec().into());
     } else if line.program == Program::Other && step.process.is_none() {

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::image::path_of;
-use super::run_file::{self, first_line};
+use super::store::{self, first_line};
 use crate::toolchain::cache;
 
 pub struct Base {
@@ -32,6 +32,8 @@ struct Coverage {
     written: FxHashSet<Vec<u8>>,
     /// A compile, link or archive took it.
     taken: FxHashSet<Vec<u8>>,
+    /// One took it in a run of the base, whether or not that step still holds.
+    once_taken: FxHashSet<Vec<u8>>,
 }
 
 fn places(places: &Option<Places>, run: &RunFile) -> Vec<usize> {
@@ -82,7 +84,13 @@ impl Base {
         let (mut processes, mut products, mut compiles) = (FxHashSet::default(), FxHashSet::default(), 0);
         let mut carried = Vec::new();
         for text in &self.runs {
-            let run = still_true_of(RunFile::parse(text)?, &coverage);
+            let whole = RunFile::parse(text)?;
+            for step in whole.steps.iter().filter(|step| step.role.is_some()) {
+                let writes = places(&step.writes, &whole);
+                let taken = places(&step.reads, &whole).into_iter().filter(|file| !writes.contains(file));
+                coverage.once_taken.extend(taken.map(|file| whole.files[file].path.as_bytes().to_vec()));
+            }
+            let run = still_true_of(whole, &coverage);
             for step in &run.steps {
                 processes.extend([&step.process, &step.linker].into_iter().flatten().cloned());
                 compiles += usize::from(step.role == Some(Role::Compile));
@@ -95,7 +103,7 @@ impl Base {
         let logs = self.copy(&processes, &products, directory)?;
         for mut run in carried.into_iter().filter(|run| !run.steps.is_empty()) {
             run.run.logs = Some(logs.get(run.run.id.as_bytes()).copied().unwrap_or(0));
-            run_file::store(directory, &run)?;
+            store::run(directory, &run)?;
         }
 
         for place in 0..new.steps.len() {
@@ -156,8 +164,8 @@ impl Base {
 fn still_true_of<'a>(mut run: RunFile<'a>, newer: &Coverage) -> RunFile<'a> {
     let is_unchanged: Vec<bool> = run.files.par_iter().map(is_as_recorded).collect();
     let is_in = |set: &FxHashSet<Vec<u8>>, file: usize| set.contains(run.files[file].path.as_bytes());
-    // By file, whether some step of this run took it, and whether one that is kept did.
-    let (mut was_taken, mut is_needed) = (vec![false; run.files.len()], vec![false; run.files.len()]);
+    // By file, whether a step that is kept took it.
+    let mut is_needed = vec![false; run.files.len()];
     let mut order = Vec::from_iter(0..run.steps.len());
     order.sort_by_key(|&place| std::cmp::Reverse(run.steps[place].start));
     let mut is_kept = vec![false; run.steps.len()];
@@ -166,13 +174,12 @@ fn still_true_of<'a>(mut run: RunFile<'a>, newer: &Coverage) -> RunFile<'a> {
         let (reads, writes) = (places(&step.reads, &run), places(&step.writes, &run));
         // An object that is still on disk has left the build once its program is linked without it.
         let is_of_use = writes.iter().any(|&file| is_needed[file] || is_in(&newer.taken, file))
-            || !writes.iter().any(|&file| was_taken[file]);
+            || !writes.iter().any(|&file| is_in(&newer.once_taken, file));
         let holds = reads.iter().chain(&writes).all(|&file| is_unchanged[file])
             && !writes.iter().any(|&file| is_in(&newer.written, file));
         let has_succeeded = step.status.is_none_or(|status| status == 0) && step.coordinates.is_none();
         is_kept[place] = holds && is_of_use && has_succeeded && !writes.is_empty() && step.cache.is_none();
         for file in reads.into_iter().filter(|file| step.role.is_some() && !writes.contains(file)) {
-            was_taken[file] = true;
             is_needed[file] |= is_kept[place];
         }
     }

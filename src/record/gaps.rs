@@ -130,7 +130,7 @@ pub(super) fn of_lto(
     {
         return None;
     }
-    let which = if logs.have_a_link { " of some of its links" } else { "" };
+    let which = if logs.have_a_link { " for some of its links" } else { "" };
     let reason = match linker_problems.first() {
         Some(problem) => problem,
         None if steps.iter().any(|gathered| gathered.edges.links) => {

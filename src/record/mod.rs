@@ -16,6 +16,7 @@ pub mod recorder;
 mod reuse;
 pub mod run_file;
 mod steps;
+pub mod store;
 mod tree;
 
 use std::time::SystemTime;

@@ -1,14 +1,12 @@
-//! Stores what `passtat run` knows of a build beside its logs, so that a later check knows it too.
+//! Puts what `passtat run` knows of a build into its `.run` file, so that a later check knows it too.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::{fs, io};
 
 use passtat::format::hosts::HostKind;
 use passtat::format::names::FileKind;
-use passtat::format::{GapCause, Log, MAX_LINE_BYTES, Phase, RunFile, Text};
+use passtat::format::{GapCause, Log, Phase, RunFile, Text};
 
 use super::base::Base;
 use super::files::Setting;
@@ -16,6 +14,7 @@ use super::gaps::{self, Logs, Omission};
 use super::image::path_of;
 use super::recorder::Observed;
 use super::steps::{self, Gathered};
+use super::store::first_line;
 
 /// Adds the build's steps, files and gaps. `expects_logs` is false if the user has asked for none. Returns how
 /// many compiles were taken from `base`.
@@ -86,31 +85,4 @@ fn survey(directory: &Path, run: &Text) -> io::Result<Logs> {
         }
     }
     Ok(logs)
-}
-
-/// Empty if it can't be read.
-pub(super) fn first_line(path: &Path) -> Vec<u8> {
-    let mut line = Vec::new();
-    // Opening a FIFO would wait for a writer.
-    if let Some(Ok(file)) = path.is_file().then(|| File::open(path)) {
-        let _ = BufReader::new(file.take(MAX_LINE_BYTES as u64)).read_until(b'\n', &mut line);
-    }
-    line
-}
-
-/// Writes the file whole or not at all, over an earlier state of itself.
-pub fn store(directory: &Path, file: &RunFile) -> io::Result<()> {
-    let mut text = Vec::new();
-    file.write(&mut text);
-    store_whole(&directory.join(format!("{}.run", file.run.id)), &text)
-}
-
-pub fn store_whole(path: &Path, text: &[u8]) -> io::Result<()> {
-    let directory = path.parent().unwrap_or(path);
-    let mut builder = tempfile::Builder::new();
-    let partial =
-        builder.prefix(".passtat-").permissions(fs::Permissions::from_mode(0o666)).tempfile_in(directory)?;
-    fs::write(&partial, text)?;
-    partial.persist(path)?;
-    Ok(())
 }

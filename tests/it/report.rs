@@ -52,7 +52,7 @@ fn shards_add_up_with_copies_once_and_templates_folded() {
     assert_eq!(row(&report["growth"], "name", "InlinerPass")["delta"], 9);
     assert_has(
         &place.run("passtat report one two --format csv").out,
-        &["name,stage,kind,time_ns", "GVNPass,optimizer,pass,1500,0.3333333333333333,6,"],
+        &["name,stage,kind,time_ns", "GVNPass,optimizer,pass,1500,1500,0.3333333333333333,6,"],
     );
     assert_has(
         &place.run("passtat report one two --format markdown").out,

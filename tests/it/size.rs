@@ -260,7 +260,7 @@ fn an_incremental_build_keeps_each_symbol_with_its_source() {
 #[test]
 fn lines_are_the_same_however_their_debug_information_is_laid_out() {
     let place = Place::new();
-    place.write("library/l.h", "struct Box { int all[9]; };\ninline int sum(Box &b, int n) { int s = 0; while (n--) s += b.all[n] / n; return s; }\n");
+    place.write("library/l.h", "struct Box { int all[9]; };\n__attribute__((always_inline)) inline int sum(Box &b, int n) { int s = 0; while (n--) s += b.all[n] / (n + 1); return s; }\n");
     place.write(
         "a.cpp",
         "#include <l.h>\nvoid e();\nint f(Box &b, int n) {\n  e();\n  return sum(b, n);\n}\n",
@@ -276,9 +276,13 @@ fn lines_are_the_same_however_their_debug_information_is_laid_out() {
         ));
         let lines = &place.json("passtat size out --by line")["lines"];
         assert!(
-            lines[0]["location"] == "a.cpp:5" && lines[0]["inlined_bytes"].as_u64().unwrap() > 10,
+            lines[0]["location"] == place.path("a.cpp:5").to_str().unwrap()
+                && lines[0]["inlined_bytes"].as_u64().unwrap() > 10,
             "{options}: {lines}"
         );
-        assert!(row(lines, "location", "a.cpp:4")["bytes"].as_u64().unwrap() < 12, "{options}: {lines}");
+        assert!(
+            row(lines, "location", place.path("a.cpp:4").to_str().unwrap())["bytes"].as_u64().unwrap() < 12,
+            "{options}: {lines}"
+        );
     }
 }

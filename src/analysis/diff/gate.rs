@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use passtat::format::{GapCause, Phase};
 
-use super::budget::{Check, Metric};
+use super::budget::{Check, Metric, Resource, Rule};
 use super::coverage::{Assumption, Coverage, Lack, Part};
 use super::inventory::Inventory;
+use super::resources::Each;
 use super::sameness::Sameness;
 use crate::analysis::{Outcome, Sum};
 use crate::logs::filter::Filter;
@@ -15,11 +16,32 @@ use crate::logs::paths::last_part;
 use crate::logs::recording::Recording;
 
 /// What was asked for.
+#[derive(Clone, Copy)]
 pub struct Question<'a> {
     pub filter: &'a Filter,
     pub assumption: Option<Assumption>,
     pub same_code: bool,
-    pub each_file: bool,
+    pub rules: &'a [Rule],
+    pub each: Option<Each>,
+}
+
+impl Question<'_> {
+    pub fn is_a_check(&self) -> bool {
+        self.same_code || !self.rules.is_empty()
+    }
+
+    /// Whether a check rests on the logs, and not only on steps and outputs.
+    pub fn checks_logs(&self) -> bool {
+        self.same_code || self.rules.iter().any(|rule| rule.resource().is_none())
+    }
+
+    pub fn shows_counts(&self) -> bool {
+        !self.same_code || !self.rules.is_empty()
+    }
+
+    pub fn judges(&self, resource: Resource) -> bool {
+        self.rules.iter().any(|rule| rule.resource() == Some(resource))
+    }
 }
 
 /// Why no check can pass.
@@ -97,7 +119,7 @@ impl<'a> Gate<'a> {
             coverage.mixed.iter().filter(|path| same_code && (follows_calls || is_chosen(filter, path)));
         doubts.extend(some(mixed.map(|path| root.shorten(path)).collect()).map(Doubt::Mixed));
 
-        let is_unbounded = merged.is_some() && !question.each_file
+        let is_unbounded = merged.is_some() && question.each != Some(Each::File)
             || hits_bear && hits[0] > 0
             || open[1].iter().any(|lack| lack.part == Part::Link || assumption.is_some());
         doubts.extend(merged.map(Doubt::Merged));
@@ -165,7 +187,7 @@ fn merged(inventory: &Inventory, question: &Question) -> Vec<String> {
     let is_chosen = |file: &usize| is_chosen(question.filter, &paths[*file]);
     let modules =
         (0..paths.len()).filter(|&file| inventory.logs[file].iter().any(|log| log.phase == Phase::Lto));
-    if !question.each_file && modules.chain(inventory.merged()).all(|file| is_chosen(&file)) {
+    if question.each != Some(Each::File) && modules.chain(inventory.merged()).all(|file| is_chosen(&file)) {
         return Vec::new();
     }
     let root = Root::of(&paths);

@@ -51,6 +51,20 @@ pub enum Absence {
     Flawed,
 }
 
+impl Absence {
+    pub fn name(&self) -> Option<&String> {
+        match self {
+            Self::FromNew(name) | Self::FromOld(name) | Self::Unlinked(name) | Self::Unmeasured(name) => {
+                Some(name)
+            }
+            Self::Changed(name) | Self::Incremental(name) | Self::Unweighed(name) | Self::Noise(name) => {
+                Some(name)
+            }
+            Self::Sampled | Self::CacheHits | Self::Flawed => None,
+        }
+    }
+}
+
 pub struct ResourceGate<'a> {
     pub usages: &'a [Usage; 2],
     pub recordings: [&'a Recording; 2],

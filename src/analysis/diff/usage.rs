@@ -11,7 +11,7 @@ use crate::analysis::size::causes::Histories;
 use crate::analysis::size::outputs::{self, Outputs, SizedOutput};
 use crate::analysis::size::rankings::Sizes;
 use crate::analysis::time::steps::StepRow;
-use crate::logs::filter::Filter;
+use crate::logs::filter::{Filter, WantedFile};
 use crate::logs::steps::StepLog;
 use crate::logs::{paths, symbols};
 
@@ -92,7 +92,7 @@ impl Usage {
                 _ => includes.clone(),
             };
             let is_chosen =
-                |wanted: &paths::WantedFile| source.as_ref().is_some_and(|source| wanted.matches(source));
+                |wanted: &WantedFile| source.as_ref().is_some_and(|source| wanted.matches(source));
             if (source.is_some() || !parts.is_empty()) && filter.file.as_ref().is_none_or(is_chosen) {
                 let unit = Unit { path: path.clone(), source, ..Unit::default() };
                 let unit = units.entry(path).or_insert(unit);

@@ -9,10 +9,10 @@ use super::causes::{Histories, History};
 use super::outputs::{self, Outputs, SizedOutput, SizedSymbol};
 use super::overheads::Use;
 use crate::analysis::Sum;
-use crate::logs::filter::Filter;
+use crate::logs::filter::{Filter, WantedFile};
 use crate::logs::names::Id;
 use crate::logs::symbols::{self, Fold};
-use crate::logs::{paths, units};
+use crate::logs::units;
 
 pub const NO_SYMBOL: &str = "(no symbol)";
 pub const NO_FILE: &str = "(unknown source)";
@@ -90,8 +90,7 @@ impl<'a> Sizes<'a> {
     pub fn chosen(self, output: &'a SizedOutput) -> impl Iterator<Item = &'a SizedSymbol> {
         let Filter { function, file, .. } = self.filter;
         output.symbols.iter().filter(move |symbol| {
-            let is_in =
-                |wanted: &paths::WantedFile| self.file_of(symbol).is_some_and(|path| wanted.matches(&path));
+            let is_in = |wanted: &WantedFile| self.file_of(symbol).is_some_and(|path| wanted.matches(&path));
             function
                 .as_ref()
                 .is_none_or(|wanted| symbols::is_called(&self.outputs.symbols.get(symbol.symbol), wanted))

@@ -18,7 +18,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::image::path_of;
-use super::run_file;
+use super::store;
 use crate::toolchain::cache;
 use elf::{Definition, Elf};
 
@@ -161,7 +161,7 @@ pub fn note(run: &RunFile, directory: &Path) -> io::Result<()> {
         file.output.inputs = parts.iter().filter(is_an_input).count() as u64;
         let mut text = Vec::new();
         file.write(&mut text);
-        run_file::store_whole(&directory.join(format!("{id}.size")), &text)
+        store::whole(&directory.join(format!("{id}.size")), &text)
     })
 }
 

@@ -1,8 +1,10 @@
 //! `passtat diff --budget`: each rule's verdict, and what broke it.
 
 use std::collections::BTreeSet;
+use std::mem::discriminant;
 
 use crate::analysis::diff::budget::{CONTRIBUTORS, Resource, Rule, Verdict};
+use crate::analysis::diff::judgement::Judgement;
 use crate::analysis::diff::resources::Absence;
 use crate::analysis::{Outcome, Sum};
 use crate::render::document::{Builder, Document, Table, Unit, Value};
@@ -25,8 +27,23 @@ fn blame(verdict: &Verdict) -> Option<String> {
     )
 }
 
+/// Adds nothing for a diff that is no check.
+pub fn add_judgement(judgement: &Judgement, top: usize, rules: usize, document: &mut Document) {
+    if let Some(outcome) = judgement.outcome() {
+        super::gate::add_outcome(outcome, document);
+    }
+    if let Some((sameness, outcome)) = &judgement.of_code {
+        super::diff::add_verdict(sameness, *outcome, top, document);
+    }
+    if let Some(outcome) = judgement.of_budgets {
+        let mut verdicts = Vec::from_iter(&judgement.verdicts);
+        verdicts.sort_by_key(|verdict| verdict.figures[1] <= verdict.allowed);
+        add(&verdicts, outcome, top.max(rules), document);
+    }
+}
+
 /// `verdicts` has the broken ones, and one for each rule that held.
-pub fn add(verdicts: &[Verdict], outcome: Outcome, top: usize, document: &mut Document) {
+fn add(verdicts: &[&Verdict], outcome: Outcome, top: usize, document: &mut Document) {
     let broken = verdicts.iter().filter(|verdict| verdict.outcome == Outcome::Fails);
     let broken: BTreeSet<&str> = broken.map(|verdict| verdict.rule.text.as_str()).collect();
     document.fact("budgets_hold", outcome.has_passed());
@@ -49,7 +66,7 @@ pub fn add(verdicts: &[Verdict], outcome: Outcome, top: usize, document: &mut Do
         .text("file", "file", |row| row.file.as_ref())
         .shown_if(verdicts.iter().any(|verdict| verdict.file.is_some()));
     let table = ["old", "new", "allowed"].into_iter().enumerate().fold(table, |table, (index, name)| {
-        let figure = move |row: &Verdict| [row.figures[0], row.figures[1], row.allowed][index];
+        let figure = move |row: &&Verdict| [row.figures[0], row.figures[1], row.allowed][index];
         table.data(name, figure).column("", name, Unit::Count, |row| {
             Value::Formatted(shown(row.rule, figure(row)), figure(row) as f64)
         })
@@ -66,39 +83,32 @@ pub fn add(verdicts: &[Verdict], outcome: Outcome, top: usize, document: &mut Do
     document.add(
         blamed
             .chain(BTreeSet::from_iter(noisy))
-            .fold(table.data("contributors", blame), Builder::note)
+            .fold(table.data("contributors", |row| blame(row)), Builder::note)
             .done(),
     );
     document.csv_table.get_or_insert("budgets");
 }
 
+/// One for each kind of absence, with the names that it holds for.
 pub fn warnings(absences: &BTreeSet<Absence>) -> Vec<String> {
-    let names = |name_of: fn(&Absence) -> Option<&String>| {
-        let names = Vec::from_iter(absences.iter().filter_map(name_of).cloned());
-        (!names.is_empty()).then(|| super::gate::some_of(&names))
-    };
-    let go_on = super::gate::HOW_TO_GO_ON;
-    [
-        names(|it| if let Absence::FromNew(name) = it { Some(name) } else { None })
-            .map(|names| format!("the new build didn't make {names}, and nothing shows that it was removed. {go_on}")),
-        names(|it| if let Absence::FromOld(name) = it { Some(name) } else { None })
-            .map(|names| format!("the old build didn't make {names}, which may not be new. Record it from a clean build, or give --missing removed")),
-        names(|it| if let Absence::Unlinked(name) = it { Some(name) } else { None })
-            .map(|names| format!("the new build made {names}, and not what the old one linked: build all of it")),
-        names(|it| if let Absence::Unmeasured(name) = it { Some(name) } else { None })
-            .map(|names| format!("only one side tells what was read for {names}: compile it with clang in both")),
-        names(|it| if let Absence::Changed(name) = it { Some(name) } else { None })
-            .map(|names| format!("{names} was not compiled, and its inputs have changed: record a build with no cache")),
-        names(|it| if let Absence::Incremental(name) = it { Some(name) } else { None })
-            .map(|names| format!("only one side compiled {names} incrementally: set CARGO_INCREMENTAL=0 for both")),
-        names(|it| if let Absence::Unweighed(name) = it { Some(name) } else { None })
-            .map(|names| format!("the bytes of {names} are not known: only ELF and WebAssembly are weighed")),
-        names(|it| if let Absence::Noise(rule) = it { Some(rule) } else { None })
-            .map(|rules| format!("noise hides whether {rules} holds: record both again on a quiet machine, or use `passtat bench`")),
-        absences.contains(&Absence::Sampled).then(|| "one side is from an earlier passtat, which missed short steps: record it again".to_owned()),
-        absences.contains(&Absence::CacheHits).then(|| format!("a cache answered compiles of the new side, which may hide a change. {go_on}")),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    let (absences, go_on) = (Vec::from_iter(absences), super::gate::HOW_TO_GO_ON);
+    let mut warnings = Vec::new();
+    for alike in absences.chunk_by(|one, next| discriminant(*one) == discriminant(*next)) {
+        let names = super::gate::some_of(&Vec::from_iter(alike.iter().filter_map(|it| it.name().cloned())));
+        warnings.push(match alike[0] {
+            Absence::FromNew(_) => format!("the new build didn't make {names}, and nothing shows that it was removed. {go_on}"),
+            Absence::FromOld(_) => format!("the old build didn't make {names}, which may not be new. Record it from a clean build, or give --missing removed"),
+            Absence::Unlinked(_) => format!("the new build made {names}, and not what the old one linked: build all of it"),
+            Absence::Unmeasured(_) => format!("only one side tells what was read for {names}: compile it with clang in both"),
+            Absence::Changed(_) => format!("{names} was not compiled, and its inputs have changed: record a build with no cache"),
+            Absence::Incremental(_) => format!("only one side compiled {names} incrementally: set CARGO_INCREMENTAL=0 for both"),
+            Absence::Unweighed(_) => format!("the bytes of {names} are not known: only ELF and WebAssembly are weighed"),
+            Absence::Noise(_) => format!("noise hides whether {names} holds: record both again on a quiet machine, or use `passtat bench`"),
+            Absence::Sampled => "one side is from an earlier passtat, which missed short steps: record it again".to_owned(),
+            Absence::CacheHits => format!("a cache answered compiles of the new side, which may hide a change. {go_on}"),
+            // The recording's own warnings say it.
+            Absence::Flawed => continue,
+        });
+    }
+    warnings
 }

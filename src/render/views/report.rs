@@ -9,7 +9,7 @@ use super::sections::Section;
 use super::{ROUGH_NOTE, ir_size, is_rough, steps, undivided_note, unfinished};
 use crate::analysis::time::Time;
 use crate::analysis::time::hotspots::HotspotRow;
-use crate::analysis::time::rankings::{PassRow, Rankings};
+use crate::analysis::time::rankings::{FileRow, PassRow, Rankings};
 use crate::analysis::time::steps::Load;
 use crate::analysis::time::totals::{NOTICEABLE_NS, Place, Times, Work, how_to_record};
 use crate::analysis::{Sum, share};
@@ -265,18 +265,26 @@ impl Report<'_> {
     fn files(&self, top: usize) -> Table {
         let rows = &self.rankings.files;
         let has_front_end = self.times.outside.front_end_ns > 0 && !self.times.is_partial();
+        // Of a compile that had no plugin, only the whole time is known.
+        let is_divided = |row: &FileRow| row.total.totals.count > 0 || row.total.outside.front_end_ns > 0;
         let table = Table::of("files", "Which files?", rows, top)
             .text("file", "file", |row| &row.name)
             .data("path", |row| &row.path)
             .time("time_ns", "time", |row| row.time())
-            .column("", "front end", Unit::Time, |row| row.total.outside.front_end_ns)
+            .column("", "front end", Unit::Time, |row| {
+                is_divided(row).then_some(row.total.outside.front_end_ns)
+            })
             .shown_if(has_front_end)
-            .time("optimizer_time_ns", "optimizer", |row| row.total.totals.optimizer)
-            .time("backend_time_ns", "back end", |row| row.total.totals.backend)
+            .time("optimizer_time_ns", "optimizer", |row| {
+                is_divided(row).then_some(row.total.totals.optimizer)
+            })
+            .time("backend_time_ns", "back end", |row| is_divided(row).then_some(row.total.totals.backend))
             .shown_if(self.times.total.backend.wall > 0)
             .time("outside_time_ns", "outside", |row| row.total.outside.time)
             .shown_if(!self.times.is_partial() && !has_front_end)
-            .column("instructions_before", "IR before", Unit::Count, |row| row.total.totals.before)
+            .column("instructions_before", "IR before", Unit::Count, |row| {
+                is_divided(row).then_some(row.total.totals.before)
+            })
             .column("instructions_after", "IR after", Unit::Count, |row| {
                 row.total.has_after.then_some(row.total.totals.after)
             })

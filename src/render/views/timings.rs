@@ -3,7 +3,7 @@
 use crate::analysis::diff::timings::{Timing, Timings};
 use crate::analysis::time::parts::{ALL_STEPS, FRONT_END};
 use crate::analysis::{Sum, share};
-use crate::render::document::{Document, Table, Unit, Value};
+use crate::render::document::{Block, Document, Table, Unit, Value};
 use crate::render::units::{counted, time};
 
 const SIDES: [&str; 2] = ["old", "new"];
@@ -95,4 +95,14 @@ fn table(
             table.note(format!("Only the notable changes are shown: --by {noun} lists all."))
         })
         .done()
+}
+
+/// The summary leads the paragraphs from `first` on only when it has news.
+pub fn add_after_counts(times: &Timings, first: usize, all_rows: bool, top: usize, document: &mut Document) {
+    add_facts(times, document);
+    let paragraphs =
+        document.blocks[first..].iter().take_while(|block| matches!(block, Block::Paragraph(_))).count();
+    let place = first + if times.has_notable() { 0 } else { paragraphs };
+    document.blocks.insert(place, Block::Paragraph(summary(times)));
+    add_tables(times, all_rows, top, document);
 }

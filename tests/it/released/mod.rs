@@ -11,6 +11,8 @@ use crate::common::{PASSTAT, ROOT, command};
 
 /// Results that were wrong, or are sentences for people. They must exist, and may differ.
 const CORRECTED: [&str; 2] = ["report.share", "explain.text"];
+/// Its bytes counted lld's padding. Its golden text has the right ones.
+const PADDED: &str = "size released-2/cargo";
 /// Tables whose ranking was wrong. Each row must still be there.
 const REORDERED: [&str; 2] = [".growth", WITH_MORE_ROWS];
 /// It lacked gcc's sources.
@@ -44,9 +46,14 @@ fn assert_kept(old: &Json, new: &Json, line: &str) {
         rows.as_array().unwrap().iter().filter_map(|row| row["cpu_time_ns"].as_u64()).sum()
     };
     match old {
-        // Some of its rows were named after a password.
+        Json::Array(_) if line.starts_with(PADDED) => assert!(new.is_array(), "{line}"),
+        // Some of its rows were named after a password, and scripts are no longer among the directories.
         Json::Array(_) if old.to_string().contains("SECRET") => {
-            assert!(!new.to_string().contains("SECRET") && time_in(old) == time_in(new), "{line}")
+            assert!(
+                !new.to_string().contains("SECRET")
+                    && (time_in(old) == time_in(new) || line.ends_with(".directories")),
+                "{line}"
+            )
         }
         Json::Object(fields) => {
             for (key, old) in fields {
@@ -64,6 +71,11 @@ fn assert_kept(old: &Json, new: &Json, line: &str) {
                 let moved = moved.filter(|_| REORDERED.iter().any(|table| line.ends_with(table)));
                 assert_kept(old, moved.unwrap_or(&new[index]), line);
             }
+        }
+        Json::Number(_) if line.starts_with(PADDED) => assert!(new.is_number(), "{line}"),
+        Json::Number(figure) if figure.is_f64() => {
+            let (old, new) = (figure.as_f64().unwrap(), new.as_f64().unwrap());
+            assert!((old - new).abs() <= 1e-9 * old.abs(), "{line}: {old} is now {new}");
         }
         _ => assert_eq!(old, new, "{line}"),
     }
