@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use addr2line::gimli::{Dwarf, DwarfSections, EndianSlice, RunTimeEndian, SectionId};
+use addr2line::gimli::{Dwarf, DwarfSections, EndianSlice, RunTimeEndian, Section as _, SectionId, UnitType};
 use addr2line::{Context, LookupContinuation, LookupResult, SplitDwarfLoad};
 use object::elf::{R_RISCV_ADD8, R_RISCV_ADD64, R_RISCV_SUB8, R_RISCV_SUB64, SHF_GROUP};
 use object::{
@@ -114,6 +114,14 @@ fn split_unit<'a>(
         Ok::<_, ()>(EndianSlice::new(&*data.unwrap_or_default().into_owned().leak(), endian))
     };
     let mut dwarf = Dwarf::load(section).ok()?;
+    // addr2line takes the first unit, and type units may come before the compile's.
+    let mut units = dwarf.units();
+    while let Some(unit) = units.next().ok()? {
+        if let UnitType::SplitCompilation(_) = unit.type_() {
+            dwarf.debug_info =
+                dwarf.debug_info.reader().range_from(unit.offset().as_debug_info_offset()?.0..).into();
+        }
+    }
     dwarf.make_dwo(&load.parent);
     Some(dwarf.into())
 }

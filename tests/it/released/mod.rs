@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use crate::common::{PASSTAT, ROOT, command};
 
 /// Results that were wrong, or are sentences for people. They must exist, and may differ.
-const CORRECTED: [&str; 2] = ["report.share", "explain.text"];
+const CORRECTED: [&str; 3] = ["report.share", "explain.text", "size.advice"];
 /// Its bytes counted lld's padding. Its golden text has the right ones.
 const PADDED: &str = "size released-2/cargo";
 /// Tables whose ranking was wrong. Each row must still be there.
