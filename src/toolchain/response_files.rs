@@ -60,6 +60,28 @@ fn words_in(text: &[u8], program: Program) -> Vec<Vec<u8>> {
 mod tests {
     use super::*;
 
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        /// The recorder parses what any build gives any tool.
+        #[test]
+        fn no_text_upsets_the_parsers_and_every_word_is_in_one_argument(
+            pieces in proptest::collection::vec(proptest::sample::select(PIECES), 0..30),
+            tool in proptest::sample::select(&["cc", "cc1", "as", "ld", "ar", "ranlib", "rustc", "opt"][..]),
+        ) {
+            let mut words = words_in(&pieces.concat(), Program::Driver);
+            words.insert(0, tool.into());
+            let line = passtat::format::command_line::CommandLine::of(words.clone());
+            let _ = (line.links(), line.output(), line.depfile(), line.crate_name(), line.stored(), line.level());
+            proptest::prop_assert_eq!(line.words_without(|_| false), words);
+        }
+    }
+
+    const PIECES: &[&[u8]] = &[
+        b" ", b" ", b" ", b"-", b"--", b"-o", b"-C", b"-x", b"-MD", b"-c", b"/Fo", b"-Wp,", b"=", b"/", b".",
+        b"a.c", b"\xff", b"\"", b"\\", b"-cc1", b"--print",
+    ];
+
     #[test]
     fn files_nest_and_one_that_names_itself_ends() {
         let directory = tempfile::tempdir().unwrap();

@@ -194,11 +194,20 @@ fn the_build_runs_whatever_is_amiss_around_it() {
 }
 
 #[test]
-fn a_damaged_plugin_is_made_again() {
-    project().run(&format!(
-        "{OWN_CACHE} cp -a $(dirname $PLUGIN) $(dirname $PLUGIN)/../clang-22* 'my cache/passtat'; truncate -s 5000 'my cache'/passtat/*/*.so
-         passtat run -q -- clang -c f.c; ls passtat-out/*.log; grep -q Parsing passtat-out/*.step"
+fn a_damaged_library_is_never_loaded() {
+    let place = project();
+    let own = "export XDG_CACHE_HOME=$PWD/cache";
+    place.run(&format!(
+        "mkdir -p cache/passtat; cp -a $(dirname $PLUGIN) $(dirname $PLUGIN)/../clang-22* cache/passtat; {own}
+         truncate -s 5000 cache/passtat/llvm-*/libpasstat-clang.so
+         passtat run -q -- clang -c f.c; grep -q Parsing passtat-out/*.step; rm f.o"
     ));
+    // With no cargo to make the plugin again, the build goes on without it.
+    let ran = place.run(&format!(
+        "{own}; truncate -s 5000 cache/passtat/llvm-*/libpasstat.so; mkdir bin; ln -s $(which passtat) bin
+         PATH=$PWD/bin:/usr/lib/llvm-22/bin passtat run -q -- clang -c f.c; test -s f.o"
+    ));
+    assert_has(&ran.err, &["building one takes cargo"]);
 }
 
 #[test]

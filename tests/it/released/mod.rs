@@ -66,7 +66,7 @@ fn assert_kept(old: &Json, new: &Json, line: &str) {
         Json::Array(rows) => {
             assert!(rows.len() == new.as_array().unwrap().len() || line.ends_with(WITH_MORE_ROWS), "{line}");
             for (index, old) in rows.iter().enumerate() {
-                let is_it = |row: &&Json| row["name"] == old["name"] && row["path"] == old["path"];
+                let is_it = |row: &&Json| ["name", "file"].iter().all(|key| row[key] == old[key]);
                 let moved = new.as_array().unwrap().iter().find(is_it);
                 let moved = moved.filter(|_| REORDERED.iter().any(|table| line.ends_with(table)));
                 assert_kept(old, moved.unwrap_or(&new[index]), line);
