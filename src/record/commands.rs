@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, BufWriter, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -29,7 +29,7 @@ fn directory() -> Result<PathBuf> {
 impl Commands {
     pub fn create(run: &str) -> Result<Self> {
         let directory = directory()?;
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(&directory)?;
+        cache::make_private(&directory)?;
         delete_the_oldest(&directory);
         let file = File::options().write(true).create_new(true).mode(0o600).open(directory.join(run))?;
         Ok(Self { file: BufWriter::new(file), known: FxHashSet::default() })

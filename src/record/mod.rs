@@ -17,6 +17,7 @@ mod reuse;
 pub mod run_file;
 mod steps;
 pub mod store;
+mod survey;
 mod tree;
 
 use std::time::SystemTime;

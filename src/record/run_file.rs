@@ -9,12 +9,12 @@ use passtat::format::names::FileKind;
 use passtat::format::{GapCause, Log, Phase, RunFile, Text};
 
 use super::base::Base;
-use super::files::Setting;
 use super::gaps::{self, Logs, Omission};
 use super::image::path_of;
 use super::recorder::Observed;
 use super::steps::{self, Gathered};
 use super::store::first_line;
+use super::survey::{self, Setting};
 
 /// Adds the build's steps, files and gaps. `expects_logs` is false if the user has asked for none. Returns how
 /// many compiles were taken from `base`.
@@ -27,7 +27,7 @@ pub fn complete(
 ) -> anyhow::Result<usize> {
     let Observed { tree, mut omissions, linker_problems, fresh_directories, cpu_ns } = observed;
     let (mut gathered, files) = steps::gather(tree);
-    let logs = survey(directory, &file.run.id)?;
+    let logs = logs_in(directory, &file.run.id)?;
     if expects_logs {
         omissions.extend(gaps::of_steps(&gathered, &logs));
     }
@@ -51,7 +51,7 @@ pub fn complete(
     };
     let mut with_edges =
         Vec::from_iter(gathered.iter_mut().map(|it| (&mut it.step, std::mem::take(&mut it.edges))));
-    file.files = files.records(&mut with_edges, &setting);
+    file.files = survey::records(&files, &mut with_edges, &setting);
     file.steps = gathered.into_iter().map(|gathered| gathered.step).collect();
     let carried = base.map_or(Ok(0), |base| base.carry(file, directory))?;
     if carried > 0 {
@@ -64,7 +64,7 @@ pub fn complete(
 }
 
 /// Reads only each file's first line.
-fn survey(directory: &Path, run: &Text) -> io::Result<Logs> {
+fn logs_in(directory: &Path, run: &Text) -> io::Result<Logs> {
     let mut logs = Logs::default();
     for entry in fs::read_dir(directory)? {
         let path = entry?.path();

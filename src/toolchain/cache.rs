@@ -154,9 +154,14 @@ pub fn add_clang_library(plugin: &Path, llvm: &Llvm) -> Result<()> {
     Ok(install_library(&built, &library)?)
 }
 
+/// Whatever the umask, no one else may put code where we build.
+pub fn make_private(directory: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(directory)
+}
+
 /// Waits for any other passtat that builds in the directory.
 fn lock(directory: &Path) -> Result<File> {
-    let lock = fs::create_dir_all(directory).and_then(|()| File::create(directory.join("lock")));
+    let lock = make_private(directory).and_then(|()| File::create(directory.join("lock")));
     let lock =
         lock.with_context(|| format!("cannot write to {}: set XDG_CACHE_HOME", directory.display()))?;
     if lock.try_lock().is_err() {
@@ -242,6 +247,7 @@ fn build(llvm: &Llvm, workshop: &Path) -> Result<PathBuf> {
 
 /// Leaves a file that is already right alone, or cargo would rebuild.
 fn unpack(workshop: &Path) -> io::Result<()> {
+    make_private(workshop)?;
     // Another release of ours may have left files that clash with this one's.
     for entry in WalkDir::new(workshop.join("src")).into_iter().flatten() {
         if entry.file_type().is_file() && !SOURCES.iter().any(|(name, _)| workshop.join(name) == entry.path())
