@@ -44,6 +44,7 @@ impl FunctionRow {
     }
 }
 
+#[derive(Clone)]
 pub struct FileRow {
     pub name: String,
     pub path: String,
@@ -73,6 +74,7 @@ pub struct Rankings {
     /// By a symbol's id, its place in `functions`, or a place past their end.
     pub row_of_symbol: Vec<Id>,
     pub files: Vec<FileRow>,
+    pub watched_files: Vec<FileRow>,
     pub hotspots: Vec<HotspotRow>,
     pub pass_names: Vec<String>,
     pub headers: Vec<HeaderRow>,
@@ -115,7 +117,8 @@ impl Rankings {
             passes,
             functions,
             row_of_symbol,
-            files: files(times, listing),
+            files: files(&times.files, times, listing),
+            watched_files: files(&times.watched_files, times, listing),
             hotspots,
             pass_names,
             headers: headers.ranked(),
@@ -124,10 +127,19 @@ impl Rankings {
         }
     }
 
+    /// With those that had no plugin.
+    pub fn all_files(&self) -> Vec<FileRow> {
+        let mut all = [&self.files[..], &self.watched_files].concat();
+        if !self.listing.by_size {
+            all.sort_by_key(|file| Reverse(file.time().cpu));
+        }
+        all
+    }
+
     /// The directories of the sources, each without those below it. A crate stands for itself.
     pub fn directories(&self) -> Vec<(String, Split)> {
-        let recorded =
-            self.files.iter().map(|FileRow { path, total: FileTotal { totals, outside, .. }, .. }| {
+        let recorded = self.files.iter().chain(&self.watched_files).map(
+            |FileRow { path, total: FileTotal { totals, outside, .. }, .. }| {
                 (
                     path,
                     Split {
@@ -137,7 +149,8 @@ impl Rankings {
                         outside: *outside,
                     },
                 )
-            });
+            },
+        );
         grouped(recorded.map(|(path, split)| {
             (path.rfind('/').map_or(&**path, |slash| &path[..=slash]).to_owned(), split)
         }))
@@ -161,9 +174,9 @@ impl Rankings {
     }
 }
 
-fn files(times: &Times, listing: Listing) -> Vec<FileRow> {
+fn files(totals: &[FileTotal], times: &Times, listing: Listing) -> Vec<FileRow> {
     let root = times.chosen.root();
-    let mut files: Vec<FileRow> = (times.files.iter().zip(times.chosen.files.names.all()))
+    let mut files: Vec<FileRow> = (totals.iter().zip(times.chosen.files.names.all()))
         .filter(|(total, _)| total.totals.count > 0 || total.outside.time.cpu > 0 && !times.is_partial())
         .map(|(total, path)| FileRow {
             name: root.shorten(&path),

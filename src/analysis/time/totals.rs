@@ -160,6 +160,8 @@ pub struct Times {
     pub functions: Vec<SmallTotals>,
     pub definitions: Definitions,
     pub files: Vec<FileTotal>,
+    /// The sources that had no plugin. Their time is in no total of the compiles that had one.
+    pub watched_files: Vec<FileTotal>,
     /// By pass, what it added to the peak, in the compile where that was most.
     pub memory_bytes: FxHashMap<Id, u64>,
     pub hotspots: Hotspots,
@@ -190,6 +192,7 @@ impl Times {
             functions: Vec::new(),
             definitions: Definitions::default(),
             files: Vec::new(),
+            watched_files: Vec::new(),
             memory_bytes: FxHashMap::default(),
             hotspots: Hotspots::default(),
             processes: Processes::default(),
@@ -251,10 +254,9 @@ impl Times {
         if !entry.has_its_own_file && !self.processes.knows_linker_of(&entry.log.step) {
             let lto = self.processes.lto_of(&entry.log.step);
             let step = StepRow { lto, ..StepRow::of(entry, None, is_chosen) };
-            // A source that had no plugin is a file too. Its time is in no total of the compilers that had one.
             let has_no_log = step.role == Some(Role::Compile) && entry.log.step.process.is_none();
             if let Some(file) = own_file.filter(|_| has_no_log && !self.is_partial()) {
-                row(&mut self.files, file).outside += step.split.outside;
+                row(&mut self.watched_files, file).outside += step.split.outside;
             }
             return self.steps.push(step);
         }

@@ -263,7 +263,7 @@ impl Report<'_> {
     }
 
     fn files(&self, top: usize) -> Table {
-        let rows = &self.rankings.files;
+        let rows = &self.rankings.all_files();
         let has_front_end = self.times.outside.front_end_ns > 0 && !self.times.is_partial();
         // Of a compile that had no plugin, only the whole time is known.
         let is_divided = |row: &FileRow| row.total.totals.count > 0 || row.total.outside.front_end_ns > 0;
