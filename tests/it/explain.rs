@@ -37,7 +37,7 @@ fn a_victim_of_unrolling() {
     );
     assert_eq!(finding["name"], "Machine Instruction Scheduler");
     assert!(
-        finding["instructions_before"].as_u64() < Some(50)
+        finding["instructions_before"].as_u64().unwrap() < 50
             && finding["instructions_after"].as_u64() > Some(3000)
     );
     let text = place.run("passtat explain").out;

@@ -84,7 +84,7 @@ fn a_wrappers_work_before_exec_is_not_the_compilers() {
             "python3 -c 'import os, sys, time\nwhile time.process_time() < 1.5: pass\nos.execvp(sys.argv[1], sys.argv[1:])' \
              clang -fpass-plugin=$PLUGIN -c a.c",
         );
-        assert!(place.log("passtat-out").module.process_cpu_time_ns < Some(1_000_000_000));
+        assert!(place.log("passtat-out").module.process_cpu_time_ns.unwrap() < 1_000_000_000);
     }
 }
 

@@ -37,7 +37,11 @@ fn passtat(line: &str) -> String {
     let mut passtat = command(PASSTAT);
     passtat.args(line.split(' ')).current_dir(format!("{ROOT}/tests/fixtures")).env("COLUMNS", "100");
     let output = passtat.output().unwrap();
-    assert!(output.status.code() < Some(2), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        matches!(output.status.code(), Some(0 | 1)),
+        "{line}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
