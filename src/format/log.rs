@@ -188,3 +188,10 @@ impl<'a> Progress<'a> {
         out[start + Self::KIND.len() + 1..].rotate_right(source_length);
     }
 }
+
+impl RunFile<'_> {
+    /// A step's `reads` or `writes`, as indices into `files`.
+    pub fn places(&self, places: &Option<super::Places>) -> Vec<usize> {
+        places.iter().flat_map(|places| places.below(self.files.len())).collect()
+    }
+}

@@ -90,3 +90,9 @@ record! {
         "names" => names: Vec<Text<'a>>,
     }
 }
+
+/// What a `File` line has as `modified`. A time before 1970 is 0.
+pub fn modified_ns(file: &std::fs::Metadata) -> u64 {
+    use std::os::unix::fs::MetadataExt;
+    (file.mtime().max(0) as u64).saturating_mul(1_000_000_000).saturating_add(file.mtime_nsec() as u64)
+}

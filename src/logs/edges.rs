@@ -1,11 +1,10 @@
 //! The files of one run, and which of them its compiles, links and archives made of which.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use passtat::format::{Places, RunFile};
+use passtat::format::{RunFile, modified_ns};
 use rustc_hash::FxHashMap;
 
 use super::paths;
@@ -51,10 +50,8 @@ impl Edges {
                 ..RecordedFile::default()
             });
         }
-        let all =
-            |places: &Option<Places>| Vec::from_iter(places.iter().flat_map(|it| it.below(run.files.len())));
         for step in run.steps.iter().filter(|step| step.role.is_some()) {
-            let (reads, writes) = (all(&step.reads), all(&step.writes));
+            let (reads, writes) = (run.places(&step.reads), run.places(&step.writes));
             let source = step.crate_root.as_ref().or(step.input.as_ref());
             let source =
                 source.and_then(|source| edges.places.get(&paths::absolute(&step.directory, source)));
@@ -117,9 +114,7 @@ impl Edges {
     /// Whether a source is in the checkout. `None` unless that is here, with each source as the run found it.
     pub fn is_on_disk(&self, path: &str) -> Option<bool> {
         let is_unchanged = |file: &RecordedFile| {
-            let modified = fs::metadata(&file.path)
-                .ok()
-                .map(|it| it.mtime() as u64 * 1_000_000_000 + it.mtime_nsec() as u64);
+            let modified = fs::metadata(&file.path).ok().map(|it| modified_ns(&it));
             modified == file.modified
         };
         let sources =

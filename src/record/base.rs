@@ -4,13 +4,12 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use passtat::format::names::FileKind;
-use passtat::format::{File, Log, Places, Role, RunFile, SizeFile, Step, StepFile, Text};
+use passtat::format::{File, Log, Role, RunFile, SizeFile, Step, StepFile, Text, modified_ns};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -36,13 +35,9 @@ struct Coverage {
     once_taken: FxHashSet<Vec<u8>>,
 }
 
-fn places(places: &Option<Places>, run: &RunFile) -> Vec<usize> {
-    places.iter().flat_map(|places| places.below(run.files.len())).collect()
-}
-
 impl Coverage {
     fn add(&mut self, step: &Step, run: &RunFile) {
-        let paths = |list| places(list, run).into_iter().map(|file| run.files[file].path.as_bytes().to_vec());
+        let paths = |list| run.places(list).into_iter().map(|file| run.files[file].path.as_bytes().to_vec());
         self.written.extend(paths(&step.writes));
         if step.role.is_some() {
             self.taken.extend(paths(&step.reads));
@@ -86,8 +81,8 @@ impl Base {
         for text in &self.runs {
             let whole = RunFile::parse(text)?;
             for step in whole.steps.iter().filter(|step| step.role.is_some()) {
-                let writes = places(&step.writes, &whole);
-                let taken = places(&step.reads, &whole).into_iter().filter(|file| !writes.contains(file));
+                let writes = whole.places(&step.writes);
+                let taken = whole.places(&step.reads).into_iter().filter(|file| !writes.contains(file));
                 coverage.once_taken.extend(taken.map(|file| whole.files[file].path.as_bytes().to_vec()));
             }
             let run = still_true_of(whole, &coverage);
@@ -107,7 +102,7 @@ impl Base {
         }
 
         for place in 0..new.steps.len() {
-            let writes = places(&new.steps[place].writes, new);
+            let writes = new.places(&new.steps[place].writes);
             let is_covered =
                 writes.iter().any(|&file| coverage.written.contains(new.files[file].path.as_bytes()));
             if new.steps[place].cache.is_some() && is_covered {
@@ -171,7 +166,7 @@ fn still_true_of<'a>(mut run: RunFile<'a>, newer: &Coverage) -> RunFile<'a> {
     let mut is_kept = vec![false; run.steps.len()];
     for place in order {
         let step = &run.steps[place];
-        let (reads, writes) = (places(&step.reads, &run), places(&step.writes, &run));
+        let (reads, writes) = (run.places(&step.reads), run.places(&step.writes));
         // An object that is still on disk has left the build once its program is linked without it.
         let is_of_use = writes.iter().any(|&file| is_needed[file] || is_in(&newer.taken, file))
             || !writes.iter().any(|&file| is_in(&newer.once_taken, file));
@@ -183,20 +178,19 @@ fn still_true_of<'a>(mut run: RunFile<'a>, newer: &Coverage) -> RunFile<'a> {
             is_needed[file] |= is_kept[place];
         }
     }
-    let mut lasting = FxHashSet::default();
+    let (mut lasting, mut made_by_cargo) = (FxHashSet::default(), FxHashSet::default());
     for (step, _) in run.steps.iter().zip(&is_kept).filter(|(_, is_kept)| **is_kept) {
         let is_linked = step.role == Some(Role::Link) || step.link_cpu_time_ns.is_some_and(|time| time > 0);
-        let writes = places(&step.writes, &run);
+        let writes = run.places(&step.writes);
         lasting.extend(writes.iter().copied().filter(|&file| is_linked || !is_in(&newer.taken, file)));
-        // cargo gives a program a second name, which no step of rustc's wrote.
-        let hashes = FxHashSet::from_iter(
-            writes.iter().map(|&file| &run.files[file].hash).filter(|_| step.package.is_some()),
-        );
-        let is_a_link = |&file: &usize| is_unchanged[file] && hashes.contains(&run.files[file].hash);
-        lasting.extend((0..run.files.len()).filter(|_| !hashes.is_empty()).filter(is_a_link));
+        if step.package.is_some() {
+            made_by_cargo.extend(writes.iter().map(|&file| run.files[file].hash.clone()));
+        }
     }
     for (place, file) in run.files.iter_mut().enumerate() {
-        file.product.take_if(|_| !lasting.contains(&place));
+        // cargo gives a program a second name, which no step of rustc's wrote.
+        let is_a_link = is_unchanged[place] && made_by_cargo.contains(&file.hash);
+        file.product.take_if(|_| !lasting.contains(&place) && !is_a_link);
         if !is_unchanged[place] {
             // It speaks of a time that is past.
             file.hash = None;
@@ -214,10 +208,9 @@ fn still_true_of<'a>(mut run: RunFile<'a>, newer: &Coverage) -> RunFile<'a> {
 fn is_as_recorded(file: &File) -> bool {
     let path = path_of(file.path.as_bytes());
     let Ok(found) = fs::metadata(path) else { return file.bytes.is_none() };
-    let modified = found.mtime().max(0) as u64 * 1_000_000_000 + found.mtime_nsec() as u64;
     match &file.hash {
         _ if file.bytes != Some(found.len()) || !found.is_file() => false,
         Some(hash) => cache::digest_of_file(path).is_ok_and(|now| *hash == now.as_str()),
-        None => file.own.is_none() && file.modified == Some(modified),
+        None => file.own.is_none() && file.modified == Some(modified_ns(&found)),
     }
 }

@@ -9,7 +9,7 @@ use object::ReadCache;
 use object::read::archive::ArchiveFile;
 use passtat::format::names::FileKind;
 use passtat::format::paths::Libraries;
-use passtat::format::{File, Places, Role, Step, Text, command_line};
+use passtat::format::{File, Places, Role, Step, Text, command_line, modified_ns};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -274,8 +274,7 @@ impl Survey<'_> {
         record.path = path.as_os_str().as_bytes().to_vec().into();
         (record.own, record.product) = (self.is_own(id).then_some(true), is_a_product.then_some(true));
         let Some(found) = &self.found[id as usize] else { return record };
-        let modified_ns =
-            (found.mtime().max(0) as u64).saturating_mul(1_000_000_000) + found.mtime_nsec() as u64;
+        let modified_ns = modified_ns(found);
         (record.bytes, record.modified) = (Some(found.len()), Some(modified_ns));
         // A step may have read what was there before.
         let was_edited_meanwhile = (setting.start_ns..super::now_ns()).contains(&modified_ns);

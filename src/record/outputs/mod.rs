@@ -13,7 +13,7 @@ use memmap2::Mmap;
 use object::read::archive::ArchiveFile;
 use passtat::format::command_line::{CommandLine, Program};
 use passtat::format::paths::{self, Libraries};
-use passtat::format::{Places, Role, RunFile, Section, SizeFile, Step, Symbol, Text};
+use passtat::format::{Role, RunFile, Section, SizeFile, Step, Symbol, Text};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -61,16 +61,12 @@ impl<'a> Origins<'a> {
                 .add_command(&step.directory, &CommandLine::of_stored(Program::Driver, &step.options));
             let source =
                 step.input.as_ref().filter(|_| step.role == Some(Role::Compile) && step.crate_type.is_none());
-            for file in origins.places(&step.writes) {
+            for file in origins.run.places(&step.writes) {
                 origins.writers.entry(file).or_default().push(step);
                 origins.sources.extend(source.map(|source| (file, paths::absolute(&step.directory, source))));
             }
         }
         origins
-    }
-
-    fn places(&self, places: &'a Option<Places>) -> Vec<usize> {
-        places.iter().flat_map(|places| places.below(self.run.files.len())).collect()
     }
 
     /// The file, and those of this run that were linked or archived into it.
@@ -82,7 +78,7 @@ impl<'a> Origins<'a> {
                 .iter()
                 .filter(|step| step.role != Some(Role::Compile) || step.link_cpu_time_ns.is_some())
             {
-                pending.extend(self.places(&step.reads));
+                pending.extend(self.run.places(&step.reads));
             }
         }
         parts
@@ -105,7 +101,7 @@ impl<'a> Origins<'a> {
             }
             offered.extend(parts.iter().copied());
             taken.insert(**place);
-            taken.extend(writers.iter().flat_map(|step| self.places(&step.reads)));
+            taken.extend(writers.iter().flat_map(|step| self.run.places(&step.reads)));
             for definition in product.definitions().filter(|it| !it.is_weak) {
                 let objects = definers
                     .get(&(definition.name, definition.unit))
