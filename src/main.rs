@@ -1,12 +1,15 @@
 //! The `passtat` command. ARCHITECTURE.md has the map.
 
-mod analysis;
+mod advice;
 mod cli;
 mod experiments;
 mod export;
-mod logs;
+mod model;
+mod query;
 mod record;
 mod render;
+mod text;
+mod thresholds;
 mod toolchain;
 
 fn main() -> std::process::ExitCode {

@@ -7,9 +7,9 @@ use anyhow::{Result, bail};
 
 use super::input::Missing;
 use super::output::{FormatName, Output, Warnings, add_to_step_summary, checked, save_plot, warn};
-use crate::analysis::Outcome;
-use crate::analysis::time::benchmark::Comparison;
 use crate::experiments::bench::results;
+use crate::query::Outcome;
+use crate::query::time::benchmark::Comparison;
 use crate::render::document::Block;
 use crate::render::plot::boxes::Boxes;
 use crate::render::plot::canvas::Plot;

@@ -8,7 +8,7 @@ use super::input::{self, Places};
 use super::output::{Warnings, tell, warn};
 use crate::export::store::Store;
 use crate::export::{Export, id_text};
-use crate::logs::recording::key_of;
+use crate::model::recording::key_of;
 use crate::render::units::counted;
 
 /// Write logs, steps and outputs' sizes as Parquet tables, for DuckDB or Spark

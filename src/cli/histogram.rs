@@ -5,10 +5,10 @@ use passtat::format::{At, Statistic};
 
 use super::input::{self, Places, Scope};
 use super::output::{FormatName, Output, Warnings};
-use crate::analysis::opcodes::code::{Code, Detail, check_opcode};
-use crate::analysis::opcodes::snapshots::SnapshotHistory;
-use crate::logs;
-use crate::logs::recording::Recording;
+use crate::model;
+use crate::model::recording::Recording;
+use crate::query::opcodes::code::{Code, Detail, check_opcode};
+use crate::query::opcodes::snapshots::SnapshotHistory;
 use crate::render::document::Document;
 use crate::render::views::histogram::{self, Histograms};
 
@@ -92,7 +92,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     if arguments.snapshots {
         let mut recording = Recording::find(&places.paths())?;
         let mut snapshots = SnapshotHistory::new(&filter);
-        logs::snapshots::read(&mut recording, |file| snapshots.add(file))?;
+        model::snapshots::read(&mut recording, |file| snapshots.add(file))?;
         warnings.extend(recording.all_warnings(false));
         snapshots.chosen.check()?;
         document.add(histogram::snapshots(&snapshots, opcode, output.top(*top, usize::MAX)));

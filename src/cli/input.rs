@@ -8,11 +8,11 @@ use anyhow::{Result, bail};
 use passtat::format::{Statistic, names};
 
 use super::output::{Warnings, progress_bar};
-use crate::analysis::time::totals::how_to_record;
-use crate::logs::filter::{Filter, WantedFile};
-use crate::logs::paths;
-use crate::logs::recording::{ModuleLog, Recording};
-use crate::logs::steps::StepLog;
+use crate::model::filter::{Filter, WantedFile};
+use crate::model::paths;
+use crate::model::recording::{ModuleLog, Recording};
+use crate::model::steps::StepLog;
+use crate::query::time::totals::how_to_record;
 use crate::render::units::counted;
 
 #[derive(clap::Args)]

@@ -14,7 +14,7 @@ use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressStyle};
 use rustc_hash::FxHashSet;
 
-use crate::analysis::Outcome;
+use crate::query::Outcome;
 use crate::render::document::Document;
 use crate::render::plot::canvas::Plot;
 use crate::render::text::Terminal;

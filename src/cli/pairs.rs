@@ -7,9 +7,9 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::output::{FormatName, Output, Warnings, add_to_step_summary, progress_bar, warn};
-use crate::analysis::diff::corpus::{self, Answers};
 use crate::experiments::pairs::{CorpusRun, PairsEvent, PairsSettings, files};
-use crate::logs::names::miss;
+use crate::model::names::miss;
+use crate::query::diff::corpus::{self, Answers};
 use crate::render::document::Document;
 use crate::render::units::counted;
 use crate::render::views::pairs;

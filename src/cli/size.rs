@@ -5,15 +5,15 @@ use passtat::format::hosts::HostKind;
 
 use super::input::{self, Places, Scope};
 use super::output::{FormatName, Output, Warnings};
-use crate::analysis::size::causes::Histories;
-use crate::analysis::size::lines::Lines;
-use crate::analysis::size::options::UsualOptions;
-use crate::analysis::size::outputs::Outputs;
-use crate::analysis::size::rankings::Sizes;
-use crate::analysis::time::totals::{Depth, Times};
-use crate::logs::filter::Filter;
-use crate::logs::names::miss;
-use crate::logs::symbols;
+use crate::model::filter::Filter;
+use crate::model::names::miss;
+use crate::model::symbols;
+use crate::query::size::causes::Histories;
+use crate::query::size::lines::Lines;
+use crate::query::size::options::UsualOptions;
+use crate::query::size::outputs::Outputs;
+use crate::query::size::rankings::Sizes;
+use crate::query::time::totals::{Depth, Times};
 use crate::render::document::Document;
 use crate::render::views::size::SizeView;
 

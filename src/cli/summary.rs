@@ -9,11 +9,11 @@ use passtat::format::{Phase, RunFile};
 use rustc_hash::FxHashSet;
 
 use super::output::{progress_bar, tell, terminal, warn};
-use crate::analysis::time::rankings::Rankings;
-use crate::analysis::time::totals::Times;
-use crate::logs::filter::Filter;
-use crate::logs::recording::Recording;
-use crate::logs::unfinished::Fate;
+use crate::model::filter::Filter;
+use crate::model::recording::Recording;
+use crate::model::unfinished::Fate;
+use crate::query::time::rankings::Rankings;
+use crate::query::time::totals::Times;
 use crate::record::outputs;
 use crate::render::units::counted;
 use crate::render::views::report::Report;

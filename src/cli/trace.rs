@@ -9,12 +9,12 @@ use passtat::format::Statistic;
 
 use super::input::{self, Places};
 use super::output::{Warnings, tell, warn};
-use crate::analysis::time::lanes;
-use crate::analysis::time::steps::StepRow;
-use crate::analysis::time::totals::how_to_record;
-use crate::logs::filter::{ActiveFilter, Filter};
-use crate::logs::recording::{ModuleLog, Recording};
-use crate::logs::steps::StepLog;
+use crate::model::filter::{ActiveFilter, Filter};
+use crate::model::recording::{ModuleLog, Recording};
+use crate::model::steps::StepLog;
+use crate::query::time::lanes;
+use crate::query::time::steps::StepRow;
+use crate::query::time::totals::how_to_record;
 use crate::render::trace::Trace;
 use crate::render::units::counted;
 use crate::render::views::steps::StepNames;

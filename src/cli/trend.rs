@@ -7,9 +7,9 @@ use anyhow::Result;
 
 use super::input;
 use super::output::{FormatName, Output, Warnings, save_plot};
-use crate::analysis::trend::Trend;
-use crate::analysis::trend::build::Build;
-use crate::logs::recording::Recording;
+use crate::model::recording::Recording;
+use crate::query::trend::Trend;
+use crate::query::trend::build::Build;
 use crate::render::document::Block;
 use crate::render::plot::canvas::Plot;
 use crate::render::plot::lines::Lines;

@@ -12,9 +12,9 @@ use anyhow::Result;
 use passtat::format::cells::{Cell, Cells};
 use passtat::format::{Log, Run, SizeFile, StepFile, Text};
 
-use crate::logs::recording::ModuleLog;
-use crate::logs::runs::RecordedRun;
-use crate::logs::steps::StepLog;
+use crate::model::recording::ModuleLog;
+use crate::model::runs::RecordedRun;
+use crate::model::steps::StepLog;
 use fields::{NamedCell, decoded};
 pub use steps::id_text;
 use store::Store;

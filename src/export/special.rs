@@ -5,7 +5,7 @@ use passtat::format::cells::Cell;
 
 use super::fields::{NamedCell, decoded};
 use super::table::ParquetTable;
-use crate::logs::recording::ModuleLog;
+use crate::model::recording::ModuleLog;
 
 /// The lists of a histogram that are columns of `histogram_opcode`, and those columns' names.
 const SIZE_COLUMNS: [(&str, &str); 3] =

@@ -4,9 +4,9 @@ use passtat::format::{Header, Run, Step, Text, VERSION};
 
 use super::fields::decoded;
 use super::table::ParquetTable;
-use crate::logs::paths;
-use crate::logs::runs::RecordedRun;
-use crate::logs::steps::StepLog;
+use crate::model::paths;
+use crate::model::runs::RecordedRun;
+use crate::model::steps::StepLog;
 
 /// An id as its column holds it.
 pub fn id_text(id: &[u8]) -> String {

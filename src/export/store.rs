@@ -15,7 +15,7 @@ use parquet::record::RowAccessor;
 use parquet::schema::types::Type;
 use rustc_hash::FxHashSet;
 
-use crate::logs::recording::key_of;
+use crate::model::recording::key_of;
 
 const STAGED: &str = ".staged";
 const READY: &str = "ready";

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::document::{Document, Value};
-use crate::logs::csv_output::inert;
+use crate::text::csv_output::inert;
 
 pub fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
     let is_main = |key| document.csv_table.is_none_or(|main| main == key);

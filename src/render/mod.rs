@@ -15,7 +15,7 @@ pub mod views;
 
 use std::io::{self, Write};
 
-pub use crate::logs::visible::visible;
+pub use crate::text::visible::visible;
 use document::Document;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::logs::symbols::syntax::{MOST_DEPTH, Piece, closer, is_in_word, pieces, split, without_arguments};
+use crate::model::symbols::syntax::{
+    MOST_DEPTH, Piece, closer, is_in_word, pieces, split, without_arguments,
+};
 
 /// Cells that differ still do afterwards, even if that takes more than a `width` of two or three.
 pub fn column(cells: &[String], width: usize) -> Vec<String> {

@@ -7,10 +7,10 @@ use serde_json::{Value as Json, json};
 
 use super::units::{bytes, time};
 use super::views::steps::StepNames;
-use crate::analysis::time::lanes::Lane;
-use crate::analysis::time::steps::StepRow;
-use crate::logs::recording::ModuleLog;
-use crate::logs::symbols;
+use crate::model::recording::ModuleLog;
+use crate::model::symbols;
+use crate::query::time::lanes::Lane;
+use crate::query::time::steps::StepRow;
 
 pub struct Trace<W> {
     out: W,

@@ -1,6 +1,6 @@
 //! Figures as people read them.
 
-use crate::analysis::Sum;
+use crate::query::Sum;
 
 /// The factor from one unit to the next, and their names.
 type Scale = (f64, [&'static str; 4]);
@@ -70,7 +70,7 @@ pub fn percent(share: f64) -> String {
 
 /// "12.5%", or "0.0%" of nothing.
 pub fn percent_of(part: Sum, whole: Sum) -> String {
-    percent(crate::analysis::share(part, whole).unwrap_or(0.0))
+    percent(crate::query::share(part, whole).unwrap_or(0.0))
 }
 
 /// "load -22, store -15, …": the first few of some changes.

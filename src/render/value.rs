@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use crate::analysis::Sum;
-use crate::analysis::packed::{Packed, Packer};
-use crate::logs::names::{Id, Names};
+use crate::model::names::{Id, Names};
+use crate::query::Sum;
+use crate::query::packed::{Packed, Packer};
 
 #[derive(Clone, PartialEq)]
 pub enum Value {

@@ -6,15 +6,18 @@ use std::fs;
 use crate::common::{ROOT, command};
 
 /// Each layer, with those that it may import.
-const LAYERS: [(&str, &str); 10] = [
-    ("cli", "experiments export render record toolchain analysis logs"),
-    ("experiments", "record toolchain analysis logs"),
-    ("export", "logs"),
-    ("render", "analysis logs"),
-    ("analysis", "logs"),
+const LAYERS: [(&str, &str); 13] = [
+    ("cli", "experiments export render record toolchain advice query model text"),
+    ("experiments", "record toolchain advice query model text thresholds"),
+    ("export", "model"),
+    ("render", "advice query model text thresholds"),
+    ("advice", "query model thresholds"),
+    ("query", "model thresholds"),
+    ("model", "thresholds"),
+    ("text", ""),
+    ("thresholds", ""),
     ("record", "toolchain"),
     ("toolchain", ""),
-    ("logs", ""),
     ("plugin", "format"),
     ("format", ""),
 ];
@@ -78,10 +81,10 @@ fn imports_follow_the_arrows_and_make_no_circle() {
 }
 
 #[test]
-fn analysis_and_render_touch_no_file_and_only_the_boundary_is_unsafe() {
+fn queries_advice_and_views_touch_no_file_and_only_the_boundary_is_unsafe() {
     for (module, text) in modules() {
         let forbidden: &[&str] = match (&*module[0], module.get(1).map(String::as_str)) {
-            ("analysis" | "render", _) => &["fs::", "File::", "toml", "process::", "unsafe"],
+            ("query" | "advice" | "render", _) => &["fs::", "File::", "toml", "process::", "unsafe"],
             ("plugin", None | Some("entry" | "llvm" | "sys")) | ("format", _) => &[],
             ("record", Some("child" | "outputs"))
             | ("experiments", Some("confinement"))

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use crate::experiments::job::{Interrupted, Outcome};
-use crate::logs::names::miss;
+use crate::model::names::miss;
 use project_build::ProjectBuild;
 use results::ResultsFile;
 use suite::{Project, ProjectSize, Suite};

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::analysis::time::benchmark::Benchmark;
-use crate::analysis::time::totals::Times;
-use crate::analysis::time::{parts, self_times};
 use crate::experiments::job::Outcome;
-use crate::logs::csv_input::CsvFile;
-use crate::logs::csv_output;
-use crate::logs::filter::Filter;
-use crate::logs::recording::Recording;
+use crate::model::filter::Filter;
+use crate::model::recording::Recording;
+use crate::query::time::benchmark::Benchmark;
+use crate::query::time::totals::Times;
+use crate::query::time::{parts, self_times};
+use crate::text::csv_input::CsvFile;
+use crate::text::csv_output;
 
 const COLUMNS: [&str; 5] = ["index", "time", "memory", "iteration", "project"];
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 
-use crate::logs::small_file;
+use crate::text::small_file;
 
 const MOST_MIB: u64 = 1;
 

@@ -13,10 +13,10 @@ use passtat::format::hosts::HostKind;
 use passtat::format::names::repeat;
 use tempfile::TempDir;
 
-use crate::analysis::time::cost::{Costs, Timing};
 use crate::experiments::llvm_tools::{LlvmTools, UNOPTIMIZED_IR, step};
 use crate::experiments::opt_options::OptOptions;
-use crate::logs::recording::Recording;
+use crate::model::recording::Recording;
+use crate::query::time::cost::{Costs, Timing};
 use crate::toolchain::{discover, scratch};
 
 const NO_LIMIT: Duration = Duration::MAX;

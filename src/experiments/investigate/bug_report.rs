@@ -10,7 +10,7 @@ use passtat::format::Stage;
 use passtat::format::hosts::HostKind;
 
 use super::runner::{Limits, Runner, Target, measure};
-use crate::analysis::diagnosis::investigation::{Attachment, End, Investigation};
+use crate::advice::investigation::{Attachment, End, Investigation};
 use crate::experiments::llvm_tools::LlvmTools;
 use crate::experiments::replay::{self, Saved};
 use crate::toolchain::quoted;

@@ -8,15 +8,15 @@ use passtat::format::hosts::HostKind;
 use passtat::format::names::capture;
 
 use super::runner::{Ran, Runner, Target};
-use crate::analysis::diagnosis::investigation::{End, Growth, Investigation, SELECTION, Subject};
-use crate::analysis::diagnosis::profile::Spot;
-use crate::analysis::frontend::FrontEnds;
-use crate::analysis::frontend::templates::NamedRow;
+use crate::advice::investigation::{End, Growth, Investigation, SELECTION, Subject};
+use crate::advice::profile::Spot;
 use crate::experiments::replay::Saved;
-use crate::logs::passes::adds_only_scaffolding;
-use crate::logs::recording::Recording;
-use crate::logs::shapes::Shape;
-use crate::logs::stacks;
+use crate::model::passes::adds_only_scaffolding;
+use crate::model::recording::Recording;
+use crate::model::shapes::Shape;
+use crate::model::stacks;
+use crate::query::frontend::FrontEnds;
+use crate::query::frontend::templates::NamedRow;
 
 pub fn first_look(runner: &Runner) -> Result<Investigation> {
     let collect = "passes,opcodes,functions,backend,progress,frontend,stacks";

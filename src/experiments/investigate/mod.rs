@@ -14,7 +14,7 @@ use anyhow::Result;
 use passtat::format::Stage;
 use passtat::format::names::capture;
 
-use crate::analysis::diagnosis::investigation::{Change, End, Investigation, Proof, Trial};
+use crate::advice::investigation::{Change, End, Investigation, Proof, Trial};
 use crate::experiments::invocation::Invocation;
 use crate::record::processes;
 use crate::record::recorder::{Recorder, Settings};

@@ -11,7 +11,7 @@ use passtat::format::names::capture;
 use signal_hook::consts::SIGKILL;
 use tempfile::TempDir;
 
-use crate::analysis::diagnosis::investigation::{End, Measure};
+use crate::advice::investigation::{End, Measure};
 use crate::experiments::confinement::Confinement;
 use crate::experiments::invocation::Invocation;
 use crate::experiments::job::{self, Outcome};

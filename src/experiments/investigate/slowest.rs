@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use rustc_hash::FxHashMap;
 
 use super::runner::{Limits, confinement_of, measure};
-use crate::analysis::diagnosis::investigation::End;
+use crate::advice::investigation::End;
 use crate::experiments::invocation::Invocation;
 use crate::experiments::job;
 use crate::record::processes::Running;

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::analysis::diff::corpus::{Answer, Answers, Label};
-use crate::logs::csv_input::{CsvFile, CsvRow};
-use crate::logs::csv_output;
+use crate::query::diff::corpus::{Answer, Answers, Label};
+use crate::text::csv_input::{CsvFile, CsvRow};
+use crate::text::csv_output;
 
 const RESULTS_FILE: &str = "results.csv";
 const RESULT_COLUMNS: [&str; 6] = ["type", "benchmark", "program", "expected", "result", "correct"];

@@ -9,12 +9,12 @@ use anyhow::{Result, bail};
 use passtat::format::hosts::HostKind;
 
 use super::files::ProgramPair;
-use crate::analysis::diff::corpus::Answer;
-use crate::analysis::diff::sameness::{self, Fingerprints};
 use crate::experiments::llvm_tools::{self, LlvmTools, UNOPTIMIZED_IR};
 use crate::experiments::opt_options::OptOptions;
-use crate::logs::filter::Filter;
-use crate::logs::recording::Recording;
+use crate::model::filter::Filter;
+use crate::model::recording::Recording;
+use crate::query::diff::corpus::Answer;
+use crate::query::diff::sameness::{self, Fingerprints};
 use crate::toolchain::compiler::Compiler;
 use crate::toolchain::{discover, probe, scratch};
 

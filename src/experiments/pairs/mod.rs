@@ -11,8 +11,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 
-use crate::analysis::diff::corpus::{Answer, Answers};
 use crate::experiments::job::Interrupted;
+use crate::query::diff::corpus::{Answer, Answers};
 use files::ProgramPair;
 use judge::{Configuration, Judge};
 

@@ -4,11 +4,11 @@ use passtat::format::Stage;
 use passtat::format::pass_names::is_called;
 use rustc_hash::FxHashMap;
 
-use crate::analysis::time::Time;
-use crate::logs::filter::ActiveFilter;
-use crate::logs::recording::Recording;
-use crate::logs::symbols;
-use crate::logs::unfinished::{Fate, Unfinished};
+use crate::model::filter::ActiveFilter;
+use crate::model::recording::Recording;
+use crate::model::symbols;
+use crate::model::unfinished::{Fate, Unfinished};
+use crate::query::time::Time;
 
 /// A function that has the name, and how the pass fared on it.
 #[derive(Default)]

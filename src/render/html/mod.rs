@@ -8,7 +8,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::document::{Block, Column, Document, Table, Unit, Value};
 use super::visible;
-use crate::analysis::Outcome;
+use crate::query::Outcome;
 
 const STYLE: &str = include_str!("page.css");
 /// Each comes after those that it imports.

@@ -7,8 +7,8 @@ use plotters::style::text_anchor::HPos;
 use super::canvas::{
     BASELINE, Drawn, GRID, INK, LEFT, LETTER_WIDTH, Plot, RIGHT, TITLE_HEIGHT, label, style, width_of,
 };
-use crate::analysis::statistics::BoxPlot;
-use crate::analysis::time::benchmark::Measure;
+use crate::query::statistics::BoxPlot;
+use crate::query::time::benchmark::Measure;
 
 /// Neither is the colour of growth.
 const SIDE_COLOURS: [RGBColor; 2] = [BASELINE, RGBColor(0x9b, 0x7b, 0xd8)];

@@ -9,8 +9,8 @@ use plotters::style::text_anchor::HPos;
 use super::canvas::{
     BASELINE, COLOURS, Drawn, GRID, LEFT, Plot, RIGHT, TITLE_HEIGHT, label, style, width_of,
 };
-use crate::analysis::trend::Trend;
-use crate::analysis::trend::series::Metric;
+use crate::query::trend::Trend;
+use crate::query::trend::series::Metric;
 use crate::render::units;
 
 const WIDTH: i32 = 720;

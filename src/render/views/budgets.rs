@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::mem::discriminant;
 
-use crate::analysis::diff::budget::{CONTRIBUTORS, Resource, Rule, Verdict};
-use crate::analysis::diff::judgement::Judgement;
-use crate::analysis::diff::resources::Absence;
-use crate::analysis::{Outcome, Sum};
+use crate::query::diff::budget::{CONTRIBUTORS, Resource, Rule, Verdict};
+use crate::query::diff::judgement::Judgement;
+use crate::query::diff::resources::Absence;
+use crate::query::{Outcome, Sum};
 use crate::render::document::{Builder, Document, Table, Unit, Value};
 use crate::render::units::{bytes, count, time};
 

@@ -1,7 +1,7 @@
 //! `passtat compare`.
 
-use crate::analysis::Outcome;
-use crate::analysis::time::benchmark::{Comparison, Measure, Verdict};
+use crate::query::Outcome;
+use crate::query::time::benchmark::{Comparison, Measure, Verdict};
 use crate::render::document::{Builder, Document, Table, Unit, Value};
 use crate::render::units::{bytes, fine_time};
 

@@ -2,8 +2,8 @@
 
 use passtat::format::paths::Libraries;
 
-use crate::analysis::time::rankings::FunctionRow;
-use crate::logs::paths::{Root, as_included};
+use crate::model::paths::{Root, as_included};
+use crate::query::time::rankings::FunctionRow;
 
 pub fn defined_at(row: &FunctionRow, root: &Root) -> Option<String> {
     Some(location(row.file.as_deref()?, row.line.map(u64::from), root))

@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use crate::analysis::diff::amount::Amount;
-use crate::analysis::diff::difference::{Difference, Item, Side, SideTotals, change};
-use crate::analysis::diff::gate::Gate;
-use crate::analysis::diff::pass_times;
-use crate::analysis::diff::sameness::Sameness;
-use crate::analysis::size::outputs::Outputs;
-use crate::analysis::{Outcome, Sum, share};
-use crate::logs::symbols;
+use crate::model::symbols;
+use crate::query::diff::amount::Amount;
+use crate::query::diff::difference::{Difference, Item, Side, SideTotals, change};
+use crate::query::diff::gate::Gate;
+use crate::query::diff::pass_times;
+use crate::query::diff::sameness::Sameness;
+use crate::query::size::outputs::Outputs;
+use crate::query::{Outcome, Sum, share};
 use crate::render::document::{Builder, Document, Table, Unit};
 use crate::render::units::{count, counted, signed, time};
 use crate::render::visible;

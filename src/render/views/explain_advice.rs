@@ -1,7 +1,7 @@
 //! `passtat explain`'s advice, none of which was tried, and the command that tries it.
 
-use crate::analysis::diagnosis::commands::{Command, Rerun};
-use crate::analysis::diagnosis::remedies::Remedy;
+use crate::advice::commands::{Command, Rerun};
+use crate::advice::remedies::Remedy;
 use crate::render::document::{Block, Document};
 
 /// `has_origins` says whether `histogram --inlined` has anything to show.

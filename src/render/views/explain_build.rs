@@ -3,12 +3,12 @@
 use super::frontend::FrontEndView;
 use super::steps::StepNames;
 use super::with_share;
-use crate::analysis::diagnosis::build::BuildFinding;
-use crate::analysis::frontend::Location;
-use crate::analysis::frontend::headers::HeaderRow;
-use crate::analysis::frontend::templates::NamedRow;
-use crate::analysis::time::rankings::Rankings;
-use crate::analysis::time::totals::Times;
+use crate::advice::build::BuildFinding;
+use crate::query::frontend::Location;
+use crate::query::frontend::headers::HeaderRow;
+use crate::query::frontend::templates::NamedRow;
+use crate::query::time::rankings::Rankings;
+use crate::query::time::totals::Times;
 use crate::render::units::{counted, percent_of, time};
 
 pub struct BuildSentences<'a> {

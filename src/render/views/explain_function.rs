@@ -3,10 +3,10 @@
 use passtat::format::{Stage, Statistic};
 
 use super::FEW_SAMPLES;
-use crate::analysis::Sum;
-use crate::analysis::diagnosis::causes::{Cause, PassOnFunction, Speed, Suspect};
-use crate::analysis::time::totals::how_to_record;
-use crate::logs::symbols;
+use crate::advice::causes::{Cause, PassOnFunction, Speed, Suspect};
+use crate::model::symbols;
+use crate::query::Sum;
+use crate::query::time::totals::how_to_record;
 use crate::render::units::{changes, count, counted, fine_time, number, percent_of, time};
 
 /// The first goes on from `opening`.

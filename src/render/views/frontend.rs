@@ -1,14 +1,14 @@
 //! The tables and sentences on clang's front end.
 
 use super::FEW_SAMPLES;
-use crate::analysis::frontend::headers::HeaderRow;
-use crate::analysis::frontend::precompiled::Precompiled;
-use crate::analysis::frontend::templates::NamedRow;
-use crate::analysis::frontend::{Location, Phases};
-use crate::analysis::time::rankings::Rankings;
-use crate::analysis::time::totals::Times;
-use crate::analysis::{Sum, share};
-use crate::logs::paths::{self, Root};
+use crate::model::paths::{self, Root};
+use crate::query::frontend::headers::HeaderRow;
+use crate::query::frontend::precompiled::Precompiled;
+use crate::query::frontend::templates::NamedRow;
+use crate::query::frontend::{Location, Phases};
+use crate::query::time::rankings::Rankings;
+use crate::query::time::totals::Times;
+use crate::query::{Sum, share};
 use crate::render::document::{Builder, Table, Unit};
 use crate::render::units::{percent_of, time};
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::diff::coverage::{Assumption, Part};
-use crate::analysis::diff::gate::{Doubt, Gate};
-use crate::analysis::{Outcome, Sum};
+use crate::query::diff::coverage::{Assumption, Part};
+use crate::query::diff::gate::{Doubt, Gate};
+use crate::query::{Outcome, Sum};
 use crate::render::document::{Document, Table, Unit};
 use crate::render::units::counted;
 

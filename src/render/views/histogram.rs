@@ -3,13 +3,13 @@
 use passtat::format::{At, Statistic};
 
 use super::definitions::location;
-use crate::analysis::opcodes::code::{Code, SCOPES, Source};
-use crate::analysis::opcodes::rankings::OpcodeQuery;
-use crate::analysis::opcodes::rows::{OpcodeRow, OpcodeRows};
-use crate::analysis::opcodes::snapshots::SnapshotHistory;
-use crate::analysis::time::totals::how_to_record;
-use crate::logs::paths::Root;
-use crate::logs::recording::Recording;
+use crate::model::paths::Root;
+use crate::model::recording::Recording;
+use crate::query::opcodes::code::{Code, SCOPES, Source};
+use crate::query::opcodes::rankings::OpcodeQuery;
+use crate::query::opcodes::rows::{OpcodeRow, OpcodeRows};
+use crate::query::opcodes::snapshots::SnapshotHistory;
+use crate::query::time::totals::how_to_record;
 use crate::render::document::{Builder, Table, Unit};
 use crate::render::units::{changes, count, counted, percent};
 

@@ -4,13 +4,11 @@ use passtat::format::Stage;
 use passtat::format::hosts::HostKind;
 
 use super::MUCH_MEMORY;
-use crate::analysis::diagnosis::activities;
-use crate::analysis::diagnosis::investigation::{
-    Attachment, Change, Edit, End, Investigation, Proof, SELECTION, Trial,
-};
-use crate::analysis::diagnosis::oddities::Oddity;
-use crate::analysis::diagnosis::profile::Spot;
-use crate::logs::symbols;
+use crate::advice::activities;
+use crate::advice::investigation::{Attachment, Change, Edit, End, Investigation, Proof, SELECTION, Trial};
+use crate::advice::oddities::Oddity;
+use crate::advice::profile::Spot;
+use crate::model::symbols;
 use crate::render::document::{Block, Document, Table, Unit};
 use crate::render::units::{bytes, count, percent, percent_of, time};
 

@@ -1,10 +1,10 @@
 //! `passtat report --sort size`: the IR first, and the long name last.
 
 use super::definitions::{defined_at, title_of_places};
-use crate::analysis::Sum;
-use crate::analysis::time::rankings::{FileRow, FunctionRow};
-use crate::analysis::time::size_shares::{SizeShare, size_shares};
-use crate::logs::paths::Root;
+use crate::model::paths::Root;
+use crate::query::Sum;
+use crate::query::time::rankings::{FileRow, FunctionRow};
+use crate::query::time::size_shares::{SizeShare, size_shares};
 use crate::render::document::{Builder, Table, Unit};
 
 /// `by_time` is the usual table of the same rows, and `whole` all IR before optimization.

@@ -30,9 +30,9 @@ pub mod trend;
 pub mod unfinished;
 
 use super::units;
-use crate::analysis::Sum;
-use crate::analysis::time::Time;
-use crate::analysis::time::totals::Times;
+use crate::query::Sum;
+use crate::query::time::Time;
+use crate::query::time::totals::Times;
 
 /// With fewer samples than this, a time may be off by a third or more.
 const FEW_SAMPLES: Sum = 10;

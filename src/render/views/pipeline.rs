@@ -2,8 +2,8 @@
 
 use passtat::format::pass_names::without_parameters;
 
-use crate::analysis::time::pipeline::{Pipelines, PositionRow};
-use crate::analysis::{Sum, share};
+use crate::query::time::pipeline::{Pipelines, PositionRow};
+use crate::query::{Sum, share};
 use crate::render::document::{Table, Unit};
 use crate::render::units::changes;
 

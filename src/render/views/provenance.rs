@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::logs::filter::Filter;
-use crate::logs::recording::Recording;
+use crate::model::filter::Filter;
+use crate::model::recording::Recording;
 use crate::render::units::counted;
 
 pub fn provenance(

@@ -1,9 +1,9 @@
 //! `passtat reproduce`.
 
 use super::unfinished;
-use crate::analysis::time::reproduction::{ReplayEnd, Reproduction};
-use crate::logs::symbols;
-use crate::logs::unfinished::{Fate, Unfinished};
+use crate::model::symbols;
+use crate::model::unfinished::{Fate, Unfinished};
+use crate::query::time::reproduction::{ReplayEnd, Reproduction};
 use crate::render::units::time;
 
 /// Lines, and no `Document`: they are never wrapped, and have no other format.

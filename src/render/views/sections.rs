@@ -1,8 +1,8 @@
 //! The sections of a report, and which of them get the room on one screen.
 
-use crate::analysis::Sum;
-use crate::analysis::time::rankings::Rankings;
-use crate::analysis::time::totals::{NOTICEABLE_NS, Times};
+use crate::query::Sum;
+use crate::query::time::rankings::Rankings;
+use crate::query::time::totals::{NOTICEABLE_NS, Times};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Section {

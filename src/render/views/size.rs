@@ -1,13 +1,13 @@
 //! `passtat size`.
 
 use super::size_advice::cure;
-use crate::analysis::size::lines::Lines;
-use crate::analysis::size::options::UsualOptions;
-use crate::analysis::size::outputs::{Outputs, SizedOutput};
-use crate::analysis::size::overheads::Use;
-use crate::analysis::size::rankings::{NO_SYMBOL, Sizes};
-use crate::analysis::{Sum, share};
-use crate::logs::paths::{Root, last_part};
+use crate::model::paths::{Root, last_part};
+use crate::query::size::lines::Lines;
+use crate::query::size::options::UsualOptions;
+use crate::query::size::outputs::{Outputs, SizedOutput};
+use crate::query::size::overheads::Use;
+use crate::query::size::rankings::{NO_SYMBOL, Sizes};
+use crate::query::{Sum, share};
 use crate::render::document::{Builder, Document, Table, Unit};
 use crate::render::units::{bytes, count, counted, percent_of, time};
 

@@ -1,7 +1,7 @@
 //! What usually shrinks each kind of an output's bytes.
 
-use crate::analysis::size::options::UsualOptions;
-use crate::analysis::size::overheads::Use;
+use crate::query::size::options::UsualOptions;
+use crate::query::size::overheads::Use;
 
 /// The words of a piece of advice, and the options of a build that has already taken it.
 type Cure = (&'static str, &'static [&'static str]);

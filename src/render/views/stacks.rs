@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::{FEW_SAMPLES, ROUGH_NOTE};
-use crate::analysis::time::stacks::Stacks;
-use crate::analysis::{Sum, share};
+use crate::query::time::stacks::Stacks;
+use crate::query::{Sum, share};
 use crate::render::document::{Document, Table, Unit};
 
 pub fn document(stacks: &Stacks, top: usize) -> Document {

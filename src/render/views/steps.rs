@@ -2,11 +2,11 @@
 
 use passtat::format::Role;
 
-use crate::analysis::time::rankings::Rankings;
-use crate::analysis::time::steps::{Load, Split, StepRow, grouped};
-use crate::analysis::time::totals::Times;
-use crate::logs::paths::{Root, last_part};
-use crate::logs::units;
+use crate::model::paths::{Root, last_part};
+use crate::model::units;
+use crate::query::time::rankings::Rankings;
+use crate::query::time::steps::{Load, Split, StepRow, grouped};
+use crate::query::time::totals::Times;
 use crate::render::document::{Builder, Table, Unit};
 use crate::render::units::{counted, number, time};
 

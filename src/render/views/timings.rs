@@ -1,8 +1,8 @@
 //! `passtat diff`: the time of the front end and the steps.
 
-use crate::analysis::diff::timings::{Timing, Timings};
-use crate::analysis::time::parts::{ALL_STEPS, FRONT_END};
-use crate::analysis::{Sum, share};
+use crate::query::diff::timings::{Timing, Timings};
+use crate::query::time::parts::{ALL_STEPS, FRONT_END};
+use crate::query::{Sum, share};
 use crate::render::document::{Block, Document, Table, Unit, Value};
 use crate::render::units::{counted, time};
 

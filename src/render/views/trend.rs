@@ -1,11 +1,11 @@
 //! `passtat trend`.
 
-use crate::analysis::trend::Trend;
-use crate::analysis::trend::causes::Cause;
-use crate::analysis::trend::changes::Change;
-use crate::analysis::trend::series::{Metric, Partial};
-use crate::analysis::{Sum, share};
-use crate::logs::paths::last_part;
+use crate::model::paths::last_part;
+use crate::query::trend::Trend;
+use crate::query::trend::causes::Cause;
+use crate::query::trend::changes::Change;
+use crate::query::trend::series::{Metric, Partial};
+use crate::query::{Sum, share};
 use crate::render::document::{Document, Table, Unit, Value};
 use crate::render::units::counted;
 

@@ -3,7 +3,7 @@
 use passtat::format::Stage;
 
 use super::MUCH_MEMORY;
-use crate::logs::unfinished::{Fate, Pattern, Reading, Unfinished};
+use crate::model::unfinished::{Fate, Pattern, Reading, Unfinished};
 use crate::render::document::{Document, Table};
 use crate::render::units::{bytes, count, counted, time};
 

@@ -1,0 +1,67 @@
+//! What is odd about a function, beside ordinary code.
+
+use crate::model::shapes::{Feature, Shape};
+
+/// Few functions that people write come up to these.
+const ORDINARY: [(&str, u64); 13] = [
+    ("integer", 128),
+    ("type", 256),
+    ("block", 500),
+    ("loops", 50),
+    ("depth", 6),
+    ("switch", 100),
+    ("switches", 12),
+    ("edges", 100),
+    ("alloca", 64 << 10),
+    ("allocas", 500),
+    ("global", 1 << 20),
+    ("blocks", 1000),
+    ("debug", 10_000),
+];
+const MOST: usize = 3;
+
+pub struct Oddity {
+    pub feature: Feature,
+    /// Whether the front end left it so, and not a pass.
+    pub is_from_the_start: bool,
+}
+
+/// Those of the source first, and among them the oddest. `later` is the function at later moments.
+pub fn of(start: &Shape, later: &[&Shape]) -> Vec<Oddity> {
+    let mut odd: Vec<(Oddity, u64)> = (ORDINARY.iter())
+        .filter_map(|&(name, ordinary)| {
+            let largest = later
+                .iter()
+                .chain([&start])
+                .filter_map(|shape| shape.get(name))
+                .max_by_key(|it| it.figure)?;
+            let is_from_the_start = start.figure(name) > ordinary;
+            let feature = start.get(name).filter(|_| is_from_the_start).unwrap_or(largest).clone();
+            let oddness = feature.figure * 10 / ordinary;
+            (feature.figure > ordinary).then_some((Oddity { feature, is_from_the_start }, oddness))
+        })
+        .collect();
+    odd.sort_by_key(|(oddity, oddness)| (!oddity.is_from_the_start, std::cmp::Reverse(*oddness)));
+    let mut odd: Vec<Oddity> = odd.into_iter().map(|(oddity, _)| oddity).take(MOST).collect();
+    let is_monotonous = |shape: &&&Shape| shape.figure("opcode") >= 1000.max(shape.figure("function") / 2);
+    let commonest = [start].iter().chain(later).find(is_monotonous).and_then(|shape| shape.get("opcode"));
+    odd.extend(commonest.map(|feature| Oddity {
+        feature: feature.clone(),
+        is_from_the_start: start.figure("opcode") == feature.figure,
+    }));
+    odd
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_the_source_brought_comes_before_what_a_pass_made() {
+        let start = Shape::parse("type\t7000\t6\tstore\ta.cpp\nblock\t9\t6\t\ta.cpp\nloops\t3\t1\t\ta.cpp\n");
+        let later = Shape::parse("block\t90000\t6\t\ta.cpp\n");
+        let odd: Vec<_> =
+            of(&start, &[&later]).into_iter().map(|it| (it.feature.name, it.is_from_the_start)).collect();
+        assert_eq!(odd, [("type".into(), true), ("block".into(), false)]);
+    }
+}

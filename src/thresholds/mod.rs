@@ -1,0 +1,3 @@
+//! Every figure by which passtat calls something slow, large, changed or worth a word, with its reason.
+
+pub mod investigation;
