@@ -1,6 +1,7 @@
 //! What a front end was doing, in plain words, by the names of its own functions.
 
 use super::profile::Spot;
+use crate::thresholds::investigation::HOT_FRAME_SHARE;
 
 /// A part of the compiler comes before those that call it.
 const ACTIVITIES: [(&[&str], &str); 23] = [
@@ -41,9 +42,9 @@ const ACTIVITIES: [(&[&str], &str); 23] = [
     (&["CodeGen::"], "generating IR"),
 ];
 
-/// `None` unless one of them has two fifths of the time.
+/// `None` unless one of them is in a hot frame.
 pub fn of(spot: &Spot) -> Option<&'static str> {
-    let major = || spot.frames.iter().filter(|(_, share)| *share >= 0.4);
+    let major = || spot.frames.iter().filter(|(_, share)| *share >= HOT_FRAME_SHARE);
     let is_seen = |words: &[&str]| major().any(|(name, _)| words.iter().any(|word| name.contains(word)));
     ACTIVITIES.iter().find(|(words, _)| is_seen(words)).map(|(_, activity)| *activity)
 }

@@ -5,32 +5,15 @@ use std::path::PathBuf;
 use passtat::format::hosts::HostKind;
 
 use super::activities;
+use super::measure::{End, Measure};
 use super::oddities::{self, Oddity};
 use super::profile::Spot;
+use super::reproduction::Reproduction;
 use crate::model::shapes::Shape;
-
-/// A compile that takes less is not slow.
-pub const LEAST_SLOW_NS: u64 = 200_000_000;
+use crate::thresholds::investigation::*;
 
 /// What the name of the pass that makes the first machine instructions has in it.
 pub const SELECTION: &str = "Instruction Selection";
-
-#[derive(Clone, PartialEq, Default)]
-pub enum End {
-    #[default]
-    Finished,
-    TimeLimit,
-    /// At our limit, or at the system's.
-    OutOfMemory,
-    Failed(String),
-}
-
-#[derive(Clone, Default)]
-pub struct Measure {
-    pub end: End,
-    pub cpu_time_ns: u64,
-    pub peak_bytes: u64,
-}
 
 /// What a pass did to the function's size. In the back end those are machine instructions.
 #[derive(Clone)]
@@ -87,15 +70,12 @@ pub struct Subject {
 }
 
 /// What a bug report has beside the findings.
-#[derive(Default)]
 pub struct Attachment {
     pub versions: String,
     pub command: String,
     /// The name of a file beside the report.
     pub input: Option<&'static str>,
-    pub replay: Option<String>,
-    pub is_cut_down: bool,
-    pub reproduces: bool,
+    pub reproduction: Option<Reproduction>,
 }
 
 pub struct Investigation {
@@ -131,25 +111,26 @@ impl Investigation {
         let whole_ns = self.baseline.cpu_time_ns;
         let is_in_one_place = match (&self.spot.pass, &self.subject) {
             (None, None) => {
-                let is_long = self.spot.time_ns >= 3 * LEAST_SLOW_NS && 3 * self.header_time_ns < whole_ns;
-                is_long && activities::of(&self.spot).is_some()
+                self.spot.time_ns >= LEAST_SLOW_FRONT_END_NS
+                    && self.header_time_ns < part(whole_ns, MOST_SHARE_OF_HEADERS)
+                    && activities::of(&self.spot).is_some()
             }
-            // A large function takes long in all passes alike, and nothing is wrong with that.
             (Some(_), _) => {
-                self.spot.time_ns >= LEAST_SLOW_NS.max(whole_ns / 6)
-                    || self.spot.function_time_ns >= 10 * LEAST_SLOW_NS
+                self.spot.time_ns >= LEAST_SLOW_NS.max(part(whole_ns, LEAST_SHARE_OF_A_PASS))
+                    || self.spot.function_time_ns >= LONG_FUNCTION_NS
             }
             _ => true,
         };
-        self.baseline.end != End::Finished
-            || whole_ns >= LEAST_SLOW_NS && is_in_one_place && 4 * self.suspect_ns() >= whole_ns
+        let matters =
+            whole_ns >= LEAST_SLOW_NS && self.suspect_ns() >= part(whole_ns, LEAST_SHARE_OF_A_CULPRIT);
+        self.baseline.end != End::Finished || is_in_one_place && matters
     }
 
-    /// A trial helps if it ends within this: it saves most of the slow pass's time, and more than noise would.
+    /// A trial helps if it ends within this. For a pass that has 8 s of a compile's 10, that is 5.2 s.
     pub fn target_ns(&self) -> u64 {
         let whole_ns = self.baseline.cpu_time_ns;
-        whole_ns
-            - (self.suspect_ns().min(self.spot.time_ns) * 3 / 5).clamp(whole_ns * 3 / 10, whole_ns * 3 / 5)
+        let saving_ns = part(self.suspect_ns().min(self.spot.time_ns), SAVING_OF_THE_CULPRIT);
+        whole_ns - saving_ns.clamp(part(whole_ns, LEAST_SAVING), part(whole_ns, MOST_SAVING_ASKED))
     }
 
     pub fn proof(&self) -> Option<&Proof> {
@@ -182,9 +163,9 @@ impl Investigation {
     /// Whether a small function never came out of one pass.
     pub fn looks_endless(&self) -> bool {
         self.baseline.end == End::TimeLimit
-            && 10 * self.spot.time_ns >= 9 * self.baseline.cpu_time_ns
-            && self.spot.memory_bytes < 64 << 20
-            && (1..100).contains(&self.shapes[1].figure("function"))
+            && self.spot.time_ns >= part(self.baseline.cpu_time_ns, ENDLESS_SHARE)
+            && self.spot.memory_bytes < ENDLESS_MOST_BYTES
+            && (1..ENDLESS_MOST_INSTRUCTIONS).contains(&self.shapes[1].figure("function"))
     }
 
     pub fn oddities(&self) -> Vec<Oddity> {
@@ -205,7 +186,7 @@ impl Investigation {
         let statement = || {
             self.oddities().into_iter().find(|odd| odd.is_from_the_start && is_one_thing(&odd.feature.name))
         };
-        let has_few_loops = self.shapes[0].figure("loops") < 50;
+        let has_few_loops = self.shapes[0].figure("loops") < ORDINARY_LOOPS;
         let of_the_subject =
             self.subject.as_ref().filter(|_| self.spot.pass.is_none()).and_then(|it| it.place.clone());
         of_the_subject

@@ -1,24 +1,7 @@
 //! What is odd about a function, beside ordinary code.
 
 use crate::model::shapes::{Feature, Shape};
-
-/// Few functions that people write come up to these.
-const ORDINARY: [(&str, u64); 13] = [
-    ("integer", 128),
-    ("type", 256),
-    ("block", 500),
-    ("loops", 50),
-    ("depth", 6),
-    ("switch", 100),
-    ("switches", 12),
-    ("edges", 100),
-    ("alloca", 64 << 10),
-    ("allocas", 500),
-    ("global", 1 << 20),
-    ("blocks", 1000),
-    ("debug", 10_000),
-];
-const MOST: usize = 3;
+use crate::thresholds::investigation::{LEAST_MONOTONOUS, MONOTONOUS_SHARE, MOST_ODDITIES, ORDINARY, part};
 
 pub struct Oddity {
     pub feature: Feature,
@@ -42,8 +25,10 @@ pub fn of(start: &Shape, later: &[&Shape]) -> Vec<Oddity> {
         })
         .collect();
     odd.sort_by_key(|(oddity, oddness)| (!oddity.is_from_the_start, std::cmp::Reverse(*oddness)));
-    let mut odd: Vec<Oddity> = odd.into_iter().map(|(oddity, _)| oddity).take(MOST).collect();
-    let is_monotonous = |shape: &&&Shape| shape.figure("opcode") >= 1000.max(shape.figure("function") / 2);
+    let mut odd: Vec<Oddity> = odd.into_iter().map(|(oddity, _)| oddity).take(MOST_ODDITIES).collect();
+    let is_monotonous = |shape: &&&Shape| {
+        shape.figure("opcode") >= LEAST_MONOTONOUS.max(part(shape.figure("function"), MONOTONOUS_SHARE))
+    };
     let commonest = [start].iter().chain(later).find(is_monotonous).and_then(|shape| shape.get("opcode"));
     odd.extend(commonest.map(|feature| Oddity {
         feature: feature.clone(),

@@ -6,6 +6,9 @@ use std::collections::BTreeMap;
 use passtat::format::Stage;
 
 use crate::model::stacks::Sample;
+use crate::thresholds::investigation::{
+    COMMON_FRAME_SHARE, HOT_FRAME_SHARE, LEAST_SHARE_OF_A_FUNCTION, MOST_HOT_FRAMES, part,
+};
 
 /// A pass on a function, or the front end.
 #[derive(Clone, Default)]
@@ -18,7 +21,7 @@ pub struct Spot {
     /// Of all passes on the function.
     pub function_time_ns: u64,
     pub memory_bytes: u64,
-    /// The frames that are on a fifth of its stacks or more, the innermost first, with their shares.
+    /// The frames that are common in its stacks, the innermost first, with their shares.
     pub frames: Vec<(String, f64)>,
 }
 
@@ -49,7 +52,7 @@ impl Spot {
         if outside_ns >= function_ns.max(pass_ns) {
             return Self::of(samples, None, None);
         }
-        if 2 * function_ns < pass_ns {
+        if function_ns < part(pass_ns, LEAST_SHARE_OF_A_FUNCTION) {
             return Self::of(samples, pass, None);
         }
         let pass = heaviest(in_passes().filter(|sample| sample.symbol.as_ref() == symbol), pass_of, time);
@@ -83,9 +86,8 @@ impl Spot {
         self.frames.iter().any(|(name, _)| words.iter().any(|word| name.contains(word)))
     }
 
-    /// The innermost frames that hold two fifths of the time, else the innermost that are common.
+    /// The innermost frames that are hot, else the innermost that are common.
     pub fn hot_frames(&self) -> Vec<&(String, f64)> {
-        const MOST: usize = 3;
         const PLUMBING: [&str; 15] = [
             "PassModel",
             "PassManager",
@@ -110,10 +112,10 @@ impl Spot {
             self.frames.iter().take_while(|(name, _)| !ENTRIES.iter().any(|word| name.contains(word)));
         let telling = inner.filter(|(name, _)| !PLUMBING.iter().any(|word| name.contains(word)));
         let mut frames: Vec<_> = telling.collect();
-        if frames.iter().any(|(_, share)| *share >= 0.4) {
-            frames.retain(|(_, share)| *share >= 0.4);
+        if frames.iter().any(|(_, share)| *share >= HOT_FRAME_SHARE) {
+            frames.retain(|(_, share)| *share >= HOT_FRAME_SHARE);
         }
-        frames.truncate(MOST);
+        frames.truncate(MOST_HOT_FRAMES);
         frames.sort_by(|a, b| a.1.total_cmp(&b.1));
         frames
     }
@@ -130,11 +132,13 @@ fn common_frames(samples: &[&Sample]) -> Vec<(String, f64)> {
             }
         }
     }
-    let mut common: Vec<_> = seen.into_iter().filter(|(_, (count, _))| 5 * count >= samples.len()).collect();
-    common.sort_by_key(|&(_, (count, depths))| (100 * depths / count, Reverse(count)));
-    common
-        .into_iter()
-        .map(|(name, (count, _))| (name.to_owned(), count as f64 / samples.len() as f64))
+    let mut frames = Vec::from_iter(seen);
+    // By mean depth, in hundredths.
+    frames.sort_by_key(|&(_, (count, depths))| (100 * depths / count, Reverse(count)));
+    let shares = frames.into_iter().map(|(name, (count, _))| (name, count as f64 / samples.len() as f64));
+    shares
+        .filter(|(_, share)| *share >= COMMON_FRAME_SHARE)
+        .map(|(name, share)| (name.to_owned(), share))
         .collect()
 }
 

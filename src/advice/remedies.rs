@@ -5,10 +5,7 @@ use passtat::format::hosts::HostKind;
 use super::options::Options;
 use super::suspect::{Cause, Suspect};
 use crate::model::symbols;
-use crate::query::Sum;
-
-/// A function with fewer instructions than this may be one statement.
-const LEAST_TO_SPLIT: Sum = 200;
+use crate::thresholds::investigation::LEAST_TO_SPLIT;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Remedy {
@@ -88,7 +85,7 @@ pub fn for_function(suspect: &Suspect, cause: &Cause, options: Options) -> Vec<R
             let optimizes = options.level.map_or(suspect.initial != suspect.last, |level| level != '0');
             let has_attribute = is_editable && !suspect.is_rust;
             remedies.extend(that_apply(vec![
-                (Remedy::Split, is_editable && suspect.initial >= LEAST_TO_SPLIT),
+                (Remedy::Split, is_editable && suspect.initial >= LEAST_TO_SPLIT.into()),
                 (Remedy::NoOptimizing, optimizes && has_attribute),
                 (Remedy::LowerLevel, optimizes && !has_attribute),
             ]));

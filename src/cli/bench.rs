@@ -102,11 +102,11 @@ fn run_with_progress(bench: &mut Bench, iterations: u32) -> Result<usize> {
         let title = format!("{} under {}, {stage}", build.project, build.config);
         match event {
             BuildEvent::Started => return bar.set_message(visible(&title)),
-            BuildEvent::Measured(outcome) if bar.is_hidden() => {
+            BuildEvent::Measured(measure) if bar.is_hidden() => {
                 let (done, all) = (bar.position() + 1, bar.length().unwrap_or(0));
                 let left = bar.elapsed().as_millis() as u64 * all.saturating_sub(done) / done / 1000;
-                let took = time(outcome.wall_time.as_nanos() as u64);
-                tell(&format!("{title}: {took}, {}; about {left} s left", bytes(outcome.peak_bytes as f64)));
+                let took = time(measure.wall_time_ns);
+                tell(&format!("{title}: {took}, {}; about {left} s left", bytes(measure.peak_bytes as f64)));
             }
             BuildEvent::Failed(error) => bar.suspend(|| format!("{title}: {error:#}").lines().for_each(tell)),
             BuildEvent::Measured(_) | BuildEvent::Skipped => {}

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail};
 
 use super::output::{FormatName, Output, tell};
 use crate::experiments::investigate::{self, InvestigateEvent, bug_report};
+use crate::record::recorder::{Recorder, Settings};
 use crate::render::views::investigate as view;
 
 /// Find why one compile is slow or stuck, and a remedy that works
@@ -41,7 +42,8 @@ pub fn execute(Arguments { output, time_limit, format, command }: &Arguments) ->
             bail!("{} is not empty: choose another directory", directory.display());
         }
     }
-    let (found, runner) = investigate::run(command, *time_limit, &|event| match event {
+    let recorder = Recorder::start(Settings { wants_pass_names: true, ..Settings::default() })?;
+    let (found, compile) = investigate::run(&recorder, command, *time_limit, &|event| match event {
         InvestigateEvent::Stage(text) => tell(text),
         InvestigateEvent::Trying(found, change) => tell(&format!("trying: {}", view::change(found, change))),
     })?;
@@ -49,7 +51,7 @@ pub fn execute(Arguments { output, time_limit, format, command }: &Arguments) ->
     if let Some(directory) = output.as_ref().filter(|_| found.has_a_culprit()) {
         tell("saving the input");
         let (attachment, report) =
-            (bug_report::attach(&runner, &found, directory)?, directory.join(bug_report::REPORT));
+            (bug_report::attach(&compile, &found, directory)?, directory.join(bug_report::REPORT));
         Output::new(Some(FormatName::Markdown), Some(report.clone()))
             .print(&view::bug_report(&found, &attachment))?;
         tell(&format!(

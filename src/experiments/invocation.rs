@@ -87,8 +87,8 @@ impl Invocation {
         self
     }
 
-    /// The words that compile it, with `more` options, and link nothing.
-    pub fn words_with(&self, more: &[OsString], scratch: &Path) -> Vec<OsString> {
+    /// Compiles it where it ran and with what it saw, into `scratch`, and links nothing.
+    pub fn command(&self, scratch: &Path) -> Command {
         let output = scratch.join("output");
         let ending: &[&OsStr] = match self.kind {
             HostKind::Rust => &["--emit=obj,metadata".as_ref(), "--out-dir".as_ref(), scratch.as_ref()],
@@ -103,12 +103,15 @@ impl Invocation {
                 output.as_ref(),
             ],
         };
-        self.words.iter().chain(more).cloned().chain(ending.iter().map(Into::into)).collect()
+        let mut command = Command::new(&self.words[0]);
+        command.args(&self.words[1..]).args(ending).current_dir(&self.directory);
+        command.envs(self.environment.iter().cloned()).env("CCACHE_DISABLE", "1");
+        command
     }
 
     /// All of its arguments' values, any of which may name a place where it writes.
     pub fn named_paths(&self) -> Vec<PathBuf> {
-        let line = CommandLine::of(self.words.iter().map(|word| word.as_bytes().to_vec()).collect());
+        let line = self.command_line();
         let mut paths = Vec::new();
         for word in
             line.arguments.iter().map(Argument::bytes).chain(line.words[1..].iter().map(Vec::as_slice))
@@ -124,11 +127,8 @@ impl Invocation {
         paths
     }
 
-    /// Has the command run where this did, and with what it saw, unless the command sets that itself.
-    pub fn place(&self, command: &mut Command) {
-        let set: Vec<OsString> = command.get_envs().map(|(name, _)| name.to_owned()).collect();
-        command.envs(self.environment.iter().filter(|(name, _)| !set.contains(name)).cloned());
-        command.current_dir(&self.directory).env("CCACHE_DISABLE", "1");
+    pub fn command_line(&self) -> CommandLine {
+        CommandLine::of(self.words.iter().map(|word| word.as_bytes().to_vec()).collect())
     }
 }
 

@@ -1,13 +1,12 @@
-//! Runs a command of our own: measured, in its own process group, and stopped when told to.
+//! The processes of a run: in a group of their own, which is stopped when told to and never outlives us.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Seek};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, mpsc};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{io, thread};
 
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -40,56 +39,14 @@ impl std::fmt::Display for Interrupted {
 
 impl std::error::Error for Interrupted {}
 
-pub struct Outcome {
-    pub status: ExitStatus,
-    pub was_stopped: bool,
-    pub wall_time: Duration,
-    /// With that of all that it waited for.
-    pub processor_time: Duration,
-    /// Of the largest of its processes.
-    pub peak_bytes: u64,
-    output: File,
-}
-
-impl Outcome {
-    /// The end of what it wrote to stdout and stderr.
-    pub fn output(&self) -> String {
-        const MOST_BYTES: i64 = 16 << 10;
-        let (mut file, mut bytes) = (&self.output, Vec::new());
-        let _ = file.seek(io::SeekFrom::End(-MOST_BYTES)).or_else(|_| file.seek(io::SeekFrom::Start(0)));
-        let _ = file.read_to_end(&mut bytes);
-        String::from_utf8_lossy(&bytes).into_owned()
-    }
-
-    /// All that it wrote, a line at a time.
-    pub fn lines(&self) -> impl Iterator<Item = String> {
-        let _ = (&self.output).rewind();
-        let lines = BufReader::new(&self.output).split(b'\n').map_while(Result::ok);
-        lines.map(|line| String::from_utf8_lossy(&line).into_owned())
-    }
-
-    /// The line of its output that best says what went wrong.
-    pub fn complaint(&self) -> String {
-        let output = self.output();
-        if self.status.signal().is_some() && output.contains("Stack dump") && !output.contains("LLVM ERROR") {
-            return format!("it crashed, with {}", self.status);
-        }
-        let line =
-            output.lines().find(|line| line.to_lowercase().contains("error")).or(output.lines().next());
-        line.map_or_else(|| self.status.to_string(), str::to_owned)
-    }
-}
-
-/// `should_stop` is asked now and then, with the time so far.
-pub fn run(command: &mut Command, mut should_stop: impl FnMut(Duration) -> bool) -> Result<Outcome> {
-    watch(command, |_, elapsed| should_stop(elapsed))
-}
-
-/// As `run`, and `should_stop` gets the process's id too.
-pub fn watch(command: &mut Command, mut should_stop: impl FnMut(u32, Duration) -> bool) -> Result<Outcome> {
+/// `should_stop` is asked now and then, with the process's id and the time so far. Returns the wall time too.
+pub(super) fn watch(
+    command: &mut Command,
+    output: &File,
+    mut should_stop: impl FnMut(u32, Duration) -> bool,
+) -> Result<(Ended, Duration)> {
     let is_interrupted = || INTERRUPTED.load(Ordering::Relaxed);
     anyhow::ensure!(!is_interrupted(), Interrupted);
-    let output = tempfile::tempfile()?;
     let group = Group::start()?;
     command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
     command.process_group(group.0.id() as i32);
@@ -110,9 +67,7 @@ pub fn watch(command: &mut Command, mut should_stop: impl FnMut(u32, Duration) -
         }
     };
     anyhow::ensure!(!is_interrupted(), Interrupted);
-    let Ended { status, cpu_time: processor_time, peak_bytes, .. } =
-        waited?.context("the command was lost")?;
-    Ok(Outcome { status, was_stopped: stopped_at.is_some(), wall_time, processor_time, peak_bytes, output })
+    Ok((waited?.context("the command was lost")?, wall_time))
 }
 
 /// A process group that ends with us, even if we are killed. Its leader waits for our end of a pipe to close.

@@ -3,12 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use passtat::format::names;
 
-use super::job;
 use crate::toolchain::compiler::Compiler;
 use crate::toolchain::prebuilt;
 
@@ -38,11 +35,10 @@ impl LlvmTools {
         Ok(path)
     }
 
-    /// An `opt` that records `collect` into `logs`, and writes no IR.
-    pub fn recording_opt(&self, collect: &str, logs: &Path) -> Result<Command> {
+    /// An `opt` that has our plugin, and writes no IR.
+    pub fn recording_opt(&self) -> Result<Command> {
         let mut opt = Command::new(self.tool("opt")?);
         opt.arg("-load-pass-plugin").arg(&self.plugin).args(["-disable-output", "-disable-verify"]);
-        record(&mut opt, collect, logs);
         Ok(opt)
     }
 
@@ -52,35 +48,6 @@ impl LlvmTools {
             || std::fs::read_to_string(ir).is_ok_and(|text| text.contains(" ptr ") || text.contains("(ptr "));
         if self.major < 15 && says_ptr() { &["-opaque-pointers"] } else { &[] }
     }
-}
-
-/// The user's own settings for the plugin don't apply to our measurements.
-pub fn record(command: &mut Command, collect: &str, logs: &Path) {
-    command
-        .env(names::COLLECT, collect)
-        .env(names::DIR, logs)
-        .env_remove(names::MODULE)
-        .env_remove(names::UNIQUE);
-}
-
-/// Runs a step that must succeed within the limit.
-pub fn step(command: &mut Command, limit: Duration) -> Result<()> {
-    let outcome = job::run(command, |elapsed| elapsed > limit)?;
-    let name = Path::new(command.get_program()).file_name().unwrap_or_default().display();
-    if outcome.was_stopped {
-        bail!("{name} took more than {} s", limit.as_secs_f64());
-    } else if !outcome.status.success() {
-        let has_another =
-            command.get_args().any(|word| word.to_string_lossy().starts_with("-load-pass-plugin="));
-        let program = command.get_program().display();
-        let hint = if has_another {
-            format!(". That is {program}: is your plugin built for its LLVM? --cc names another")
-        } else {
-            String::new()
-        };
-        bail!("{name} failed: {}{hint}", outcome.complaint());
-    }
-    Ok(())
 }
 
 /// Options with which clang writes the IR that its optimizer would get at -O2.

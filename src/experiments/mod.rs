@@ -12,3 +12,5 @@ pub mod pairs;
 mod private_target;
 mod replay;
 pub mod reproduce;
+mod runner;
+mod saved;

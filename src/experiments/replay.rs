@@ -1,127 +1,158 @@
-//! The IR that the plugin saved for `passtat reproduce`, and the command that runs its pass again.
+//! Leaves saved IR and a script that runs its pass again, and tries them. `reproduce` and `investigate -o` end here.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::Path;
 use std::process::Command;
-use std::{fs, io};
 
-use anyhow::{Result, bail};
-use passtat::format::hosts::HostKind;
+use anyhow::{Context, Result, bail};
+use passtat::format::Log;
+use passtat::format::pass_names::is_called;
 
 use super::llvm_tools::LlvmTools;
-use super::opt_options::OptOptions;
-use crate::toolchain::cache;
-use crate::toolchain::compiler::{kind_of, output};
+use super::runner::{Limits, Runner};
+use super::saved::Saved;
+use crate::advice::measure::End;
+use crate::advice::reproduction::{PassRun, Reproduction};
+use crate::model::recording::Recording;
+use crate::model::symbols;
+use crate::query::time::{Time, self_times};
+use crate::toolchain::{cache, quoted};
 
-pub struct Saved {
-    pub ir: PathBuf,
-    /// The pass as in `-passes`. `None` for the back end.
-    text: Option<String>,
-    /// Whether the pass sees one function at a time.
-    pub is_for_one_function: bool,
-    options: OptOptions,
-    /// `None` if the run didn't end, or was the back end's.
-    pub time_ns: Option<u64>,
+pub const IR_FILE: &str = "before.ll";
+pub const SCRIPT: &str = "replay.sh";
+
+pub struct Replay<'a> {
+    saved: &'a Saved,
+    tools: &'a LlvmTools,
+    /// The program and its options, without the input.
+    words: Vec<OsString>,
 }
 
-impl Saved {
-    /// The run that didn't end, else the slowest. `plugin/process/capture.rs` names the files.
-    pub fn of_the_optimizer(directory: &Path) -> Result<Option<Self>> {
-        let mut runs = Vec::new();
-        for entry in fs::read_dir(directory)? {
-            let ir = entry?.path();
-            let file = ir.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            if let [id, time, "ll"] = file.split('.').collect::<Vec<_>>()[..]
-                && let Ok(pass) = fs::read_to_string(ir.with_extension("pass"))
-                && let Some((unit, text)) = pass.split_once('\n')
-            {
-                let (text, is_for_one_function) = (Some(text.to_owned()), unit == "function");
-                let options = options_of_compile(directory, id);
-                runs.push(Self { ir, text, is_for_one_function, options, time_ns: time.parse().ok() });
+impl<'a> Replay<'a> {
+    pub fn of(saved: &'a Saved, tools: &'a LlvmTools) -> Result<Self> {
+        let mut options = saved.options.words(tools.major);
+        match &saved.text {
+            Some(text) => options.extend([passes_option(text, tools.major)?, "-disable-output".into()]),
+            None => {
+                options.push(format!("-O{}", saved.level));
+                if memchr::memmem::find(&fs::read(&saved.ir)?, b"!\"PIC Level\"").is_some() {
+                    options.push("-relocation-model=pic".into());
+                }
+                options.extend(["-filetype=obj", "-o", "/dev/null"].map(Into::into));
             }
         }
-        Ok(runs.into_iter().max_by_key(|run| run.time_ns.unwrap_or(u64::MAX)))
+        for &option in tools.options_for(&saved.ir) {
+            if !options.iter().any(|known| known == option) {
+                options.push(option.into());
+            }
+        }
+        let mut words = vec![tools.tool(if saved.text.is_some() { "opt" } else { "llc" })?.into()];
+        words.extend(options.into_iter().map(OsString::from));
+        Ok(Self { saved, tools, words })
     }
 
-    pub fn of_the_backend(directory: &Path, id: &str) -> Option<Self> {
-        let ir = directory.join(format!("{id}.backend.ll"));
-        // llc has no use for a plugin of the optimizer's, nor knows its options.
-        let options =
-            Some(options_of_compile(directory, id)).filter(|it| it.plugins.is_empty()).unwrap_or_default();
-        ir.exists().then_some(Self { ir, text: None, is_for_one_function: true, options, time_ns: None })
+    /// The IR is cut down to the one function, unless only the whole module is slow.
+    pub fn save(&self, original: &PassRun, directory: &Path, limits: Limits) -> Result<Reproduction> {
+        let command_line = format!("{} {IR_FILE}", Vec::from_iter(self.words.iter().map(quoted)).join(" "));
+        let (whole, cut) = (&self.saved.ir, &self.saved.ir.with_extension("alone"));
+        let attempt = |is_cut_down| {
+            let (end, time_ns) = self.run(original, if is_cut_down { cut } else { whole }, limits)?;
+            let (ir, script) = (directory.join(IR_FILE), directory.join(SCRIPT));
+            let (original, command_line) = (original.clone(), command_line.clone());
+            anyhow::Ok(Reproduction { original, ir, is_cut_down, script, command_line, end, time_ns })
+        };
+        let leave = |input: &Path| {
+            let script = format!("#!/bin/sh\ncd \"$(dirname \"$0\")\" || exit\nexec {command_line} \"$@\"\n");
+            cache::install(script.as_bytes(), &directory.join(SCRIPT))
+                .and_then(|()| fs::copy(input, directory.join(IR_FILE)))
+                .with_context(|| format!("cannot write to {}", directory.display()))
+        };
+        let is_cut_down = self.function(original).is_some_and(|symbol| self.cut_down(symbol, cut).is_ok());
+        // The files come first, so that they are there if the user doesn't wait for the replay.
+        leave(if is_cut_down { cut } else { whole })?;
+        let first = attempt(is_cut_down)?;
+        if is_cut_down && original.was_slow() && !first.has_reproduced() {
+            let second = attempt(false)?;
+            if second.has_reproduced() {
+                leave(whole)?;
+                return Ok(second);
+            }
+        }
+        Ok(first)
     }
 
-    pub fn is_of_the_backend(&self) -> bool {
-        self.text.is_none()
+    /// `None` for a pass that sees the whole module, though the user may have named a function in it.
+    fn function<'b>(&self, original: &'b PassRun) -> Option<&'b str> {
+        if self.saved.is_for_one_function { original.symbol.as_deref() } else { None }
     }
 
     /// Writes the IR with no body but that of `symbol`, which ThinLTO may have given a suffix.
-    pub fn cut_down(&self, tools: &LlvmTools, symbol: &str, to: &Path) -> Result<()> {
+    fn cut_down(&self, symbol: &str, to: &Path) -> Result<()> {
         let escaped = |c: char| if "\\^$.|?*+()[]{}".contains(c) { format!("\\{c}") } else { c.to_string() };
         let pattern =
             format!("--rfunc=^{}(\\.llvm\\.[0-9]+)?$", symbol.chars().map(escaped).collect::<String>());
-        let mut extract = Command::new(tools.tool("llvm-extract")?);
-        extract.args([&pattern, "--keep-const-init", "-S"]).args(tools.options_for(&self.ir));
-        output(extract.arg(&self.ir).arg("-o").arg(to)).map(drop)
+        let mut extract = Command::new(self.tools.tool("llvm-extract")?);
+        extract.args([&pattern, "--keep-const-init", "-S"]).args(self.tools.options_for(&self.saved.ir));
+        Runner::new(Limits::NONE)?.succeed(extract.arg(&self.saved.ir).arg("-o").arg(to))?;
+        Ok(())
     }
 
-    /// The program and its options, without the input. `build` is the command that was recorded.
-    pub fn command(&self, tools: &LlvmTools, build: &[OsString]) -> Result<Vec<OsString>> {
-        let mut words: Vec<OsString> = match self.text.as_deref() {
-            Some(text) => {
-                if text.starts_with(|c: char| c.is_uppercase() || "({".contains(c))
-                    || text.contains("::") && !text.contains('<')
-                {
-                    bail!(
-                        "{text} doesn't tell its name in -passes, so opt can't run it alone: run it under opt, or \
-                         give it a printPipeline method"
-                    );
-                }
-                // Before LLVM 19 the text lacks the parameters that the usual pipelines give it.
-                let parameters = match text {
-                    "instcombine" if tools.major >= 18 => "<no-verify-fixpoint>",
-                    "simple-loop-unswitch" => "<nontrivial>",
-                    _ => "",
-                };
-                vec![
-                    tools.tool("opt")?.into(),
-                    format!("-passes={text}{parameters}").into(),
-                    "-disable-output".into(),
-                ]
-            }
-            None => {
-                let level =
-                    build.iter().rfind(|word| ["-O0", "-O1", "-O2", "-O3"].iter().any(|level| word == level));
-                let mut words = vec![tools.tool("llc")?.into(), level.cloned().unwrap_or("-O2".into())];
-                let is_pic = memchr::memmem::find(&fs::read(&self.ir)?, b"!\"PIC Level\"").is_some();
-                words.extend(is_pic.then(|| "-relocation-model=pic".into()));
-                words.extend(["-filetype=obj", "-o", "/dev/null"].map(Into::into));
-                words
-            }
-        };
-        let theirs = self.options.words(tools.major);
-        let for_the_ir =
-            tools.options_for(&self.ir).iter().filter(|word| !theirs.iter().any(|it| it == *word));
-        words.extend(for_the_ir.map(Into::into));
-        words.splice(1..1, theirs.into_iter().map(Into::into));
-        Ok(words)
-    }
-}
-
-fn options_of_compile(directory: &Path, id: &str) -> OptOptions {
-    let text = fs::read(directory.join(format!("{id}.command"))).unwrap_or_default();
-    match &Vec::from_iter(String::from_utf8_lossy(&text).split('\0').map(str::to_owned))[..] {
-        [directory, program, words @ ..] => {
-            OptOptions::of(words, directory.as_ref(), kind_of(program) == Some(HostKind::Tool))
+    /// How it ended, and the pass's time.
+    fn run(&self, original: &PassRun, ir: &Path, limits: Limits) -> Result<(End, u64)> {
+        let mut runner = Runner::new(limits)?;
+        let timers = runner.scratch.path().join("timers");
+        let mut command = Command::new(&self.words[0]);
+        command.args(&self.words[1..]).arg(ir);
+        if self.saved.text.is_some() {
+            command.arg("-load-pass-plugin").arg(&self.tools.plugin);
+            runner.collect = "passes,functions";
+        } else {
+            command.args(["-time-passes", "-info-output-file"]).arg(&timers);
         }
-        _ => OptOptions::default(),
+        let ran = runner.run(&mut command)?;
+        if ran.measure.end != End::Finished {
+            return Ok((ran.measure.end, ran.measure.cpu_time_ns));
+        }
+        let mut time_ns = timed_by_llc(&fs::read_to_string(timers).unwrap_or_default(), &original.pass);
+        Recording::find(&[ran.logs])?
+            .read(&|| {}, |entry| time_ns += replayed_ns(entry.log, &original.pass, self.function(original)));
+        Ok((End::Finished, time_ns))
     }
 }
 
-/// Writes a script that runs `line` in the script's own directory.
-pub fn write_script(line: &str, path: &Path) -> io::Result<()> {
-    let text = format!("#!/bin/sh\ncd \"$(dirname \"$0\")\" || exit\nexec {line} \"$@\"\n");
-    cache::install(text.as_bytes(), path)
+fn passes_option(text: &str, major: u32) -> Result<String> {
+    let is_a_class = text.starts_with(|c: char| c.is_uppercase() || "({".contains(c))
+        || text.contains("::") && !text.contains('<');
+    if is_a_class {
+        bail!(
+            "{text} doesn't tell its name in -passes, so opt can't run it alone: run it under opt, or give it a \
+             printPipeline method"
+        );
+    }
+    // Before LLVM 19 the text lacks the parameters that the usual pipelines give it.
+    let parameters = match text {
+        "instcombine" if major >= 18 => "<no-verify-fixpoint>",
+        "simple-loop-unswitch" => "<nontrivial>",
+        _ => "",
+    };
+    Ok(format!("-passes={text}{parameters}"))
+}
+
+/// With the analyses that the pass asked for, as in the original, and without what `opt` runs around it.
+fn replayed_ns(log: &Log, pass: &str, function: Option<&str>) -> u64 {
+    let is_around = |name: String| {
+        ["Verifier", "LoopSimplifyPass", "LCSSAPass"].iter().any(|start| name.starts_with(start))
+            && !is_called(&name, pass)
+    };
+    let all_ns: u64 =
+        self_times(log).filter(|(name, _)| !is_around(name.to_string())).map(|(_, time_ns)| time_ns).sum();
+    // The IR has other functions if it couldn't be cut down.
+    let own = log
+        .functions
+        .iter()
+        .find(|own| function.is_some_and(|wanted| symbols::is_called(&own.function.to_string(), wanted)));
+    own.map_or(all_ns, |own| all_ns.min(Time::of(own.time_ns, own.wait_ns).cpu as u64))
 }
 
 /// A pass's processor time, from what `llc -time-passes` printed.

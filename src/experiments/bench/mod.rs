@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::experiments::job::{Interrupted, Outcome};
+use crate::advice::measure::Measure;
+use crate::experiments::job::Interrupted;
 use crate::model::names::miss;
 use project_build::ProjectBuild;
 use results::ResultsFile;
@@ -41,7 +42,7 @@ pub struct BuildId<'a> {
 /// Each build starts, and then has one of the other events.
 pub enum BuildEvent<'a> {
     Started,
-    Measured(&'a Outcome),
+    Measured(&'a Measure),
     Failed(&'a anyhow::Error),
     /// Its warm-up had failed.
     Skipped,
@@ -96,11 +97,11 @@ impl Bench {
                     report(&id, BuildEvent::Started);
                     let logs = tempfile::Builder::new().prefix(".building-").tempdir_in(&self.directory)?;
                     match (!build.is_broken).then(|| build.run(logs.path())) {
-                        Some(Ok(outcome)) => {
+                        Some(Ok(measure)) => {
                             if let Some(iteration) = iteration {
-                                self.results[index].add(id.project, iteration, &outcome, logs.path())?;
+                                self.results[index].add(id.project, iteration, &measure, logs.path())?;
                             }
-                            report(&id, BuildEvent::Measured(&outcome));
+                            report(&id, BuildEvent::Measured(&measure));
                         }
                         Some(Err(error)) if error.is::<Interrupted>() => return Err(error),
                         Some(Err(error)) => {

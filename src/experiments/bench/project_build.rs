@@ -6,8 +6,8 @@ use std::process::Command;
 use anyhow::{Result, bail};
 
 use super::suite::{Config, Project};
-use crate::experiments::job::{self, Outcome};
-use crate::experiments::llvm_tools;
+use crate::advice::measure::Measure;
+use crate::experiments::runner::{Limits, Runner};
 use crate::record::recorder::{Recorder, Settings};
 
 const LINES_OF_A_FAILURE: usize = 30;
@@ -33,14 +33,24 @@ impl ProjectBuild {
         })
     }
 
-    pub fn run(&self, logs: &Path) -> Result<Outcome> {
+    pub fn run(&self, logs: &Path) -> Result<Measure> {
         if let Some(prepare) = &self.project.prepare {
-            succeed("preparing", &mut self.command(prepare)?)?;
+            self.run_script("preparing", prepare, Runner::new(Limits::NONE)?)?;
         }
-        let mut command = self.command(&self.project.build)?;
-        llvm_tools::record(&mut command, "passes,backend,frontend", logs);
-        self.recorder.apply(&mut command);
-        succeed("the build", &mut command)
+        let (collect, recorder) = ("passes,backend,frontend", Some(&self.recorder));
+        let runner = Runner { collect, recorder, logs: logs.to_owned(), ..Runner::new(Limits::NONE)? };
+        self.run_script("the build", &self.project.build, runner)
+    }
+
+    fn run_script(&self, what: &str, script: &str, runner: Runner) -> Result<Measure> {
+        let ran = runner.run(&mut self.command(script)?)?;
+        if !ran.status.success() {
+            let tail = ran.tail();
+            let lines = Vec::from_iter(tail.lines());
+            let last = lines[lines.len().saturating_sub(LINES_OF_A_FAILURE)..].join("\n");
+            bail!("{what} failed ({})\n{last}", ran.status);
+        }
+        Ok(ran.measure)
     }
 
     fn command(&self, script: &str) -> Result<Command> {
@@ -64,18 +74,4 @@ impl ProjectBuild {
         command.envs(&self.config.env);
         Ok(command)
     }
-}
-
-fn succeed(what: &str, command: &mut Command) -> Result<Outcome> {
-    let outcome = job::run(command, |_| false)?;
-    if !outcome.status.success() {
-        let output = outcome.output();
-        let lines: Vec<&str> = output.lines().collect();
-        bail!(
-            "{what} failed ({})\n{}",
-            outcome.status,
-            lines[lines.len().saturating_sub(LINES_OF_A_FAILURE)..].join("\n")
-        );
-    }
-    Ok(outcome)
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::experiments::job::Outcome;
+use crate::advice::measure::Measure;
 use crate::model::filter::Filter;
 use crate::model::recording::Recording;
 use crate::query::time::benchmark::Benchmark;
@@ -30,12 +30,12 @@ impl ResultsFile {
     }
 
     /// Adds one build's row, and moves its `logs` to their place.
-    pub fn add(&mut self, project: &str, iteration: u32, outcome: &Outcome, logs: &Path) -> Result<()> {
+    pub fn add(&mut self, project: &str, iteration: u32, measure: &Measure, logs: &Path) -> Result<()> {
         let kept = logs_of(&self.path, project, &iteration.to_string());
         let figures = [
             self.rows.to_string(),
-            outcome.wall_time.as_secs_f64().to_string(),
-            outcome.peak_bytes.to_string(),
+            (measure.wall_time_ns as f64 / 1e9).to_string(),
+            measure.peak_bytes.to_string(),
             iteration.to_string(),
         ];
         let header = if self.rows == 0 { csv_output::line(COLUMNS, b',')? } else { Vec::new() };

@@ -6,20 +6,19 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use passtat::format::hosts::HostKind;
 use passtat::format::names::repeat;
 use tempfile::TempDir;
 
-use crate::experiments::llvm_tools::{LlvmTools, UNOPTIMIZED_IR, step};
+use crate::experiments::llvm_tools::{LlvmTools, UNOPTIMIZED_IR};
 use crate::experiments::opt_options::OptOptions;
+use crate::experiments::runner::{Limits, Runner};
 use crate::model::recording::Recording;
 use crate::query::time::cost::{Costs, Timing};
+use crate::thresholds::investigation::{LEAST_SHARE_OF_COPIES_LEFT, part};
 use crate::toolchain::{discover, scratch};
-
-const NO_LIMIT: Duration = Duration::MAX;
 
 pub struct CostSettings<'a> {
     pub file: &'a Path,
@@ -100,26 +99,13 @@ impl<'a> Workload<'a> {
             let clang =
                 if compiler.host.kind == HostKind::Driver { compiler.path } else { tools.tool("clang")? };
             let source = std::mem::replace(&mut input, scratch.path().join("input.bc"));
-            step(
-                Command::new(clang)
-                    .args(UNOPTIMIZED_IR)
-                    .args(&options.for_the_driver)
-                    .arg(source)
-                    .arg("-o")
-                    .arg(&input),
-                NO_LIMIT,
-            )?;
+            let mut clang = Command::new(clang);
+            clang.args(UNOPTIMIZED_IR).args(&options.for_the_driver).arg(source).arg("-o").arg(&input);
+            Runner::new(Limits::NONE)?.succeed(&mut clang)?;
         }
-        let printed = scratch.path().join("printed.ll");
-        step(
-            Command::new(tools.tool("opt")?)
-                .args(tools.options_for(&input))
-                .arg("-S")
-                .arg(&input)
-                .arg("-o")
-                .arg(&printed),
-            NO_LIMIT,
-        )?;
+        let (printed, mut opt) = (scratch.path().join("printed.ll"), Command::new(tools.tool("opt")?));
+        opt.args(tools.options_for(&input)).arg("-S").arg(&input).arg("-o").arg(&printed);
+        Runner::new(Limits::NONE)?.succeed(&mut opt)?;
         let text = clone_ir::kept_alive(&String::from_utf8_lossy(&fs::read(printed)?));
         Ok(Self { settings, of_the_user: options.words(tools.major), tools, scratch, text })
     }
@@ -136,10 +122,8 @@ impl<'a> Workload<'a> {
         fs::write(self.scratch.path().join("copies"), names.join("\n"))?;
         let module = self.scratch.path().join("linked.bc");
         let mut link = Command::new(self.tools.tool("llvm-link")?);
-        step(
-            link.args(self.options()).arg("@copies").arg("-o").arg(&module).current_dir(&self.scratch),
-            NO_LIMIT,
-        )?;
+        link.args(self.options()).arg("@copies").arg("-o").arg(&module).current_dir(&self.scratch);
+        Runner::new(Limits::NONE)?.succeed(&mut link)?;
         Ok(module)
     }
 
@@ -147,7 +131,7 @@ impl<'a> Workload<'a> {
         let module = self.linked(if is_loop { 1 } else { count })?;
         let mut fastest = self.once(&module, count, is_loop)?;
         let expected = single.instructions_after * count;
-        if fastest.instructions_after < expected - expected / 10 {
+        if fastest.instructions_after < part(expected, LEAST_SHARE_OF_COPIES_LEFT) {
             bail!(
                 "the pipeline merges or deletes the copies: {count} of them left {} instructions, not {expected}. Use --mode loop",
                 fastest.instructions_after
@@ -160,18 +144,15 @@ impl<'a> Workload<'a> {
     }
 
     fn once(&self, module: &Path, count: u64, is_loop: bool) -> Result<Timing> {
-        let logs = scratch::directory()?;
-        let mut opt = self.tools.recording_opt("passes", logs.path())?;
+        let mut opt = self.tools.recording_opt()?;
         if is_loop {
             opt.env(repeat::TIMES, count.to_string()).env(repeat::PIPELINE, self.settings.passes);
         }
         let passes = if is_loop { repeat::PASS } else { self.settings.passes };
-        step(
-            opt.args(&self.of_the_user).args(self.options()).arg(format!("-passes={passes}")).arg(module),
-            NO_LIMIT,
-        )?;
+        opt.args(&self.of_the_user).args(self.options()).arg(format!("-passes={passes}")).arg(module);
+        let ran = Runner { collect: "passes", ..Runner::new(Limits::NONE)? }.succeed(&mut opt)?;
         let mut run = Timing::of(count);
-        let mut recording = Recording::find(&[logs.path().to_owned()])?;
+        let mut recording = Recording::find(&[ran.logs])?;
         recording.read(&|| {}, |entry| {
             if !entry.log.passes.iter().any(|pass| pass.name == repeat::PASS) {
                 run.add(entry.log);

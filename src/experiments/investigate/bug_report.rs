@@ -1,75 +1,64 @@
-//! The files that go with a bug report: the input, cut down where that still shows it, and a script that replays it.
+//! The files that go with a bug report: the input, and a script that replays the slow pass on it.
 
-use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::Result;
 use passtat::format::Stage;
 use passtat::format::hosts::HostKind;
 
-use super::runner::{Limits, Runner, Target, measure};
-use crate::advice::investigation::{Attachment, End, Investigation};
+use super::compile::Compile;
+use crate::advice::investigation::{Attachment, Investigation};
+use crate::advice::measure::End;
+use crate::advice::reproduction::PassRun;
 use crate::experiments::llvm_tools::LlvmTools;
-use crate::experiments::replay::{self, Saved};
+use crate::experiments::replay::{IR_FILE, Replay};
+use crate::experiments::runner::{Capture, Limits};
+use crate::experiments::saved::Saved;
+use crate::model::unfinished::Fate;
 use crate::toolchain::quoted;
 
 pub const REPORT: &str = "report.md";
 
-pub fn attach(runner: &Runner, found: &Investigation, directory: &Path) -> Result<Attachment> {
-    let compiler = runner.compiler()?;
-    let command = |words: &[OsString]| words.iter().map(quoted).collect::<Vec<_>>().join(" ");
+pub fn attach(compile: &Compile, found: &Investigation, directory: &Path) -> Result<Attachment> {
+    let compiler = compile.compiler()?;
+    let banner = compiler.banner.lines().take_while(|line| !line.contains("Registered Targets"));
     let mut attachment = Attachment {
-        versions: compiler
-            .banner
-            .lines()
-            .take_while(|line| !line.contains("Registered Targets"))
-            .filter(|line| !line.starts_with("InstalledDir"))
-            .collect::<Vec<_>>()
-            .join("\n"),
-        command: command(&runner.invocation.words),
-        ..Attachment::default()
+        versions: Vec::from_iter(banner.filter(|line| !line.starts_with("InstalledDir"))).join("; "),
+        command: Vec::from_iter(compile.invocation.words.iter().map(quoted)).join(" "),
+        input: None,
+        reproduction: None,
     };
     let Some((pass, stage)) = &found.spot.pass else {
-        if found.kind == HostKind::Driver {
-            let ran = runner.run(&["-E".into()], "", None, runner.limits.time_ns)?;
+        if compile.invocation.kind == HostKind::Driver {
+            let ran = compile.with(&["-E"], u64::MAX).run("", None)?;
             let name = if found.source.ends_with(".c") { "preprocessed.i" } else { "preprocessed.ii" };
-            attachment.input =
-                fs::copy(ran.scratch.path().join("output"), directory.join(name)).ok().map(|_| name);
+            if fs::copy(ran.scratch.path().join("output"), directory.join(name)).is_ok() {
+                attachment.input = Some(name);
+            }
         }
         return Ok(attachment);
     };
 
-    let symbol = found.spot.symbol.as_deref().unwrap_or_default();
-    let target = Target { mode: "", pass, symbol };
-    let ran = runner.run(&[], "passes,progress", Some(target), runner.limits.time_ns)?;
+    let symbol = found.spot.symbol.clone();
+    let capture = Capture { mode: "", pass, symbol: symbol.as_deref().unwrap_or_default() };
+    let ran = compile.run("passes,progress", Some(capture))?;
     let saved = match stage {
-        Stage::Backend => ran.file("", ".backend.ll").and_then(|path| {
-            Saved::of_the_backend(ran.scratch.path(), path.file_name()?.to_str()?.split('.').next()?)
-        }),
+        Stage::Backend => Saved::of_the_backend(ran.scratch.path(), ""),
         _ => Saved::of_the_optimizer(ran.scratch.path())?,
     };
-    let (Some(saved), tools) = (saved, LlvmTools::of(&compiler)?) else { return Ok(attachment) };
-    let (ir, cut) = (directory.join("before.ll"), ran.scratch.path().join("cut.ll"));
-    fs::copy(&saved.ir, &ir)?;
-    attachment.input = Some("before.ll");
-    let Ok(words) = saved.command(&tools, &runner.invocation.words) else { return Ok(attachment) };
-
-    let enough_ns = found.spot.time_ns / 3;
-    let is_slow_on = |input: &Path| -> Result<bool> {
-        let limits = Limits { time_ns: enough_ns, ..runner.limits };
-        let (measure, _) = measure(Command::new(&words[0]).args(&words[1..]).arg(input), limits)?;
-        Ok(!matches!(measure.end, End::Failed(_)) && measure.cpu_time_ns >= enough_ns)
+    let Some(saved) = saved else { return Ok(attachment) };
+    attachment.input = Some(IR_FILE);
+    let tools = LlvmTools::of(&compiler)?;
+    let Ok(replay) = Replay::of(&saved, &tools) else {
+        fs::copy(&saved.ir, directory.join(IR_FILE))?;
+        return Ok(attachment);
     };
-    let is_cut = !symbol.is_empty() && saved.cut_down(&tools, symbol, &cut).is_ok();
-    attachment.is_cut_down = is_cut && is_slow_on(&cut)?;
-    if attachment.is_cut_down {
-        fs::copy(&cut, &ir)?;
-    }
-    attachment.reproduces = attachment.is_cut_down || is_slow_on(&ir)?;
-    let line = format!("{} before.ll", command(&words));
-    replay::write_script(&line, &directory.join("replay.sh"))?;
-    attachment.replay = Some(line);
+    let time_ns = found.spot.time_ns;
+    let fate = matches!(found.baseline.end, End::Failed(_)).then_some(Fate::Crashed);
+    let original = PassRun { pass: pass.clone(), symbol, time_ns, all_runs_ns: time_ns, fate };
+    // A slow replay need not run to its end. One that is to crash must get that far.
+    let limits = if fate.is_some() { compile.limits } else { Limits::of_a_compile(original.enough_ns()) };
+    attachment.reproduction = Some(replay.save(&original, directory, limits)?);
     Ok(attachment)
 }

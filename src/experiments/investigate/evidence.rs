@@ -1,34 +1,37 @@
 //! The runs that only look: a first with stacks, and a second for the function's shape and lines.
 
-use std::ffi::OsString;
-
 use anyhow::{Result, bail};
 use passtat::format::Stage;
 use passtat::format::hosts::HostKind;
 use passtat::format::names::capture;
 
-use super::runner::{Ran, Runner, Target};
-use crate::advice::investigation::{End, Growth, Investigation, SELECTION, Subject};
+use super::compile::Compile;
+use crate::advice::investigation::{Growth, Investigation, SELECTION, Subject};
+use crate::advice::measure::End;
 use crate::advice::profile::Spot;
-use crate::experiments::replay::Saved;
+use crate::experiments::runner::{Capture, Ran, file_in};
+use crate::experiments::saved::Saved;
 use crate::model::passes::adds_only_scaffolding;
 use crate::model::recording::Recording;
 use crate::model::shapes::Shape;
 use crate::model::stacks;
 use crate::query::frontend::FrontEnds;
 use crate::query::frontend::templates::NamedRow;
+use crate::thresholds::investigation::{
+    LEAST_GROWTH, LEAST_GROWTH_IN_SELECTION, LEAST_SELECTED, MOST_SLOWDOWN_OF_A_LOOK,
+};
 
-pub fn first_look(runner: &Runner) -> Result<Investigation> {
+pub fn first_look(compile: &Compile) -> Result<Investigation> {
     let collect = "passes,opcodes,functions,backend,progress,frontend,stacks";
-    let ran = runner.run(&[], collect, None, runner.limits.time_ns)?;
-    let samples = ran.file("logs", ".stacks").map(|path| stacks::read(&path)).transpose()?;
-    let mut recording = Recording::find(&[ran.logs()])?;
+    let ran = compile.run(collect, None)?;
+    let samples = file_in(&ran.logs, ".stacks").map(|path| stacks::read(&path)).transpose()?;
+    let mut recording = Recording::find(std::slice::from_ref(&ran.logs))?;
     match (&ran.measure.end, &samples) {
         (End::Failed(complaint), _) if recording.unfinished.is_empty() => {
             bail!("the compile failed: {complaint}")
         }
         (_, None) => {
-            let reason = runner.recorder.problems().into_iter().next();
+            let reason = compile.recorder.problems().into_iter().next();
             bail!("the compiler took no plugin: {}", reason.unwrap_or("see `passtat doctor`".to_owned()))
         }
         _ => {}
@@ -39,7 +42,7 @@ pub fn first_look(runner: &Runner) -> Result<Investigation> {
     let library = spot.pass.as_ref().and_then(|(pass, _)| library_of(&mut recording, pass));
     let mut front_ends = FrontEnds::default();
     recording.read_steps(|entry| front_ends.add(entry));
-    let invocation = &runner.invocation;
+    let invocation = &compile.invocation;
     Ok(Investigation {
         kind: invocation.kind,
         source: invocation.source.display().to_string(),
@@ -88,7 +91,7 @@ fn growth_in_the_optimizer(recording: &mut Recording, symbol: Option<&str>) -> O
         }
     });
     all.retain(|growth| {
-        !adds_only_scaffolding(growth.pass.as_bytes()) && growth.after >= 2 * growth.before.max(1)
+        !adds_only_scaffolding(growth.pass.as_bytes()) && growth.after >= LEAST_GROWTH * growth.before.max(1)
     });
     all.into_iter().max_by_key(|growth| growth.after - growth.before)
 }
@@ -116,31 +119,32 @@ fn subject(recording: &Recording, front_ends: &FrontEnds, spot: &Spot) -> Option
 
 /// Measures the function around `pass`, with line tables. In the back end it also follows the machine code's size.
 pub fn look_at_the_function(
-    runner: &Runner,
+    compile: &Compile,
     found: &mut Investigation,
     pass: &str,
     with_sizes: bool,
 ) -> Result<()> {
-    let [lines, sizes] = match found.kind {
-        HostKind::Driver => ["-gline-tables-only", "-Rpass-analysis=size-info"],
-        HostKind::Rust => ["-Cdebuginfo=1", "-Cremark=size-info"],
-        _ => [""; 2],
+    let mut more = Vec::new();
+    let options = match compile.invocation.kind {
+        HostKind::Driver => Some(("-gline-tables-only", "-Rpass-analysis=size-info")),
+        HostKind::Rust => Some(("-Cdebuginfo=1", "-Cremark=size-info")),
+        _ => None,
     };
-    let more = [(lines, !found.has_debug_information()), (sizes, with_sizes)];
-    let more = more.iter().filter(|(option, is_wanted)| *is_wanted && !option.is_empty());
+    if let Some((lines, sizes)) = options {
+        if !compile.invocation.command_line().has_full_debug_info() {
+            more.push(lines);
+        }
+        if with_sizes {
+            more.push(sizes);
+        }
+    }
     let symbol = found.spot.symbol.clone().unwrap_or_default();
-    let target = Target { mode: capture::SHAPES, pass, symbol: &symbol };
-    let limit_ns = runner.limits.time_ns.min(2 * found.baseline.cpu_time_ns);
-    let ran = runner.run(
-        &Vec::from_iter(more.map(|it| OsString::from(it.0))),
-        "passes,progress",
-        Some(target),
-        limit_ns,
-    )?;
+    let capture = Capture { mode: capture::SHAPES, pass, symbol: &symbol };
+    let limit_ns = MOST_SLOWDOWN_OF_A_LOOK * found.baseline.cpu_time_ns;
+    let ran = compile.with(&more, limit_ns).run("passes,progress", Some(capture))?;
+    let file = |ending| file_in(ran.scratch.path(), ending);
     let at_the_pass = Saved::of_the_optimizer(ran.scratch.path())?.map(|saved| saved.ir);
-    for (shape, path) in
-        found.shapes.iter_mut().zip([ran.file("", ".start"), at_the_pass, ran.file("", ".backend.ll")])
-    {
+    for (shape, path) in found.shapes.iter_mut().zip([file(".start"), at_the_pass, file(".backend.ll")]) {
         if let Some(path) = path {
             *shape = Shape::read(&path);
         }
@@ -155,12 +159,14 @@ pub fn look_at_the_function(
 }
 
 fn growth_in_the_backend(ran: &Ran, symbol: &str, size: u64) -> Option<Growth> {
-    let growths = ran.outcome.lines().filter_map(|line| size_remark(&line, symbol));
-    // Instruction selection makes the first of them, usually a few for each in the IR.
+    let growths = ran.lines().filter_map(|line| size_remark(&line, symbol));
+    // Instruction selection makes the first of them, so it is held against the IR.
     let judged = growths.filter_map(|it| match it.before {
-        0 => (it.pass.contains(SELECTION) && size > 0 && it.after >= 1000.max(20 * size))
-            .then_some(Growth { before: size, ..it }),
-        _ => (it.after >= 2 * it.before).then_some(it),
+        0 => (it.pass.contains(SELECTION)
+            && size > 0
+            && it.after >= LEAST_SELECTED.max(LEAST_GROWTH_IN_SELECTION * size))
+        .then_some(Growth { before: size, ..it }),
+        _ => (it.after >= LEAST_GROWTH * it.before).then_some(it),
     });
     judged.max_by_key(|it| it.after - it.before)
 }

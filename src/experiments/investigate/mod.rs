@@ -1,8 +1,8 @@
 //! Finds why one compile is slow, as a maintainer would: it looks, and then tries what that suggests.
 
 pub mod bug_report;
+pub mod compile;
 mod evidence;
-mod runner;
 mod slowest;
 
 use std::ffi::OsString;
@@ -14,56 +14,51 @@ use anyhow::Result;
 use passtat::format::Stage;
 use passtat::format::names::capture;
 
-use crate::advice::investigation::{Change, End, Investigation, Proof, Trial};
-use crate::experiments::invocation::Invocation;
-use crate::record::processes;
-use crate::record::recorder::{Recorder, Settings};
+use super::invocation::Invocation;
+use super::runner::{Capture, Limits, nanoseconds};
+use crate::advice::investigation::{Change, Investigation, Proof, Trial};
+use crate::advice::measure::End;
+use crate::record::recorder::Recorder;
+use crate::thresholds::investigation::{MOST_TRIALS, RELEASES_AHEAD};
 use crate::toolchain::compiler::Compiler;
 use crate::toolchain::fit::Fit;
-pub use runner::Runner;
-use runner::{Limits, Target};
-
-const MOST_MEMORY_BYTES: u64 = 4 << 30;
-const MOST_TRIALS: usize = 9;
+use compile::Compile;
 
 pub enum InvestigateEvent<'a> {
     Stage(&'a str),
     Trying(&'a Investigation, &'a Change),
 }
 
-pub fn run(
+pub fn run<'a>(
+    recorder: &'a Recorder,
     command: &[OsString],
     time_limit: Duration,
     report: &dyn Fn(InvestigateEvent),
-) -> Result<(Investigation, Runner)> {
+) -> Result<(Investigation, Compile<'a>)> {
     let tell = |text: &str| report(InvestigateEvent::Stage(text));
-    let memory_bytes =
-        processes::physical_memory_bytes().map_or(MOST_MEMORY_BYTES, |all| MOST_MEMORY_BYTES.min(all / 2));
-    let limits = Limits { time_ns: time_limit.as_nanos().try_into().unwrap_or(u64::MAX / 4), memory_bytes };
-    let recorder = Recorder::start(Settings { wants_pass_names: true, ..Settings::default() })?;
-    let invocation = slowest::pick(command, limits, &recorder, &tell)?;
+    let limits = Limits::of_a_compile(nanoseconds(time_limit));
+    let invocation = slowest::pick(command, limits, recorder, &tell)?;
     // Building its plugin must not count against the compile's limits.
     if let Ok(compiler) = which::which(&invocation.words[0]) {
         Fit::of_compiler(&compiler);
     }
-    let confinement = runner::confinement_of(&invocation, &recorder)?;
-    let runner = Runner { invocation, recorder, confinement, limits };
+    let compile = Compile::new(invocation, recorder, limits)?;
 
-    tell(&format!("profiling {}", runner.invocation.source.display()));
-    let mut found = evidence::first_look(&runner)?;
+    tell(&format!("profiling {}", compile.invocation.source.display()));
+    let mut found = evidence::first_look(&compile)?;
     if !found.has_a_culprit() || matches!(found.baseline.end, End::Failed(_)) {
-        return Ok((found, runner));
+        return Ok((found, compile));
     }
     let look = |found: &mut Investigation, pass: &str, with_sizes| {
         tell("measuring the function");
-        evidence::look_at_the_function(&runner, found, pass, with_sizes)
+        evidence::look_at_the_function(&compile, found, pass, with_sizes)
     };
     let slowest = found.spot.pass.clone();
     if let Some((pass, Stage::Backend)) = &slowest {
         look(&mut found, pass, true)?;
     }
     let causes = found.causes();
-    try_until_one_helps(&runner, &mut found, causes, report)?;
+    try_until_one_helps(&compile, &mut found, causes, report)?;
     let culprit = found.culprit().unwrap_or_default().to_owned();
     let was_skipped = found.trials.iter().any(|trial| trial.helps && matches!(trial.change, Change::Skip(_)));
     if was_skipped || matches!(slowest, Some((_, Stage::Optimizer))) {
@@ -71,21 +66,20 @@ pub fn run(
     }
     if !matches!(found.proof(), Some(Proof::DebugInformation | Proof::Warning)) {
         let remedies = found.remedies().into_iter().map(|change| (change, Proof::Nothing)).collect();
-        try_until_one_helps(&runner, &mut found, remedies, report)?;
+        try_until_one_helps(&compile, &mut found, remedies, report)?;
     }
-    let newer = runner.compiler().ok().and_then(|compiler| newer_release(&compiler, &runner.invocation));
+    let newer = compile.compiler().ok().and_then(|compiler| newer_release(&compiler, &compile.invocation));
     try_until_one_helps(
-        &runner,
+        &compile,
         &mut found,
         Vec::from_iter(newer.map(|name| (Change::Compiler(name), Proof::Nothing))),
         report,
     )?;
-    Ok((found, runner))
+    Ok((found, compile))
 }
 
 /// The newest on PATH, by the names that distributions give: `clang++-22` for `clang++-19`.
 fn newer_release(compiler: &Compiler, invocation: &Invocation) -> Option<String> {
-    const RELEASES_AHEAD: u32 = 20;
     // A plugin is built for one LLVM.
     invocation.words.iter().all(|word| !word.to_string_lossy().contains("pass-plugin")).then_some(())?;
     let name = Path::new(&invocation.words[0]).file_name()?.to_str()?;
@@ -95,7 +89,7 @@ fn newer_release(compiler: &Compiler, invocation: &Invocation) -> Option<String>
 }
 
 fn try_until_one_helps(
-    runner: &Runner,
+    compile: &Compile,
     found: &mut Investigation,
     candidates: Vec<(Change, Proof)>,
     report: &dyn Fn(InvestigateEvent),
@@ -106,29 +100,29 @@ fn try_until_one_helps(
         }
         let (copy, symbol) =
             (tempfile::NamedTempFile::new()?, found.spot.symbol.as_deref().unwrap_or_default());
-        let (mut more, mut target) = (Vec::<OsString>::new(), None);
-        let mut invocation = runner.invocation.clone();
+        let (mut changed, mut capture) = (compile.clone(), None);
+        changed.limits.cpu_time_ns = found.target_ns();
         match &change {
             Change::Skip(pass) => {
                 // What the first unroller leaves, the second would do.
                 let pass =
                     if pass == "LoopFullUnrollPass" { "LoopFullUnrollPass,LoopUnrollPass" } else { pass };
-                target = Some(Target { mode: capture::SKIP, pass, symbol });
+                capture = Some(Capture { mode: capture::SKIP, pass, symbol });
             }
-            Change::Compiler(name) => invocation.words[0] = name.into(),
-            Change::Options(words) => more.extend(words.iter().map(Into::into)),
+            Change::Compiler(name) => changed.invocation.words[0] = name.into(),
+            Change::Options(words) => changed.invocation.words.extend(words.iter().map(Into::into)),
             Change::Source(file, edit) => {
-                let text = fs::read(runner.invocation.directory.join(file)).unwrap_or_default();
+                let text = fs::read(compile.invocation.directory.join(file)).unwrap_or_default();
                 let Some(edited) = edit.apply(&String::from_utf8_lossy(&text)) else { continue };
                 fs::write(&copy, edited)?;
                 // clang reads the copy under the file's own name.
                 let pair = format!("{file};{}", copy.path().display());
-                more.extend(["-Xclang", "-remap-file", "-Xclang", &pair].map(Into::into));
+                changed.invocation.words.extend(["-Xclang", "-remap-file", "-Xclang", &pair].map(Into::into));
             }
         }
         report(InvestigateEvent::Trying(found, &change));
-        let collect = if target.is_some() { "progress" } else { "" };
-        let measure = runner.run_as(&invocation, &more, collect, target, found.target_ns())?.measure;
+        let collect = if capture.is_some() { "progress" } else { "" };
+        let measure = changed.run(collect, capture)?.measure;
         let helps = measure.end == End::Finished && measure.cpu_time_ns <= found.target_ns();
         found.trials.push(Trial { change, proves, measure, helps });
         if helps {

@@ -9,14 +9,15 @@ use anyhow::{Result, bail};
 use passtat::format::hosts::HostKind;
 
 use super::files::ProgramPair;
-use crate::experiments::llvm_tools::{self, LlvmTools, UNOPTIMIZED_IR};
+use crate::experiments::llvm_tools::{LlvmTools, UNOPTIMIZED_IR};
 use crate::experiments::opt_options::OptOptions;
+use crate::experiments::runner::{Limits, Runner, nanoseconds};
 use crate::model::filter::Filter;
 use crate::model::recording::Recording;
 use crate::query::diff::corpus::Answer;
 use crate::query::diff::sameness::{self, Fingerprints};
 use crate::toolchain::compiler::Compiler;
-use crate::toolchain::{discover, probe, scratch};
+use crate::toolchain::{discover, probe};
 
 pub enum Configuration<'a> {
     Flags(Vec<String>),
@@ -27,7 +28,7 @@ pub struct Judge {
     clang: Compiler,
     tools: LlvmTools,
     opt_options: Vec<String>,
-    time_limit: Duration,
+    limits: Limits,
 }
 
 impl Judge {
@@ -39,7 +40,8 @@ impl Judge {
         let tools = LlvmTools::of(&clang)?;
         probe::compile_with(&clang, &tools.plugin)?;
         let opt_options = OptOptions::of(opt_options, Path::new("."), true).words(tools.major);
-        Ok(Self { clang, tools, opt_options, time_limit })
+        let limits = Limits { wall_time_ns: nanoseconds(time_limit), ..Limits::NONE };
+        Ok(Self { clang, tools, opt_options, limits })
     }
 
     pub fn answer(&self, pair: &ProgramPair, configuration: &Configuration) -> Result<Answer> {
@@ -55,28 +57,23 @@ impl Judge {
     }
 
     fn fingerprints(&self, source: &Path, configuration: &Configuration) -> Result<Fingerprints> {
-        const COLLECT: &str = "fingerprints";
-        let scratch = scratch::directory()?;
-        let bitcode = scratch.path().join("module.bc");
+        let runner = Runner { collect: "fingerprints", ..Runner::new(self.limits)? };
+        let bitcode = runner.scratch.path().join("module.bc");
         let mut clang = Command::new(&self.clang.path);
         clang.arg(source).arg("-o").arg(&bitcode);
-        match configuration {
+        let ran = match configuration {
             Configuration::Flags(flags) => {
                 clang.args(flags).args(["-c", "-emit-llvm"]).arg(self.clang.load_option(&self.tools.plugin));
-                llvm_tools::record(&mut clang, COLLECT, scratch.path());
-                llvm_tools::step(&mut clang, self.time_limit)?;
+                runner.succeed(&mut clang)?
             }
             Configuration::Passes(passes) => {
-                llvm_tools::step(clang.args(UNOPTIMIZED_IR), self.time_limit)?;
-                let mut opt = self.tools.recording_opt(COLLECT, scratch.path())?;
-                llvm_tools::step(
-                    opt.args(&self.opt_options).arg(format!("-passes={passes}")).arg(bitcode),
-                    self.time_limit,
-                )?;
+                Runner::new(self.limits)?.succeed(clang.args(UNOPTIMIZED_IR))?;
+                let mut opt = self.tools.recording_opt()?;
+                runner.succeed(opt.args(&self.opt_options).arg(format!("-passes={passes}")).arg(bitcode))?
             }
-        }
+        };
         let mut fingerprints = Fingerprints::default();
-        Recording::find(&[scratch.path().to_owned()])?.read(&|| {}, |entry| fingerprints.add(entry, 0));
+        Recording::find(&[ran.logs])?.read(&|| {}, |entry| fingerprints.add(entry, 0));
         Ok(fingerprints)
     }
 }

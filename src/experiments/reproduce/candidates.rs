@@ -20,7 +20,6 @@ pub struct Candidate {
     /// With `size`, it chooses among functions on which the pass has no time of its own.
     pub module_time_ns: u64,
     pub size: u64,
-    pub file: String,
     pub crate_name: Option<String>,
     pub fate: Option<Fate>,
 }
@@ -53,7 +52,6 @@ pub fn candidates(
                 module_time_ns,
                 // One that is there at both ends is there for every pass.
                 size: function.instructions_before.min(function.instructions_after),
-                file: entry.file.to_owned(),
                 crate_name: log.module.crate_name.as_ref().map(ToString::to_string),
                 fate: None,
             });
@@ -73,7 +71,6 @@ pub fn candidates(
                 time_ns: compile.cpu_ns(compile.pass_time_ns),
                 backend_id,
                 fate: Some(compile.fate),
-                file: compile.file.clone(),
                 ..Candidate::default()
             });
         }

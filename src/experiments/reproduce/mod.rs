@@ -3,37 +3,26 @@
 mod candidates;
 
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use passtat::format::Log;
-use passtat::format::names::capture;
-use passtat::format::pass_names::is_called;
+use anyhow::{Result, bail};
 use tempfile::TempDir;
 
 use self::candidates::{Candidate, candidates, is_in};
-use super::job;
-use crate::advice::commands::{Commands, Compile};
-use crate::experiments::llvm_tools::{self, LlvmTools};
-use crate::experiments::private_target::PrivateTarget;
-use crate::experiments::replay::{self, Saved};
+use super::llvm_tools::LlvmTools;
+use super::private_target::PrivateTarget;
+use super::replay::{IR_FILE, Replay, SCRIPT};
+use super::runner::{Capture, Limits, Ran, Runner, nanoseconds};
+use super::saved::Saved;
+use crate::advice::reproduction::{PassRun, Reproduction};
 use crate::model::filter::{ActiveFilter, Filter};
 use crate::model::recording::Recording;
-use crate::model::symbols;
-use crate::model::unfinished::{Fate, Unfinished};
-use crate::query::time::reproduction::{ReplayEnd, Reproduction};
-use crate::query::time::{Time, self_times};
+use crate::model::unfinished::Unfinished;
 use crate::record::recorder::{Recorder, Settings};
+use crate::thresholds::investigation::LIMITS_FOR_A_COMPILE;
 use crate::toolchain::discover::Clues;
-use crate::toolchain::{quoted, scratch};
-
-const IR_FILE: &str = "before.ll";
-const SCRIPT: &str = "replay.sh";
-/// A pipeline that cycles has no one long run, and is stopped after this many time limits.
-const LIMITS_FOR_A_COMPILE: u64 = 30;
 
 pub struct ReproduceSettings<'a> {
     pub pass: &'a str,
@@ -58,26 +47,13 @@ pub enum Attempt {
 }
 
 enum CompileEnd {
-    Saved(CapturedRun),
+    /// With the function that the IR was saved for, and the place where it is.
+    Saved(Saved, Candidate, TempDir),
     NotReached(Unfinished),
 }
 
-/// The pass's run on the function, in the user's compile.
-struct CapturedRun {
-    saved: Saved,
-    symbol: String,
-    time_ns: u64,
-    all_runs_ns: u64,
-    /// The compile's optimization level, where its command was recorded.
-    level: Option<char>,
-    /// Set if the run didn't end.
-    fate: Option<Fate>,
-    _scratch: TempDir,
-}
-
 pub fn run(settings: &ReproduceSettings, report: &dyn Fn(ReproduceEvent)) -> Result<Attempt> {
-    let (ir, script) = (settings.output.join(IR_FILE), settings.output.join(SCRIPT));
-    if ir.exists() || script.exists() {
+    if settings.output.join(IR_FILE).exists() || settings.output.join(SCRIPT).exists() {
         bail!("{} already holds a reproduction: choose another directory", settings.output.display());
     }
     let compiler = Clues::of(settings.command).compiler(settings.cc)?;
@@ -90,48 +66,22 @@ pub fn run(settings: &ReproduceSettings, report: &dyn Fn(ReproduceEvent)) -> Res
     let recorder = Recorder::start(Settings { wants_pass_names: true, ..Settings::default() })?;
     let tools = LlvmTools::of(&compiler)?;
     let target = Clues::of(settings.command).runs_cargo().then(PrivateTarget::new).transpose()?;
-    let original = match compile(settings, &recorder, target.as_ref(), settings.function, true, report)? {
-        CompileEnd::Saved(original) => original,
-        CompileEnd::NotReached(compile) => return Ok(Attempt::NotReached(compile)),
+    let (saved, function, _scratch) =
+        match compile(settings, &recorder, target.as_ref(), settings.function, true, report)? {
+            CompileEnd::Saved(saved, function, scratch) => (saved, function, scratch),
+            CompileEnd::NotReached(compile) => return Ok(Attempt::NotReached(compile)),
+        };
+    let original = PassRun {
+        pass: settings.pass.to_owned(),
+        symbol: (saved.is_for_one_function || settings.function.is_some()).then_some(function.symbol),
+        time_ns: saved.time_ns.unwrap_or(function.time_ns),
+        all_runs_ns: function.time_ns,
+        fate: function.fate,
     };
-
-    // llc has no levels for size, and a build's own command may not show the level at all.
-    let level = original
-        .level
-        .map(|level| OsString::from(format!("-O{}", if level.is_ascii_digit() { level } else { '2' })));
-    let words = original.saved.command(&tools, &[settings.command, level.as_slice()].concat())?;
-    let is_for_one_function = original.saved.is_for_one_function;
-    let alone = original.saved.ir.with_extension("alone");
-    let is_cut_down =
-        is_for_one_function && original.saved.cut_down(&tools, &original.symbol, &alone).is_ok();
-    let source = if is_cut_down { &alone } else { &original.saved.ir };
-    let line = words.iter().map(quoted).chain([IR_FILE.to_owned()]).collect::<Vec<_>>().join(" ");
-    let saving = replay::write_script(&line, &script).and_then(|()| fs::copy(source, &ir));
-    saving.with_context(|| format!("cannot write to {}", settings.output.display()))?;
-
+    let replay = Replay::of(&saved, &tools)?;
     report(ReproduceEvent::Replaying);
-    let replay = replay(
-        settings,
-        &tools,
-        &words,
-        &ir,
-        &original.saved,
-        Some(&*original.symbol).filter(|_| is_for_one_function),
-    )?;
-    let CapturedRun { symbol, time_ns, all_runs_ns, fate, .. } = original;
-    let pass = settings.pass.to_owned();
-    Ok(Attempt::Replayed(Reproduction {
-        pass,
-        symbol: (is_for_one_function || settings.function.is_some()).then_some(symbol),
-        time_ns,
-        all_runs_ns,
-        fate,
-        ir,
-        is_cut_down,
-        script,
-        command_line: line,
-        replay,
-    }))
+    let limits = Limits::of_a_compile(nanoseconds(settings.time_limit));
+    Ok(Attempt::Replayed(replay.save(&original, settings.output, limits)?))
 }
 
 /// The plugin knows symbols only, so a first compile may just serve to learn the function's.
@@ -144,8 +94,8 @@ fn compile(
     report: &dyn Fn(ReproduceEvent),
 ) -> Result<CompileEnd> {
     report(ReproduceEvent::Compiling);
-    let scratch = scratch::directory()?;
-    let (outcome, mut recording) = record(settings, recorder, target, symbol, scratch.path())?;
+    let ran = record(settings, recorder, target, symbol)?;
+    let mut recording = Recording::find(std::slice::from_ref(&ran.logs))?;
     let pass = recording.pass_called(settings.pass);
     let filter = Filter { pass: Some(pass.clone()), function: symbol.map(str::to_owned), file: None };
     let mut chosen = ActiveFilter::new(&filter);
@@ -156,32 +106,18 @@ fn compile(
             (fate.is_some(), *time_ns, *module_time_ns, *size)
         })
         .unwrap_or(Candidate { symbol: symbol.unwrap_or_default().to_owned(), ..Candidate::default() });
-    let mut commands = Commands::new(|_, _| None);
-    recording.read_steps(|entry| commands.add(entry));
     let saved = match &slowest.backend_id {
-        Some(id) => Saved::of_the_backend(scratch.path(), id),
-        None => Saved::of_the_optimizer(scratch.path())?,
+        Some(id) => Saved::of_the_backend(ran.scratch.path(), id),
+        None => Saved::of_the_optimizer(ran.scratch.path())?,
     };
     match (saved, recording.unfinished.into_iter().next()) {
-        (Some(saved), _) => Ok(CompileEnd::Saved(CapturedRun {
-            time_ns: saved.time_ns.unwrap_or(slowest.time_ns),
-            all_runs_ns: slowest.time_ns,
-            level: commands.options(Compile { file: &slowest.file, process: None, pid: None }).level,
-            saved,
-            symbol: slowest.symbol,
-            fate: slowest.fate,
-            _scratch: scratch,
-        })),
+        (Some(saved), _) => Ok(CompileEnd::Saved(saved, slowest, ran.scratch)),
         _ if may_repeat && (slowest.symbol != symbol.unwrap_or_default() || pass != settings.pass) => {
-            target.zip(slowest.crate_name).map_or(Ok(()), |(target, name)| target.forget(&name))?;
-            compile(
-                &ReproduceSettings { pass: &pass, ..*settings },
-                recorder,
-                target,
-                Some(&slowest.symbol),
-                false,
-                report,
-            )
+            if let Some((target, name)) = target.zip(slowest.crate_name) {
+                target.forget(&name)?;
+            }
+            let settings = ReproduceSettings { pass: &pass, ..*settings };
+            compile(&settings, recorder, target, Some(&slowest.symbol), false, report)
         }
         (_, Some(compile)) if symbol.is_none() && is_in(&compile, settings.pass) => {
             bail!(
@@ -191,92 +127,43 @@ fn compile(
             )
         }
         (_, Some(compile)) => Ok(CompileEnd::NotReached(compile)),
-        _ if !outcome.status.success() => bail!("the command failed: {}", outcome.complaint()),
-        _ if recording.modules == 0 => {
-            bail!("the command compiled nothing: give the compiler's own command, or clean the build first")
+        _ => {
+            ran.check()?;
+            if recording.modules == 0 {
+                bail!(
+                    "the command compiled nothing: give the compiler's own command, or clean the build first"
+                );
+            }
+            chosen.check()?;
+            let function = settings.function.unwrap_or("a module with a function");
+            bail!("{} was not seen to run on {function}", settings.pass)
         }
-        _ => chosen.check().and_then(|()| {
-            bail!(
-                "{} was not seen to run on {}",
-                settings.pass,
-                settings.function.unwrap_or("a module with a function")
-            )
-        }),
     }
 }
 
-/// Runs the user's command until it ends or is overdue. The plugin saves the IR in `scratch`.
+/// Runs the user's command until it ends or a pass is overdue. The plugin saves the IR of `symbol`.
 fn record(
     settings: &ReproduceSettings,
     recorder: &Recorder,
     target: Option<&PrivateTarget>,
     symbol: Option<&str>,
-    scratch: &Path,
-) -> Result<(job::Outcome, Recording)> {
-    let logs = [scratch.join("logs")];
-    fs::create_dir(&logs[0])?;
+) -> Result<Ran> {
+    let runner = Runner {
+        collect: "passes,functions,backend,progress,frontend,pipeline",
+        recorder: Some(recorder),
+        capture: symbol.map(|symbol| Capture { mode: "", pass: settings.pass, symbol }),
+        ..Runner::new(Limits::NONE)?
+    };
     let mut command = Command::new(&settings.command[0]);
-    recorder.apply(command.args(&settings.command[1..]));
-    llvm_tools::record(&mut command, "passes,functions,backend,progress,frontend,pipeline", &logs[0]);
-    target.inspect(|target| target.apply(&mut command));
-    if let Some(symbol) = symbol {
-        command.env(capture::DIR, scratch).env(capture::PASS, settings.pass).env(capture::SYMBOL, symbol);
+    command.args(&settings.command[1..]);
+    if let Some(target) = target {
+        target.apply(&mut command);
     }
-    let limit_ns = settings.time_limit.as_nanos() as u64;
+    let (logs, limit_ns) = ([runner.logs.clone()], nanoseconds(settings.time_limit));
     let is_overdue = |compile: &Unfinished| {
         compile.pass_time_ns >= limit_ns || compile.time_ns / LIMITS_FOR_A_COMPILE >= limit_ns
     };
-    let outcome = job::run(&mut command, |_| {
+    runner.run_until(&mut command, |_| {
         Recording::find(&logs).is_ok_and(|now| now.unfinished.iter().any(is_overdue))
-    })?;
-    Ok((outcome, Recording::find(&logs)?))
-}
-
-fn replay(
-    settings: &ReproduceSettings,
-    tools: &LlvmTools,
-    words: &[OsString],
-    ir: &Path,
-    saved: &Saved,
-    function: Option<&str>,
-) -> Result<ReplayEnd> {
-    let scratch = scratch::directory()?;
-    let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).arg(std::path::absolute(ir)?);
-    let timers = scratch.path().join("timers");
-    if saved.is_of_the_backend() {
-        command.args(["-time-passes", "-info-output-file"]).arg(&timers);
-    } else {
-        llvm_tools::record(
-            command.arg("-load-pass-plugin").arg(&tools.plugin),
-            "passes,functions",
-            scratch.path(),
-        );
-    }
-    let outcome = job::run(&mut command, |elapsed| elapsed > settings.time_limit)?;
-    if outcome.was_stopped {
-        return Ok(ReplayEnd::Stopped { wall_time_ns: outcome.wall_time.as_nanos() as u64 });
-    } else if !outcome.status.success() {
-        return Ok(ReplayEnd::Failed { complaint: outcome.complaint() });
-    }
-    let mut time_ns = replay::timed_by_llc(&fs::read_to_string(timers).unwrap_or_default(), settings.pass);
-    Recording::find(&[scratch.path().to_owned()])?
-        .read(&|| {}, |entry| time_ns += replayed_ns(entry.log, settings.pass, function));
-    Ok(ReplayEnd::Finished { pass_time_ns: time_ns })
-}
-
-/// With the analyses that the pass asked for, as in the original, and without what `opt` runs around it.
-fn replayed_ns(log: &Log, pass: &str, function: Option<&str>) -> u64 {
-    let is_around = |name: String| {
-        ["Verifier", "LoopSimplifyPass", "LCSSAPass"].iter().any(|start| name.starts_with(start))
-            && !is_called(&name, pass)
-    };
-    let all_ns: u64 =
-        self_times(log).filter(|(name, _)| !is_around(name.to_string())).map(|(_, time_ns)| time_ns).sum();
-    // The IR has other functions if it couldn't be cut down.
-    let own = log
-        .functions
-        .iter()
-        .find(|own| function.is_some_and(|wanted| symbols::is_called(&own.function.to_string(), wanted)));
-    own.map_or(all_ns, |own| all_ns.min(Time::of(own.time_ns, own.wait_ns).cpu as u64))
+    })
 }

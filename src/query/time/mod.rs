@@ -10,7 +10,6 @@ pub mod parts;
 pub mod pipeline;
 pub mod processes;
 pub mod rankings;
-pub mod reproduction;
 pub mod size_shares;
 pub mod stacks;
 pub mod steps;

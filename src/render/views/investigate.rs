@@ -3,14 +3,16 @@
 use passtat::format::Stage;
 use passtat::format::hosts::HostKind;
 
-use super::MUCH_MEMORY;
+use super::{MUCH_MEMORY, reproduce};
 use crate::advice::activities;
-use crate::advice::investigation::{Attachment, Change, Edit, End, Investigation, Proof, SELECTION, Trial};
+use crate::advice::investigation::{Attachment, Change, Edit, Investigation, Proof, SELECTION, Trial};
+use crate::advice::measure::End;
 use crate::advice::oddities::Oddity;
 use crate::advice::profile::Spot;
 use crate::model::symbols;
 use crate::render::document::{Block, Document, Table, Unit};
 use crate::render::units::{bytes, count, percent, percent_of, time};
+use crate::thresholds::investigation::{ALL_PASSES_WORTH_A_WORD, SHARE_WORTH_A_WORD, part};
 
 pub fn document(found: &Investigation) -> Document {
     let mut document = Document::new("passtat investigate");
@@ -42,18 +44,19 @@ pub fn document(found: &Investigation) -> Document {
 pub fn bug_report(found: &Investigation, attachment: &Attachment) -> Document {
     let mut document = document(found);
     document.heading("How to reproduce it");
-    document.blocks.push(Block::Command(attachment.versions.replace('\n', "; ")));
+    document.blocks.push(Block::Command(attachment.versions.clone()));
     document.blocks.push(Block::Command(attachment.command.clone()));
-    document.say(match (attachment.input, &attachment.replay) {
-        (None, _) => format!("Attach {}.", found.source),
-        (Some(input), None) => format!("The input is {input}."),
-        (Some(input), Some(_)) => format!(
-            "{input} is {} before the slow pass. This replay of it {}:",
-            if attachment.is_cut_down { "that function alone," } else { "the whole module" },
-            if attachment.reproduces { "is slow too" } else { "was not slow, so attach the source too" }
-        ),
-    });
-    document.blocks.extend(attachment.replay.clone().map(Block::Command));
+    match (attachment.input, &attachment.reproduction) {
+        (None, _) => document.say(format!("Attach {}.", found.source)),
+        (Some(input), None) => document.say(format!("The input is {input}.")),
+        (Some(input), Some(reproduction)) => {
+            let what = if reproduction.is_cut_down { "that function alone," } else { "the whole module" };
+            document.say(format!("{input} is {what} before the slow pass. This replays it:"));
+            document.blocks.push(Block::Command(reproduction.command_line.clone()));
+            let more = if reproduction.has_reproduced() { "" } else { " So attach the source too." };
+            document.say(reproduce::verdict(reproduction) + more);
+        }
+    }
     let profile = Table::of("profile", "Where inside the compiler?", &found.spot.frames, 30)
         .text("frame", "frame", |row| &row.0)
         .column("share", "on the stack", Unit::Share, |row| row.1);
@@ -93,7 +96,7 @@ fn work(found: &Investigation, spot: &Spot) -> String {
 fn ordinary(found: &Investigation) -> String {
     let whole_ns = found.baseline.cpu_time_ns;
     let headers = match found.header_time_ns {
-        time_ns if 4 * time_ns >= whole_ns => {
+        time_ns if time_ns >= part(whole_ns, SHARE_WORTH_A_WORD) => {
             format!(" Reading headers took {}.", percent_of(time_ns.into(), whole_ns.into()))
         }
         _ => String::new(),
@@ -134,7 +137,9 @@ fn place(found: &Investigation) -> String {
         format!(" {} {}.", if is_a_loop { "The loop is at" } else { "Look at" }, at(found, &place))
     });
     let all = match spot.function_time_ns {
-        all_ns if 2 * all_ns >= 3 * spot.time_ns => format!(" All passes on it took {}.", time(all_ns)),
+        all_ns if all_ns >= part(spot.time_ns, ALL_PASSES_WORTH_A_WORD) => {
+            format!(" All passes on it took {}.", time(all_ns))
+        }
         _ => String::new(),
     };
     format!(
@@ -235,29 +240,28 @@ fn brief(frame: &str) -> String {
 
 fn evidence(found: &Investigation) -> String {
     let mut sentences = Vec::new();
-    sentences.extend(found.library.iter().map(|path| format!("The pass is not LLVM's: it is in {path}.")));
-    sentences.extend(found.looks_endless().then(|| {
-        format!(
-            "On a function of {} instructions, that is likely an endless loop.",
-            found.shapes[1].figure("function")
-        )
-    }));
+    if let Some(path) = &found.library {
+        sentences.push(format!("The pass is not LLVM's: it is in {path}."));
+    }
+    if found.looks_endless() {
+        let size = found.shapes[1].figure("function");
+        sentences.push(format!("On a function of {size} instructions, that is likely an endless loop."));
+    }
     let odd: Vec<String> = found.oddities().iter().map(|odd| oddity(found, odd)).collect();
-    sentences.extend(
-        (!odd.is_empty()).then(|| format!("Unlike ordinary code, the function has {}.", odd.join("; "))),
-    );
+    if !odd.is_empty() {
+        sentences.push(format!("Unlike ordinary code, the function has {}.", odd.join("; ")));
+    }
     let frames = found
         .spot
         .hot_frames()
         .into_iter()
         .map(|(name, share)| format!("{} ({})", brief(name), percent(*share)));
     let frames = frames.collect::<Vec<_>>().join(", ");
-    sentences.extend(
-        (!frames.is_empty())
-            .then(|| format!("Inside the compiler, the samples there were in or under {frames}.")),
-    );
+    if !frames.is_empty() {
+        sentences.push(format!("Inside the compiler, the samples there were in or under {frames}."));
+    }
     if found.baseline.peak_bytes >= MUCH_MEMORY
-        && 4 * found.hungriest.memory_bytes >= found.baseline.peak_bytes
+        && found.hungriest.memory_bytes >= part(found.baseline.peak_bytes, SHARE_WORTH_A_WORD)
     {
         let [peak, part] =
             [found.baseline.peak_bytes, found.hungriest.memory_bytes].map(|it| bytes(it as f64));

@@ -1,17 +1,19 @@
 //! `passtat reproduce`.
 
 use super::unfinished;
+use crate::advice::measure::End;
+use crate::advice::reproduction::{PassRun, Reproduction};
 use crate::model::symbols;
 use crate::model::unfinished::{Fate, Unfinished};
-use crate::query::time::reproduction::{ReplayEnd, Reproduction};
 use crate::render::units::time;
 
 /// Lines, and no `Document`: they are never wrapped, and have no other format.
 pub fn lines(reproduction: &Reproduction) -> [String; 4] {
-    let Reproduction { pass, symbol, time_ns, fate, ir, script, command_line, .. } = reproduction;
+    let Reproduction { original, ir, script, command_line, .. } = reproduction;
+    let PassRun { pass, symbol, time_ns, all_runs_ns, fate } = original;
     let run = match fate {
-        None if reproduction.all_runs_ns / 2 >= *time_ns => {
-            format!("took {}, and {} in its slowest run", time(reproduction.all_runs_ns), time(*time_ns))
+        None if all_runs_ns / 2 >= *time_ns => {
+            format!("took {}, and {} in its slowest run", time(*all_runs_ns), time(*time_ns))
         }
         None => format!("took {}", time(*time_ns)),
         Some(Fate::Crashed) => "crashed".to_owned(),
@@ -27,38 +29,26 @@ pub fn lines(reproduction: &Reproduction) -> [String; 4] {
     ]
 }
 
-fn verdict(reproduction: &Reproduction) -> String {
-    match (&reproduction.replay, reproduction.has_reproduced()) {
-        (ReplayEnd::Finished { pass_time_ns }, false)
-            if !reproduction.was_slow() && reproduction.fate.is_none() =>
-        {
-            format!(
-                "There is nothing to reproduce: the pass was not slow. It took {} in the replay.",
-                time(*pass_time_ns)
-            )
+pub fn verdict(reproduction: &Reproduction) -> String {
+    let (original, took) = (&reproduction.original, time(reproduction.time_ns));
+    match (&reproduction.end, reproduction.has_reproduced()) {
+        (End::Finished, true) => format!("It reproduced: the pass took {took} in the replay."),
+        (End::Finished, false) if !original.was_slow() && original.fate.is_none() => {
+            format!("There is nothing to reproduce: the pass was not slow. It took {took} in the replay.")
         }
-        (ReplayEnd::Stopped { wall_time_ns }, false) => {
-            format!(
-                "It did not reproduce: the replay was stopped after {}, which shows nothing.",
-                time(*wall_time_ns)
-            )
-        }
-        (ReplayEnd::Stopped { wall_time_ns }, true) => {
-            format!("It reproduced: the replay was stopped after {}.", time(*wall_time_ns))
-        }
-        (ReplayEnd::Failed { complaint }, true) => {
-            format!("It reproduced: the replay crashed too ({complaint}).")
-        }
-        (ReplayEnd::Failed { complaint }, false) => {
-            format!("It did not reproduce: the replay failed ({complaint}).")
-        }
-        (ReplayEnd::Finished { pass_time_ns }, true) => {
-            format!("It reproduced: the pass took {} in the replay.", time(*pass_time_ns))
-        }
-        (ReplayEnd::Finished { pass_time_ns }, false) => format!(
-            "It did not reproduce: the pass took {} in the replay. It may depend on parameters or options that the replay lacks.",
-            time(*pass_time_ns)
+        (End::Finished, false) => format!(
+            "It did not reproduce: the pass took {took} in the replay. It may depend on parameters or options that the replay lacks."
         ),
+        (End::Failed(complaint), true) => format!("It reproduced: the replay crashed too ({complaint})."),
+        (End::Failed(complaint), false) => format!("It did not reproduce: the replay failed ({complaint})."),
+        (End::OutOfMemory, true) => format!("It reproduced: the replay ran out of memory after {took}."),
+        (End::OutOfMemory, false) => {
+            format!("It did not reproduce: the replay ran out of memory after {took}.")
+        }
+        (End::TimeLimit, true) => format!("It reproduced: the replay was stopped after {took}."),
+        (End::TimeLimit, false) => {
+            format!("It did not reproduce: the replay was stopped after {took}, which shows nothing.")
+        }
     }
 }
 
