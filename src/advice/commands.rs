@@ -4,7 +4,6 @@ use passtat::format::Text;
 use passtat::format::command_line::{Argument, CommandLine, Program};
 use passtat::format::hosts::{Host, HostKind};
 
-use super::options::Options;
 use crate::model::paths;
 use crate::model::steps::StepLog;
 
@@ -22,7 +21,7 @@ struct CompileStep {
     processes: [Option<Text<'static>>; 2],
     pid: u64,
     cpu_ns: u64,
-    options: Options,
+    line: CommandLine,
     is_incremental: bool,
     crate_root: Option<String>,
     run: Text<'static>,
@@ -83,16 +82,12 @@ impl Commands {
             processes: [&step.process, &step.linker].map(owned),
             pid: step.pid,
             cpu_ns: step.cpu_time_ns,
-            options: if matches!(host.kind, HostKind::Driver | HostKind::Rust) {
-                Options::of(&line)
-            } else {
-                Options::default()
-            },
             is_incremental: line.has("-Cincremental"),
             crate_root: entry.crate_root(),
             run: owned(&step.run).unwrap_or_default(),
             command: if step.package.is_some() { entry.cargo.clone() } else { own_command() },
             is_under_cargo: step.package.is_some(),
+            line,
         });
     }
 
@@ -111,8 +106,16 @@ impl Commands {
         Some(if is_of_its_linker(step, compile) { HostKind::Linker } else { step.host })
     }
 
-    pub fn options(&self, compile: Compile) -> Options {
-        self.find(compile).map_or(Options::default(), |step| step.options)
+    /// `None` unless it is a driver's or rustc's.
+    pub fn command_line(&self, compile: Compile) -> Option<&CommandLine> {
+        let step = self.find(compile)?;
+        matches!(step.host, HostKind::Driver | HostKind::Rust).then_some(&step.line)
+    }
+
+    /// Whether the user can edit it: cargo didn't download it.
+    pub fn is_own(&self, compile: Compile) -> bool {
+        let root = self.find(compile).and_then(|step| step.crate_root.as_ref());
+        root.is_none_or(|root| !root.contains("/registry/src/") && !root.contains("/git/checkouts/"))
     }
 
     pub fn rerun(&self, compile: Compile) -> Rerun {
@@ -134,15 +137,11 @@ impl Commands {
             })
         });
         match command {
-            Some(command) if step.is_under_cargo => {
-                let is_own =
-                    |root: &String| !root.contains("/registry/src/") && !root.contains("/git/checkouts/");
-                Rerun::Cargo {
-                    command,
-                    stale: step.crate_root.clone().filter(is_own),
-                    is_incremental: step.is_incremental,
-                }
-            }
+            Some(command) if step.is_under_cargo => Rerun::Cargo {
+                command,
+                stale: if self.is_own(compile) { step.crate_root.clone() } else { None },
+                is_incremental: step.is_incremental,
+            },
             None if step.is_under_cargo => Rerun::UnderCargo,
             // Its input was a pipe.
             _ if compile.file.ends_with("/-") || compile.file.ends_with("/<stdin>") => Rerun::Unknown,

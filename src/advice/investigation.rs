@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
+use passtat::format::command_line::CommandLine;
 use passtat::format::hosts::HostKind;
 
 use super::activities;
 use super::measure::{End, Measure};
 use super::oddities::{self, Oddity};
 use super::profile::Spot;
+use super::remedies::SourceEdit;
 use super::reproduction::Reproduction;
 use crate::model::shapes::Shape;
 use crate::thresholds::investigation::*;
@@ -25,24 +27,14 @@ pub struct Growth {
 }
 
 #[derive(Clone, PartialEq)]
-pub enum Edit {
-    Remove(u64),
-    /// Puts a line before this one.
-    Precede(u64, &'static str),
-    /// Puts words at its start.
-    Prefix(u64, &'static str),
-    ReplaceWord(&'static str, &'static str),
-}
-
-#[derive(Clone, PartialEq)]
 pub enum Change {
     /// An optimizer pass, on the function.
     Skip(String),
-    Options(Vec<&'static str>),
+    Options(Vec<String>),
     /// Another release, by its program's name.
     Compiler(String),
-    /// Of a copy of this file.
-    Source(String, Edit),
+    /// Of a copy of this file, at this line.
+    Source((String, u64), SourceEdit),
 }
 
 /// What a trial shows, if it helps.
@@ -54,9 +46,16 @@ pub enum Proof {
     Nothing,
 }
 
-pub struct Trial {
+/// Something to try.
+#[derive(Clone)]
+pub struct Candidate {
     pub change: Change,
     pub proves: Proof,
+    pub gives_up: Option<&'static str>,
+}
+
+pub struct Trial {
+    pub tried: Candidate,
     pub measure: Measure,
     pub helps: bool,
 }
@@ -82,8 +81,7 @@ pub struct Investigation {
     pub kind: HostKind,
     pub source: String,
     pub path: PathBuf,
-    /// The compiler's options.
-    pub options: Vec<String>,
+    pub command: CommandLine,
     pub baseline: Measure,
     pub spot: Spot,
     /// The user's plugin that has the spot's pass.
@@ -137,7 +135,7 @@ impl Investigation {
         self.trials
             .iter()
             .filter(|trial| trial.helps)
-            .map(|trial| &trial.proves)
+            .map(|trial| &trial.tried.proves)
             .find(|&proof| *proof != Proof::Nothing)
     }
 
@@ -152,10 +150,10 @@ impl Investigation {
     /// Remedies are tried from the least invasive on. An option for LLVM's developers gives way to others.
     pub fn remedy(&self) -> Option<&Trial> {
         let usable =
-            self.trials.iter().filter(|trial| trial.helps && !matches!(trial.change, Change::Skip(_)));
-        usable.min_by_key(|trial| match &trial.change {
+            self.trials.iter().filter(|trial| trial.helps && !matches!(trial.tried.change, Change::Skip(_)));
+        usable.min_by_key(|trial| match &trial.tried.change {
             Change::Compiler(_) => 2,
-            Change::Options(words) if words[0] == "-mllvm" => 1,
+            Change::Options(words) if words[0] == "-mllvm" || words[0].starts_with("-Cllvm-args") => 1,
             _ => 0,
         })
     }

@@ -8,7 +8,6 @@ pub mod generics;
 pub mod investigation;
 pub mod measure;
 pub mod oddities;
-pub mod options;
 pub mod profile;
 pub mod remedies;
 pub mod reproduction;

@@ -125,7 +125,6 @@ pub struct Suspect {
     pub symbol: String,
     pub time: Time,
     pub initial: Sum,
-    pub is_rust: bool,
     /// Whether this is its second time in the optimizer, in full LTO or ThinLTO.
     pub is_in_lto: bool,
     pub host: Option<HostKind>,
@@ -156,7 +155,6 @@ impl Suspect {
                 .into_owned(),
             time,
             initial: function.instructions_before.into(),
-            is_rust: log.module.host_kind() == Some(HostKind::Rust),
             is_in_lto: matches!(log.module.phase, Phase::Lto | Phase::ThinLto),
             host: log.module.host_kind(),
             process: log.module.process.as_ref().map(|token| token.as_bytes().to_vec()),

@@ -282,19 +282,42 @@ fn advice_is_untried_and_can_apply() {
     let inlined = |symbol| grown(function(symbol, [20, 9000], [990, 90]), "InlinerPass", "call", [20, 9000]);
     for (lines, options, advice) in [
         (slow("f", 9000), "-O0", "if it has many statements, split the function"),
-        (slow("f", 8), "-O2", "put __attribute__((optnone)) on the function"),
+        (
+            slow("f", 8),
+            "-O2",
+            "put __attribute__((optnone)) on the function; or build the file at a lower -O level",
+        ),
         (slow("__cxx_global_var_init", 9000), "-O1", "build the file at a lower -O level"),
         (slow("__cxx_global_var_init", 9000), "-O2 -O0", ""),
         (
             slow("_GLOBAL__sub_I_a.c", 8),
             "-g",
-            "build the file with -gline-tables-only, since debug records cost time and are in no count",
+            "-gline-tables-only. Debug records cost time, and are in no count",
         ),
         (inlined("_ZNSt6vectorIiSaIiEE9push_backERKi"), "-O2", "build the file with -fno-inline"),
+        (inlined("f"), "-O2 -fno-inline", "move what it repeats into a noinline function of your own"),
     ] {
         let text = said(&slow_compile(&lines, &format!("clang {options} -c a.c")));
         let given = text.lines().find_map(|line| line.strip_prefix("Untried: ")?.strip_suffix('.'));
         assert_eq!(given.unwrap_or_default(), advice, "{text}");
+    }
+}
+
+#[test]
+fn only_ones_own_crate_is_to_be_split() {
+    let place = Place::new();
+    let took = |seconds: u64| format!("Time[ns]:{0} CpuTime[ns]:{0}", seconds * 1000 * MS);
+    for (root, is_own) in [("src/lib.rs", true), ("/c/registry/src/x/big-1.0/src/lib.rs", false)] {
+        let run = format!("Run /b format:1 id:r status:0 #Lines:3 #Processors:4 {}", took(11));
+        let first = format!("Step /b pid:1 tool:rustc input:dep crate-type:lib start:0 {}", took(1));
+        let keys = format!("pid:2 tool:rustc input:big crate-type:lib crate-root:{root} start:{}", 1000 * MS);
+        place.write("out/0000000000000000.run", format!("{run}\n{first}\nStep /b {keys} {}\n", took(10)));
+        let text = place.json("passtat explain out")["findings"].to_string();
+        assert_eq!(
+            (text.contains("split the crate"), text.contains("features")),
+            (is_own, !is_own),
+            "{text}"
+        );
     }
 }
 

@@ -175,6 +175,17 @@ fn objects_that_no_link_took_are_named_and_may_join_the_link_later() {
 }
 
 #[test]
+fn a_gcc_build_of_c_gets_advice_that_gcc_takes_for_c() {
+    let place = Place::new();
+    place.write("a.c", "int main(void) { return 0; }");
+    let sizes = place.json("passtat run -q -- gcc -gdwarf-4 -Os a.c -o app; passtat size");
+    let advice = |kind| row(&sizes["kinds"], "kind", kind)["advice"].clone();
+    assert_eq!(advice("debug information"), "-g1; -gz; strip");
+    assert_eq!(advice("unwind tables"), "-fno-asynchronous-unwind-tables, where nothing needs a backtrace");
+    assert!(advice("code").is_null());
+}
+
+#[test]
 fn an_object_is_not_linked_for_sharing_an_inline_function_with_the_program() {
     let place = library();
     let link = |name: &str| {

@@ -47,7 +47,7 @@ pub fn first_look(compile: &Compile) -> Result<Investigation> {
         kind: invocation.kind,
         source: invocation.source.display().to_string(),
         path: invocation.directory.join(&invocation.source),
-        options: invocation.words.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
+        command: invocation.command_line(),
         baseline: ran.measure.clone(),
         subject: subject(&recording, &front_ends, &spot),
         header_time_ns: front_ends.headers.cpu_ns as u64,
@@ -131,7 +131,7 @@ pub fn look_at_the_function(
         _ => None,
     };
     if let Some((lines, sizes)) = options {
-        if !compile.invocation.command_line().has_full_debug_info() {
+        if !found.command.has_full_debug_info() {
             more.push(lines);
         }
         if with_sizes {

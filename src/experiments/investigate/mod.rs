@@ -16,7 +16,7 @@ use passtat::format::names::capture;
 
 use super::invocation::Invocation;
 use super::runner::{Capture, Limits, nanoseconds};
-use crate::advice::investigation::{Change, Investigation, Proof, Trial};
+use crate::advice::investigation::{Candidate, Change, Investigation, Proof, Trial};
 use crate::advice::measure::End;
 use crate::record::recorder::Recorder;
 use crate::thresholds::investigation::{MOST_TRIALS, RELEASES_AHEAD};
@@ -60,21 +60,21 @@ pub fn run<'a>(
     let causes = found.causes();
     try_until_one_helps(&compile, &mut found, causes, report)?;
     let culprit = found.culprit().unwrap_or_default().to_owned();
-    let was_skipped = found.trials.iter().any(|trial| trial.helps && matches!(trial.change, Change::Skip(_)));
+    let was_skipped =
+        found.trials.iter().any(|trial| trial.helps && matches!(trial.tried.change, Change::Skip(_)));
     if was_skipped || matches!(slowest, Some((_, Stage::Optimizer))) {
         look(&mut found, &culprit, false)?;
     }
     if !matches!(found.proof(), Some(Proof::DebugInformation | Proof::Warning)) {
-        let remedies = found.remedies().into_iter().map(|change| (change, Proof::Nothing)).collect();
+        let remedies = found.remedies();
         try_until_one_helps(&compile, &mut found, remedies, report)?;
     }
-    let newer = compile.compiler().ok().and_then(|compiler| newer_release(&compiler, &compile.invocation));
-    try_until_one_helps(
-        &compile,
-        &mut found,
-        Vec::from_iter(newer.map(|name| (Change::Compiler(name), Proof::Nothing))),
-        report,
-    )?;
+    if let Some(name) =
+        compile.compiler().ok().and_then(|compiler| newer_release(&compiler, &compile.invocation))
+    {
+        let newer = Candidate { change: Change::Compiler(name), proves: Proof::Nothing, gives_up: None };
+        try_until_one_helps(&compile, &mut found, vec![newer], report)?;
+    }
     Ok((found, compile))
 }
 
@@ -91,18 +91,20 @@ fn newer_release(compiler: &Compiler, invocation: &Invocation) -> Option<String>
 fn try_until_one_helps(
     compile: &Compile,
     found: &mut Investigation,
-    candidates: Vec<(Change, Proof)>,
+    candidates: Vec<Candidate>,
     report: &dyn Fn(InvestigateEvent),
 ) -> Result<()> {
-    for (change, proves) in candidates {
-        if found.trials.len() == MOST_TRIALS || found.trials.iter().any(|trial| trial.change == change) {
+    for tried in candidates {
+        let change = &tried.change;
+        if found.trials.len() == MOST_TRIALS || found.trials.iter().any(|trial| trial.tried.change == *change)
+        {
             continue;
         }
         let (copy, symbol) =
             (tempfile::NamedTempFile::new()?, found.spot.symbol.as_deref().unwrap_or_default());
         let (mut changed, mut capture) = (compile.clone(), None);
         changed.limits.cpu_time_ns = found.target_ns();
-        match &change {
+        match change {
             Change::Skip(pass) => {
                 // What the first unroller leaves, the second would do.
                 let pass =
@@ -111,20 +113,20 @@ fn try_until_one_helps(
             }
             Change::Compiler(name) => changed.invocation.words[0] = name.into(),
             Change::Options(words) => changed.invocation.words.extend(words.iter().map(Into::into)),
-            Change::Source(file, edit) => {
+            Change::Source((file, line), edit) => {
                 let text = fs::read(compile.invocation.directory.join(file)).unwrap_or_default();
-                let Some(edited) = edit.apply(&String::from_utf8_lossy(&text)) else { continue };
+                let Some(edited) = edit.apply(&String::from_utf8_lossy(&text), *line) else { continue };
                 fs::write(&copy, edited)?;
                 // clang reads the copy under the file's own name.
                 let pair = format!("{file};{}", copy.path().display());
                 changed.invocation.words.extend(["-Xclang", "-remap-file", "-Xclang", &pair].map(Into::into));
             }
         }
-        report(InvestigateEvent::Trying(found, &change));
+        report(InvestigateEvent::Trying(found, change));
         let collect = if capture.is_some() { "progress" } else { "" };
         let measure = changed.run(collect, capture)?.measure;
         let helps = measure.end == End::Finished && measure.cpu_time_ns <= found.target_ns();
-        found.trials.push(Trial { change, proves, measure, helps });
+        found.trials.push(Trial { tried, measure, helps });
         if helps {
             break;
         }

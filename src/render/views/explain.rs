@@ -4,14 +4,15 @@ use passtat::format::Statistic;
 use passtat::format::hosts::HostKind;
 use passtat::format::names::UNDIVIDED;
 
-use super::explain_advice::{self as advice, NextStep};
+use super::explain_advice::NextStep;
 use super::explain_build::BuildSentences;
 use super::frontend::list_phases;
+use super::remedies::untried;
 use super::with_share;
 use super::{explain_function, undivided_note, unfinished};
 use crate::advice::causes::{Cause, Finding, PassOnFunction, Suspect};
 use crate::advice::commands::{Commands, Compile};
-use crate::advice::remedies;
+use crate::advice::remedies::{self, CompilerKind, Fact, Remedy};
 use crate::model::recording::Recording;
 use crate::model::symbols;
 use crate::query::Sum;
@@ -51,15 +52,16 @@ impl Explanation<'_> {
             if let (Some(grower), Some(symbol), true) =
                 (&stopped.grower, &stopped.symbol, stopped.has_grown())
             {
-                let host = self.commands.host(compile);
-                let remedies = remedies::for_growth(grower, symbol, host, self.commands.options(compile));
-                self.advice(&remedies, host == Some(HostKind::Rust))
-                    .into_iter()
-                    .for_each(|text| document.say(text));
+                let compiler = self.commands.host(compile).map_or(CompilerKind::Clang, CompilerKind::of_host);
+                let remedies =
+                    remedies::for_growth(grower, symbol, compiler, self.commands.command_line(compile));
+                if let Some(text) = self.advice(&remedies, compiler) {
+                    document.say(text);
+                }
             }
             offer(compile, document);
         }
-        let build = BuildSentences::new(self.times, self.rankings);
+        let build = BuildSentences::new(self.times, self.rankings, self.commands);
         let texts: Vec<Vec<String>> =
             findings.iter().map(|finding| self.sentences(finding, &build)).collect();
         for (finding, paragraphs) in findings.iter().zip(&texts) {
@@ -80,8 +82,18 @@ impl Explanation<'_> {
         document.add(table(&findings.iter().zip(texts).collect::<Vec<_>>(), &build));
     }
 
-    fn advice(&self, remedies: &[remedies::Remedy], is_rust: bool) -> Option<String> {
-        advice::untried(remedies, is_rust, self.recording.has(Statistic::Origins))
+    fn advice(&self, remedies: &[&Remedy], compiler: CompilerKind) -> Option<String> {
+        let mut text = untried(remedies, compiler)?;
+        let any_for = |facts: &[Fact]| remedies.iter().any(|remedy| remedy.applies(facts));
+        if any_for(&[Fact::DebugInformation]) {
+            text += " Debug records cost time, and are in no count.";
+        }
+        if any_for(&[Fact::ForcedInlining, Fact::Pass("Inliner"), Fact::Own])
+            && self.recording.has(Statistic::Origins)
+        {
+            text += " `passtat histogram --inlined` ranks the callees.";
+        }
+        Some(text)
     }
 
     fn sentences(&self, finding: &Finding, build: &BuildSentences) -> Vec<String> {
@@ -95,8 +107,10 @@ impl Explanation<'_> {
                     with_share(self.times, suspect.time.cpu),
                     if suspect.is_in_lto { " in link-time optimization" } else { "" }
                 );
-                let options = finding.compile(self.rankings).map(|compile| self.commands.options(compile));
-                let remedies = remedies::for_function(suspect, cause, options.unwrap_or_default());
+                let command =
+                    finding.compile(self.rankings).and_then(|compile| self.commands.command_line(compile));
+                let compiler = suspect.host.map_or(CompilerKind::Clang, CompilerKind::of_host);
+                let remedies = remedies::for_function(suspect, cause, compiler, command);
                 let has_stacks = !self.recording.stack_files.is_empty();
                 let mut paragraphs = explain_function::paragraphs(
                     opening,
@@ -106,7 +120,7 @@ impl Explanation<'_> {
                     *file_time_ns,
                     has_stacks,
                 );
-                paragraphs.extend(self.advice(&remedies, suspect.is_rust));
+                paragraphs.extend(self.advice(&remedies, compiler));
                 paragraphs
             }
             Finding::Generic { generic, file } => vec![
@@ -118,7 +132,7 @@ impl Explanation<'_> {
                     percent_of(generic.time.cpu, file.total.totals.time().cpu),
                     file.name
                 ),
-                advice::for_a_generic(remedies::is_editable(&generic.name)).to_owned(),
+                untried(&remedies::for_generic(&generic.name), CompilerKind::Other).unwrap_or_default(),
             ],
             Finding::Undivided(undivided) => vec![undivided_note(undivided.cpu)],
             Finding::Pass { name, time } => vec![format!(
@@ -127,7 +141,7 @@ impl Explanation<'_> {
                 (self.next_step.quoted)(name)
             )],
             Finding::Outside { file, host, time: outside, file_time_ns } => {
-                let file = &file.name;
+                let (path, file) = (&file.path, &file.name);
                 let place = if outside.cpu == *file_time_ns {
                     format!(", in {file}")
                 } else {
@@ -142,7 +156,13 @@ impl Explanation<'_> {
                     )];
                 }
                 let work = host.map_or("the program's own work", |host| host.other_work);
-                let tool = host.map_or("Try a profiler, such as perf.", |host| host.other_work_advice);
+                let advice = if host.is_some_and(|host| host.kind == HostKind::Rust) {
+                    let advice = build.for_a_slow_step(Some(path), CompilerKind::Rustc);
+                    format!("{advice} `passtat report --by step` splits each crate.")
+                } else {
+                    let tool = host.map_or("Try a profiler, such as perf.", |host| host.other_work_advice);
+                    format!("{tool} (This advice was not tried.)")
+                };
                 let caveat = match self.recording.has(Statistic::Backend) {
                     true => String::new(),
                     false => format!(
@@ -156,7 +176,7 @@ impl Explanation<'_> {
                     format!(
                         "{outside} went outside LLVM's passes{place}. All passes together took {passes}, so look in {work}.{caveat}"
                     ),
-                    format!("{tool} (This advice was not tried.)"),
+                    advice,
                 ]
             }
         }

@@ -1,68 +1,7 @@
-//! `passtat explain`'s advice, none of which was tried, and the command that tries it.
+//! The command with which `passtat explain`'s advice can be tried.
 
 use crate::advice::commands::{Command, Rerun};
-use crate::advice::remedies::Remedy;
 use crate::render::document::{Block, Document};
-
-/// `has_origins` says whether `histogram --inlined` has anything to show.
-pub fn untried(remedies: &[Remedy], is_rust: bool, has_origins: bool) -> Option<String> {
-    let choices: Vec<&str> = remedies.iter().map(|&remedy| words(remedy)[usize::from(is_rust)]).collect();
-    let is_about_callees = remedies
-        .iter()
-        .any(|remedy| matches!(remedy, Remedy::NoForcedInlining | Remedy::LessInliningInTheSource));
-    let callees = if is_about_callees && has_origins {
-        " `passtat histogram --inlined` ranks the callees."
-    } else {
-        ""
-    };
-    (!choices.is_empty()).then(|| format!("Untried: {}.{callees}", choices.join("; or ")))
-}
-
-/// For C and its kin, and for Rust.
-fn words(remedy: Remedy) -> [&'static str; 2] {
-    match remedy {
-        Remedy::LessUnrollingInTheSource => [
-            "if the loop has an unroll pragma, remove it or give it a small count",
-            "hide the loop's bounds with std::hint::black_box",
-        ],
-        Remedy::NoUnrolling => [
-            "build the file with -fno-unroll-loops, which a pragma overrides",
-            "build the crate with opt-level=z",
-        ],
-        Remedy::NoForcedInlining => [
-            "take always_inline off the largest of its callees that are your own",
-            "take #[inline(always)] off the largest of its callees that are your own",
-        ],
-        Remedy::LessInliningInTheSource => [
-            "move what it repeats into a noinline function of your own",
-            "move what it repeats into an #[inline(never)] function of your own",
-        ],
-        Remedy::NoInlining => ["build the file with -fno-inline", "build the crate with opt-level=z"],
-        Remedy::FewerLoopConditions => ["test fewer unchanging conditions inside the loop"; 2],
-        Remedy::NoUnswitching => [
-            "build the file with -O2, which copies no loops for a condition",
-            "build the crate with opt-level=2",
-        ],
-        Remedy::NoVectorizing => [
-            "build the file with -fno-vectorize -fno-slp-vectorize",
-            "build the crate with -Cno-vectorize-loops -Cno-vectorize-slp",
-        ],
-        Remedy::LessDebugInfo => [
-            "build the file with -gline-tables-only, since debug records cost time and are in no count",
-            "build the crate with debuginfo=line-tables-only, since debug records cost time and are in no count",
-        ],
-        Remedy::Split => ["if it has many statements, split the function"; 2],
-        Remedy::NoOptimizing => ["put __attribute__((optnone)) on the function"; 2],
-        Remedy::LowerLevel => ["build the file at a lower -O level", "build the crate at a lower opt-level"],
-    }
-}
-
-pub fn for_a_generic(is_editable: bool) -> &'static str {
-    match is_editable {
-        true => "Untried: move the part that doesn't depend on its parameters into an ordinary function.",
-        false => "Untried: use it with fewer different types.",
-    }
-}
 
 pub struct NextStep<'a> {
     /// Makes one word for the shell.

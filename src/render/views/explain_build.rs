@@ -1,9 +1,12 @@
 //! `passtat explain`'s sentences on the front end and the steps. None of this advice was tried.
 
 use super::frontend::FrontEndView;
+use super::remedies::untried;
 use super::steps::StepNames;
 use super::with_share;
 use crate::advice::build::BuildFinding;
+use crate::advice::commands::{Commands, Compile};
+use crate::advice::remedies::{self, CompilerKind, Fact};
 use crate::query::frontend::Location;
 use crate::query::frontend::headers::HeaderRow;
 use crate::query::frontend::templates::NamedRow;
@@ -11,15 +14,25 @@ use crate::query::time::rankings::Rankings;
 use crate::query::time::totals::Times;
 use crate::render::units::{counted, percent_of, time};
 
+fn advice(facts: &[Fact], compiler: CompilerKind) -> String {
+    untried(&remedies::select(facts, compiler, &[]), compiler).unwrap_or_default()
+}
+
 pub struct BuildSentences<'a> {
     times: &'a Times,
+    commands: &'a Commands,
     front_end: FrontEndView<'a>,
     steps: StepNames,
 }
 
 impl<'a> BuildSentences<'a> {
-    pub fn new(times: &'a Times, rankings: &'a Rankings) -> Self {
-        Self { times, front_end: FrontEndView::new(times, rankings), steps: StepNames::of(&times.steps) }
+    pub fn new(times: &'a Times, rankings: &'a Rankings, commands: &'a Commands) -> Self {
+        Self {
+            times,
+            commands,
+            front_end: FrontEndView::new(times, rankings),
+            steps: StepNames::of(&times.steps),
+        }
     }
 
     fn at(&self, words: &str, location: &Option<Location>) -> String {
@@ -38,6 +51,11 @@ impl<'a> BuildSentences<'a> {
         format!("{} ({}{place})", row.name, time(row.figures.cpu_ns))
     }
 
+    pub fn for_a_slow_step(&self, file: Option<&str>, compiler: CompilerKind) -> String {
+        let is_own = file.is_none_or(|file| self.commands.is_own(Compile { file, process: None, pid: None }));
+        advice(&[Fact::SlowStep, remedies::owner(is_own)], compiler)
+    }
+
     pub fn of(&self, finding: &BuildFinding) -> Vec<String> {
         let listed = |which: &str, names: Vec<String>| match &names[..] {
             [] => "No one of them stands out.".to_owned(),
@@ -45,14 +63,16 @@ impl<'a> BuildSentences<'a> {
         };
         match finding {
             BuildFinding::Headers { time_ns, costliest, precompiled } => {
-                let names = listed(", each with what it includes", costliest.iter().map(|row| self.header(row)).collect());
+                let names = listed(
+                    ", each with what it includes",
+                    costliest.iter().map(|row| self.header(row)).collect(),
+                );
                 let advice = match precompiled {
                     Some(advice) => format!(
                         "{} That is an estimate, and was not tried. In CMake, name them in target_precompile_headers.",
                         self.front_end.precompiled(advice, usize::MAX)
                     ),
-                    None => "Untried: drop such an #include, or move it from a header to the one source that needs it."
-                        .to_owned(),
+                    None => advice(&[Fact::Headers], CompilerKind::Clang),
                 };
                 vec![
                     format!("Reading headers took {}. {names}", with_share(self.times, *time_ns)),
@@ -63,11 +83,15 @@ impl<'a> BuildSentences<'a> {
                 format!(
                     "Instantiating templates took {}. {}",
                     with_share(self.times, *time_ns),
-                    listed(" that no other template asked for", costliest.iter().map(|row| self.template(row)).collect())
+                    listed(
+                        " that no other template asked for",
+                        costliest.iter().map(|row| self.template(row)).collect()
+                    )
                 ),
-                "Untried: put such a use behind an ordinary function in one source, or declare the instance `extern \
-                 template`. Where the line is an #include, precompile that header. `passtat report --by template` has them all."
-                    .to_owned(),
+                format!(
+                    "{} `passtat report --by template` has them all.",
+                    advice(&[Fact::Templates], CompilerKind::Clang)
+                ),
             ],
             BuildFinding::Declaration(row) => vec![
                 format!(
@@ -76,31 +100,26 @@ impl<'a> BuildSentences<'a> {
                     self.at(" at ", &row.location),
                     with_share(self.times, row.figures.cpu_ns)
                 ),
-                "Untried: if it is a constant, compute it at run time or in a generator. If it is a long function, split it."
-                    .to_owned(),
+                advice(&[Fact::Declaration], CompilerKind::Clang),
             ],
             BuildFinding::Alone(step) if 2 * step.lto.time_ns >= step.time.cpu.max(1) => vec![format!(
                 "For {} the build waited for {} ({}) alone, and {} of its processor time was link-time optimization. \
-                 Untried: {}no LTO in the builds that you don't ship.",
+                 {}",
                 time(step.alone_ns),
                 self.steps.for_people(step),
                 step.tool,
                 percent_of(step.lto.time_ns, step.time.cpu),
-                match step.crate_type {
-                    _ if !step.lto.is_full => "",
-                    Some(_) => "lto = \"thin\", which runs in parallel, or ",
-                    None => "-flto=thin, which runs in parallel, or ",
-                }
+                advice(
+                    if step.lto.is_full { &[Fact::Lto, Fact::FullLto] } else { &[Fact::Lto] },
+                    CompilerKind::of_tool(&step.tool)
+                )
             )],
             BuildFinding::Alone(step) => vec![format!(
-                "For {} the build waited for {} ({}) alone, with no other step to run. Untried: {}.",
+                "For {} the build waited for {} ({}) alone, with no other step to run. {}",
                 time(step.alone_ns),
                 self.steps.for_people(step),
                 step.tool,
-                match step.crate_type {
-                    Some(_) => "split the crate if it is your own, or else turn off those of its features that you don't use",
-                    None => "make it faster, cache its result, or split it",
-                }
+                self.for_a_slow_step(step.file.as_deref(), CompilerKind::of_tool(&step.tool))
             )],
             BuildFinding::Tool { time: all, steps, costliest } => vec![format!(
                 "{} took {} of processor time in {}, {} of it for {}. It has no plugin, so that is all there is to \
@@ -111,10 +130,14 @@ impl<'a> BuildSentences<'a> {
                 time(costliest.time.cpu),
                 self.steps.for_people(costliest)
             )],
-            BuildFinding::Serial(load) => vec![format!(
-                "The build ran one step at a time, on a machine with {0} processors. Untried: run {0} at once, as with make -j{0}.",
-                load.processors
-            )],
+            BuildFinding::Serial(load) => {
+                let tools = Vec::from_iter(self.times.steps.iter().map(|step| &*step.tool));
+                vec![format!(
+                    "The build ran one step at a time, on a machine with {} processors. {}",
+                    load.processors,
+                    untried(&remedies::for_serial(&tools), CompilerKind::Other).unwrap_or_default()
+                )]
+            }
         }
     }
 

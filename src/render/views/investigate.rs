@@ -5,10 +5,11 @@ use passtat::format::hosts::HostKind;
 
 use super::{MUCH_MEMORY, reproduce};
 use crate::advice::activities;
-use crate::advice::investigation::{Attachment, Change, Edit, Investigation, Proof, SELECTION, Trial};
+use crate::advice::investigation::{Attachment, Change, Investigation, Proof, SELECTION, Trial};
 use crate::advice::measure::End;
 use crate::advice::oddities::Oddity;
 use crate::advice::profile::Spot;
+use crate::advice::remedies::SourceEdit;
 use crate::model::symbols;
 use crate::render::document::{Block, Document, Table, Unit};
 use crate::render::units::{bytes, count, percent, percent_of, time};
@@ -27,7 +28,7 @@ pub fn document(found: &Investigation) -> Document {
     document.fact("end", end_word(&found.baseline.end));
     document.add(findings(found, &paragraphs.join(" ")));
     let trials = Table::of("trials", "What was tried?", &found.trials, usize::MAX)
-        .text("change", "change", |trial| change(found, &trial.change))
+        .text("change", "change", |trial| change(found, &trial.tried.change))
         .column("cpu_time_ns", "time", Unit::Time, |trial| trial.measure.cpu_time_ns)
         .text("helps", "helps", |trial| trial.helps)
         .data("end", |trial| end_word(&trial.measure.end))
@@ -173,7 +174,9 @@ fn cause(found: &Investigation) -> String {
             )
         }
         (_, Some(slowest))
-            if found.remedy().is_some_and(|it| matches!(it.change, Change::Source(_, Edit::Remove(_)))) =>
+            if found
+                .remedy()
+                .is_some_and(|it| matches!(it.tried.change, Change::Source(_, SourceEdit::RemovePragma))) =>
         {
             format!("The cause is the loop's pragma, which {slowest} obeys whatever it costs.")
         }
@@ -283,14 +286,14 @@ pub fn change(found: &Investigation, change: &Change) -> String {
         Change::Skip(pass) => format!("skip {pass}{on}"),
         Change::Compiler(name) => format!("use {name}"),
         Change::Options(words) => format!("add {}", words.join(" ")),
-        Change::Source(file, edit) => {
+        Change::Source((file, line), edit) => {
             let file = short(found, file);
             match edit {
-                Edit::Remove(line) => format!("remove the pragma of the loop at {file}:{line}"),
-                Edit::Precede(line, new) => format!("put `{new}` before {file}:{line}"),
-                Edit::Prefix(line, words) => format!("put `{words}` on the function at {file}:{line}"),
-                Edit::ReplaceWord(old, "") => format!("remove `{old}` in {file}"),
-                Edit::ReplaceWord(old, new) => format!("write `{new}` for `{old}` in {file}"),
+                SourceEdit::RemovePragma => format!("remove the pragma of the loop at {file}:{line}"),
+                SourceEdit::BeforeLoop(new) => format!("put `{new}` before {file}:{line}"),
+                SourceEdit::OnFunction(words) => format!("put `{words}` on the function at {file}:{line}"),
+                SourceEdit::ReplaceWord(old, "") => format!("remove `{old}` in {file}"),
+                SourceEdit::ReplaceWord(old, new) => format!("write `{new}` for `{old}` in {file}"),
             }
         }
     }
@@ -298,11 +301,14 @@ pub fn change(found: &Investigation, change: &Change) -> String {
 
 fn remedy(found: &Investigation) -> String {
     let helped = |trial: &Trial| {
-        format!("{}. The compile then took {}", change(found, &trial.change), time(trial.measure.cpu_time_ns))
+        let price = trial.tried.gives_up.map_or(String::new(), |what| format!(", which may give up {what}"));
+        let (change, took) = (change(found, &trial.tried.change), time(trial.measure.cpu_time_ns));
+        format!("{change}{price}. The compile then took {took}")
     };
-    let newer = found.trials.iter().find(|trial| trial.helps && matches!(trial.change, Change::Compiler(_)));
+    let newer =
+        found.trials.iter().find(|trial| trial.helps && matches!(trial.tried.change, Change::Compiler(_)));
     if let Some((remedy, newer)) =
-        found.remedy().zip(newer).filter(|(remedy, newer)| remedy.change != newer.change)
+        found.remedy().zip(newer).filter(|(remedy, newer)| remedy.tried.change != newer.tried.change)
     {
         return format!("What worked: {}. So did a newer compiler: {}.", helped(remedy), helped(newer));
     }
@@ -341,6 +347,6 @@ fn findings(found: &Investigation, text: &str) -> Table {
         .data("text", |_| text)
         .data("cpu_time_ns", |_| found.spot.function_time_ns)
         .data("location", |_| found.place().map(|place| at(found, &place)))
-        .data("remedy", |_| found.remedy().map(|trial| change(found, &trial.change)))
+        .data("remedy", |_| found.remedy().map(|trial| change(found, &trial.tried.change)))
         .done()
 }

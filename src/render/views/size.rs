@@ -1,6 +1,7 @@
 //! `passtat size`.
 
-use super::size_advice::cure;
+use super::remedies::{listed, untried};
+use crate::advice::remedies::{self, CompilerKind, Fact};
 use crate::model::paths::{Root, last_part};
 use crate::query::size::lines::Lines;
 use crate::query::size::options::UsualOptions;
@@ -174,6 +175,28 @@ impl<'a> SizeView<'a> {
             .done()
     }
 
+    /// Where gcc compiled any of it, the advice is what gcc and clang both take.
+    fn compiler(&self) -> CompilerKind {
+        let has = |kind| self.options.compiles.iter().any(|(tool, _)| CompilerKind::of_tool(tool) == kind);
+        if self.is_rust || has(CompilerKind::Rustc) {
+            CompilerKind::Rustc
+        } else if has(CompilerKind::Gcc) {
+            CompilerKind::Gcc
+        } else {
+            CompilerKind::Clang
+        }
+    }
+
+    fn cure(&self, kind: Use) -> Option<String> {
+        let compiler = self.compiler();
+        let is_rustc = |kind| kind == CompilerKind::Rustc;
+        let compiles = self.options.compiles.iter();
+        let its_own =
+            compiles.filter(|(tool, _)| is_rustc(CompilerKind::of_tool(tool)) == is_rustc(compiler));
+        let commands = Vec::from_iter(its_own.map(|(_, command)| command));
+        listed(&remedies::for_bytes(kind, self.options.has_cxx, compiler, &commands), compiler, "; ")
+    }
+
     pub fn uses(&self) -> Table {
         let rows = self.outputs().by_use();
         let loaded: Sum = rows.iter().filter(|row| row.0.is_loaded()).map(|row| row.1).sum();
@@ -185,7 +208,7 @@ impl<'a> SizeView<'a> {
             let (whole, of) = if kind.is_loaded() { (loaded, "it") } else { (on_disk?, "what is on disk") };
             let least = if kind == Use::Code { whole / 2 } else { whole / WORTH_ADVICE };
             let is_worth_it = part >= least && (kind != Use::Exports || exported > 0);
-            let cure = cure(kind, self.is_rust, self.options).filter(|_| is_worth_it)?;
+            let cure = self.cure(kind).filter(|_| is_worth_it)?;
             let count = if kind == Use::Exports {
                 format!(", for {}", counted(exported, "symbol"))
             } else {
@@ -199,7 +222,7 @@ impl<'a> SizeView<'a> {
             .column("share", "share", Unit::Share, |row| share(row.1, loaded).filter(|_| row.0.is_loaded()))
             .data("loaded", |row| row.0.is_loaded())
             .text("", " ", |row| (!row.0.is_loaded()).then_some("not loaded"))
-            .data("advice", |row| cure(row.0, self.is_rust, self.options));
+            .data("advice", |row| self.cure(row.0));
         advice.fold(table, Builder::note).done()
     }
 
@@ -208,10 +231,9 @@ impl<'a> SizeView<'a> {
         let rows = self.sizes.dropped();
         let time_ns: Sum = rows.iter().map(|row| row.cpu_ns).sum();
         document.fact("dropped_cpu_time_ns", time_ns);
-        let cure = match self.is_rust {
-            _ if 100 * time_ns < whole_ns => "",
-            true => " Untried: fewer #[inline] attributes, or fewer codegen units.",
-            false => " Untried: extern template, or defining the function in one source.",
+        let cure = match untried(&remedies::select(&[Fact::Dropped], self.compiler(), &[]), self.compiler()) {
+            Some(advice) if 100 * time_ns >= whole_ns => format!(" {advice}"),
+            _ => String::new(),
         };
         let table = Table::of("dropped", "What was compiled, and then dropped by the linker?", &rows, top)
             .text("name", "function", |row| &row.name)

@@ -1,0 +1,239 @@
+//! Every remedy. Among those for one problem, the least invasive comes first.
+//!
+//! `explain` and `size` show the rows that have words, and `investigate` tries those that have options or an
+//! edit of the source.
+
+use passtat::format::command_line::CommandLine;
+
+use super::edit::SourceEdit::{BeforeLoop, OnFunction, RemovePragma, ReplaceWord};
+use super::row::Fact::*;
+use super::row::{BuildTool, Remedy, advice, advised, options, source, when};
+use crate::query::size::overheads::Use;
+
+const SPEED: &str = "some of the program's speed";
+const WARNING: &str = "that warning";
+
+pub static REMEDIES: &[Remedy] = &[
+    when(&[DebugInformation, Bytes(Use::Debug)])
+        .clang(advised("-gline-tables-only"))
+        .gcc(advised("-g1"))
+        .rustc(options("-Cdebuginfo=line-tables-only").saying("debug = \"line-tables-only\""))
+        .unless(|command| !command.has_full_debug_info())
+        .gives_up("variables in the debugger"),
+    //
+    // A slow function: a line of its source.
+    when(&[Pass("Unroll")])
+        .needs(&[Own])
+        .clang(
+            source(RemovePragma)
+                .saying("if the loop has an unroll pragma, remove it or give it a small count"),
+        )
+        .rustc(advice("hide the loop's bounds with std::hint::black_box")),
+    when(&[Pass("LoopVectorize")]).needs(&[Own]).clang(source(RemovePragma)),
+    when(&[Pass("Unroll")])
+        .needs(&[Own, NoLoopPragma])
+        .clang(source(BeforeLoop("#pragma clang loop unroll(disable)"))),
+    when(&[LargeValue]).clang(source(ReplaceWord("consteval", "constexpr"))),
+    when(&[ForcedInlining])
+        .clang(
+            source(ReplaceWord("always_inline", ""))
+                .saying("take always_inline off the largest of its callees that are your own"),
+        )
+        .rustc(advice("take #[inline(always)] off the largest of its callees that are your own")),
+    when(&[Pass("Inliner")])
+        .needs(&[Own])
+        .c(advice("move what it repeats into a noinline function of your own"))
+        .rustc(advice("move what it repeats into an #[inline(never)] function of your own")),
+    when(&[Pass("Unswitch")]).needs(&[Own]).any(advice("test fewer unchanging conditions inside the loop")),
+    //
+    // An option for one pass.
+    when(&[Pass("Unroll")])
+        .needs(&[Optimized])
+        .c(options("-fno-unroll-loops")
+            .saying("build the file with -fno-unroll-loops, which a pragma overrides"))
+        .rustc(options("-Cllvm-args=-unroll-threshold=0"))
+        .gives_up(SPEED),
+    when(&[Pass("Unroll")])
+        .needs(&[Optimized])
+        .rustc(options("-Copt-level=z").saying("build the crate with opt-level=z"))
+        .gives_up(SPEED),
+    when(&[Pass("SLPVectorize")])
+        .needs(&[Optimized])
+        .clang(options("-fno-slp-vectorize").saying("build the file with -fno-slp-vectorize"))
+        .gcc(options("-fno-tree-slp-vectorize"))
+        .rustc(options("-Cno-vectorize-slp").saying("build the crate with -Cno-vectorize-slp"))
+        .gives_up(SPEED),
+    when(&[Pass("LoopVectorize")])
+        .needs(&[Optimized])
+        .clang(options("-fno-vectorize").saying("build the file with -fno-vectorize"))
+        .gcc(options("-fno-tree-loop-vectorize"))
+        .rustc(options("-Cno-vectorize-loops").saying("build the crate with -Cno-vectorize-loops"))
+        .gives_up(SPEED),
+    when(&[Pass("Unswitch")])
+        .c(options("-O2").saying("build the file with -O2, which copies no loops for a condition"))
+        .rustc(options("-Copt-level=2").saying("build the crate with opt-level=2"))
+        .unless(|command| command.level() != '3')
+        .gives_up(SPEED),
+    when(&[Pass("Inliner")])
+        .needs(&[Optimized])
+        .c(options("-fno-inline-functions"))
+        .rustc(options("-Cllvm-args=-inline-threshold=25"))
+        .gives_up(SPEED),
+    when(&[Pass("LoopRotate")]).llvm("-rotation-max-header-size=0"),
+    when(&[Pass("JumpThreading")]).llvm("-jump-threading-threshold=0"),
+    when(&[Pass("GVN")]).llvm("-enable-gvn-memdep=false"),
+    when(&[Pass("DSE")]).llvm("-dse-memoryssa-scanlimit=10"),
+    when(&[Pass("LICM")]).llvm("-disable-licm-promotion"),
+    //
+    // The whole function, and then the whole file.
+    when(&[SlowFunction])
+        .needs(&[Own, ManyStatements])
+        .any(advice("if it has many statements, split the function")),
+    when(&[SlowFunction])
+        .needs(&[Own, Optimized])
+        .clang(
+            source(OnFunction("__attribute__((optnone))"))
+                .saying("put __attribute__((optnone)) on the function"),
+        )
+        .gives_up("that function's speed"),
+    when(&[Pass("Sanitizer"), SlowFunction])
+        .c(options("-fno-sanitize=all"))
+        .unless(|command| !command.has("-fsanitize"))
+        .gives_up("the sanitizers' checks"),
+    when(&[Pass("Inliner"), GrownFunction])
+        .needs(&[Optimized])
+        .c(options("-fno-inline").saying("build the file with -fno-inline"))
+        .gives_up(SPEED),
+    when(&[SlowFunction])
+        .needs(&[Optimized])
+        .any(advice("build the file at a lower -O level"))
+        .rustc(advice("build the crate at a lower opt-level")),
+    when(&[SlowFunction])
+        .needs(&[Optimized])
+        .c(options("-O2"))
+        .rustc(options("-Copt-level=2"))
+        .gives_up(SPEED),
+    // It is tried on -O0 too, whose back end is slow on some code that the optimizer would remove.
+    when(&[SlowFunction]).c(options("-O1")).rustc(options("-Copt-level=1")),
+    when(&[SlowFunction])
+        .c(options("-O0"))
+        .rustc(options("-Copt-level=0"))
+        .gives_up("most of the program's speed"),
+    //
+    // What turns a pass of the back end off, or makes it plainer. A longer name comes before one that it holds.
+    when(&[BackendPass("Early Tail Duplication")]).llvm("-disable-early-taildup"),
+    when(&[BackendPass("Tail Duplication")]).llvm("-disable-tail-duplicate"),
+    when(&[BackendPass("PostRA Machine Instruction Scheduler")]).llvm("-enable-post-misched=false"),
+    when(&[BackendPass("Machine Instruction Scheduler")]).llvm("-enable-misched=false"),
+    when(&[BackendPass("Greedy Register")]).llvm("-regalloc=basic"),
+    when(&[BackendPass("Fast Register")]).llvm("-optimize-regalloc"),
+    when(&[BackendPass("Coalescer"), BackendPass("Coalescing")]).llvm("-join-liveintervals=false"),
+    when(&[BackendPass("Common Subexpression")]).llvm("-disable-machine-cse"),
+    when(&[BackendPass("Loop Invariant")]).llvm("-disable-machine-licm"),
+    when(&[BackendPass("sinking")]).llvm("-disable-machine-sink"),
+    when(&[BackendPass("Block Placement")]).llvm("-disable-block-placement"),
+    when(&[BackendPass("Control Flow Optimizer")]).llvm("-disable-branch-fold"),
+    when(&[BackendPass("CodeGen Prepare")]).llvm("-disable-cgp"),
+    when(&[BackendPass("Strength Reduction")]).llvm("-disable-lsr"),
+    when(&[BackendPass("Copy Propagation")]).llvm("-disable-copyprop"),
+    when(&[BackendPass("Peephole")]).llvm("-disable-peephole"),
+    when(&[BackendPass("stack slots")]).llvm("-no-stack-coloring"),
+    when(&[BackendPass("Stack Slot Coloring")]).llvm("-disable-ssc"),
+    //
+    // The front end.
+    when(&[Frame("UninitializedVariables")]).clang(options("-Wno-uninitialized")).gives_up(WARNING),
+    when(&[Frame("hreadSafety")]).clang(options("-Wno-thread-safety")).gives_up(WARNING),
+    when(&[Frame("nreachable")]).clang(options("-Wno-unreachable-code")).gives_up(WARNING),
+    when(&[Frame("Unsequenced")]).clang(options("-Wno-unsequenced")).gives_up(WARNING),
+    when(&[Frame("Warnings"), Frame("CheckImplicitConversions")])
+        .clang(options("-w"))
+        .gives_up("all warnings"),
+    when(&[ConstantEvaluation]).clang(source(ReplaceWord("constexpr", ""))),
+    when(&[ConstantEvaluation]).clang(options("-fexperimental-new-constant-interpreter")),
+    when(&[Declaration]).any(advice("if it is a constant, compute it at run time or in a generator")),
+    when(&[Declaration]).any(advice("if it is a long function, split it")),
+    when(&[Headers])
+        .c(advice("drop such an #include, or move it from a header to the one source that needs it")),
+    when(&[Templates]).c(advice("put such a use behind an ordinary function in one source")),
+    when(&[Templates]).c(advice("declare the instance `extern template`")),
+    when(&[Templates]).c(advice("where the line is an #include, precompile that header")),
+    when(&[Instances])
+        .needs(&[Own])
+        .any(advice("move the part that doesn't depend on its parameters into an ordinary function")),
+    when(&[Instances]).needs(&[Foreign]).any(advice("use it with fewer different types")),
+    when(&[Dropped])
+        .c(advice("extern template, or defining the function in one source"))
+        .rustc(advice("fewer #[inline] attributes, or fewer codegen units")),
+    //
+    // The build's steps.
+    when(&[Lto])
+        .needs(&[FullLto])
+        .clang(options("-flto=thin").saying("-flto=thin, which runs in parallel"))
+        .rustc(options("-Clto=thin").saying("lto = \"thin\", which runs in parallel"))
+        .gives_up(SPEED),
+    when(&[Lto]).any(advice("no LTO in the builds that you don't ship")),
+    when(&[SlowStep])
+        .needs(&[Own])
+        .any(advice("make it faster, cache its result, or split it"))
+        .rustc(advice("look for large macros, and split the crate so that its parts compile side by side")),
+    when(&[SlowStep])
+        .needs(&[Foreign])
+        .rustc(advice("turn off those of the crate's features that you don't use")),
+    when(&[Serial(BuildTool::Make)]).any(advice("run several at once, with make -j$(nproc)")),
+    when(&[Serial(BuildTool::Parallel)])
+        .any(advice("lift any limit on its jobs, or loosen the chain in which each step needs the last")),
+    when(&[Serial(BuildTool::Other)]).any(advice("run several at once")),
+    //
+    // The outputs' bytes.
+    when(&[Bytes(Use::Code)])
+        .clang(options("-Os").saying("-Os or -Oz, which give up some speed"))
+        .gcc(options("-Os").saying("-Os, which gives up some speed"))
+        .rustc(options("-Copt-level=s").saying("opt-level = \"s\" or \"z\", which give up some speed"))
+        .unless(|command| command.level() == 'z')
+        .gives_up(SPEED),
+    when(&[Bytes(Use::Exports)])
+        .c(advised("-fvisibility=hidden"))
+        .gives_up("the exports that are not marked"),
+    when(&[Bytes(Use::Exports)]).needs(&[Cxx]).c(advised("-fvisibility-inlines-hidden")),
+    when(&[Bytes(Use::Exports)])
+        .c(advice("a version script that exports only the interface"))
+        .rustc(advice("a cdylib in place of a dylib")),
+    when(&[Bytes(Use::Unwinding)])
+        .needs(&[Cxx])
+        .c(options("-fno-exceptions").saying("-fno-exceptions, where nothing throws"))
+        .unless(|command| is_a_job_without(command, "-fexceptions"))
+        .gives_up("exceptions"),
+    when(&[Bytes(Use::Unwinding)])
+        .c(options("-fno-asynchronous-unwind-tables")
+            .saying("-fno-asynchronous-unwind-tables, where nothing needs a backtrace"))
+        .unless(|command| is_a_job_without(command, "-funwind-tables"))
+        .gives_up("backtraces"),
+    when(&[Bytes(Use::Unwinding)])
+        .rustc(options("-Cpanic=abort").saying("panic = \"abort\""))
+        .gives_up("catching panics"),
+    when(&[Bytes(Use::Relocations)])
+        .c(advised("-Wl,-z,pack-relative-relocs"))
+        .rustc(advised("-Clink-arg=-Wl,-z,pack-relative-relocs"))
+        .gives_up("running on a glibc older than 2.36"),
+    when(&[Bytes(Use::Relocations)])
+        .c(advice("hidden visibility or -Wl,-Bsymbolic-functions in a shared library"))
+        .unless(|command| command.value("-fvisibility") == Some(b"hidden")),
+    when(&[Bytes(Use::Debug)]).c(advised("-gz")).unless(|command| {
+        let format = command.value("-gz").or(command.value("--compress-debug-sections"));
+        format.is_some_and(|format| format != b"none")
+    }),
+    when(&[Bytes(Use::Debug)])
+        .c(advice("strip"))
+        .rustc(options("-Cstrip=debuginfo").saying("strip = \"debuginfo\""))
+        .unless(|command| command.has("-s") || command.value("-Cstrip") == Some(b"symbols"))
+        .gives_up("debugging"),
+    when(&[Bytes(Use::Tables)])
+        .c(options("-s").saying("strip"))
+        .rustc(options("-Cstrip=symbols").saying("strip = \"symbols\""))
+        .gives_up("names in backtraces"),
+];
+
+/// `clang -cc1` is told what is on, where its driver is told what is off.
+fn is_a_job_without(command: &CommandLine, option: &str) -> bool {
+    command.has("-cc1") && !command.has(option)
+}
