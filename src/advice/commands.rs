@@ -1,11 +1,13 @@
 //! Finds, among the recorded steps, the command that makes one compile happen again.
 
-use passtat::format::Text;
 use passtat::format::command_line::{Argument, CommandLine, Program};
 use passtat::format::hosts::{Host, HostKind};
 
+use crate::model::build::Build;
 use crate::model::paths;
-use crate::model::steps::StepLog;
+use crate::model::steps::{CommandKey, Step};
+use crate::model::token::Token;
+use crate::model::units::Unit;
 
 /// The options that load a plugin.
 const LOADING: [&str; 6] =
@@ -14,27 +16,11 @@ const LOADING: [&str; 6] =
 /// Gives the words of a command, by its run and its hash. A recording doesn't hold them.
 pub type LookUp = fn(run: &[u8], hash: &[u8]) -> Option<Vec<Vec<u8>>>;
 
-struct CompileStep {
-    host: HostKind,
-    file: Option<String>,
-    /// Those of its compiler's logs and its linker's.
-    processes: [Option<Text<'static>>; 2],
-    pid: u64,
-    cpu_ns: u64,
-    line: CommandLine,
-    is_incremental: bool,
-    crate_root: Option<String>,
-    run: Text<'static>,
-    /// The hash and the directory of its command, or of cargo's.
-    command: Option<(Text<'static>, String)>,
-    is_under_cargo: bool,
-}
-
 /// Which compile is meant. A file can have several.
 #[derive(Clone, Copy)]
 pub struct Compile<'a> {
     pub file: &'a str,
-    pub process: Option<&'a [u8]>,
+    pub process: Option<Token>,
     pub pid: Option<u64>,
 }
 
@@ -61,98 +47,55 @@ pub enum Rerun {
     Unknown,
 }
 
-pub struct Commands {
-    steps: Vec<CompileStep>,
-    look_up: LookUp,
-}
-
-impl Commands {
-    pub fn new(look_up: LookUp) -> Self {
-        Self { steps: Vec::new(), look_up }
+impl<'a> Compile<'a> {
+    pub fn of(unit: &'a Unit) -> Self {
+        Self { file: unit.name(), process: None, pid: None }
     }
 
-    pub fn add(&mut self, entry: &StepLog) {
-        let (step, line) = (&entry.log.step, entry.command_line());
-        let Some(host) = Host::named(step.tool.as_bytes()) else { return };
-        let owned = |text: &Option<Text>| text.clone().map(Text::into_owned);
-        let own_command = || Some((owned(&step.command_hash)?, step.directory.to_string()));
-        self.steps.push(CompileStep {
-            host: host.kind,
-            file: entry.file.clone(),
-            processes: [&step.process, &step.linker].map(owned),
-            pid: step.pid,
-            cpu_ns: step.cpu_time_ns,
-            is_incremental: line.has("-Cincremental"),
-            crate_root: entry.crate_root(),
-            run: owned(&step.run).unwrap_or_default(),
-            command: if step.package.is_some() { entry.cargo.clone() } else { own_command() },
-            is_under_cargo: step.package.is_some(),
-            line,
-        });
-    }
-
-    fn find(&self, compile: Compile) -> Option<&CompileStep> {
-        let is_it = |step: &CompileStep| match compile.process {
-            Some(process) => step.processes.iter().flatten().any(|known| known.as_bytes() == process),
-            None => compile.pid == Some(step.pid),
+    pub fn step(self, build: &Build) -> Option<&Step> {
+        let is_it = |step: &Step| match self.process {
+            Some(_) => step.process == self.process || step.linker == self.process,
+            None => self.pid == Some(step.pid),
         };
-        let steps =
-            self.steps.iter().filter(|step| is_it(step) || step.file.as_deref() == Some(compile.file));
-        steps.max_by_key(|step| (is_it(step), step.cpu_ns))
+        let of_hosts = build.steps.iter().filter(|step| Host::named(step.tool.as_bytes()).is_some());
+        let steps = of_hosts.filter(|step| is_it(step) || step.file() == Some(self.file));
+        steps.max_by_key(|step| (is_it(step), step.time.cpu))
     }
 
-    pub fn host(&self, compile: Compile) -> Option<HostKind> {
-        let step = self.find(compile)?;
-        Some(if is_of_its_linker(step, compile) { HostKind::Linker } else { step.host })
-    }
-
-    /// `None` unless it is a driver's or rustc's.
-    pub fn command_line(&self, compile: Compile) -> Option<&CommandLine> {
-        let step = self.find(compile)?;
-        matches!(step.host, HostKind::Driver | HostKind::Rust).then_some(&step.line)
-    }
-
-    /// Whether the user can edit it: cargo didn't download it.
-    pub fn is_own(&self, compile: Compile) -> bool {
-        let root = self.find(compile).and_then(|step| step.crate_root.as_ref());
-        root.is_none_or(|root| !root.contains("/registry/src/") && !root.contains("/git/checkouts/"))
-    }
-
-    pub fn rerun(&self, compile: Compile) -> Rerun {
-        let Some(step) = self.find(compile) else { return Rerun::Unknown };
-        if self.host(compile) == Some(HostKind::Linker) {
+    pub fn rerun(self, build: &Build, look_up: LookUp) -> Rerun {
+        let Some(step) = self.step(build) else { return Rerun::Unknown };
+        let is_a_linker = Host::named(step.tool.as_bytes()).is_some_and(|host| host.kind == HostKind::Linker);
+        if is_a_linker || self.process.is_some() && step.linker == self.process {
             return Rerun::AtLinkTime;
         }
-        let command = step.command.as_ref().and_then(|(hash, directory)| {
-            let line = CommandLine::of((self.look_up)(step.run.as_bytes(), hash.as_bytes())?);
-            let words = match line.program {
-                Program::Other => line.words,
-                _ => for_one_source(&line, directory, compile.file),
-            };
-            // What can't be shown as it is can't be pasted.
-            let text = |word| String::from_utf8(word).ok().filter(|word| !word.contains(char::is_control));
-            Some(Command {
-                directory: directory.clone(),
-                words: words.into_iter().map(text).collect::<Option<_>>()?,
-            })
-        });
-        match command {
-            Some(command) if step.is_under_cargo => Rerun::Cargo {
-                command,
-                stale: if self.is_own(compile) { step.crate_root.clone() } else { None },
-                is_incremental: step.is_incremental,
-            },
+        match step.command_key.as_ref().and_then(|key| self.command(key, look_up)) {
+            Some(command) if step.is_under_cargo => {
+                let own = step.unit.as_ref().filter(|unit| build.is_own(unit));
+                let stale = own.and_then(|unit| build.compiled.get(unit)?.clone());
+                Rerun::Cargo { command, stale, is_incremental: step.command.has("-Cincremental") }
+            }
             None if step.is_under_cargo => Rerun::UnderCargo,
             // Its input was a pipe.
-            _ if compile.file.ends_with("/-") || compile.file.ends_with("/<stdin>") => Rerun::Unknown,
+            _ if self.file.ends_with("/-") || self.file.ends_with("/<stdin>") => Rerun::Unknown,
             Some(command) => Rerun::Compiler(command),
             None => Rerun::Unknown,
         }
     }
-}
 
-fn is_of_its_linker(step: &CompileStep, compile: Compile) -> bool {
-    compile.process.is_some() && step.processes[1].as_ref().map(Text::as_bytes) == compile.process
+    fn command(self, CommandKey { run, hash, directory }: &CommandKey, look_up: LookUp) -> Option<Command> {
+        let line = CommandLine::of(look_up(run.as_bytes(), hash.as_bytes())?);
+        let words = if line.program == Program::Other {
+            line.words
+        } else {
+            for_one_source(&line, directory, self.file)
+        };
+        // What can't be shown as it is can't be pasted.
+        let text = |word| String::from_utf8(word).ok().filter(|word| !word.contains(char::is_control));
+        Some(Command {
+            directory: directory.clone(),
+            words: words.into_iter().map(text).collect::<Option<_>>()?,
+        })
+    }
 }
 
 /// A command, less our plugin, a driver's other sources and its link.

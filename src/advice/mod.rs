@@ -1,15 +1,19 @@
-//! Why a build was slow.
+//! What stands out in a build, and what may be done about it. Nothing here reads a file or starts a process.
 
 pub mod activities;
-pub mod build;
-pub mod causes;
 pub mod commands;
-pub mod generics;
+pub mod finding;
+pub mod findings;
+mod functions;
 pub mod investigation;
 pub mod measure;
 pub mod oddities;
+pub mod passes;
+pub mod precompiled;
 pub mod profile;
 pub mod remedies;
 pub mod reproduction;
-mod suspect;
+pub mod size;
+mod steps;
+pub mod suspect;
 mod trials;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use passtat::format::Stage;
 
-use crate::model::stacks::Sample;
+use crate::model::read::stacks::Sample;
 use crate::thresholds::investigation::{
     COMMON_FRAME_SHARE, HOT_FRAME_SHARE, LEAST_SHARE_OF_A_FUNCTION, MOST_HOT_FRAMES, part,
 };

@@ -1,71 +1,14 @@
-//! One slow function: what each pass did to it, and why it was slow.
+//! One slow function, and why it was slow.
 
-use passtat::format::hosts::HostKind;
-use passtat::format::{Function, Hotspot, Phase, Stage, Text};
-
-use crate::model::names::Id;
-use crate::model::passes::adds_only_scaffolding;
-use crate::model::recording::ModuleLog;
-use crate::model::symbols;
-use crate::query::Sum;
-use crate::query::lasting::Remains;
-use crate::query::time::Time;
-use crate::query::time::totals::NOTICEABLE_NS;
-
-/// What a busy pass takes for an instruction of ordinary code. Only its order of magnitude matters.
-const USUAL_NS: f64 = 2_000.0;
-/// A pass is slow at this many times its usual cost.
-const SLOW: f64 = 5.0;
-/// No growth accounts for this many times the usual cost.
-const BEYOND_GROWTH: f64 = 250.0;
-/// With fewer, another pass may well have been the slowest.
-pub const LEAST_SAMPLES: u64 = 10;
-/// A smaller function counts as this large, since one inlined call triples it.
-const LEAST_START: Sum = 10;
-
-/// One pass on one function.
-#[derive(Clone)]
-pub struct PassOnFunction {
-    pub name: String,
-    pub stage: Stage,
-    /// The user's plugin that has the pass.
-    pub library: Option<String>,
-    /// Processor time, as is every figure here.
-    pub time_ns: Sum,
-    pub samples: Option<u64>,
-    pub runs: u64,
-    pub before: Sum,
-    pub after: Sum,
-    pub delta: Sum,
-    pub opcodes: Vec<(String, Sum)>,
-    /// The most of `delta` that can have lasted.
-    lasting: Sum,
-    order: u64,
-}
-
-impl PassOnFunction {
-    fn of(hotspot: &Hotspot, remains: &Remains, library: Option<&Text>) -> Self {
-        let mut opcodes: Vec<(String, Sum)> =
-            hotspot.opcodes.iter().map(|(name, change)| (name.to_string(), change.into())).collect();
-        opcodes.sort_by_key(|(_, change)| -change);
-        let (before, after) = (hotspot.instructions_before.into(), hotspot.instructions_after.into());
-        let delta = hotspot.delta.map_or(after - before, Into::into);
-        Self {
-            name: hotspot.name.to_string(),
-            stage: hotspot.stage,
-            library: library.map(Text::to_string),
-            time_ns: Time::of(hotspot.time_ns, hotspot.wait_ns).cpu,
-            samples: hotspot.samples,
-            runs: hotspot.runs.unwrap_or(1),
-            before,
-            after,
-            delta,
-            opcodes,
-            lasting: remains.lasting(&hotspot.name, delta, &hotspot.opcodes),
-            order: hotspot.order.unwrap_or(u64::MAX),
-        }
-    }
-}
+use super::commands::Compile;
+use crate::model::build::Build;
+use crate::model::costs::{Ends, PassKind, Sum};
+use crate::model::modules::Hotspot;
+use crate::query::histories::History;
+use crate::thresholds::findings::{
+    BEYOND_GROWTH_FACTOR, GROWTH_FACTOR, LEADING_PASS, LEAST_START, SLOW_FACTOR, USUAL_NS,
+};
+use crate::thresholds::{FEW_SAMPLES, HALF, NEARLY_ALL, NOTICEABLE_NS};
 
 /// A pass's cost on one function.
 #[derive(Clone, Copy)]
@@ -83,20 +26,20 @@ impl Speed {
     }
 
     pub fn is_slow(&self) -> bool {
-        self.here >= SLOW * self.elsewhere.unwrap_or(0.0).max(USUAL_NS)
+        self.here >= SLOW_FACTOR * self.elsewhere.unwrap_or(0.0).max(USUAL_NS)
     }
 
     /// Whether something other than the count of instructions must set the time.
     pub fn is_beyond_growth(&self) -> bool {
-        self.is_slow() && self.here >= BEYOND_GROWTH * USUAL_NS
+        self.is_slow() && self.here >= BEYOND_GROWTH_FACTOR * USUAL_NS
     }
 }
 
 pub enum Cause {
     /// An earlier pass, or the slow one itself, grew the function.
-    Growth(PassOnFunction),
+    Growth(Box<Hotspot>),
     /// Growth that can't account for the time may still be what sets the pass off.
-    SlowPass { speed: Speed, trigger: Option<PassOnFunction> },
+    SlowPass { speed: Speed, trigger: Option<Box<Hotspot>> },
     /// It is no slower than its size suggests.
     Size,
     /// The same, and yet it has nearly all of its file's time.
@@ -110,113 +53,86 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub fn grower(&self) -> Option<&PassOnFunction> {
+    pub fn grower(&self) -> Option<&Hotspot> {
         match self {
             Self::Growth(grower) => Some(grower),
-            Self::SlowPass { trigger, .. } => trigger.as_ref(),
+            Self::SlowPass { trigger, .. } => trigger.as_deref(),
             _ => None,
         }
     }
+
+    /// Whether nothing is wrong.
+    pub fn is_ordinary(&self) -> bool {
+        matches!(self, Self::Size | Self::Slight | Self::Refuted { .. })
+    }
 }
 
-/// One function in one module.
-pub struct Suspect {
-    pub file: String,
+pub struct Suspect<'a> {
+    pub history: History<'a>,
     pub symbol: String,
-    pub time: Time,
-    pub initial: Sum,
-    /// Whether this is its second time in the optimizer, in full LTO or ThinLTO.
-    pub is_in_lto: bool,
-    pub host: Option<HostKind>,
-    /// Joins it to its step.
-    pub process: Option<Vec<u8>>,
-    /// Its size when the optimizer ended.
-    pub last: Sum,
-    pub(super) id: Id,
-    pub(super) has_backend: bool,
-    is_counted: bool,
-    module_initial: Sum,
-    module_last: Sum,
-    passes: Vec<PassOnFunction>,
+    pub build: &'a Build,
 }
 
-impl Suspect {
-    pub(super) fn of(entry: &ModuleLog, function: &Function, id: Id, time: Time) -> Self {
-        let log = entry.log;
-        let remains = Remains::of(log, Some(&function.function));
-        let hotspots = log.hotspots.iter().filter(|hotspot| hotspot.function == function.function);
-        let library =
-            |hotspot: &Hotspot| log.passes.iter().find(|pass| pass.name == hotspot.name)?.library.as_ref();
-        Self {
-            is_counted: log.module.only.is_none(),
-            file: entry.file.to_owned(),
-            id,
-            symbol: String::from_utf8_lossy(symbols::without_promotion(function.function.as_bytes()))
-                .into_owned(),
-            time,
-            initial: function.instructions_before.into(),
-            is_in_lto: matches!(log.module.phase, Phase::Lto | Phase::ThinLto),
-            host: log.module.host_kind(),
-            process: log.module.process.as_ref().map(|token| token.as_bytes().to_vec()),
-            last: function.instructions_after.into(),
-            has_backend: log.module.backend_time_ns.is_some(),
-            module_initial: log.module.instructions_before.into(),
-            module_last: log.module.instructions_after.into(),
-            passes: hotspots.map(|hotspot| PassOnFunction::of(hotspot, &remains, library(hotspot))).collect(),
-        }
+impl<'a> Suspect<'a> {
+    pub(super) fn of(history: History<'a>, build: &'a Build) -> Self {
+        Self { symbol: build.functions.symbol(history.function).into_owned(), history, build }
     }
 
-    pub fn slowest(&self) -> Option<&PassOnFunction> {
-        self.passes.iter().max_by_key(|pass| pass.time_ns)
+    pub fn compile(&self) -> Compile<'a> {
+        Compile { process: Some(self.history.module.process), ..Compile::of(self.history.module_unit()) }
     }
 
-    /// The pass that at least tripled the function, if that growth was still there for the slowest pass.
-    pub fn grower(&self) -> Option<&PassOnFunction> {
-        let slowest = self.slowest()?;
-        let size = slowest.before.max(slowest.after);
+    pub fn slowest(&self) -> Option<&Hotspot> {
+        self.history.hotspots.iter().max_by_key(|hotspot| hotspot.work.time.cpu)
+    }
+
+    /// The pass that multiplied the function's size, if that growth was still there for the slowest pass.
+    fn grower(&self, slowest: &Hotspot) -> Option<Box<Hotspot>> {
+        let (Ends { before: first, after: last }, size) = (self.history.instructions, size_at(slowest));
         // What was removed only afterwards was still there to be paid for.
-        let paid_for = |pass: &PassOnFunction| pass.delta.min(pass.lasting + (size - self.last).max(0));
-        let earlier = self
-            .passes
-            .iter()
-            .filter(|pass| pass.order <= slowest.order && !adds_only_scaffolding(pass.name.as_bytes()));
-        let grower = earlier.max_by_key(|pass| paid_for(pass))?;
-        let from = if self.initial > 0 { self.initial.min(grower.before) } else { grower.before };
-        let from = from.max(LEAST_START);
-        (paid_for(grower) >= 2 * from && size >= 3 * from).then_some(grower)
-    }
-
-    pub fn size(&self) -> Sum {
-        self.initial.max(self.last)
+        let paid_for = |pass: &Hotspot| pass.work.delta.min(pass.work.lasting + (size - last).max(0));
+        let until = self.history.hotspots.iter().position(|hotspot| std::ptr::eq(hotspot, slowest))?;
+        let earlier = self.history.hotspots[..=until].iter().filter(|hotspot| hotspot.is_growth(self.build));
+        let grower = earlier.max_by_key(|&hotspot| paid_for(hotspot))?;
+        let before = Sum::from(grower.instructions.before);
+        let from = if first > 0 { first.min(before) } else { before }.max(LEAST_START);
+        ((from + paid_for(grower)).min(size) >= GROWTH_FACTOR * from).then(|| Box::new(grower.clone()))
     }
 
     /// Whether it outgrew its whole module. Otherwise code may only have moved into it.
     pub(super) fn has_multiplied(&self) -> bool {
-        self.passes.iter().any(|pass| pass.after > self.module_initial)
+        let module = self.history.first_module.instructions.before;
+        self.history.hotspots.iter().any(|hotspot| hotspot.instructions.after > module)
     }
 
     pub(super) fn is_its_whole_module(&self) -> bool {
-        10 * self.last >= 9 * self.module_last
+        self.history.instructions.after >= NEARLY_ALL.of(self.history.module.instructions.after.into())
     }
 
     /// `elsewhere` is the slowest pass's cost for an instruction in the rest of the build.
     pub(super) fn cause(&self, elsewhere: Option<f64>) -> Cause {
-        let Some(slowest) = self.slowest().filter(|_| self.time.cpu >= NOTICEABLE_NS) else {
+        let (Some(slowest), NOTICEABLE_NS..) = (self.slowest(), self.history.time.cpu) else {
             return Cause::Slight;
         };
-        if !self.is_counted {
+        if !self.history.module.is_counted {
             return Cause::Uncounted;
         }
-        let speed = Speed::of(slowest.time_ns, self.size().max(slowest.before).max(slowest.after), elsewhere);
-        let is_measured =
-            slowest.time_ns >= NOTICEABLE_NS && slowest.samples.is_none_or(|count| count >= LEAST_SAMPLES);
-        let leads = slowest.time_ns * if elsewhere.is_some() { 3 } else { 2 } >= self.time.cpu;
+        let time_ns = slowest.work.time.cpu;
+        let speed = Speed::of(time_ns, self.history.size().max(size_at(slowest)), elsewhere);
+        let is_measured = time_ns >= NOTICEABLE_NS
+            && (slowest.kind != PassKind::Backend || slowest.work.samples >= FEW_SAMPLES);
+        let leads =
+            time_ns >= if elsewhere.is_some() { LEADING_PASS } else { HALF }.of(self.history.time.cpu);
         let is_slow = is_measured && (leads && speed.is_slow() || speed.is_beyond_growth());
-        match self.grower().cloned() {
+        match self.grower(slowest) {
             Some(grower) if !(is_slow && speed.is_beyond_growth()) => Cause::Growth(grower),
             trigger if is_slow => Cause::SlowPass { speed, trigger },
             _ if leads && !is_measured => Cause::Slight,
             _ => Cause::Size,
         }
     }
+}
+
+fn size_at(hotspot: &Hotspot) -> Sum {
+    hotspot.instructions.before.max(hotspot.instructions.after).into()
 }

@@ -5,11 +5,11 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 
-use super::input::Missing;
 use super::output::{FormatName, Output, Warnings, add_to_step_summary, checked, save_plot, warn};
 use crate::experiments::bench::results;
 use crate::query::Outcome;
-use crate::query::time::benchmark::Comparison;
+use crate::query::align::coverage::Assumption;
+use crate::query::benchmark::Comparison;
 use crate::render::document::Block;
 use crate::render::plot::boxes::Boxes;
 use crate::render::plot::canvas::Plot;
@@ -37,7 +37,7 @@ pub struct Arguments {
     fail_above: Option<f64>,
     /// What to take a project as that only the old file has [default: the check can't tell]
     #[arg(long, value_enum, requires = "fail_above")]
-    missing: Option<Missing>,
+    missing: Option<Assumption>,
     /// The table that CSV holds [default: project]
     #[arg(long, value_enum)]
     by: Option<By>,
@@ -67,16 +67,16 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     })
 }
 
-fn warnings_of_check(comparison: &Comparison, missing: Option<Missing>) -> impl Iterator<Item = String> {
-    let lost = (!comparison.only[0].is_empty()).then(|| {
+fn warnings_of_check(comparison: &Comparison, missing: Option<Assumption>) -> impl Iterator<Item = String> {
+    let lost = (!comparison.only.old.is_empty()).then(|| {
         let rest = match missing {
             None => {
                 "it may no longer build. Measure it again, or give --missing unchanged or --missing removed"
             }
-            Some(Missing::Unchanged) => "taken as unchanged",
-            Some(Missing::Removed) => "taken as removed",
+            Some(Assumption::Unchanged) => "taken as unchanged",
+            Some(Assumption::Removed) => "taken as removed",
         };
-        format!("the new file lacks {}: {rest}", comparison.only[0].join(", "))
+        format!("the new file lacks {}: {rest}", comparison.only.old.join(", "))
     });
     let too_few = comparison.has_too_few_samples().then(|| {
         "too few samples: for some rows --fail-above could not have failed. Run more iterations".to_owned()
@@ -90,11 +90,9 @@ fn compare(arguments: &Arguments, title: &str, warnings: &mut Warnings) -> Resul
     warnings.extend(sides.iter().flat_map(|side| side.warnings.clone()));
     let comparison = Comparison::of(&sides[0], &sides[1])?;
     if output.format() == FormatName::Csv {
-        comparison
-            .only
-            .concat()
-            .iter()
-            .for_each(|project| warn(&format!("{project} is in one file alone, and is not compared")));
+        for project in comparison.only.iter().flatten() {
+            warn(&format!("{project} is in one file alone, and is not compared"));
+        }
     }
     if arguments.by == Some(By::Pass) && comparison.passes.is_empty() {
         bail!("no pass times lie beside both files: `passtat bench` leaves them there");

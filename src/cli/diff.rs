@@ -4,22 +4,18 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use passtat::format::Statistic;
 
 use super::heap;
-use super::input::{self, Missing, Scope};
+use super::input::{self, Scope};
 use super::output::{FormatName, Output, Warnings, add_to_step_summary, checked};
 use crate::query::Outcome;
-use crate::query::diff::budget::{Resource, Rule};
-use crate::query::diff::coverage::{Assumption, Coverage};
-use crate::query::diff::difference::{Difference, Side};
-use crate::query::diff::evidence::{self, Evidence, Reader};
-use crate::query::diff::gate::{Gate, Question};
-use crate::query::diff::judgement::{self, Judgement};
-use crate::query::diff::resources::Each;
-use crate::query::diff::timings::Timings;
+use crate::query::align::coverage::Assumption;
+use crate::query::align::{Load, OldNew};
+use crate::query::diff::Diff;
+use crate::query::gate::budget::Rule;
+use crate::query::gate::{Each, Question, resources};
 use crate::render::document::{Block, Document};
-use crate::render::views::{budgets, diff, gate, timings};
+use crate::render::views::{budgets, diff, gate};
 
 const ROWS: usize = 8;
 
@@ -50,7 +46,7 @@ pub struct Arguments {
     same_code: bool,
     /// What to take as true of files that only the old side has logs of [default: a check can't tell]
     #[arg(long, value_enum)]
-    missing: Option<Missing>,
+    missing: Option<Assumption>,
     /// One table in depth
     #[arg(long, value_enum)]
     by: Option<By>,
@@ -88,149 +84,54 @@ impl By {
 }
 
 pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
-    let title = format!("passtat diff {} {}", arguments.old.display(), arguments.new.display());
-    let places = [arguments.old.clone(), arguments.new.clone()];
-    let question = Question {
-        filter: &arguments.scope.filter(&places, None),
-        assumption: arguments.missing.map(|missing| match missing {
-            Missing::Unchanged => Assumption::Unchanged,
-            Missing::Removed => Assumption::Removed,
-        }),
-        same_code: arguments.same_code,
-        rules: &arguments.budget,
-        each: arguments.each,
-    };
-    let read: Reader = &|side, visit| input::visit(&places[side..=side], visit);
-    checked(&title, question.is_a_check(), &arguments.output, |warnings| {
+    let Arguments { old, new, budget, each, same_code, missing, scope, output, .. } = arguments;
+    let (title, filter) = (format!("passtat diff {} {}", old.display(), new.display()), &scope.filter(None));
+    let question =
+        Question { filter, assumption: *missing, same_code: *same_code, rules: budget, each: *each };
+    checked(&title, question.is_a_check(), output, |warnings| {
+        let load: Load = &mut |side, filter, detail| {
+            heap::return_free_pages();
+            let build = input::load(std::slice::from_ref(OldNew { old, new }[side]), filter, detail)?;
+            warnings.extend(build.recording.all_warnings(true));
+            input::warn_of_unfinished(&build.recording, warnings);
+            Ok(build)
+        };
         // Its error comes after those of reading, which say more.
-        let of_resources = evidence::resource_verdicts(&question, read);
-        heap::return_free_pages();
-        let evidence = Evidence::gather(&question, read, &mut |recording| {
-            warnings.extend(recording.all_warnings(true));
-            input::warn_of_unfinished(recording, warnings);
-        })?;
-        let (verdicts, absences) = of_resources?;
+        let of_resources = resources::judge(&question, load);
+        let mut diff = Diff::of(question, load)?;
+        let (mut judgement, absences) = of_resources?;
         warnings.extend(budgets::warnings(&absences));
-        let (diff, judgement) =
-            (Diff { arguments, title: &title, question }, Judgement::of_resources(verdicts));
-        match evidence.without_ir {
-            Some(side) => diff.of_steps(&evidence, side, &judgement, warnings),
-            None => diff.of_logs(evidence, read, judgement, warnings),
+        if let Some(lack) = diff::lack_of_ir(&diff) {
+            require_only_times(&diff, arguments.by, &lack)?;
+        } else {
+            warnings.extend(gate::warnings(&diff.gate, question.checks_logs()));
+            diff = diff.compare_logs(&mut judgement)?;
+            if diff.timings.is_none() && arguments.by.is_some_and(By::is_of_times) {
+                bail!("that table needs steps on both sides, and no --function: `passtat run` records steps");
+            }
         }
+        print(arguments, warnings, |top, all_rows| diff::document(&diff, &judgement, &title, top, all_rows))?;
+        Ok(judgement.outcome().unwrap_or(Outcome::Passes))
     })
 }
 
-struct Diff<'a> {
-    arguments: &'a Arguments,
-    title: &'a str,
-    question: Question<'a>,
-}
-
-impl Diff<'_> {
-    fn of_steps(
-        &self,
-        evidence: &Evidence,
-        without_ir: usize,
-        judgement: &Judgement,
-        warnings: &mut Warnings,
-    ) -> Result<Outcome> {
-        let (Self { arguments, question, .. }, sides) = (self, &evidence.sides.counts);
-        let lack = format!("{} has steps and no IR", evidence.recordings[without_ir].places);
-        if question.checks_logs() {
-            bail!("{lack}, so no check can pass: record a build in which clang or rustc generates code");
-        }
-        if question.filter.function.is_some() && !question.is_a_check()
-            || arguments.by.is_some_and(|by| !by.is_of_times())
-        {
-            bail!("{lack}, so only its times can be compared: leave out --function and --by");
-        }
-        let times = Timings::of(sides.each_ref().map(|side| &side.times), false);
-        if !question.is_a_check() {
-            sides[0].times.chosen.check().or_else(|_| sides[1].times.chosen.check())?;
-            if times.is_none() {
-                bail!("{lack}, and the sides have no steps to compare: record both with `passtat run`");
-            }
-        }
-        print(arguments, warnings, |top, all_rows| {
-            let mut document = Document::new(self.title);
-            budgets::add_judgement(judgement, top, question.rules.len(), &mut document);
-            if let Some(times) = &times {
-                timings::add_facts(times, &mut document);
-                document.say(timings::summary(times));
-                document.say(format!("No instructions are compared: {lack}."));
-                timings::add_tables(times, all_rows, top, &mut document);
-            }
-            document.csv_table.get_or_insert(By::Step.table());
-            document
-        })?;
-        Ok(judgement.outcome().unwrap_or(Outcome::Passes))
+/// An error if more is asked of a build that has no IR.
+fn require_only_times(diff: &Diff, by: Option<By>, lack: &str) -> Result<()> {
+    let question = &diff.question;
+    if question.checks_logs() {
+        bail!("{lack}, so no check can pass: record a build in which clang or rustc generates code");
     }
-
-    fn of_logs(
-        &self,
-        mut evidence: Evidence,
-        read: Reader,
-        judgement: Judgement,
-        warnings: &mut Warnings,
-    ) -> Result<Outcome> {
-        let question = &Question { assumption: evidence.assumption(&self.question), ..self.question };
-        let coverage =
-            Coverage::of(&evidence.inventories, evidence.recordings.each_ref(), question.assumption);
-        let gate = Gate::new(&coverage, &evidence.inventories, evidence.recordings.each_ref(), question);
-        warnings.extend(gate::warnings(&gate, question.checks_logs()));
-        if question.shows_counts() {
-            judgement::require_counts(question, &evidence.recordings, &evidence.sides.counts)?;
-        }
-        let may_have_skipped = !gate.lacks[1].is_empty() && question.assumption != Some(Assumption::Removed);
-        let times = match question.filter.function {
-            // Steps are not divided by function.
-            Some(_) => None,
-            None => Timings::of(evidence.sides.counts.each_ref().map(|side| &side.times), may_have_skipped),
-        };
-        if times.is_none() && self.arguments.by.is_some_and(By::is_of_times) {
-            bail!("that table needs steps on both sides, and no --function: `passtat run` records steps");
-        }
-        let mut totals = evidence.sides.counts.each_ref().map(Side::totals);
-        if evidence.recount(&coverage, question, read)? && question.assumption.is_some() {
-            totals = evidence.sides.counts.each_ref().map(Side::totals);
-        }
-
-        let (mut judgement, sides) = (judgement, &evidence.sides.counts);
-        if let Some(fingerprints) = evidence.sides.fingerprints.take() {
-            judgement.add_code(question, &gate, fingerprints)?;
-        }
-        let difference = question.shows_counts().then(|| Difference::of(sides));
-        if let Some(difference) = &difference {
-            judgement.add_counts(question, &gate, difference);
-        }
-        let has_sizes = judgement::all_have(&evidence.recordings, Statistic::Sizes);
-        print(self.arguments, warnings, |top, all_rows| {
-            let mut document = Document::new(self.title);
-            budgets::add_judgement(&judgement, top, question.rules.len(), &mut document);
-            let after_checks = document.blocks.len();
-            if let Some(difference) = &difference {
-                diff::add_totals(&totals, has_sizes, &mut document);
-                if question.filter.file.is_none() && question.filter.function.is_none() {
-                    diff::add_bytes(evidence.outputs.each_ref(), &mut document);
-                }
-                diff::add_changes(
-                    difference,
-                    sides,
-                    &gate,
-                    has_sizes,
-                    question.judges(Resource::Time),
-                    top,
-                    &mut document,
-                );
-            }
-            if let Some(times) = &times {
-                timings::add_after_counts(times, after_checks, all_rows, top, &mut document);
-            }
-            gate::add_missing(&gate, top, &mut document);
-            document
-        })?;
-        Ok(judgement.outcome().unwrap_or(Outcome::Passes))
+    if question.filter.function.is_some() && !question.is_a_check() || by.is_some_and(|by| !by.is_of_times())
+    {
+        bail!("{lack}, so only its times can be compared: leave out --function and --by");
     }
+    if !question.is_a_check() {
+        diff.check_filter()?;
+        if diff.timings.is_none() {
+            bail!("{lack}, and the sides have no steps to compare: record both with `passtat run`");
+        }
+    }
+    Ok(())
 }
 
 /// `document` takes the number of rows, and whether to list the times that may be noise.

@@ -4,18 +4,15 @@ use anyhow::Result;
 
 use super::input::{self, Places, Scope};
 use super::output::{FormatName, Output, Warnings};
-use crate::advice::causes::Evidence;
-use crate::advice::commands::Commands;
-use crate::model::filter::{ActiveFilter, Filter};
-use crate::model::recording::ModuleLog;
-use crate::model::steps::StepLog;
-use crate::model::symbols;
-use crate::query::time::rankings::Rankings;
-use crate::query::time::steps::Load;
-use crate::query::time::totals::Times;
+use crate::advice::findings::findings;
+use crate::model::detail::Detail;
+use crate::model::filter::{Filter, Selection};
+use crate::query::rankings::{Listing, Rankings};
 use crate::record::commands;
+use crate::render::document::Document;
 use crate::render::views::explain::Explanation;
 use crate::render::views::explain_advice::NextStep;
+use crate::render::views::unfinished;
 use crate::toolchain::quoted;
 
 /// Say in sentences why it was slow, and what to try
@@ -30,47 +27,34 @@ pub struct Arguments {
     output: Output,
 }
 
-pub fn execute(arguments: &Arguments) -> Result<()> {
-    let filter = arguments.scope.filter(&arguments.places.paths(), None);
+pub fn execute(Arguments { places, scope, output }: &Arguments) -> Result<()> {
+    let (filter, mut warnings) = (scope.filter(None), Warnings::default());
+    let detail = Detail { histories: true, whole_histories: filter.function.is_some(), ..Detail::default() };
     // One function is judged against the others.
-    let mut times = Times::new(&Filter { function: None, ..filter.clone() }, false);
-    let (mut evidence, mut chosen) = (Evidence::default(), ActiveFilter::new(&filter));
-    let mut warnings = Warnings::default();
-    let add = |times: &mut Times, entry: &ModuleLog| {
-        times.add(entry);
-        evidence.add(entry, &mut chosen);
-    };
-    let mut commands = Commands::new(commands::look_up);
-    let add_step = |times: &mut Times, entry: &StepLog| {
-        times.add_step(entry);
-        commands.add(entry);
-    };
-    let places = arguments.places.paths();
-    let mut recording = input::read_with_steps(&places, &mut warnings, &mut times, add, add_step)?;
-    if let Some(wanted) = &filter.function {
-        recording.unfinished.retain(|compile| {
-            compile.symbol.as_ref().is_some_and(|symbol| symbols::is_called(symbol, wanted))
-        });
+    let mut build =
+        input::load_some(places, &Filter { function: None, ..filter.clone() }, detail, &mut warnings)?;
+    if filter.function.is_some() {
+        build
+            .recording
+            .unfinished
+            .retain(|compile| compile.symbol.as_ref().is_some_and(|it| filter.has_symbol(it)));
     }
-    if recording.unfinished.is_empty() {
-        // A compile with no passes has a file too.
-        if filter.function.is_some() { chosen.check() } else { times.chosen.check() }?;
+    if build.recording.unfinished.is_empty() {
+        build.check_filter()?;
+        Selection::of_symbols(&filter).check_among(&build.functions.symbols.names)?;
     }
-    times.finish();
-    let rankings = Rankings::of(&mut times);
-    let here = std::env::current_dir().unwrap_or_default();
-    let explanation = Explanation {
-        recording: &recording,
-        times: &times,
-        rankings: &rankings,
-        commands: &commands,
-        next_step: NextStep {
-            quoted: |word| quoted(word),
-            here: &here.to_string_lossy(),
-            is_for_a_page: arguments.output.format() == FormatName::Html,
-        },
-    };
-    let mut findings = evidence.findings(&chosen, &times, &rankings, Load::of(&recording.runs, &times.steps));
-    findings.retain(|finding| recording.unfinished.is_empty() || !finding.may_be_an_unfinished_compile());
-    arguments.output.print_with(explanation.document(&findings), &mut warnings)
+    let rankings = Rankings::of(&mut build, Listing::default());
+    let (mut document, here) =
+        (Document::new("passtat explain"), std::env::current_dir().unwrap_or_default());
+    document.csv_table = Some("findings");
+    unfinished::add(&rankings.build.recording.unfinished, &mut document);
+    explanation(&rankings, &here.to_string_lossy(), output.format() == FormatName::Html)
+        .add(&findings(&rankings, filter.function.as_deref()), &mut document);
+    output.print_with(document, &mut warnings)
+}
+
+/// `here` is the directory in which a command will be pasted.
+pub fn explanation<'a>(rankings: &'a Rankings, here: &'a str, is_for_a_page: bool) -> Explanation<'a> {
+    let next_step = NextStep { quoted: |word| quoted(word), here, is_for_a_page };
+    Explanation { rankings, look_up: commands::look_up, next_step }
 }

@@ -8,7 +8,8 @@ use super::input::{self, Places};
 use super::output::{Warnings, tell, warn};
 use crate::export::store::Store;
 use crate::export::{Export, id_text};
-use crate::model::recording::key_of;
+use crate::model::read::recording::{ModuleLog, Recording};
+use crate::model::token::token;
 use crate::render::units::counted;
 
 /// Write logs, steps and outputs' sizes as Parquet tables, for DuckDB or Spark
@@ -44,13 +45,15 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let mut export = Export::start(store, arguments.label.clone())?;
     let (mut written, mut new) = (Ok(()), 0);
     let mut warnings = Warnings::default();
-    let mut recording = input::visit(&arguments.places.paths(), |entry| {
-        if written.is_ok() && !known.contains(&key_of(entry.log.module.id.to_string().as_bytes())) {
+    let mut recording = Recording::find(&arguments.places.paths())?;
+    let add_log = |entry: &ModuleLog| {
+        if written.is_ok() && !known.contains(&token(entry.log.module.id.to_string().as_bytes())) {
             written = export.add(entry);
             new += 1;
         }
-    })?;
-    let (key, mut new_steps, mut new_runs) = (|id: &[u8]| key_of(id_text(id).as_bytes()), 0, 0);
+    };
+    input::with_progress(|progress| recording.read(progress, add_log));
+    let (key, mut new_steps, mut new_runs) = (|id: &[u8]| token(id_text(id).as_bytes()), 0, 0);
     recording.read_steps(|entry| {
         if written.is_ok() && !known_steps.contains(&key(&entry.id())) {
             written = export.add_step(entry);

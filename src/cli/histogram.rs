@@ -5,10 +5,10 @@ use passtat::format::{At, Statistic};
 
 use super::input::{self, Places, Scope};
 use super::output::{FormatName, Output, Warnings};
-use crate::model;
-use crate::model::recording::Recording;
-use crate::query::opcodes::code::{Code, Detail, check_opcode};
-use crate::query::opcodes::snapshots::SnapshotHistory;
+use crate::model::detail::Detail;
+use crate::model::opcodes::known_opcode;
+use crate::model::read::recording::Recording;
+use crate::model::snapshots::Snapshots;
 use crate::render::document::Document;
 use crate::render::views::histogram::{self, Histograms};
 
@@ -85,47 +85,42 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         _ => {}
     }
     let opcode = arguments.opcode.as_deref();
-    opcode.map(check_opcode).transpose()?;
-    let filter = scope.filter(&places.paths(), places.pass(pass)?.as_ref());
+    opcode.map(known_opcode).transpose()?;
+    let filter = scope.filter(pass.clone());
     let mut document = Document::new("passtat histogram");
     let mut warnings = Warnings::default();
     if arguments.snapshots {
         let mut recording = Recording::find(&places.paths())?;
-        let mut snapshots = SnapshotHistory::new(&filter);
-        model::snapshots::read(&mut recording, |file| snapshots.add(file))?;
+        let snapshots = Snapshots::load(&mut recording, &filter);
         warnings.extend(recording.all_warnings(false));
-        snapshots.chosen.check()?;
-        document.add(histogram::snapshots(&snapshots, opcode, output.top(*top, usize::MAX)));
+        document.add(histogram::snapshots(&snapshots?, opcode, output.top(*top, usize::MAX)));
         return output.print_with(document, &mut warnings);
     }
 
     let at = arguments.at.map(|end| if let PipelineEnd::Before = end { At::Before } else { At::After });
     let wants_origins = arguments.origins || arguments.inlined;
-    let detail = Detail {
-        functions: *by == Some(By::Function),
-        origins: wants_origins.then(|| at.unwrap_or(At::After)),
-    };
-    let mut code = Code::new(&filter, detail);
-    let recording = input::read(&places.paths(), &mut warnings, |entry| code.add(entry))?;
-    input::warn_of_unfinished(&recording, &mut warnings);
-    input::warn_of_merged(&recording, scope, &mut warnings);
+    let (by_function, origins) = (*by == Some(By::Function), wants_origins.then(|| at.unwrap_or(At::After)));
+    let detail = Detail { opcodes: true, opcodes_of_functions: by_function, origins, ..Detail::default() };
+    let build = input::load_some(places, &filter, detail, &mut warnings)?;
+    input::warn_of_unfinished(&build.recording, &mut warnings);
+    input::warn_of_merged(&build, &mut warnings);
     let needed = [
         (Statistic::Origins, wants_origins),
         (Statistic::Hoisting, arguments.hoisting),
         (Statistic::Opcodes, !wants_origins && !arguments.hoisting),
-        (Statistic::Functions, detail.functions || scope.function.is_some()),
+        (Statistic::Functions, by_function || scope.function.is_some()),
         (Statistic::Passes, pass.is_some()),
     ];
     for (statistic, _) in needed.into_iter().filter(|&(_, is_needed)| is_needed) {
-        input::require(&recording, statistic, &mut warnings)?;
+        input::require(&build.recording, statistic, &mut warnings)?;
     }
-    code.chosen.check()?;
+    build.check_filter()?;
 
     let is_for_people = !matches!(output.format(), FormatName::Csv | FormatName::Json);
-    let lists_functions = detail.functions && is_for_people && opcode.is_none() && scope.function.is_none();
+    let lists_functions = by_function && is_for_people && opcode.is_none() && scope.function.is_none();
     let is_long = arguments.inlined || arguments.hoisting || lists_functions;
     let rows = output.top(*top, if is_long { ROWS } else { usize::MAX });
-    let histograms = Histograms { recording: &recording, code: &code, at, opcode, top: rows };
+    let histograms = Histograms { build: &build, at, opcode, top: rows };
     match (by, pass, opcode) {
         (Some(By::Line), ..) => document.add(histograms.sites()),
         _ if lists_functions => document.add(histograms.functions()),

@@ -8,11 +8,11 @@ use anyhow::{Result, bail};
 use passtat::format::{Statistic, names};
 
 use super::output::{Warnings, progress_bar};
-use crate::model::filter::{Filter, WantedFile};
+use crate::model::build::Build;
+use crate::model::detail::Detail;
+use crate::model::filter::Filter;
 use crate::model::paths;
-use crate::model::recording::{ModuleLog, Recording};
-use crate::model::steps::StepLog;
-use crate::query::time::totals::how_to_record;
+use crate::model::read::recording::{Progress, Recording, how_to_record};
 use crate::render::units::counted;
 
 #[derive(clap::Args)]
@@ -25,11 +25,6 @@ pub struct Places {
 impl Places {
     pub fn paths(&self) -> Vec<PathBuf> {
         if self.places.is_empty() { vec![default_directory()] } else { self.places.clone() }
-    }
-
-    /// What `--pass` means in these logs.
-    pub fn pass(&self, wanted: &Option<String>) -> Result<Option<String>> {
-        wanted.as_ref().map(|wanted| Ok(Recording::find(&self.paths())?.pass_called(wanted))).transpose()
     }
 }
 
@@ -51,60 +46,30 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub fn filter(&self, places: &[PathBuf], pass: Option<&String>) -> Filter {
-        Filter { pass: pass.cloned(), function: self.function.clone(), file: wanted_file(&self.file, places) }
+    pub fn filter(&self, pass: Option<String>) -> Filter {
+        Filter { pass, function: self.function.clone(), file: self.file.clone(), ..Filter::default() }
     }
 }
 
-pub fn wanted_file(text: &Option<String>, places: &[PathBuf]) -> Option<WantedFile> {
-    let text = text.clone()?;
-    // What can't be read is an error later.
-    Some(WantedFile {
-        text,
-        projects: Recording::find(places).map(|found| found.projects()).unwrap_or_default(),
+/// Shows how far the reading of logs has got.
+pub fn with_progress<T>(read: impl FnOnce(Progress) -> T) -> T {
+    let bar = progress_bar(0, "reading logs");
+    read(&|all| {
+        bar.set_length(all as u64);
+        bar.inc(1);
     })
 }
 
-/// What `--missing` takes.
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Missing {
-    Unchanged,
-    Removed,
+pub fn load(places: &[PathBuf], filter: &Filter, detail: Detail) -> Result<Build> {
+    with_progress(|progress| Build::load(places, filter, detail, progress))
 }
 
-/// Visits every good log.
-pub fn visit(places: &[PathBuf], visit: impl FnMut(&ModuleLog) + Send) -> Result<Recording> {
-    let mut recording = Recording::find(places)?;
-    let bar = progress_bar(recording.files(), "reading logs");
-    recording.read(&|| bar.inc(1), visit);
-    Ok(recording)
-}
-
-/// Visits every good log, and warns of the others. An error if there is nothing to show.
-pub fn read(
-    places: &[PathBuf],
-    warnings: &mut Warnings,
-    visitor: impl FnMut(&ModuleLog) + Send,
-) -> Result<Recording> {
-    let recording = visit(places, visitor)?;
-    warnings.extend(recording.all_warnings(false));
-    recording.require_something()?;
-    Ok(recording)
-}
-
-/// As `read`, and then visits every step, of which a recording may have nothing else.
-pub fn read_with_steps<T: Send>(
-    places: &[PathBuf],
-    warnings: &mut Warnings,
-    state: &mut T,
-    mut visit_log: impl FnMut(&mut T, &ModuleLog) + Send,
-    mut visit_step: impl FnMut(&mut T, &StepLog),
-) -> Result<Recording> {
-    let mut recording = visit(places, |entry| visit_log(state, entry))?;
-    recording.read_steps(|entry| visit_step(state, entry));
-    warnings.extend(recording.all_warnings(false));
-    recording.require_something()?;
-    Ok(recording)
+/// Warns of the files that can't be used. An error if there is nothing to show.
+pub fn load_some(places: &Places, filter: &Filter, detail: Detail, warnings: &mut Warnings) -> Result<Build> {
+    let build = load(&places.paths(), filter, detail)?;
+    warnings.extend(build.recording.all_warnings(false));
+    build.recording.require_something()?;
+    Ok(build)
 }
 
 /// An error if no log has the statistic, and a warning if some don't.
@@ -123,12 +88,12 @@ pub fn require(recording: &Recording, statistic: Statistic, warnings: &mut Warni
 }
 
 /// Without it, a file that full LTO merged would seem to have been optimized to nothing.
-pub fn warn_of_merged(recording: &Recording, scope: &Scope, warnings: &mut Warnings) {
-    let Some(text) = scope.file.clone() else { return };
-    let wanted = WantedFile { text, projects: recording.projects() };
-    let merged = recording.merged.iter().find(|(file, _)| wanted.matches(file));
+pub fn warn_of_merged(build: &Build, warnings: &mut Warnings) {
+    let Some(wanted) = &build.filter.file else { return };
+    let merged =
+        build.merged_units().into_iter().find(|(unit, into)| unit != into && build.filter.has_unit(unit));
     warnings.extend(merged.map(|(_, into)| {
-        let into = paths::last_part(into);
+        let into = paths::last_part(into.name());
         format!("full LTO merged {wanted} into {into}, so its IR after optimization and its back end count there, and as 0 here")
     }));
 }

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use super::output::{FormatName, Output, Warnings, add_to_step_summary, progress_bar, warn};
 use crate::experiments::pairs::{CorpusRun, PairsEvent, PairsSettings, files};
 use crate::model::names::miss;
-use crate::query::diff::corpus::{self, Answers};
+use crate::query::corpus::{self, Answers};
 use crate::render::document::Document;
 use crate::render::units::counted;
 use crate::render::views::pairs;

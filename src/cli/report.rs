@@ -10,12 +10,11 @@ use passtat::format::Statistic;
 
 use super::input::{self, Places, Scope};
 use super::output::{FormatName, Output, Warnings, to_file};
-use super::page::{self, Page};
-use crate::model::recording::Recording;
-use crate::query::time::pipeline::Pipelines;
-use crate::query::time::rankings::{Listing, Rankings};
-use crate::query::time::stacks::Stacks;
-use crate::query::time::totals::{Times, how_to_record};
+use super::page;
+use crate::model::detail::Detail;
+use crate::model::read::recording::{Recording, how_to_record};
+use crate::model::stacks::Stacks;
+use crate::query::rankings::{Listing, Rankings};
 use crate::render::document::Document;
 use crate::render::views::report::Report;
 use crate::render::views::sections::Section;
@@ -103,8 +102,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     if *sort == Sort::Size && !matches!(by, Some(By::Section(Section::Function | Section::File))) {
         bail!("--sort size goes with --by function or --by file");
     }
-    let names_functions =
-        matches!(by, None | Some(By::Section(Section::Function | Section::Hotspot | Section::Growth)));
+    let names_functions = by.is_none_or(|by| matches!(by, By::Section(section) if section.names_functions()));
     if *instances && !names_functions {
         bail!("--instances goes with --by function, hotspot or growth, or with no --by");
     }
@@ -120,48 +118,39 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
 fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
     let Arguments { places, top, sort, instances, pass, scope, output, .. } = arguments;
     let is_page = output.format() == FormatName::Html;
-    let filter = scope.filter(&places.paths(), places.pass(pass)?.as_ref());
-    let mut times = Times::new(&filter, is_page);
-    let mut page = is_page.then(|| Page::new(&filter));
-    let mut warnings = Warnings::default();
-    if let Some(by) = by.filter(|by| times.is_partial() && !by.can_be_partial()) {
+    let (filter, mut warnings) = (scope.filter(pass.clone()), Warnings::default());
+    if let Some(by) = by.filter(|by| filter.is_partial() && !by.can_be_partial()) {
         let by = by.to_possible_value().unwrap_or_default();
         bail!("--by {} can't be narrowed by --pass or --function, only by --file", by.get_name());
     }
-    let mut recording = input::read_with_steps(
-        &places.paths(),
-        &mut warnings,
-        &mut (&mut times, &mut page),
-        |(times, page), entry| {
-            times.add(entry);
-            page.iter_mut().for_each(|page| page.add(entry, times));
-        },
-        |(times, page), entry| {
-            times.add_step(entry);
-            page.iter_mut().for_each(|page| page.add_step(entry, times));
-        },
-    )?;
-    input::warn_of_merged(&recording, scope, &mut warnings);
-    if recording.modules + recording.steps > 0 {
-        times.chosen.check()?;
+    let (functions, hotspots) =
+        (by.is_none_or(Section::names_functions), by.is_none_or(Section::has_hotspots));
+    let detail =
+        if is_page { page::detail(&filter) } else { Detail { functions, hotspots, ..Detail::default() } };
+    let mut build = input::load_some(places, &filter, detail, &mut warnings)?;
+    input::warn_of_merged(&build, &mut warnings);
+    if build.recording.modules + build.recording.steps > 0 {
+        build.check_filter()?;
     }
-    times.finish();
-    let listing = Listing { by_size: *sort == Sort::Size, instances: *instances };
-    let mut rankings = Rankings::listed(&mut times, listing);
+    let stacks = is_page.then(|| Stacks::load(&mut build.recording, &build.filter, false));
+    warnings.extend(build.recording.all_warnings(false));
+    let mut rankings =
+        Rankings::of(&mut build, Listing { by_size: *sort == Sort::Size, instances: *instances });
+    let recording = &rankings.build.recording;
     if *sort == Sort::Memory {
         if !recording.has(Statistic::Memory) {
             bail!("these logs say nothing of memory: {}", how_to_record(Statistic::Memory));
         }
-        rankings.passes.sort_by_key(|row| Reverse(row.memory_bytes));
+        rankings.passes.sort_by_key(|row| Reverse(row.total.memory_bytes));
     }
 
     let is_a_screen = matches!(output.format(), FormatName::Text | FormatName::Markdown) && top.is_none();
     let sections = match by {
         Some(by) => vec![*by],
-        None if is_a_screen => Section::for_a_screen(&times, &rankings),
+        None if is_a_screen => Section::for_a_screen(&rankings),
         None => Section::ALL
             .into_iter()
-            .filter(|section| section.can_be_partial() || !times.is_partial())
+            .filter(|section| section.can_be_partial() || !filter.is_partial())
             .collect(),
     };
     let rows = |section: Section| match by {
@@ -171,21 +160,12 @@ fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
         None => output.top(*top, section.screenful()),
         Some(_) => output.top(*top, ROWS_WITH_BY),
     };
-    let mut document =
-        Report { recording: &recording, times: &times, rankings: &rankings }.document(&sections, rows);
+    let mut document = Report::of(&rankings).document(&sections, rows);
     if output.format() == FormatName::Csv && recording.modules > 0 {
-        input::warn_of_unfinished(&recording, &mut warnings);
+        input::warn_of_unfinished(recording, &mut warnings);
     }
-    if let Some(page) = page {
-        let leading = by.is_none().then(|| Section::for_a_screen(&times, &rankings));
-        page.add_to(
-            &mut document,
-            &places.paths(),
-            (&mut recording, &times, &rankings),
-            leading.as_deref(),
-            *top,
-        );
-        warnings.extend(recording.all_warnings(false));
+    if let Some(stacks) = &stacks {
+        page::add(&mut document, &mut rankings, stacks, by.is_none(), *top);
     }
     output.print_with(document, &mut warnings)
 }
@@ -198,12 +178,12 @@ fn report_stacks(Arguments { places, top, folded, pass, scope, output, .. }: &Ar
     if recording.stack_files.is_empty() {
         bail!("this recording has no stacks: {}", how_to_record(Statistic::Stacks));
     }
-    let mut totals =
-        Stacks::new(&scope.filter(&places.paths(), places.pass(pass)?.as_ref()), folded.is_some());
-    recording.read_stacks(|sample| totals.add(sample));
+    let filter = recording.resolve(&scope.filter(pass.clone()));
+    let totals = Stacks::load(&mut recording, &filter, folded.is_some());
     let mut warnings = Warnings::default();
     warnings.extend(recording.all_warnings(false));
-    totals.chosen.check()?;
+    totals.symbols.check()?;
+    totals.passes.check()?;
     if let Some((path, lines)) = folded.as_ref().zip(totals.folded.as_ref()) {
         to_file(path, |out| stacks::write_folded(lines, out))?;
     }
@@ -214,16 +194,15 @@ fn report_pipeline(Arguments { places, by, top, pass, scope, output, .. }: &Argu
     if scope.function.is_some() {
         bail!("this table can't be narrowed by --function, only by --pass or --file");
     }
-    let (mut totals, mut warnings) =
-        (Pipelines::new(&scope.filter(&places.paths(), places.pass(pass)?.as_ref())), Warnings::default());
-    let recording = input::read(&places.paths(), &mut warnings, |entry| totals.add(entry))?;
-    input::warn_of_unfinished(&recording, &mut warnings);
-    input::require(&recording, Statistic::Pipeline, &mut warnings)?;
-    totals.chosen.check()?;
+    let (detail, mut warnings) = (Detail { pipelines: true, ..Detail::default() }, Warnings::default());
+    let build = input::load_some(places, &scope.filter(pass.clone()), detail, &mut warnings)?;
+    input::warn_of_unfinished(&build.recording, &mut warnings);
+    input::require(&build.recording, Statistic::Pipeline, &mut warnings)?;
+    build.check_filter()?;
     let mut document = Document::new("passtat report");
     document.add(match by {
-        Some(By::Pipeline) => pipeline::positions(&totals, output.top(*top, usize::MAX)),
-        _ => pipeline::requests(&totals, output.top(*top, ROWS_WITH_BY)),
+        Some(By::Pipeline) => pipeline::positions(&build, output.top(*top, usize::MAX)),
+        _ => pipeline::requests(&build, output.top(*top, ROWS_WITH_BY)),
     });
     output.print_with(document, &mut warnings)
 }

@@ -13,7 +13,7 @@ use passtat::format::{Collect, Role, RunFile, Statistic, names};
 
 use super::input;
 use super::output::{tell, warn};
-use crate::model::recording::EARLIER_RUN;
+use crate::model::read::recording::EARLIER_RUN;
 use crate::record::base::Base;
 use crate::record::commands::Commands;
 use crate::record::output_dir::Claim;

@@ -1,19 +1,14 @@
 //! `passtat size`.
 
 use anyhow::{Result, bail};
-use passtat::format::hosts::HostKind;
 
 use super::input::{self, Places, Scope};
 use super::output::{FormatName, Output, Warnings};
+use crate::model::detail::Detail;
 use crate::model::filter::Filter;
 use crate::model::names::miss;
 use crate::model::symbols;
-use crate::query::size::causes::Histories;
-use crate::query::size::lines::Lines;
-use crate::query::size::options::UsualOptions;
-use crate::query::size::outputs::Outputs;
-use crate::query::size::rankings::Sizes;
-use crate::query::time::totals::{Depth, Times};
+use crate::query::sizes::Sizes;
 use crate::render::document::Document;
 use crate::render::views::size::SizeView;
 
@@ -55,50 +50,35 @@ enum By {
 }
 
 pub fn execute(Arguments { places, by, instances, top, scope, output }: &Arguments) -> Result<()> {
-    let (filter, mut warnings) = (scope.filter(&places.paths(), None), Warnings::default());
-    let (mut histories, mut times, mut is_rust) =
-        (Histories::default(), Times::down_to(Depth::Files, &Filter::default()), false);
-    let mut recording = input::visit(&places.paths(), |entry| {
-        histories.add(entry);
-        times.add(entry);
-        is_rust |= entry.log.module.host_kind() == Some(HostKind::Rust);
-    })?;
-    let mut options = UsualOptions::default();
-    recording.read_steps(|entry| {
-        times.add_step(entry);
-        options.add(entry);
-    });
-    times.finish();
-    let (mut outputs, mut lines) = (Outputs::default(), Lines::default());
-    recording.read_outputs(|file| {
-        outputs.add(file);
-        lines.add(file, &filter);
-    });
-    warnings.extend(recording.all_warnings(false));
+    // A symbol's file is found among all functions, so the filter waits for that.
+    let detail = Detail { histories: true, products: true, symbols: true, lines: true, ..Detail::default() };
+    let (build, mut warnings) =
+        (input::load(&places.paths(), &Filter::default(), detail)?, Warnings::default());
+    let (filter, outputs) = (build.recording.resolve(&scope.filter(None)), &build.products);
+    warnings.extend(build.recording.all_warnings(false));
     if outputs.all.is_empty() {
         bail!(
             "there are no sizes here. `size` reads a recording, not a binary: `passtat run` notes the ELF objects, archives and programs that a build writes"
         );
     }
-    let sizes = Sizes { outputs: &outputs, histories: &histories, filter: &filter };
-    if *by == Some(By::Line) && lines.is_empty() && !sizes.is_narrowed() {
+    let (sizes, lines) = (Sizes::of(&build, &filter), &outputs.lines);
+    if *by == Some(By::Line) && !lines.exist() && !sizes.is_narrowed() {
         bail!(
             "no output has line tables: build with -gline-tables-only (cargo: debug = \"line-tables-only\"), and don't strip it"
         );
-    } else if sizes.is_narrowed() && lines.is_empty() && sizes.files().is_empty() {
+    } else if sizes.is_narrowed() && sizes.files().is_empty() && lines.ranked(&filter, 0).1 == 0 {
         return Err(match (&filter.function, &filter.file) {
             (Some(wanted), _) => {
                 miss("symbol", wanted, outputs.symbols.all().iter().map(|symbol| symbols::folded(symbol)))
             }
             (_, file) => {
-                let files = Sizes { filter: &Filter::default(), ..sizes }.files();
-                miss("file", file.as_ref().map_or("", |it| &it.text), files.into_iter().map(|row| row.0))
+                let files = Sizes::of(&build, &build.filter).files();
+                miss("file", file.as_deref().unwrap_or_default(), files.into_iter().map(|row| row.0))
             }
         });
     }
 
-    let (view, mut document) =
-        (SizeView::new(sizes, &lines, is_rust, &options), Document::new("passtat size"));
+    let (view, mut document) = (SizeView::new(&sizes), Document::new("passtat size"));
     let by = by.or((*instances || filter.function.is_some()).then_some(By::Symbol));
     let rows = output.top(*top, if by.is_some() { ROWS_WITH_BY } else { ROWS });
     view.add_summary(&mut document);
@@ -117,14 +97,14 @@ pub fn execute(Arguments { places, by, instances, top, scope, output }: &Argumen
             document.add(view.symbols(false, !is_a_screen, rows));
             document.add(view.lines(rows).hidden_if_empty());
             // In Rust the files are crates, which is the first thing that people ask.
-            if !is_a_screen || is_rust {
+            if !is_a_screen || build.has_rust() {
                 document.add(view.files(rows));
             }
             if !is_a_screen {
                 document.add(view.sections(rows));
             }
             if !sizes.is_narrowed() {
-                view.add_dropped(times.whole().cpu, output.top(*top, ROWS / 2), &mut document);
+                view.add_dropped(output.top(*top, ROWS / 2), &mut document);
             }
         }
     }

@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use passtat::format::{Phase, RunFile};
+use passtat::format::RunFile;
 use rustc_hash::FxHashSet;
 
-use super::output::{progress_bar, tell, terminal, warn};
+use super::input;
+use super::output::{tell, terminal, warn};
+use crate::model::detail::Detail;
 use crate::model::filter::Filter;
-use crate::model::recording::Recording;
+use crate::model::token::token;
 use crate::model::unfinished::Fate;
-use crate::query::time::rankings::Rankings;
-use crate::query::time::totals::Times;
+use crate::query::rankings::{Listing, Rankings};
 use crate::record::outputs;
 use crate::render::units::counted;
 use crate::render::views::report::Report;
@@ -30,47 +31,36 @@ pub struct Arguments {
 }
 
 pub fn execute(Arguments { run, directory, quiet }: &Arguments) -> Result<()> {
-    let mut recording = Recording::find(std::slice::from_ref(directory))?;
-    if recording.unfinished.iter().any(|compile| compile.fate == Fate::Running) {
+    let detail = Detail { hotspots: !quiet, ..Detail::default() };
+    let load = || input::load(std::slice::from_ref(directory), &Filter::default(), detail);
+    let mut build = load()?;
+    if build.recording.unfinished.iter().any(|compile| compile.fate == Fate::Running) {
         // A compiler that was killed along with the command takes a moment to die.
         std::thread::sleep(Duration::from_millis(300));
-        recording = Recording::find(std::slice::from_ref(directory))?;
+        build = load()?;
     }
-    let mut times = Times::new(&Filter::default(), false);
-    let (mut compiles, mut links, mut others) = (FxHashSet::default(), 0usize, 0usize);
-    let bar = progress_bar(recording.files(), "reading logs");
-    recording.read(&|| bar.inc(1), |entry| {
-        times.add(entry);
-        let module = &entry.log.module;
-        match module.phase {
-            _ if module.run != Some(run.as_str().into()) => {}
-            Phase::ThinLto | Phase::Lto => links += 1,
-            // rustc makes many modules of a crate.
-            _ => drop(compiles.insert(module.process.as_ref().map(ToString::to_string))),
+    let (this_run, mut compiles, mut links, mut others) =
+        (Some(token(run.as_bytes())), FxHashSet::default(), 0usize, 0usize);
+    for module in build.modules.iter().filter(|module| module.run == this_run) {
+        // rustc makes many modules of a crate.
+        if module.is_of_a_link() { links += 1 } else { _ = compiles.insert(module.process) }
+    }
+    for step in build.steps.iter().filter(|step| step.run == this_run) {
+        match step.process {
+            Some(process) if step.has_its_own_file => _ = compiles.insert(process),
+            _ => others += usize::from(!step.coordinates),
         }
-    });
-    recording.read_steps(|entry| {
-        times.add_step(entry);
-        let step = &entry.log.step;
-        match &step.process {
-            _ if step.run != Some(run.as_str().into()) => {}
-            Some(process) if entry.has_its_own_file => _ = compiles.insert(Some(process.to_string())),
-            _ => others += usize::from(step.coordinates.is_none()),
-        }
-    });
-    drop(bar);
+    }
     if let Err(error) = note_sizes(run, directory) {
         warn(&format!("the sizes of the outputs were not recorded: {error}"));
     }
-    times.finish();
-    let has_something = !quiet && compiles.len() + links + others + recording.unfinished.len() > 0;
-    let warnings = recording.all_warnings(true);
+    let has_something = !quiet && compiles.len() + links + others + build.recording.unfinished.len() > 0;
+    let warnings = build.recording.all_warnings(true);
     if has_something {
-        let rankings = Rankings::of(&mut times);
-        let report = Report { recording: &recording, times: &times, rankings: &rankings };
+        let rankings = Rankings::of(&mut build, Listing::default());
         let mut text = vec![b'\n'];
         render::write(
-            &report.document(&Section::for_a_screen(&times, &rankings), Section::screenful),
+            &Report::of(&rankings).document(&Section::for_a_screen(&rankings), Section::screenful),
             Format::Text(terminal(io::stderr())),
             &mut text,
         )?;

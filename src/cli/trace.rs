@@ -9,12 +9,10 @@ use passtat::format::Statistic;
 
 use super::input::{self, Places};
 use super::output::{Warnings, tell, warn};
-use crate::model::filter::{ActiveFilter, Filter};
-use crate::model::recording::{ModuleLog, Recording};
-use crate::model::steps::StepLog;
-use crate::query::time::lanes;
-use crate::query::time::steps::StepRow;
-use crate::query::time::totals::how_to_record;
+use crate::model::detail::Detail;
+use crate::model::filter::Filter;
+use crate::model::read::recording::{Recording, how_to_record};
+use crate::query::lanes;
 use crate::render::trace::Trace;
 use crate::render::units::counted;
 use crate::render::views::steps::StepNames;
@@ -39,41 +37,12 @@ pub struct Arguments {
     granularity: u32,
 }
 
-/// What the first reading finds.
-struct Survey {
-    chosen: ActiveFilter,
-    steps: Vec<StepRow>,
-    origin: u64,
-}
-
-impl Survey {
-    fn add_log(&mut self, entry: &ModuleLog) {
-        if self.chosen.files.choose(entry.file.as_bytes()).is_some() {
-            self.origin = self.origin.min(entry.log.module.start);
-        }
-    }
-
-    fn add_step(&mut self, entry: &StepLog) {
-        let file = entry.file.as_ref().and_then(|file| self.chosen.files.choose(file.as_bytes()));
-        if file.is_some() || !self.chosen.files.is_narrowed() {
-            self.origin = self.origin.min(entry.log.step.start);
-            self.steps.push(StepRow::of(entry, None, true));
-        }
-    }
-}
-
 pub fn execute(arguments: &Arguments) -> Result<()> {
-    let places = arguments.places.paths();
-    let chosen = ActiveFilter::new(&Filter {
-        file: input::wanted_file(&arguments.file, &arguments.places.paths()),
-        ..Filter::default()
-    });
-    let mut survey = Survey { chosen, steps: Vec::new(), origin: u64::MAX };
-    let mut warnings = Warnings::default();
-    let recording =
-        input::read_with_steps(&places, &mut warnings, &mut survey, Survey::add_log, Survey::add_step)?;
-    let Survey { mut chosen, steps, origin } = survey;
-    input::warn_of_unfinished(&recording, &mut warnings);
+    let (filter, mut warnings) =
+        (Filter { file: arguments.file.clone(), ..Filter::default() }, Warnings::default());
+    let build = input::load_some(&arguments.places, &filter, Detail::default(), &mut warnings)?;
+    let (recording, steps) = (&build.recording, &build.steps);
+    input::warn_of_unfinished(recording, &mut warnings);
     let (advice, has_passes) = (how_to_record(Statistic::Timeline), recording.has(Statistic::Timeline));
     match recording.lacking(Statistic::Timeline) {
         _ if !has_passes && recording.steps == 0 => {
@@ -86,17 +55,18 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         }
         _ => {}
     }
-    chosen.check()?;
+    build.check_filter()?;
 
     let cannot_write = || format!("cannot write {}", arguments.output.display());
     let file = BufWriter::new(File::create(&arguments.output).with_context(cannot_write)?);
-    let mut trace = Trace::start(file, origin, u64::from(arguments.granularity) * 1000)?;
-    let (root, mut written) =
-        (chosen.root(), trace.add_steps(&lanes::packed(&steps), &StepNames::of(&steps)));
+    let starts =
+        build.chosen_modules().map(|module| module.start).chain(steps.iter().map(|step| step.start as u64));
+    let mut trace = Trace::start(file, starts.min().unwrap_or(0), u64::from(arguments.granularity) * 1000)?;
+    let mut written = trace.add_steps(&lanes::packed(steps), &StepNames::of(steps));
     if has_passes {
-        Recording::find(&places)?.read(&|| {}, |entry| {
-            if written.is_ok() && chosen.files.choose(entry.file.as_bytes()).is_some() {
-                written = trace.add(entry, &root.shorten(entry.file));
+        Recording::find(&recording.paths)?.read(&|_| {}, |entry| {
+            if written.is_ok() && build.filter.has_unit(&entry.role.unit) {
+                written = trace.add(entry, &build.root.shorten(entry.role.unit.name()));
             }
         });
     }

@@ -7,9 +7,10 @@ use anyhow::Result;
 
 use super::input;
 use super::output::{FormatName, Output, Warnings, save_plot};
-use crate::model::recording::Recording;
+use crate::model::build::Build;
+use crate::model::detail::Detail;
+use crate::model::filter::Filter;
 use crate::query::trend::Trend;
-use crate::query::trend::build::Build;
 use crate::render::document::Block;
 use crate::render::plot::canvas::Plot;
 use crate::render::plot::lines::Lines;
@@ -38,7 +39,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let Arguments { recordings, plot, output } = arguments;
     let mut warnings = Warnings::default();
     let names = recordings.iter().map(|place| place.display().to_string()).collect();
-    let trend = Trend::of(names, |index| read(&recordings[index], &mut warnings))?;
+    let trend = Trend::of(names, |index, detail| load(&recordings[index], detail, &mut warnings))?;
     warnings.extend(trend::warnings(&trend));
     let (lines, mut document) = (Lines::new(&trend), trend::document(&trend));
     if let Some(path) = plot {
@@ -50,16 +51,12 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     output.print_with(document, &mut warnings)
 }
 
-fn read(place: &PathBuf, warnings: &mut Warnings) -> Result<(Build, Recording)> {
-    let mut build = Build::new();
-    let mut recording = input::visit(slice::from_ref(place), |entry| build.add(entry))?;
-    recording.read_steps(|entry| build.add_step(entry));
-    recording.read_outputs(|file| build.outputs.add(file));
-    build.times.finish();
-    warnings.extend(recording.all_warnings(false));
+fn load(place: &PathBuf, detail: Detail, warnings: &mut Warnings) -> Result<Build> {
+    let build = input::load(slice::from_ref(place), &Filter::default(), detail)?;
+    warnings.extend(build.recording.all_warnings(false));
     // A commit that didn't get as far as a compile still has its row.
-    if recording.runs.is_empty() {
-        recording.require_something()?;
+    if build.recording.runs.is_empty() {
+        build.recording.require_something()?;
     }
-    Ok((build, recording))
+    Ok(build)
 }

@@ -14,9 +14,9 @@ use super::runner::{Limits, Runner};
 use super::saved::Saved;
 use crate::advice::measure::End;
 use crate::advice::reproduction::{PassRun, Reproduction};
-use crate::model::recording::Recording;
+use crate::model::costs::{Time, self_times};
+use crate::model::read::recording::Recording;
 use crate::model::symbols;
-use crate::query::time::{Time, self_times};
 use crate::toolchain::{cache, quoted};
 
 pub const IR_FILE: &str = "before.ll";
@@ -115,8 +115,9 @@ impl<'a> Replay<'a> {
             return Ok((ran.measure.end, ran.measure.cpu_time_ns));
         }
         let mut time_ns = timed_by_llc(&fs::read_to_string(timers).unwrap_or_default(), &original.pass);
-        Recording::find(&[ran.logs])?
-            .read(&|| {}, |entry| time_ns += replayed_ns(entry.log, &original.pass, self.function(original)));
+        Recording::find(&[ran.logs])?.read(&|_| {}, |entry| {
+            time_ns += replayed_ns(entry.log, &original.pass, self.function(original))
+        });
         Ok((End::Finished, time_ns))
     }
 }

@@ -12,9 +12,10 @@ use anyhow::Result;
 use passtat::format::cells::{Cell, Cells};
 use passtat::format::{Log, Run, SizeFile, StepFile, Text};
 
-use crate::model::recording::ModuleLog;
+use crate::model::read::lto::Role;
+use crate::model::read::recording::ModuleLog;
+use crate::model::read::steps::StepLog;
 use crate::model::runs::RecordedRun;
-use crate::model::steps::StepLog;
 use fields::{NamedCell, decoded};
 pub use steps::id_text;
 use store::Store;
@@ -39,12 +40,8 @@ impl Export {
         }
         let mut export =
             Self { store, limits: Limits::default(), tables: BTreeMap::new(), labels, is_declaring: true };
-        export.add_log(&ModuleLog {
-            log: &Log::of_each_kind(),
-            file: "",
-            counts_before: true,
-            counts_after: true,
-        });
+        let log = &Log::of_each_kind();
+        export.add_log(&ModuleLog { log, role: &Role::whole(log, &Default::default()) });
         export.add_step_rows(&StepLog::of(&StepFile::of_each_kind(), &Default::default(), false));
         export.add_plain_record(&Run::default(), "");
         export.add_output_rows(&SizeFile::of_each_kind());

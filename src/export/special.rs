@@ -5,7 +5,7 @@ use passtat::format::cells::Cell;
 
 use super::fields::{NamedCell, decoded};
 use super::table::ParquetTable;
-use crate::model::recording::ModuleLog;
+use crate::model::read::recording::ModuleLog;
 
 /// The lists of a histogram that are columns of `histogram_opcode`, and those columns' names.
 const SIZE_COLUMNS: [(&str, &str); 3] =
@@ -40,9 +40,9 @@ fn cell<'a>(fields: &'a [NamedCell], name: &str) -> &'a Cell<'a> {
 pub fn add_columns(kind: &str, fields: &[NamedCell], entry: &ModuleLog, row: &mut ParquetTable) {
     if kind == "Module" {
         row.text("source", Some(&decoded(&entry.log.source)))
-            .text("path", Some(entry.file))
-            .flag("counts_before", Some(entry.counts_before))
-            .flag("counts_after", Some(entry.counts_after));
+            .text("path", Some(entry.role.unit.name()))
+            .flag("counts_before", Some(entry.role.speaks_for.before))
+            .flag("counts_after", Some(entry.role.speaks_for.after));
     } else if kind == "Function" {
         row.flag("imported", Some(matches!(cell(fields, "body"), Cell::Word(Some(_)))));
     } else if kind == "Hoist"

@@ -5,8 +5,8 @@ use passtat::format::{Header, Run, Step, Text, VERSION};
 use super::fields::decoded;
 use super::table::ParquetTable;
 use crate::model::paths;
+use crate::model::read::steps::StepLog;
 use crate::model::runs::RecordedRun;
-use crate::model::steps::StepLog;
 
 /// An id as its column holds it.
 pub fn id_text(id: &[u8]) -> String {
@@ -14,7 +14,7 @@ pub fn id_text(id: &[u8]) -> String {
 }
 
 pub fn add_step_columns(entry: &StepLog, row: &mut ParquetTable) {
-    row.text("path", entry.file.as_deref()).text("target", Some(&entry.target));
+    row.text("path", entry.unit.as_ref().map(|unit| unit.name())).text("target", Some(&entry.target));
 }
 
 pub fn add_header_columns(step: &Step, place: usize, header: &Header, row: &mut ParquetTable) {

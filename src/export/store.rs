@@ -15,7 +15,7 @@ use parquet::record::RowAccessor;
 use parquet::schema::types::Type;
 use rustc_hash::FxHashSet;
 
-use crate::model::recording::key_of;
+use crate::model::token::token;
 
 const STAGED: &str = ".staged";
 const READY: &str = "ready";
@@ -54,7 +54,7 @@ impl Store {
                 for row in reader
                     .get_row_iter(Some(Type::group_type_builder(schema.name()).with_fields(id).build()?))?
                 {
-                    keys.insert(key_of(row?.get_string(0)?.as_bytes()));
+                    keys.insert(token(row?.get_string(0)?.as_bytes()));
                 }
                 Ok(())
             };

@@ -1,143 +1,139 @@
 //! `--pass`, `--function` and `--file`.
 
 use anyhow::Result;
-use passtat::format::{Text, pass_names};
+use passtat::format::pass_names;
 
 use super::names::{Id, Names, miss};
-use super::units::crate_in;
-use super::{paths, symbols};
+use super::symbols;
+use super::units::Unit;
 
 #[derive(Clone, Default)]
 pub struct Filter {
     pub pass: Option<String>,
     pub function: Option<String>,
-    pub file: Option<WantedFile>,
-}
-
-/// What `--file` asks for: a path, its ending, a directory on it, or a crate.
-#[derive(Clone)]
-pub struct WantedFile {
-    pub text: String,
+    /// A path, its ending, a directory on it, or a crate.
+    pub file: Option<String>,
     /// Where the project is. The directories above it are not its own, so `src` doesn't choose all of `~/src/app`.
     pub projects: Vec<String>,
 }
 
-impl WantedFile {
-    pub fn matches(&self, path: &str) -> bool {
-        let wanted = self.text.trim_start_matches("./").trim_matches('/');
-        if !path.starts_with('/') {
-            return [path, crate_in(path)]
-                .iter()
-                .any(|name| *name == wanted || *name == wanted.replace('-', "_"));
-        }
-        let Some(start) = format!("{path}/").rfind(&format!("/{wanted}/")) else { return false };
+impl Filter {
+    /// Whether it takes a part of each compile.
+    pub fn is_partial(&self) -> bool {
+        self.pass.is_some() || self.function.is_some()
+    }
+
+    pub fn is_narrowed(&self) -> bool {
+        self.is_partial() || self.file.is_some()
+    }
+
+    pub fn has_unit(&self, unit: &Unit) -> bool {
+        let Some(file) = &self.file else { return true };
+        let Some(compiled) = unit.as_crate() else { return self.has_path(unit.name()) };
+        let wanted = file.trim_start_matches("./").trim_matches('/');
+        [unit.name(), &compiled.name].iter().any(|name| *name == wanted || *name == wanted.replace('-', "_"))
+    }
+
+    /// A step with no unit is in no file.
+    pub fn has_step(&self, unit: &Option<Unit>) -> bool {
+        unit.as_ref().map_or(self.file.is_none(), |unit| self.has_unit(unit))
+    }
+
+    pub fn has_path(&self, path: &str) -> bool {
+        let Some(file) = &self.file else { return true };
+        let wanted = file.trim_start_matches("./").trim_matches('/');
+        let Some(start) = format!("/{path}/").rfind(&format!("/{wanted}/")) else { return false };
         let is_above = |project: &String| {
-            path.starts_with(&format!("{project}/")) && start + wanted.len() < project.len()
+            path.starts_with(&format!("{project}/")) && start + wanted.len() <= project.len()
         };
-        self.text.starts_with('/') || !self.projects.iter().any(is_above)
+        file.starts_with('/') || !self.projects.iter().any(is_above)
+    }
+
+    pub fn has_symbol(&self, symbol: &str) -> bool {
+        self.function.as_ref().is_none_or(|wanted| symbols::is_called(symbol, wanted))
     }
 }
 
-impl std::fmt::Display for WantedFile {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str(&self.text)
-    }
-}
-
-/// Takes a name, and what is wanted.
-type IsCalled = dyn Fn(&str, &str) -> bool + Send + Sync;
-
-/// The names of one kind that were seen, and which of them the filter lets through.
+/// The passes or the symbols that were seen, and which of them a filter lets through.
 pub struct Selection {
     pub names: Names,
+    kind: &'static str,
     wanted: Option<String>,
-    is_called: Box<IsCalled>,
+    is_called: fn(&str, &str) -> bool,
+    shown: fn(&str) -> String,
     chosen: Vec<bool>,
 }
 
 impl Selection {
-    fn new(wanted: &Option<String>, is_called: Box<IsCalled>) -> Self {
-        Self { names: Names::default(), wanted: wanted.clone(), is_called, chosen: Vec::new() }
+    pub fn of_passes(filter: &Filter) -> Self {
+        let (names, wanted, chosen) = (Names::default(), filter.pass.clone(), Vec::new());
+        Self { names, kind: "pass", wanted, is_called: pass_names::is_called, shown: str::to_owned, chosen }
     }
 
-    pub fn is_narrowed(&self) -> bool {
-        self.wanted.is_some()
+    pub fn of_symbols(filter: &Filter) -> Self {
+        let (names, wanted, chosen) = (Names::default(), filter.function.clone(), Vec::new());
+        Self {
+            names,
+            kind: "function",
+            wanted,
+            is_called: symbols::is_called,
+            shown: symbols::folded,
+            chosen,
+        }
     }
 
     /// The name's id, if the filter lets it through.
     #[inline]
     pub fn choose(&mut self, name: &[u8]) -> Option<Id> {
-        let id = self.names.id(name);
+        let id = self.names.id(symbols::without_promotion(name));
         let Some(wanted) = &self.wanted else { return Some(id) };
         if self.chosen.len() == id as usize {
-            self.chosen.push((self.is_called)(&self.names.get(id), wanted));
+            self.chosen.push((self.is_called)(&self.names.text(id), wanted));
         }
         self.chosen[id as usize].then_some(id)
     }
 
-    fn check(&self, kind: &str, shown: impl Fn(&String) -> String) -> Result<()> {
+    /// As `check`, for names that were loaded without the filter.
+    pub fn check_among(mut self, names: &Names) -> Result<()> {
+        if self.wanted.is_some() {
+            for name in names.all() {
+                self.choose(name.as_bytes());
+            }
+        }
+        self.check()
+    }
+
+    /// An error if the filter matched nothing.
+    pub fn check(&self) -> Result<()> {
         match &self.wanted {
             Some(wanted) if !self.chosen.contains(&true) => {
-                Err(miss(kind, wanted, self.names.all().iter().map(shown)))
+                Err(miss(self.kind, wanted, self.names.all().iter().map(|name| (self.shown)(name))))
             }
             _ => Ok(()),
         }
     }
 }
 
-/// A filter at work.
-pub struct ActiveFilter {
-    pub passes: Selection,
-    pub symbols: Selection,
-    pub files: Selection,
-}
-
-impl ActiveFilter {
-    pub fn new(filter: &Filter) -> Self {
-        let (text, file) = (filter.file.as_ref().map(|file| file.text.clone()), filter.file.clone());
-        Self {
-            passes: Selection::new(&filter.pass, Box::new(pass_names::is_called)),
-            symbols: Selection::new(&filter.function, Box::new(symbols::is_called)),
-            files: Selection::new(
-                &text,
-                Box::new(move |path, _| file.as_ref().is_some_and(|it| it.matches(path))),
-            ),
-        }
-    }
-
-    #[inline]
-    pub fn symbol(&mut self, symbol: &Text) -> Option<Id> {
-        self.symbols.choose(symbols::without_promotion(symbol.as_bytes()))
-    }
-
-    pub fn root(&self) -> paths::Root {
-        paths::Root::of(&self.files.names.all())
-    }
-
-    /// An error if a part of the filter matched nothing.
-    pub fn check(&self) -> Result<()> {
-        let root = self.root();
-        self.files.check("file", |path| root.shorten(path))?;
-        self.symbols.check("function", |symbol| symbols::folded(symbol))?;
-        self.passes.check("pass", String::clone)
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
     fn a_file_is_chosen_by_its_ending_a_directory_of_the_project_or_its_crate() {
-        for (path, wanted, is_chosen) in [
-            ("/src/app/a/util.c", "a/util.c", true),
-            ("/src/app/ab/util.c", "b/util.c", false),
-            ("/src/app/a/util.c", "./a/", true),
-            ("/src/app/a/util.c", "src", false),
-            ("/src/app/a/util.c", "/src/app", true),
-            ("my_app 1.0.0 (test)", "my-app", true),
-            ("my_app", "my_app (test)", false),
+        let source = Unit::Source("/src/app/a/util.c".into());
+        for (unit, wanted, is_chosen) in [
+            (&source, "a/util.c", true),
+            (&source, "til.c", false),
+            (&source, "./a/", true),
+            (&source, "src", false),
+            (&source, "app", true),
+            (&source, "/src/app", true),
+            (&Unit::of_crate("my_app".into()), "my-app", true),
+            (&Unit::of_crate("my_app".into()), "my_app (test)", false),
         ] {
-            let wanted = super::WantedFile { text: wanted.into(), projects: vec!["/src/app".into()] };
-            assert_eq!(wanted.matches(path), is_chosen, "{wanted} in {path}");
+            let projects = vec!["/src/app".into()];
+            let filter = Filter { file: Some(wanted.into()), projects, ..Filter::default() };
+            assert_eq!(filter.has_unit(unit), is_chosen, "{wanted}");
         }
     }
 }

@@ -1,20 +1,34 @@
-//! Finds and reads recordings, and knows what their files, functions and passes are called.
+//! A build, as its recording tells it. Nothing else reads a recording's files.
 
-mod consistency;
+pub mod build;
+pub mod code;
+pub mod costs;
+pub mod detail;
 pub mod edges;
 pub mod filter;
-mod lto;
+pub mod fingerprints;
+pub mod front_end;
+pub mod functions;
+pub mod hotspots;
+pub mod lasting;
+pub mod load;
+pub mod modules;
 pub mod names;
-pub mod passes;
+pub mod opcodes;
+pub mod origins;
+pub mod packed;
 pub mod paths;
-pub mod recording;
+pub mod pipeline;
+mod processes;
+pub mod products;
+pub mod read;
 pub mod runs;
 pub mod shapes;
-mod sizes;
 pub mod snapshots;
 pub mod stacks;
 pub mod steps;
 pub mod symbols;
-pub mod targets;
+pub mod token;
+pub mod tree;
 pub mod unfinished;
 pub mod units;

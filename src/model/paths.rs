@@ -25,21 +25,30 @@ pub fn as_included(path: &str) -> Option<String> {
 }
 
 /// The directory that holds all of some paths, which reports leave out.
+#[derive(Default)]
 pub struct Root(String);
 
 impl Root {
-    pub fn of<'a>(paths: impl IntoIterator<Item = &'a String>) -> Self {
+    pub fn of<'a>(paths: impl IntoIterator<Item = &'a (impl AsRef<str> + ?Sized + 'a)>) -> Self {
         // Full LTO's module is named as if it lay in the build directory.
-        let mut paths =
-            paths.into_iter().filter(|path| path.starts_with('/') && !path.ends_with("/ld-temp.o"));
+        let mut paths = paths
+            .into_iter()
+            .map(AsRef::as_ref)
+            .filter(|path| path.starts_with('/') && !path.ends_with("/ld-temp.o"));
         let parent = |path: &'a str| &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
-        let mut root = paths.next().map_or("", |path| parent(path));
+        let mut root = paths.next().map_or("", parent);
         for path in paths {
             while !path.starts_with(root) {
                 root = parent(&root[..root.len() - 1]);
             }
         }
         Self(if root == "/" { "" } else { root }.to_owned())
+    }
+
+    /// A system header as an `#include` names it, and the user's own by its short path.
+    pub fn header(&self, path: &str, is_system: bool) -> String {
+        let included = if is_system { as_included(path) } else { None };
+        included.unwrap_or_else(|| self.shorten(path))
     }
 
     pub fn shorten(&self, path: &str) -> String {

@@ -1,86 +1,94 @@
-//! Reads `.stacks` files, and names their frames from the symbols of the compiler's own files.
+//! Where inside the compiler the time went, by native stacks.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 use std::rc::Rc;
 
-use anyhow::Result;
-use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
-use passtat::format::{Library, StacksFile, Stage, Text};
-use rustc_hash::FxHashMap;
-
-use super::recording::Recording;
+use super::costs::Sum;
+use super::filter::{Filter, Selection};
+use super::names::Names;
+use super::read::recording::Recording;
+use super::read::stacks::Sample;
 use super::symbols;
+use super::tree::Tree;
 
-pub struct Sample {
-    pub name: Option<String>,
-    pub symbol: Option<String>,
-    pub stage: Option<Stage>,
-    /// The innermost first, without those that have no symbol and those of the C and C++ libraries.
-    pub frames: Vec<Rc<str>>,
-    /// What the compiler's peak memory rose by since the last sample.
-    pub memory_bytes: u64,
-    pub cpu_time_ns: u64,
+const OUTSIDE: &str = "(outside passes)";
+const UNNAMED: &str = "(no symbol)";
+
+#[derive(Clone, Copy, Default)]
+pub struct FrameTime {
+    /// In it, and in what it calls that has no symbol.
+    pub cpu_ns: Sum,
+    pub samples: Sum,
+    /// With all that it calls.
+    pub total_cpu_ns: Sum,
 }
 
-impl Recording {
-    /// Visits every sample once.
-    pub fn read_stacks(&mut self, mut visit: impl FnMut(&Sample)) {
-        let mut files = self.stack_files.clone();
-        // A copy has the same name.
-        files.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
-        files.dedup_by(|a, b| a.file_name() == b.file_name());
-        for path in files {
-            match read(&path) {
-                Ok(samples) => samples.iter().for_each(&mut visit),
-                Err(error) => self.leave_out(&path, &error),
+pub struct Stacks {
+    pub passes: Selection,
+    pub symbols: Selection,
+    /// By pass or phase, and frame.
+    frames: BTreeMap<(Rc<str>, Rc<str>), FrameTime>,
+    /// Whole stacks as flame-graph tools take them, if they are wanted.
+    pub folded: Option<BTreeMap<String, Sum>>,
+    /// The frames under the pass or phase that was running.
+    pub tree: Tree,
+    pub names: Names,
+}
+
+impl Stacks {
+    /// Stacks belong to no file, so `--file` leaves none.
+    pub fn load(recording: &mut Recording, filter: &Filter, folds: bool) -> Self {
+        let mut stacks = Self {
+            passes: Selection::of_passes(filter),
+            symbols: Selection::of_symbols(filter),
+            frames: BTreeMap::new(),
+            folded: folds.then(BTreeMap::new),
+            tree: Tree::default(),
+            names: Names::default(),
+        };
+        if filter.file.is_none() {
+            recording.read_stacks(|sample| stacks.add(sample));
+        }
+        stacks
+    }
+
+    fn add(&mut self, sample: &Sample) {
+        let (name, symbol) =
+            (sample.name.as_deref().unwrap_or(OUTSIDE), sample.symbol.as_deref().unwrap_or_default());
+        if self.passes.choose(name.as_bytes()).is_none() || self.symbols.choose(symbol.as_bytes()).is_none() {
+            return;
+        }
+        let mut parent = None;
+        for name in [name].into_iter().chain(sample.frames.iter().rev().map(|frame| &**frame)) {
+            parent = Some(self.tree.add(parent, self.names.id(name.as_bytes()), sample.cpu_time_ns));
+        }
+        let (name, time_ns) = (Rc::<str>::from(name), Sum::from(sample.cpu_time_ns));
+        let unnamed = [Rc::from(UNNAMED)];
+        let frames = if sample.frames.is_empty() { &unnamed[..] } else { &sample.frames };
+        for (depth, frame) in
+            frames.iter().enumerate().filter(|(depth, frame)| !frames[..*depth].contains(frame))
+        {
+            let time = self.frames.entry((name.clone(), frame.clone())).or_default();
+            time.total_cpu_ns += time_ns;
+            if depth == 0 {
+                (time.cpu_ns, time.samples) = (time.cpu_ns + time_ns, time.samples + 1);
             }
         }
-    }
-}
-
-pub fn read(path: &Path) -> Result<Vec<Sample>> {
-    let bytes = fs::read(path)?;
-    let file = StacksFile::parse(&bytes)?;
-    let mut names =
-        BTreeMap::from_iter(file.stacks.iter().flat_map(|stack| stack.addresses()).map(|at| (at, None)));
-    file.libraries.iter().for_each(|library| _ = name_frames(library, &mut names));
-    let mut peak_bytes = file.stacks.first().map_or(0, |first| first.peak_memory_bytes);
-    let samples = file.stacks.iter().map(|stack| Sample {
-        name: stack.name.as_ref().map(Text::to_string),
-        symbol: stack.function.as_ref().map(Text::to_string),
-        stage: stack.stage,
-        frames: stack.addresses().filter_map(|address| names[&address].clone()).collect(),
-        memory_bytes: stack
-            .peak_memory_bytes
-            .saturating_sub(std::mem::replace(&mut peak_bytes, stack.peak_memory_bytes)),
-        cpu_time_ns: stack.cpu_time_ns,
-    });
-    Ok(samples.collect())
-}
-
-fn name_frames(library: &Library, names: &mut BTreeMap<u64, Option<Rc<str>>>) -> Option<()> {
-    const RUNTIME: [&str; 6] = ["libc.", "libstdc++", "libgcc_s", "ld-linux", "libpasstat", "libm."];
-    let path = Path::new(OsStr::from_bytes(library.path.as_bytes()));
-    let file_name = path.file_name()?.to_string_lossy();
-    if library.start >= library.end || RUNTIME.iter().any(|start| file_name.starts_with(start)) {
-        return None;
-    }
-    names.range(library.start..library.end).next()?;
-    let cache = ReadCache::new(File::open(path).ok()?);
-    let object = object::File::parse(&cache).ok()?;
-    let mut shown: FxHashMap<&str, Rc<str>> = FxHashMap::default();
-    for symbol in object.symbols().chain(object.dynamic_symbols()).filter(|it| it.kind() == SymbolKind::Text)
-    {
-        // A return address can be just past the function that made the call.
-        let start = symbol.address().saturating_add(library.bias).saturating_add(1);
-        for (_, name) in names.range_mut(start..start.saturating_add(symbol.size())) {
-            let mangled = symbol.name().ok()?;
-            *name = Some(shown.entry(mangled).or_insert_with(|| symbols::plain(mangled).into()).clone());
+        if let Some(folded) = &mut self.folded {
+            let outer = [Some(name.to_string()), sample.symbol.as_deref().map(symbols::demangled)]
+                .into_iter()
+                .flatten();
+            let all = outer.chain(frames.iter().rev().map(ToString::to_string));
+            let line: Vec<String> = all.map(|frame| frame.replace([';', '\n'], ",")).collect();
+            *folded.entry(line.join(";")).or_default() += time_ns;
         }
     }
-    Some(())
+
+    /// Each pass or phase with a frame, the most own time first.
+    pub fn ranked(&self) -> Vec<(&str, &str, FrameTime)> {
+        let mut rows =
+            Vec::from_iter(self.frames.iter().map(|((name, frame), time)| (&**name, &**frame, *time)));
+        rows.sort_by_key(|(.., time)| (-time.cpu_ns, -time.total_cpu_ns));
+        rows
+    }
 }

@@ -7,9 +7,11 @@ use std::path::Path;
 use anyhow::Result;
 use passtat::format::{MAX_LINE_BYTES, Progress, Stage, State, Text};
 
-use super::{passes, paths, symbols};
-
-const LEAST_STUCK_NS: u64 = 100_000_000;
+use super::lasting::adds_only_scaffolding;
+use super::{paths, symbols};
+use crate::thresholds::findings::{
+    CYCLING_GROWTH_FACTOR, CYCLING_RUNS, GROWTH_FACTOR, LEAST_START, LEAST_STUCK_NS, STUCK_OF_THE_COMPILE,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fate {
@@ -97,7 +99,7 @@ impl Unfinished {
             library: text(&progress.library),
             analysis: text(&progress.analysis),
             symbol: text(&progress.function),
-            grower: text(&progress.grower).filter(|pass| !passes::adds_only_scaffolding(pass.as_bytes())),
+            grower: text(&progress.grower).filter(|pass| !adds_only_scaffolding(pass.as_bytes())),
             runs: progress.runs,
             instructions_before: progress.instructions_before,
             instructions: progress.instructions,
@@ -119,21 +121,24 @@ impl Unfinished {
     }
 
     pub fn has_grown(&self) -> bool {
-        self.instructions.zip(self.instructions_before).is_some_and(|(now, before)| now / 3 >= before.max(10))
+        self.instructions
+            .zip(self.instructions_before)
+            .is_some_and(|(now, before)| now / GROWTH_FACTOR as u64 >= before.max(LEAST_START as u64))
     }
 
-    /// One trip through the optimizer is a few hundred runs on a function, and some more for each loop.
     pub fn may_be_cycling(&self) -> bool {
         let (before, now) = (self.instructions_before.unwrap_or(0), self.instructions.unwrap_or(0));
         self.stage == Stage::Optimizer
-            && self.runs >= Some(2_000)
-            && now / 10 >= before
+            && self.runs >= Some(CYCLING_RUNS)
+            && now / CYCLING_GROWTH_FACTOR >= before
             && self.function_time_ns >= Some(self.time_ns / 2)
     }
 
     pub fn pattern(&self) -> Pattern {
         if (self.pass.is_some() || self.reading.is_some())
-            && self.pass_time_ns >= (self.function_time_ns.unwrap_or(0) / 2).max(self.time_ns / 10)
+            && self.pass_time_ns
+                >= (self.function_time_ns.unwrap_or(0) / 2)
+                    .max(STUCK_OF_THE_COMPILE.of(self.time_ns.into()) as u64)
             && self.cpu_ns(self.pass_time_ns) >= LEAST_STUCK_NS
         {
             Pattern::Stuck

@@ -1,6 +1,10 @@
 //! What a compile is of, and the one name that every view gives that.
 
+use std::borrow::Borrow;
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use passtat::format::hosts::HostKind;
 use passtat::format::{Log, Role, RunFile, Step, Text};
@@ -10,25 +14,32 @@ use super::paths;
 
 const BUILD_SCRIPT: &str = "build_script_";
 
-#[derive(Clone, PartialEq, Eq)]
-enum Unit {
+/// Two with one name are one.
+#[derive(Clone)]
+pub enum Unit {
     /// Absolute, so that two `util.c` stay apart.
-    Source(String),
-    Crate {
-        name: String,
-        package: Option<Package>,
-        target: Target,
-    },
+    Source(Arc<str>),
+    Crate(Arc<Crate>),
 }
 
-#[derive(Clone, PartialEq, Eq)]
-struct Package {
-    name: String,
-    version: String,
+#[derive(Clone)]
+pub struct Crate {
+    /// As in its symbols.
+    pub name: String,
+    pub package: Option<Package>,
+    pub target: Target,
+    /// The name, with as much of the rest as tells it from the build's other crates.
+    label: String,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Package {
+    pub name: String,
+    pub version: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Target {
+pub enum Target {
     Only,
     BuildScript,
     Tests,
@@ -36,25 +47,72 @@ enum Target {
     ProgramOfALibrary,
 }
 
-/// The units of a recording's compiles.
-#[derive(Default)]
-pub struct Units {
-    by_process: FxHashMap<Vec<u8>, Unit>,
-    versions: BTreeMap<String, BTreeSet<String>>,
+impl Unit {
+    /// A crate of which only the name is known, as from a symbol.
+    pub fn of_crate(name: String) -> Self {
+        Self::Crate(Arc::new(Crate { label: name.clone(), name, package: None, target: Target::Only }))
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Source(path) => path,
+            Self::Crate(it) => &it.label,
+        }
+    }
+
+    pub fn as_source(&self) -> Option<&str> {
+        if let Self::Source(path) = self { Some(path) } else { None }
+    }
+
+    pub fn as_crate(&self) -> Option<&Crate> {
+        if let Self::Crate(it) = self { Some(it) } else { None }
+    }
+
+    pub fn is_a_build_script(&self) -> bool {
+        self.as_crate().is_some_and(|it| it.target == Target::BuildScript)
+    }
 }
 
-impl Unit {
+impl PartialEq for Unit {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl Eq for Unit {}
+
+impl PartialOrd for Unit {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Unit {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.name().cmp(other.name())
+    }
+}
+
+impl Hash for Unit {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name().hash(state);
+    }
+}
+
+impl Borrow<str> for Unit {
+    fn borrow(&self) -> &str {
+        self.name()
+    }
+}
+
+impl Crate {
     /// `run` has the step's files.
     fn of(step: &Step, run: Option<&RunFile>) -> Option<Self> {
-        let input = step.input.as_ref()?;
-        let Some(kind) = &step.crate_type else {
-            return Some(Self::Source(paths::absolute(&step.directory, input)));
-        };
-        let name = input.to_string();
+        let (name, kind) = (step.input.as_ref()?.to_string(), step.crate_type.as_ref()?);
         let uses_its_library = |run: &RunFile| {
             let library = format!("lib{name}-");
-            let mut reads = step.reads.iter().flat_map(|reads| reads.below(run.files.len()));
-            reads.any(|file| paths::last_part(&run.files[file].path.to_string()).starts_with(&library))
+            let mut paths = run.places(&step.reads).into_iter().map(|file| run.files[file].path.to_string());
+            paths.any(|path| paths::last_part(&path).starts_with(&library))
         };
         // Without its package, a test harness can't be told from the crate in a recording's other files.
         let target = match kind.as_bytes() {
@@ -63,7 +121,12 @@ impl Unit {
             b"bin" if run.is_some_and(uses_its_library) => Target::ProgramOfALibrary,
             _ => Target::Only,
         };
-        Some(Self::Crate { name, package: Package::of(step, target), target })
+        Some(Self { name, package: Package::of(step, target), target, label: String::new() })
+    }
+
+    /// With what rustc made of it, unless its label has that.
+    pub fn with_kind(&self, kind: &str) -> String {
+        if self.target == Target::Only { format!("{} ({kind})", self.label) } else { self.label.clone() }
     }
 }
 
@@ -83,89 +146,88 @@ impl Package {
     }
 }
 
+/// What the runs of a recording say of its compilers' processes.
+#[derive(Default)]
+pub struct Units {
+    crates: FxHashMap<Vec<u8>, Crate>,
+    sources: FxHashMap<Vec<u8>, Unit>,
+    versions: BTreeMap<String, BTreeSet<String>>,
+}
+
 impl Units {
     pub(super) fn add(&mut self, run: &RunFile) {
         for step in run.steps.iter().filter(|step| step.role == Some(Role::Compile)) {
-            if let Some((package, version)) = step.package.as_ref().zip(step.version.as_ref()) {
+            if let (Some(package), Some(version)) = (&step.package, &step.version) {
                 self.versions.entry(package.to_string()).or_default().insert(version.to_string());
             }
-            if let Some((process, unit)) = step.process.as_ref().zip(Unit::of(step, Some(run))) {
-                self.by_process.insert(process.as_bytes().to_vec(), unit);
+            let Some(process) = step.process.as_ref().map(|token| token.as_bytes().to_vec()) else {
+                continue;
+            };
+            if let Some(compiled) = Crate::of(step, Some(run)) {
+                self.crates.insert(process, compiled);
+            } else if let Some(input) = &step.input {
+                self.sources.insert(process, source(&step.directory, input));
             }
         }
-    }
-
-    fn of_process(&self, process: &Option<Text>) -> Option<&Unit> {
-        self.by_process.get(process.as_ref()?.as_bytes())
     }
 
     /// `None` for a step with no source, such as a link.
-    pub(super) fn name_of_step(&self, step: &Step) -> Option<String> {
-        let recorded =
-            self.of_process(&step.process).filter(|unit| matches!(unit, Unit::Crate { .. })).cloned();
-        Some(self.name(&recorded.or_else(|| Unit::of(step, None))?))
+    pub(super) fn of_step(&self, step: &Step) -> Option<Unit> {
+        let recorded = step.process.as_ref().and_then(|process| self.crates.get(process.as_bytes()));
+        match recorded.cloned().or_else(|| Crate::of(step, None)) {
+            Some(compiled) => Some(self.labelled(compiled)),
+            None => Some(source(&step.directory, step.input.as_ref()?)),
+        }
     }
 
-    /// What the run of a build script is counted with.
-    pub(super) fn name_of_build_script(&self, step: &Step) -> String {
+    /// The build script that a step is the run of.
+    pub(super) fn script_run_by(&self, step: &Step) -> Option<Unit> {
         let (name, target) = (step.tool.to_string().replace('-', "_"), Target::BuildScript);
-        self.name(&Unit::Crate { name, package: Package::of(step, target), target })
+        let script = Crate { name, package: Package::of(step, target), target, label: String::new() };
+        script.name.starts_with(BUILD_SCRIPT).then(|| self.labelled(script))
     }
 
-    pub(super) fn name_of_log(&self, log: &Log) -> String {
-        let (module, recorded) = (&log.module, self.of_process(&log.module.process));
-        match (module.host_kind(), recorded) {
+    pub(super) fn of_log(&self, log: &Log) -> Unit {
+        let module = &log.module;
+        let process = module.process.as_ref().map_or(&[][..], Text::as_bytes);
+        match (module.host_kind(), self.sources.get(process)) {
             // Two files of IR may have come from sources of one name.
-            (Some(HostKind::Tool), Some(unit)) => return self.name(unit),
+            (Some(HostKind::Tool), Some(unit)) => return unit.clone(),
             (Some(HostKind::Rust), _) => {}
-            _ => return paths::absolute(&module.directory, &log.source),
+            _ => return source(&module.directory, &log.source),
         }
         let source = log.source.to_string();
         // Under LTO one rustc optimizes the modules of other crates, so a module's own name goes first.
-        let named =
-            source.split_once('.').filter(|_| source.contains("-cgu.")).map(|(name, _)| name.to_owned());
-        let name = named.or_else(|| module.crate_name.as_ref().map(Text::to_string)).unwrap_or(source);
-        match recorded {
-            Some(unit @ Unit::Crate { name: compiled, .. }) if *compiled == name => self.name(unit),
+        let name = match source.split_once('.') {
+            Some((name, _)) if source.contains("-cgu.") => name.to_owned(),
+            _ => module.crate_name.as_ref().map_or(source, Text::to_string),
+        };
+        match self.crates.get(process) {
+            Some(compiled) if compiled.name == name => self.labelled(compiled.clone()),
             _ if name.starts_with(BUILD_SCRIPT) => {
                 let package = Some(Package::in_directory(&module.directory));
-                self.name(&Unit::Crate { name, package, target: Target::BuildScript })
+                self.labelled(Crate { name, package, target: Target::BuildScript, label: String::new() })
             }
-            _ => name,
+            _ => Unit::of_crate(name),
         }
     }
 
     /// A version is named only where it tells two crates apart, so that a crate keeps its name over a release.
-    fn name(&self, unit: &Unit) -> String {
-        let (name, package, target) = match unit {
-            Unit::Source(path) => return path.clone(),
-            Unit::Crate { name, package, target } => (name, package.as_ref(), target),
-        };
+    fn labelled(&self, compiled: Crate) -> Unit {
+        let (name, package) = (&compiled.name, compiled.package.as_ref());
         let has_several =
             |package: &&Package| self.versions.get(&package.name).is_some_and(|all| all.len() > 1);
-        let version =
-            package.filter(has_several).map_or(String::new(), |package| format!(" {}", package.version));
-        match target {
+        let version = package.filter(has_several).map_or(String::new(), |it| format!(" {}", it.version));
+        let label = match compiled.target {
             Target::Only => format!("{name}{version}"),
-            Target::BuildScript => {
-                format!("{name} of {}{version}", package.map_or("", |package| &package.name))
-            }
+            Target::BuildScript => format!("{name} of {}{version}", package.map_or("", |it| &it.name)),
             Target::Tests => format!("{name}{version} (test)"),
             Target::ProgramOfALibrary => format!("{name}{version} (bin)"),
-        }
+        };
+        Unit::Crate(Arc::new(Crate { label, ..compiled }))
     }
 }
 
-/// The crate's own name, in what `Units` calls it. No crate's name has a space.
-pub fn crate_in(name: &str) -> &str {
-    name.split(' ').next().unwrap_or(name)
-}
-
-pub fn is_a_build_script(name: &str) -> bool {
-    name.starts_with(BUILD_SCRIPT)
-}
-
-/// Adds the kind of a crate, unless its name has that.
-pub fn with_kind(name: &str, kind: &str) -> String {
-    if name.ends_with(')') || is_a_build_script(name) { name.to_owned() } else { format!("{name} ({kind})") }
+pub fn source(directory: &Text, path: &Text) -> Unit {
+    Unit::Source(paths::absolute(directory, path).into())
 }

@@ -1,18 +1,46 @@
-//! Turns logs into figures. It reads no file, prints nothing and starts no process.
+//! Rollups of a build, and alignments of two. Nothing here reads a file, prints or starts a process.
 
+pub mod align;
+pub mod benchmark;
+pub mod corpus;
+pub mod cost;
 pub mod diff;
 pub mod explorer;
-pub mod frontend;
-pub mod lasting;
+pub mod gate;
+pub mod histories;
+pub mod includes;
+pub mod lanes;
+pub mod metric;
 pub mod opcodes;
-pub mod packed;
-pub mod size;
+pub mod rankings;
+pub mod sizes;
 pub mod statistics;
-pub mod time;
+pub mod steps;
 pub mod trend;
 
-/// Wide enough that no sum of a log's 64-bit figures wraps.
-pub type Sum = i128;
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+
+use crate::model::costs::Sum;
+
+/// Adds figures up by a dimension, which is whatever their keys say.
+pub fn rollup<K: Ord, V: Default + AddAssign>(figures: impl IntoIterator<Item = (K, V)>) -> BTreeMap<K, V> {
+    let mut sums = BTreeMap::<K, V>::new();
+    for (key, figure) in figures {
+        *sums.entry(key).or_default() += figure;
+    }
+    sums
+}
+
+/// A rollup with its largest row first, and equal ones in the order of their keys.
+pub fn ranked<K: Ord, V: Default + AddAssign>(
+    figures: impl IntoIterator<Item = (K, V)>,
+    size: impl Fn(&V) -> Sum,
+) -> Vec<(K, V)> {
+    let mut rows = Vec::from_iter(rollup(figures));
+    rows.sort_by_key(|(_, figure)| -size(figure));
+    rows
+}
 
 /// What a check comes to. Of several checks, the greatest counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,9 +60,4 @@ impl Outcome {
 /// `None` where there is no whole to be a part of.
 pub fn share(part: Sum, whole: Sum) -> Option<f64> {
     (whole != 0).then(|| part as f64 / whole as f64)
-}
-
-/// For a figure that is kept for each of a build's functions.
-pub fn narrow(figure: impl TryInto<u32>) -> u32 {
-    figure.try_into().unwrap_or(u32::MAX)
 }

@@ -2,7 +2,8 @@
 
 use libm::erfc;
 
-pub const SIGNIFICANCE: f64 = 0.05;
+use crate::thresholds::changes::SIGNIFICANCE;
+
 /// The normal quantile for a 95% interval.
 const Z_95: f64 = 1.959_963_984_540_054;
 /// Up to this many samples on the smaller side, and with no ties, the test is exact.

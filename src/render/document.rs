@@ -5,9 +5,9 @@ use serde_json::{Map, Value as Json};
 use super::units;
 pub use super::value::Value;
 use super::value::Values;
+use crate::model::costs::{Sum, Time};
 use crate::model::names::{Id, Names};
-use crate::query::time::Time;
-use crate::query::{Outcome, Sum};
+use crate::query::Outcome;
 
 /// How people are shown a column. Programs get the raw figures.
 #[derive(Clone, Copy, PartialEq, Debug)]

@@ -5,6 +5,7 @@ pub mod document;
 mod html;
 mod json;
 mod markdown;
+mod packed;
 pub mod plot;
 mod shorten;
 pub mod text;

@@ -7,10 +7,10 @@ use serde_json::{Value as Json, json};
 
 use super::units::{bytes, time};
 use super::views::steps::StepNames;
-use crate::model::recording::ModuleLog;
+use crate::model::read::recording::ModuleLog;
+use crate::model::steps::Step;
 use crate::model::symbols;
-use crate::query::time::lanes::Lane;
-use crate::query::time::steps::StepRow;
+use crate::query::lanes::Lane;
 
 pub struct Trace<W> {
     out: W,
@@ -47,10 +47,10 @@ impl<W: Write> Trace<W> {
         Ok(())
     }
 
-    fn step(&mut self, step: &StepRow, name: &str) -> io::Result<()> {
+    fn step(&mut self, step: &Step, name: &str) -> io::Result<()> {
         let figure = |figure: i128| u64::try_from(figure).unwrap_or(u64::MAX);
         let mut args = json!({
-            "tool": step.tool, "target": step.target, "input": step.file, "output": step.output,
+            "tool": step.tool, "target": step.target, "input": step.file(), "output": step.output,
             "processor time": time(step.time.cpu), "cpu_time_ns": figure(step.time.cpu),
             "peak memory": step.peak_memory_bytes.map(|peak| bytes(peak as f64)),
             "peak_memory_bytes": step.peak_memory_bytes,

@@ -1,6 +1,6 @@
 //! Figures as people read them.
 
-use crate::query::Sum;
+use crate::model::costs::Sum;
 
 /// The factor from one unit to the next, and their names.
 type Scale = (f64, [&'static str; 4]);

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
+use super::packed::{Packed, Packer};
+use crate::model::costs::Sum;
 use crate::model::names::{Id, Names};
-use crate::query::Sum;
-use crate::query::packed::{Packed, Packer};
 
 #[derive(Clone, PartialEq)]
 pub enum Value {

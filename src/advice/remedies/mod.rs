@@ -10,7 +10,7 @@ use passtat::format::command_line::CommandLine;
 
 pub use edit::{CompilerKind, SourceEdit};
 pub use row::{Fact, Remedy};
-pub use situations::{for_bytes, for_function, for_generic, for_growth, for_serial, owner};
+pub use situations::{for_function, for_generic, for_growth, for_serial, owner};
 
 /// The remedies for what `facts` tell of, the least invasive first. They fit the compiler, and are not
 /// already in force in most of `commands`, which is empty where no command is known.
@@ -27,7 +27,7 @@ mod tests {
 
     use super::Fact::*;
     use super::*;
-    use crate::query::size::overheads::Use;
+    use crate::model::products::uses::Use;
 
     /// Each remedy's options, or else its words. The commands are as a recording has them.
     fn selected(facts: &[Fact], commands: &[&str]) -> String {

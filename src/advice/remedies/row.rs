@@ -3,7 +3,7 @@
 use passtat::format::command_line::CommandLine;
 
 use super::edit::{Action, CompilerKind, Edit, SourceEdit, is_in_force};
-use crate::query::size::overheads::Use;
+use crate::model::products::uses::Use;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum BuildTool {

@@ -7,7 +7,6 @@ use super::row::{BuildTool, Fact, Remedy};
 use super::select;
 use crate::advice::suspect::{Cause, Suspect};
 use crate::model::symbols;
-use crate::query::size::overheads::Use;
 use crate::thresholds::investigation::LEAST_TO_SPLIT;
 
 pub fn owner(is_own: bool) -> Fact<'static> {
@@ -55,8 +54,7 @@ pub fn for_function(
     compiler: CompilerKind,
     command: Option<&CommandLine>,
 ) -> Vec<&'static Remedy> {
-    if compiler == CompilerKind::Tool || matches!(cause, Cause::Size | Cause::Slight | Cause::Refuted { .. })
-    {
+    if compiler == CompilerKind::Tool || cause.is_ordinary() {
         return Vec::new();
     }
     let mut remedies = Vec::new();
@@ -65,17 +63,19 @@ pub fn for_function(
         remedies = select(&[Fact::DebugInformation], compiler, command.as_slice());
     }
     if let Some(grower) = cause.grower() {
-        let specific = for_growth(&grower.name, &suspect.symbol, compiler, command);
+        let specific = for_growth(&suspect.build.pass(grower.pass), &suspect.symbol, compiler, command);
         if specific.iter().any(|remedy| remedy.words(compiler).is_some()) {
             return [remedies, specific].concat();
         }
     }
     let mut facts = vec![Fact::SlowFunction, owner(is_editable(&suspect.symbol))];
     // A back end alone, as at -O0, leaves no doubt where the command is not known.
-    if command.map_or(suspect.initial != suspect.last, |command| command.level() != '0') {
+    if command.map_or(suspect.history.instructions.before != suspect.history.instructions.after, |command| {
+        command.level() != '0'
+    }) {
         facts.push(Fact::Optimized);
     }
-    if suspect.initial >= LEAST_TO_SPLIT.into() {
+    if suspect.history.instructions.before >= LEAST_TO_SPLIT.into() {
         facts.push(Fact::ManyStatements);
     }
     [remedies, select(&facts, compiler, command.as_slice())].concat()
@@ -98,15 +98,4 @@ pub fn for_serial(tools: &[&str]) -> Vec<&'static Remedy> {
         BuildTool::Other
     };
     select(&[Fact::Serial(tool)], CompilerKind::Other, &[])
-}
-
-/// For one kind of the outputs' bytes. `commands` are the compiles that `compiler` ran.
-pub fn for_bytes(
-    kind: Use,
-    has_cxx: bool,
-    compiler: CompilerKind,
-    commands: &[&CommandLine],
-) -> Vec<&'static Remedy> {
-    let facts: &[Fact] = if has_cxx { &[Fact::Bytes(kind), Fact::Cxx] } else { &[Fact::Bytes(kind)] };
-    select(facts, compiler, commands)
 }

@@ -8,7 +8,7 @@ use passtat::format::command_line::CommandLine;
 use super::edit::SourceEdit::{BeforeLoop, OnFunction, RemovePragma, ReplaceWord};
 use super::row::Fact::*;
 use super::row::{BuildTool, Remedy, advice, advised, options, source, when};
-use crate::query::size::overheads::Use;
+use crate::model::products::uses::Use;
 
 const SPEED: &str = "some of the program's speed";
 const WARNING: &str = "that warning";

@@ -8,11 +8,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use crate::advice::measure::Measure;
+use crate::model::build::Build;
+use crate::model::detail::Detail;
 use crate::model::filter::Filter;
-use crate::model::recording::Recording;
-use crate::query::time::benchmark::Benchmark;
-use crate::query::time::totals::Times;
-use crate::query::time::{parts, self_times};
+use crate::query::benchmark::Benchmark;
 use crate::text::csv_input::CsvFile;
 use crate::text::csv_output;
 
@@ -70,25 +69,9 @@ pub fn read(path: &Path) -> Result<Benchmark> {
         let logs = logs_of(path, project, iteration);
         if iteration.parse::<u64>().is_ok() && !project.starts_with(['/', '.']) && fs::metadata(&logs).is_ok()
         {
-            let (mut recording, mut passes) = (Recording::find(&[logs])?, BTreeMap::<String, f64>::new());
-            let mut times = Times::new(&Filter::default(), false);
-            recording.read(&|| {}, |entry| {
-                times.add(entry);
-                for (name, time_ns) in self_times(entry.log) {
-                    *passes.entry(name.to_string()).or_default() += time_ns as f64 / 1e9;
-                }
-                for (name, ticks) in
-                    entry.log.passes.iter().filter_map(|pass| Some((&pass.name, pass.samples?)))
-                {
-                    *samples.ticks.entry(name.to_string()).or_default() += ticks as f64;
-                }
-            });
-            recording.read_steps(|entry| times.add_step(entry));
-            times.finish();
-            let parts = parts::of(&times).into_iter().map(|(name, time_ns)| (name, time_ns as f64 / 1e9));
-            samples.parts.extend((recording.steps > 0 && recording.damaged == 0).then(|| parts.collect()));
-            samples.passes.extend((recording.modules > 0 && recording.damaged == 0).then_some(passes));
-            benchmark.warnings.append(&mut recording.warnings);
+            let build = Build::load(&[logs], &Filter::default(), Detail::default(), &|_| {})?;
+            samples.add(&build);
+            benchmark.warnings.extend(build.recording.warnings);
         }
     }
     if benchmark.projects.is_empty() {

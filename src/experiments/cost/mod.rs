@@ -15,8 +15,8 @@ use tempfile::TempDir;
 use crate::experiments::llvm_tools::{LlvmTools, UNOPTIMIZED_IR};
 use crate::experiments::opt_options::OptOptions;
 use crate::experiments::runner::{Limits, Runner};
-use crate::model::recording::Recording;
-use crate::query::time::cost::{Costs, Timing};
+use crate::model::read::recording::Recording;
+use crate::query::cost::{Costs, Timing};
 use crate::thresholds::investigation::{LEAST_SHARE_OF_COPIES_LEFT, part};
 use crate::toolchain::{discover, scratch};
 
@@ -153,7 +153,7 @@ impl<'a> Workload<'a> {
         let ran = Runner { collect: "passes", ..Runner::new(Limits::NONE)? }.succeed(&mut opt)?;
         let mut run = Timing::of(count);
         let mut recording = Recording::find(&[ran.logs])?;
-        recording.read(&|| {}, |entry| {
+        recording.read(&|_| {}, |entry| {
             if !entry.log.passes.iter().any(|pass| pass.name == repeat::PASS) {
                 run.add(entry.log);
             }

@@ -11,12 +11,16 @@ use crate::advice::measure::End;
 use crate::advice::profile::Spot;
 use crate::experiments::runner::{Capture, Ran, file_in};
 use crate::experiments::saved::Saved;
-use crate::model::passes::adds_only_scaffolding;
-use crate::model::recording::Recording;
+use crate::model::build::Build;
+use crate::model::costs::Ends;
+use crate::model::detail::Detail;
+use crate::model::filter::Filter;
+use crate::model::front_end::templates::NamedRow;
+use crate::model::read::stacks;
 use crate::model::shapes::Shape;
-use crate::model::stacks;
-use crate::query::frontend::FrontEnds;
-use crate::query::frontend::templates::NamedRow;
+use crate::model::symbols::without_promotion;
+use crate::query::histories::histories;
+use crate::query::rankings::passes;
 use crate::thresholds::investigation::{
     LEAST_GROWTH, LEAST_GROWTH_IN_SELECTION, LEAST_SELECTED, MOST_SLOWDOWN_OF_A_LOOK,
 };
@@ -25,9 +29,10 @@ pub fn first_look(compile: &Compile) -> Result<Investigation> {
     let collect = "passes,opcodes,functions,backend,progress,frontend,stacks";
     let ran = compile.run(collect, None)?;
     let samples = file_in(&ran.logs, ".stacks").map(|path| stacks::read(&path)).transpose()?;
-    let mut recording = Recording::find(std::slice::from_ref(&ran.logs))?;
+    let detail = Detail { histories: true, ..Detail::default() };
+    let build = Build::load(std::slice::from_ref(&ran.logs), &Filter::default(), detail, &|_| {})?;
     match (&ran.measure.end, &samples) {
-        (End::Failed(complaint), _) if recording.unfinished.is_empty() => {
+        (End::Failed(complaint), _) if build.recording.unfinished.is_empty() => {
             bail!("the compile failed: {complaint}")
         }
         (_, None) => {
@@ -38,10 +43,8 @@ pub fn first_look(compile: &Compile) -> Result<Investigation> {
     }
     let samples = samples.unwrap_or_default();
     let spot = Spot::slowest(&samples);
-    let growth = growth_in_the_optimizer(&mut recording, spot.symbol.as_deref());
-    let library = spot.pass.as_ref().and_then(|(pass, _)| library_of(&mut recording, pass));
-    let mut front_ends = FrontEnds::default();
-    recording.read_steps(|entry| front_ends.add(entry));
+    let growth = growth_in_the_optimizer(&build, spot.symbol.as_deref());
+    let library = spot.pass.as_ref().and_then(|(pass, _)| library_of(&build, pass));
     let invocation = &compile.invocation;
     Ok(Investigation {
         kind: invocation.kind,
@@ -49,8 +52,8 @@ pub fn first_look(compile: &Compile) -> Result<Investigation> {
         path: invocation.directory.join(&invocation.source),
         command: invocation.command_line(),
         baseline: ran.measure.clone(),
-        subject: subject(&recording, &front_ends, &spot),
-        header_time_ns: front_ends.headers.cpu_ns as u64,
+        subject: subject(&build, &spot),
+        header_time_ns: build.front_ends.headers.cpu_ns as u64,
         hungriest: Spot::hungriest(&samples),
         spot,
         library,
@@ -61,42 +64,41 @@ pub fn first_look(compile: &Compile) -> Result<Investigation> {
 }
 
 /// A compile that was stopped has no log.
-fn library_of(recording: &mut Recording, pass: &str) -> Option<String> {
-    let stuck = recording.unfinished.iter().find(|compile| compile.pass.as_deref() == Some(pass));
-    let mut library = stuck.and_then(|compile| compile.library.clone());
-    recording.read(&|| {}, |entry| {
-        let line = entry.log.passes.iter().find(|line| line.name == pass);
-        library = library.take().or(line.and_then(|line| Some(line.library.as_ref()?.to_string())));
-    });
-    library
+fn library_of(build: &Build, pass: &str) -> Option<String> {
+    let stuck = build.recording.unfinished.iter().find(|compile| compile.pass.as_deref() == Some(pass));
+    let of_a_log = || passes(build).into_iter().find(|row| row.name == pass)?.total.library.clone();
+    stuck.and_then(|compile| compile.library.clone()).or_else(of_a_log)
 }
 
-fn growth_in_the_optimizer(recording: &mut Recording, symbol: Option<&str>) -> Option<Growth> {
-    let symbol = symbol?;
+fn growth_in_the_optimizer(build: &Build, symbol: Option<&str>) -> Option<Growth> {
+    let (symbol, mut all) = (symbol?, Vec::new());
     let growth = |pass: String, before, after| Growth { pass, before, after, is_of_the_backend: false };
-    let stuck = recording.unfinished.iter().filter(|compile| compile.symbol.as_deref() == Some(symbol));
-    let mut all: Vec<Growth> = stuck
-        .filter_map(|compile| {
-            Some(growth(compile.grower.clone()?, compile.instructions_before?, compile.instructions?))
-        })
-        .collect();
-    recording.read(&|| {}, |entry| {
-        for hotspot in entry.log.hotspots.iter().filter(|hotspot| hotspot.function == symbol) {
-            let grown = hotspot.instructions_before.saturating_add_signed(hotspot.delta.unwrap_or(0));
+    for compile in
+        build.recording.unfinished.iter().filter(|compile| compile.symbol.as_deref() == Some(symbol))
+    {
+        if let (Some(pass), Some(before), Some(now)) =
+            (&compile.grower, compile.instructions_before, compile.instructions)
+        {
+            all.push(growth(pass.clone(), before, now));
+        }
+    }
+    let id = build.functions.symbols.names.find(without_promotion(symbol.as_bytes()));
+    for history in histories(build).filter(|it| Some(build.functions.all[it.function as usize].symbol) == id)
+    {
+        for hotspot in history.growth(build) {
+            let Ends { before, after } = hotspot.instructions;
             all.push(growth(
-                hotspot.name.to_string(),
-                hotspot.instructions_before,
-                grown.max(hotspot.instructions_after),
+                build.pass(hotspot.pass),
+                before,
+                after.max(before.saturating_add(hotspot.work.delta as u64)),
             ));
         }
-    });
-    all.retain(|growth| {
-        !adds_only_scaffolding(growth.pass.as_bytes()) && growth.after >= LEAST_GROWTH * growth.before.max(1)
-    });
+    }
+    all.retain(|growth| growth.after >= LEAST_GROWTH * growth.before.max(1));
     all.into_iter().max_by_key(|growth| growth.after - growth.before)
 }
 
-fn subject(recording: &Recording, front_ends: &FrontEnds, spot: &Spot) -> Option<Subject> {
+fn subject(Build { recording, front_ends, .. }: &Build, spot: &Spot) -> Option<Subject> {
     if let Some(reading) = recording.unfinished.iter().find_map(|compile| compile.reading.as_ref()) {
         return Some(Subject {
             name: reading.template.clone(),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::query::diff::corpus::{Answer, Answers, Label};
+use crate::query::corpus::{Answer, Answers, Label};
 use crate::text::csv_input::{CsvFile, CsvRow};
 use crate::text::csv_output;
 

@@ -12,10 +12,12 @@ use super::files::ProgramPair;
 use crate::experiments::llvm_tools::{LlvmTools, UNOPTIMIZED_IR};
 use crate::experiments::opt_options::OptOptions;
 use crate::experiments::runner::{Limits, Runner, nanoseconds};
+use crate::model::build::Build;
+use crate::model::detail::Detail;
 use crate::model::filter::Filter;
-use crate::model::recording::Recording;
-use crate::query::diff::corpus::Answer;
-use crate::query::diff::sameness::{self, Fingerprints};
+use crate::query::align::checkouts::Checkouts;
+use crate::query::align::{OldNew, sameness, units};
+use crate::query::corpus::Answer;
 use crate::toolchain::compiler::Compiler;
 use crate::toolchain::{discover, probe};
 
@@ -45,18 +47,14 @@ impl Judge {
     }
 
     pub fn answer(&self, pair: &ProgramPair, configuration: &Configuration) -> Result<Answer> {
-        let (old, new) = (
-            self.fingerprints(&pair.sources[0], configuration)?,
-            self.fingerprints(&pair.sources[1], configuration)?,
-        );
-        let verdict = sameness::compare(
-            [&old, &new],
-            &Filter { function: pair.function.clone(), ..Filter::default() },
-        )?;
+        let filter = Filter { function: pair.function.clone(), ..Filter::default() };
+        let builds =
+            OldNew::try_from_fn(|side| self.build(&pair.sources[side as usize], configuration, &filter))?;
+        let verdict = sameness::compare(builds.each(), &units::align(&Checkouts::of(builds.each())))?;
         Ok(if verdict.mismatches.is_empty() { Answer::Eq } else { Answer::Neq })
     }
 
-    fn fingerprints(&self, source: &Path, configuration: &Configuration) -> Result<Fingerprints> {
+    fn build(&self, source: &Path, configuration: &Configuration, filter: &Filter) -> Result<Build> {
         let runner = Runner { collect: "fingerprints", ..Runner::new(self.limits)? };
         let bitcode = runner.scratch.path().join("module.bc");
         let mut clang = Command::new(&self.clang.path);
@@ -72,8 +70,6 @@ impl Judge {
                 runner.succeed(opt.args(&self.opt_options).arg(format!("-passes={passes}")).arg(bitcode))?
             }
         };
-        let mut fingerprints = Fingerprints::default();
-        Recording::find(&[ran.logs])?.read(&|| {}, |entry| fingerprints.add(entry, 0));
-        Ok(fingerprints)
+        Build::load(&[ran.logs], filter, Detail { fingerprints: true, ..Detail::default() }, &|_| {})
     }
 }

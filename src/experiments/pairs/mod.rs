@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
 
 use crate::experiments::job::Interrupted;
-use crate::query::diff::corpus::{Answer, Answers};
+use crate::query::corpus::{Answer, Answers};
 use files::ProgramPair;
 use judge::{Configuration, Judge};
 

@@ -4,11 +4,11 @@ use passtat::format::Stage;
 use passtat::format::pass_names::is_called;
 use rustc_hash::FxHashMap;
 
-use crate::model::filter::ActiveFilter;
-use crate::model::recording::Recording;
+use crate::model::costs::Time;
+use crate::model::filter::Selection;
+use crate::model::read::recording::Recording;
 use crate::model::symbols;
 use crate::model::unfinished::{Fate, Unfinished};
-use crate::query::time::Time;
 
 /// A function that has the name, and how the pass fared on it.
 #[derive(Default)]
@@ -30,19 +30,22 @@ pub fn is_in(compile: &Unfinished, pass: &str) -> bool {
 
 pub fn candidates(
     recording: &mut Recording,
-    chosen: &mut ActiveFilter,
+    passes: &mut Selection,
+    functions: &mut Selection,
     pass: &str,
     symbol: Option<&str>,
 ) -> Vec<Candidate> {
     let mut candidates = Vec::new();
-    recording.read(&|| {}, |entry| {
+    recording.read(&|_| {}, |entry| {
         let log = entry.log;
-        let runs = log.passes.iter().filter(|pass| chosen.passes.choose(pass.name.as_bytes()).is_some());
+        let runs = log.passes.iter().filter(|pass| passes.choose(pass.name.as_bytes()).is_some());
         let module_time_ns = runs.map(|pass| Time::of(pass.time_ns, pass.wait_ns).cpu as u64).sum();
         let hotspots = log.hotspots.iter().filter(|hotspot| is_called(&hotspot.name.to_string(), pass));
         let hotspots: FxHashMap<_, _> =
             hotspots.map(|hotspot| (hotspot.function.as_bytes(), hotspot)).collect();
-        for function in log.functions.iter().filter(|function| chosen.symbol(&function.function).is_some()) {
+        for function in
+            log.functions.iter().filter(|function| functions.choose(function.function.as_bytes()).is_some())
+        {
             let hotspot = hotspots.get(function.function.as_bytes());
             let is_backend = hotspot.is_some_and(|hotspot| hotspot.stage == Stage::Backend);
             candidates.push(Candidate {

@@ -17,8 +17,8 @@ use super::replay::{IR_FILE, Replay, SCRIPT};
 use super::runner::{Capture, Limits, Ran, Runner, nanoseconds};
 use super::saved::Saved;
 use crate::advice::reproduction::{PassRun, Reproduction};
-use crate::model::filter::{ActiveFilter, Filter};
-use crate::model::recording::Recording;
+use crate::model::filter::{Filter, Selection};
+use crate::model::read::recording::Recording;
 use crate::model::unfinished::Unfinished;
 use crate::record::recorder::{Recorder, Settings};
 use crate::thresholds::investigation::LIMITS_FOR_A_COMPILE;
@@ -97,9 +97,10 @@ fn compile(
     let ran = record(settings, recorder, target, symbol)?;
     let mut recording = Recording::find(std::slice::from_ref(&ran.logs))?;
     let pass = recording.pass_called(settings.pass);
-    let filter = Filter { pass: Some(pass.clone()), function: symbol.map(str::to_owned), file: None };
-    let mut chosen = ActiveFilter::new(&filter);
-    let slowest = candidates(&mut recording, &mut chosen, &pass, symbol)
+    let filter =
+        Filter { pass: Some(pass.clone()), function: symbol.map(str::to_owned), ..Filter::default() };
+    let (mut passes, mut functions) = (Selection::of_passes(&filter), Selection::of_symbols(&filter));
+    let slowest = candidates(&mut recording, &mut passes, &mut functions, &pass, symbol)
         .into_iter()
         .max_by_key(|candidate| {
             let Candidate { fate, time_ns, module_time_ns, size, .. } = candidate;
@@ -134,7 +135,8 @@ fn compile(
                     "the command compiled nothing: give the compiler's own command, or clean the build first"
                 );
             }
-            chosen.check()?;
+            functions.check()?;
+            passes.check()?;
             let function = settings.function.unwrap_or("a module with a function");
             bail!("{} was not seen to run on {function}", settings.pass)
         }

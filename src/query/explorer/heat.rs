@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::query::time::rankings::Rankings;
-use crate::query::{Sum, share};
+use crate::model::costs::Sum;
+use crate::query::rankings::Rankings;
+use crate::query::{ranked, share};
 
 const HEAT_PASSES: usize = 24;
 const HEAT_OPCODES: usize = 18;
 
 /// The passes and opcodes with the most change.
-pub struct Heat<'a> {
-    pub passes: Vec<&'a str>,
-    pub opcodes: Vec<&'a str>,
+pub struct Heat {
+    pub passes: Vec<String>,
+    pub opcodes: Vec<String>,
     /// By pass, and then by opcode.
     pub changes: Vec<Vec<Sum>>,
     /// How many passes and opcodes had a change, shown or not.
@@ -21,32 +22,27 @@ pub struct Heat<'a> {
 }
 
 /// `None` if nothing changed.
-pub fn heat(rankings: &Rankings) -> Option<Heat<'_>> {
-    let mut passes: Vec<_> = rankings.passes.iter().filter(|row| !row.opcodes.is_empty()).collect();
-    passes.sort_by_key(|row| (-row.opcodes.iter().map(|(_, change)| change.abs()).sum::<Sum>(), &row.name));
-    let all = || passes.iter().flat_map(|row| &row.opcodes);
-    let changed = [passes.len(), BTreeSet::from_iter(all().map(|(opcode, _)| opcode)).len()];
-    let whole: Sum = all().map(|(_, change)| change.abs()).sum();
-    passes.truncate(HEAT_PASSES);
-    let mut totals: BTreeMap<&str, Sum> = BTreeMap::new();
-    for (opcode, change) in passes.iter().flat_map(|row| &row.opcodes) {
-        *totals.entry(opcode).or_default() += change.abs();
+pub fn heat(rankings: &Rankings) -> Option<Heat> {
+    let mut cells = BTreeMap::new();
+    for pass in &rankings.passes {
+        for (opcode, change) in pass.total.opcodes.ranked(&rankings.build.code.opcodes) {
+            cells.insert((pass.name.clone(), opcode), change);
+        }
     }
-    let mut opcodes: Vec<&str> = totals.keys().copied().collect();
-    opcodes.sort_by_key(|opcode| -totals[opcode]);
-    opcodes.truncate(HEAT_OPCODES);
-    let change = |changes: &[(String, Sum)], opcode: &str| {
-        changes.iter().find(|(name, _)| name == opcode).map_or(0, |(_, change)| *change)
+    let sizes = || cells.iter().map(|((pass, opcode), change)| (pass, opcode, change.abs()));
+    let largest = |rows: Vec<(&String, Sum)>, most| {
+        Vec::from_iter(rows.into_iter().take(most).map(|row| row.0.clone()))
     };
-    let changes: Vec<Vec<Sum>> = passes
-        .iter()
-        .map(|row| opcodes.iter().map(|opcode| change(&row.opcodes, opcode)).collect())
-        .collect();
-    (!passes.is_empty()).then(|| Heat {
-        passes: passes.iter().map(|row| &*row.name).collect(),
-        opcodes,
-        changed,
-        share: share(changes.iter().flatten().map(|change| change.abs()).sum(), whole).unwrap_or(1.0),
-        changes,
-    })
+    let by_pass = ranked(sizes().map(|(pass, _, size)| (pass, size)), |&size| size);
+    let changed = [by_pass.len(), BTreeSet::from_iter(sizes().map(|(_, opcode, _)| opcode)).len()];
+    let passes = largest(by_pass, HEAT_PASSES);
+    let shown = sizes().filter(|(pass, ..)| passes.contains(pass)).map(|(_, opcode, size)| (opcode, size));
+    let opcodes = largest(ranked(shown, |&size| size), HEAT_OPCODES);
+    let change =
+        |pass: &String, opcode: &String| cells.get(&(pass.clone(), opcode.clone())).copied().unwrap_or(0);
+    let changes: Vec<Vec<Sum>> =
+        passes.iter().map(|pass| opcodes.iter().map(|opcode| change(pass, opcode)).collect()).collect();
+    let share =
+        share(changes.iter().flatten().map(|change| change.abs()).sum(), sizes().map(|cell| cell.2).sum())?;
+    Some(Heat { passes, opcodes, changes, changed, share })
 }

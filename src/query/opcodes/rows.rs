@@ -6,44 +6,42 @@ use std::sync::Arc;
 
 use passtat::format::At;
 
-use super::code::{BeforeAfter, OpcodeCounts, PackedEnds};
+use crate::model::costs::{Ends, Sum};
 use crate::model::names::Id;
-use crate::query::{Sum, share};
+use crate::model::opcodes::OpcodeCounts;
+use crate::model::packed::Packed;
+use crate::query::share;
 
-/// The build, a file or a function.
-pub struct Part<'a> {
+/// The histograms of the build, a file or a function.
+pub struct Owner<'a> {
     pub file: Option<Arc<str>>,
     pub function: Option<Arc<str>>,
-    pub ends: Cow<'a, PackedEnds>,
+    pub code: Cow<'a, Packed<Ends<OpcodeCounts>>>,
 }
 
 /// There can be millions, so `OpcodeRows` has their figures.
 pub struct OpcodeRow {
-    pub(super) part: u32,
+    pub(super) owner: u32,
     pub opcode: Id,
 }
 
 pub struct OpcodeRows<'a> {
     pub rows: Vec<OpcodeRow>,
-    parts: Vec<Part<'a>>,
+    pub(super) owners: Vec<Owner<'a>>,
     /// The end that the figures with no `at` are of.
-    end: At,
-    /// The part that was last asked about, whose other rows come next.
-    unpacked: RefCell<(Option<u32>, BeforeAfter)>,
+    pub(super) end: At,
+    /// The owner that was last asked about, whose other rows come next.
+    pub(super) unpacked: RefCell<(Option<u32>, Ends<OpcodeCounts>)>,
 }
 
 impl<'a> OpcodeRows<'a> {
-    pub(super) fn new(rows: Vec<OpcodeRow>, parts: Vec<Part<'a>>, end: At) -> Self {
-        Self { rows, parts, end, unpacked: RefCell::default() }
-    }
-
-    pub fn part(&self, row: &OpcodeRow) -> &Part<'a> {
-        &self.parts[row.part as usize]
+    pub fn owner(&self, row: &OpcodeRow) -> &Owner<'a> {
+        &self.owners[row.owner as usize]
     }
 
     fn at(&self, row: &OpcodeRow, at: At) -> Ref<'_, OpcodeCounts> {
-        if self.unpacked.borrow().0 != Some(row.part) {
-            self.unpacked.replace((Some(row.part), self.part(row).ends.unpacked()));
+        if self.unpacked.borrow().0 != Some(row.owner) {
+            self.unpacked.replace((Some(row.owner), self.owner(row).code.get()));
         }
         Ref::map(self.unpacked.borrow(), |(_, ends)| ends.at(at))
     }

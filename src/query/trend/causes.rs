@@ -1,18 +1,21 @@
-//! Names the function, symbol, header, template, pass or file behind a change.
+//! Names the function, symbol, header, template, pass or file behind a jump.
 
 use std::collections::BTreeMap;
 
-use super::build::Build;
-use super::changes::Change;
-use super::series::Metric;
-use super::sources::Source;
+use super::jumps::Jump;
+use crate::model::build::Build;
+use crate::model::costs::{Cost, Sum};
+use crate::model::front_end::Location;
 use crate::model::names::{Names, row};
-use crate::model::paths::{self, Root};
+use crate::model::steps::Step;
 use crate::model::symbols;
-use crate::query::Sum;
-use crate::query::diff::matching;
-use crate::query::frontend::Location;
-use crate::query::time::totals::Totals;
+use crate::query::align::paths::by_path;
+use crate::query::align::{OldNew, Pair, Side};
+use crate::query::includes::readings;
+use crate::query::metric::Metric;
+use crate::query::rankings::{Listing, files};
+use crate::query::rollup;
+use crate::thresholds::changes::CAUSE_OF_A_JUMP;
 
 pub struct Cause {
     pub kind: &'static str,
@@ -23,219 +26,222 @@ pub struct Cause {
     pub delta: Sum,
 }
 
-/// One part of a build's figure.
-struct Part {
+/// One term of a build's figure.
+#[derive(Default)]
+struct Term {
     /// A header's or file's is its path, and a function's its symbol.
     name: String,
     figure: Sum,
     location: Option<Location>,
+    is_system: bool,
+    /// Of a header's bytes, those for each file that includes it.
+    includers: Vec<Term>,
+}
+
+impl Term {
+    fn of(name: impl Into<String>, figure: impl Into<Sum>, location: Option<Location>) -> Self {
+        Self { name: name.into(), figure: figure.into(), location, ..Self::default() }
+    }
 }
 
 /// `None` if nothing stands out.
-pub fn of(change: &Change, builds: [&Build; 2]) -> Option<Cause> {
-    let search = Search { builds, way: change.delta().signum() };
-    let (precise, broad) = match change.metric {
+pub fn of(jump: &Jump, builds: OldNew<&Build>) -> Option<Cause> {
+    let search = Search { builds, way: jump.figures.change().signum() };
+    let (precise, broad) = match jump.metric {
         Metric::Time => {
-            let passes = search.by_name("pass", pass_times);
-            let functions = search.by_name("function", |build| functions(build, |totals| totals.time().cpu));
-            let precise =
-                vec![passes, search.by_name("template", templates), search.header_time(), functions];
-            (precise, search.by_path(step_times))
+            let passes = search.by_name("pass", |build| passes(build, |total| Some(total.work.time.cpu)));
+            let functions = search.by_name("function", |build| functions(build, |cost| cost.time().cpu));
+            let precise = vec![
+                passes,
+                search.by_name("template", templates),
+                search.by_path("header", headers),
+                functions,
+            ];
+            (precise, search.by_path("file", step_times))
         }
-        Metric::Memory => (vec![search.by_name("pass", pass_memory)], search.largest_step()),
-        Metric::Instructions => (
-            vec![search.by_name("function", |build| functions(build, |totals| totals.after))],
-            search.by_path(file_instructions),
-        ),
+        Metric::Memory => {
+            let passes =
+                search.by_name("pass", |build| passes(build, |total| total.memory_bytes.map(Sum::from)));
+            (vec![passes], search.largest_step())
+        }
         Metric::Bytes => {
             (vec![search.by_name("symbol", symbol_bytes)], search.by_name("section", section_bytes))
         }
-        Metric::SourceBytes => (vec![search.source()], None),
+        Metric::SourceBytes => (vec![search.by_path("file", source_bytes)], None),
+        _ => {
+            let functions =
+                search.by_name("function", |build| functions(build, |cost| cost.instructions.after));
+            (vec![functions], search.by_path("file", file_instructions))
+        }
     };
-    let is_much = |cause: &Cause| 3 * cause.delta.abs() >= change.delta().abs();
+    let is_much = |cause: &Cause| cause.delta.abs() >= CAUSE_OF_A_JUMP.of(jump.figures.change().abs());
     let candidates = match precise.into_iter().flatten().max_by_key(|cause| cause.delta.abs()) {
         Some(cause) if is_much(&cause) => return Some(cause),
         precise => broad.into_iter().chain(precise),
     };
-    // Of a noisy figure some part always changed most.
-    candidates
-        .max_by_key(|cause| cause.delta.abs())
-        .filter(|cause| change.metric.is_exact() || is_much(cause))
+    candidates.max_by_key(|cause| cause.delta.abs()).filter(|cause| jump.metric.is_exact() || is_much(cause))
 }
 
 struct Search<'a> {
-    builds: [&'a Build; 2],
+    builds: OldNew<&'a Build>,
     /// 1 for a rise, and -1 for a fall.
     way: Sum,
 }
 
 impl<'a> Search<'a> {
     /// The side that has more of it, and so can say what and where it is.
-    fn side(&self) -> usize {
-        usize::from(self.way > 0)
+    fn side(&self) -> Side {
+        if self.way > 0 { Side::New } else { Side::Old }
     }
 
-    fn short(&self, path: &str) -> String {
-        let build = self.builds[self.side()];
-        let own = build.sources.by_path.iter().filter(|(_, source)| !source.is_system).map(|(path, _)| path);
-        Root::of(own.chain(&build.times.chosen.files.names.all())).shorten(path)
+    fn cause(&self, kind: &'static str, term: Term, delta: Sum) -> Cause {
+        let root = self.builds[self.side()].root_of_headers();
+        let location =
+            term.location.map(|location| Location { file: root.shorten(&location.file), ..location });
+        Cause { kind, name: root.header(&term.name, term.is_system), location, delta }
     }
 
-    fn header_name(&self, path: &str, is_system: bool) -> String {
-        paths::as_included(path).filter(|_| is_system).unwrap_or_else(|| self.short(path))
-    }
-
-    fn cause(&self, kind: &'static str, name: String, location: Option<Location>, delta: Sum) -> Cause {
-        let location = location.map(|location| Location { file: self.short(&location.file), ..location });
-        Cause { kind, name, location, delta }
-    }
-
-    /// Parts of one name, or of one template, are added up, and are where the largest of them is.
-    fn by_name<P: IntoIterator<Item = Part>>(
+    /// Terms of one name, or of one template, are added up, and are where the one that changed most is.
+    fn by_name<T: IntoIterator<Item = Term>>(
         &self,
         kind: &'static str,
-        parts: impl Fn(&'a Build) -> P,
+        terms: impl Fn(&'a Build) -> T,
     ) -> Option<Cause> {
         let are_symbols = matches!(kind, "function" | "symbol");
-        // The parts are made twice, since a build has too many to hold.
+        // The terms are made twice, since a build has too many to hold.
         let (mut keys, mut deltas) = (Names::default(), Vec::<Sum>::new());
-        let keys_of_parts = [0, 1].map(|side| {
-            Vec::from_iter(parts(self.builds[side]).into_iter().map(|part| {
+        let keys_of_terms = OldNew::from_fn(|side| {
+            Vec::from_iter(terms(self.builds[side]).into_iter().map(|term| {
                 // Not the family, as Rust's has numbers that change from build to build.
                 let key =
-                    keys.id(if are_symbols { symbols::folded(&part.name) } else { part.name }.as_bytes());
-                *row(&mut deltas, key) += if side == 1 { part.figure } else { -part.figure };
+                    keys.id(if are_symbols { symbols::folded(&term.name) } else { term.name }.as_bytes());
+                *row(&mut deltas, key) += if side == Side::New { term.figure } else { -term.figure };
                 key
             }))
         });
         let (key, delta) =
             (0..).zip(deltas).max_by_key(|&(key, delta)| (delta * self.way, keys.bytes(key)))?;
-        let members = [0, 1].map(|side| {
-            let keyed = parts(self.builds[side]).into_iter().zip(&keys_of_parts[side]);
-            let mut members = Vec::from_iter(keyed.filter(|it| *it.1 == key).map(|it| it.0));
-            members.sort_by(|a, b| (a.figure, &a.location).cmp(&(b.figure, &b.location)));
-            members
+        let members = OldNew::from_fn(|side| {
+            let keyed = terms(self.builds[side]).into_iter().zip(&keys_of_terms[side]);
+            Vec::from_iter(keyed.filter(|(_, its_key)| **its_key == key).map(|(term, _)| term))
         });
-        let location = members[self.side()].last().and_then(|part| part.location.clone());
-        let names = Vec::from_iter(members.iter().flatten().map(|part| &part.name));
+        let names = Vec::from_iter(members.iter().flatten().map(|term| &term.name));
         let name = if are_symbols { symbols::shared_name(&names) } else { keys.get(key) };
-        (delta * self.way > 0).then(|| self.cause(kind, name, location, delta))
+        let location = self
+            .most_changed(members.map(by_file))
+            .and_then(|(pair, _)| pair[self.side()].as_ref()?.location.clone());
+        (delta * self.way > 0).then(|| self.cause(kind, Term::of(name, 0, location), delta))
     }
 
-    /// The path that changed most, as its index on each side. The sides may be different checkouts.
-    fn most_changed(&self, figures: [Vec<(String, Sum)>; 2]) -> Option<(matching::FilePair, Sum)> {
-        let paths = figures.each_ref().map(|side| Vec::from_iter(side.iter().map(|(path, _)| path.clone())));
-        let with_delta = |pair: matching::FilePair| {
-            let [old, new] = [0, 1].map(|side| pair[side].map_or(0, |index| figures[side][index].1));
-            (pair, new - old)
+    /// The sides may be different checkouts.
+    fn most_changed(&self, terms: OldNew<Vec<Term>>) -> Option<(Pair<Term>, Sum)> {
+        let with_delta = |pair: Pair<Term>| {
+            let delta = pair.each().map(|term| term.as_ref().map_or(0, |term| term.figure)).change();
+            (pair, delta)
         };
-        let deltas = matching::pairs([&paths[0], &paths[1]]).into_iter().map(with_delta);
+        let deltas = by_path(terms, |term| &term.name).into_iter().map(with_delta);
         deltas.filter(|(_, delta)| delta * self.way > 0).max_by_key(|(_, delta)| delta.abs())
     }
 
-    fn by_path(&self, figures: impl Fn(&Build) -> Vec<(String, Sum)>) -> Option<Cause> {
-        let figures = self.builds.map(figures);
-        let (pair, delta) = self.most_changed(figures.clone())?;
-        Some(self.cause("file", self.short(&figures[self.side()][pair[self.side()]?].0), None, delta))
-    }
-
-    fn header_time(&self) -> Option<Cause> {
-        let mut rows = self.builds.map(|build| build.times.front_ends.headers.ranked());
-        rows.iter_mut().for_each(|rows| rows.retain(|row| row.figures.is_direct));
-        let figures = rows
-            .each_ref()
-            .map(|rows| rows.iter().map(|row| (row.path.clone(), row.figures.cpu_ns)).collect());
-        let (pair, delta) = self.most_changed(figures)?;
-        let row = &rows[self.side()][pair[self.side()]?];
-        let name = self.header_name(&row.path, row.figures.is_system);
-        Some(self.cause("header", name, row.included_at.clone(), delta))
-    }
-
-    fn source(&self) -> Option<Cause> {
-        let all = self.builds.map(|build| Vec::from_iter(&build.sources.by_path));
-        let figures = all
-            .each_ref()
-            .map(|all| all.iter().map(|&(path, source)| (path.clone(), source.bytes)).collect());
-        let (pair, delta) = self.most_changed(figures)?;
-        let (path, source) = all[self.side()][pair[self.side()]?];
-        let includers =
-            [0, 1].map(|side| pair[side].map_or(Vec::new(), |index| includers(all[side][index].1)));
-        let location = self.most_changed(includers.clone()).and_then(|(pair, _)| {
-            let file = includers[self.side()][pair[self.side()]?].0.clone();
-            Some(Location { line: source.includers[&file].1, file })
+    fn by_path(&self, kind: &'static str, terms: impl Fn(&Build) -> Vec<Term>) -> Option<Cause> {
+        let (mut pair, delta) = self.most_changed(self.builds.map(terms))?;
+        let includers = OldNew::from_fn(|side| {
+            pair[side].as_mut().map_or(Vec::new(), |it| std::mem::take(&mut it.includers))
         });
-        let kind = if source.includers.is_empty() { "file" } else { "header" };
-        Some(self.cause(kind, self.header_name(path, source.is_system), location, delta))
+        let (kind, mut term) =
+            (if includers[self.side()].is_empty() { kind } else { "header" }, pair[self.side()].take()?);
+        if let Some((mut includer, _)) = self.most_changed(includers) {
+            term.location = includer[self.side()].take()?.location;
+        }
+        Some(self.cause(kind, term, delta))
     }
 
     /// Peaks don't add up, so the step that has the higher one answers for all of the change.
     fn largest_step(&self) -> Option<Cause> {
-        let [old, new] =
-            self.builds.map(|build| build.times.steps.iter().max_by_key(|it| it.peak_memory_bytes));
-        let steps = [old?, new?];
-        let delta = Sum::from(steps[1].peak_memory_bytes?) - Sum::from(steps[0].peak_memory_bytes?);
-        let step = steps[self.side()];
-        let name = step.file.as_ref().or(step.output.as_ref()).unwrap_or(&step.tool);
-        Some(self.cause("file", self.short(name), None, delta))
+        let largest = self.builds.map(|build| build.steps.iter().max_by_key(|step| step.peak_memory_bytes));
+        let delta = Sum::from(largest.new?.peak_memory_bytes?) - Sum::from(largest.old?.peak_memory_bytes?);
+        Some(self.cause("file", Term::of(name_of(largest[self.side()]?), 0, None), delta))
     }
 }
 
-fn includers(source: &Source) -> Vec<(String, Sum)> {
-    source.includers.iter().map(|(path, &(bytes, _))| (path.clone(), bytes)).collect()
-}
-
-fn functions(build: &Build, figure: fn(&Totals) -> Sum) -> impl Iterator<Item = Part> {
-    let figures = (0..).zip(build.times.functions.iter().map(move |totals| figure(&totals.get())));
-    figures.filter(|&(_, figure)| figure > 0).map(|(symbol, figure)| Part {
-        name: build.times.chosen.symbols.names.get(symbol),
-        figure,
-        location: build.place_of(symbol),
-    })
-}
-
-fn pass(build: &Build, name: u32, figure: Sum) -> Part {
-    Part { name: build.times.chosen.passes.names.get(name), figure, location: None }
-}
-
-fn pass_times(build: &Build) -> Vec<Part> {
-    build.times.passes.iter().map(|(&(name, _), total)| pass(build, name, total.work.time.cpu)).collect()
-}
-
-fn pass_memory(build: &Build) -> Vec<Part> {
-    build.times.memory_bytes.iter().map(|(&name, &bytes)| pass(build, name, bytes.into())).collect()
-}
-
-fn templates(build: &Build) -> Vec<Part> {
-    let rows = build.times.front_ends.templates.ranked().into_iter();
-    rows.map(|row| Part { name: row.name, figure: row.figures.cpu_ns, location: row.location }).collect()
-}
-
-fn step_times(build: &Build) -> Vec<(String, Sum)> {
-    let mut times: BTreeMap<String, Sum> = BTreeMap::new();
-    for step in &build.times.steps {
-        let name = step.file.as_ref().or(step.output.as_ref()).unwrap_or(&step.tool);
-        *times.entry(name.clone()).or_default() += step.time.cpu;
+/// One term for each file that some are at, with the place of its largest.
+fn by_file(mut terms: Vec<Term>) -> Vec<Term> {
+    terms.sort_by(|a, b| (a.figure, &a.location).cmp(&(b.figure, &b.location)));
+    let mut files: BTreeMap<String, Term> = BTreeMap::new();
+    for Term { figure, location, .. } in terms {
+        let Some(file) = location.as_ref().map(|location| location.file.clone()) else { continue };
+        let earlier = files.get(&file).map_or(0, |term| term.figure);
+        files.insert(file.clone(), Term::of(file, earlier + figure, location));
     }
-    Vec::from_iter(times)
+    files.into_values().collect()
 }
 
-fn file_instructions(build: &Build) -> Vec<(String, Sum)> {
-    let files = build.times.chosen.files.names.all().into_iter().zip(&build.times.files);
-    files.map(|(path, file)| (path, file.totals.after)).collect()
+fn name_of(step: &Step) -> &str {
+    step.file().or(step.output.as_deref()).unwrap_or(&step.tool)
 }
 
-fn symbol_bytes(build: &Build) -> impl Iterator<Item = Part> {
-    let outputs = &build.outputs;
-    let all = outputs.all.iter().flat_map(|output| &output.symbols);
-    all.map(|symbol| Part {
-        name: outputs.symbols.get(symbol.symbol),
-        figure: symbol.bytes.into(),
-        location: symbol.file.map(|file| Location { file: outputs.texts.get(file), line: None }),
+fn functions(build: &Build, figure: fn(Cost) -> Sum) -> impl Iterator<Item = Term> {
+    let all = &build.functions;
+    let figures = (0..).zip(all.all.iter().map(move |function| figure(function.cost.get())));
+    figures.filter(|&(_, figure)| figure > 0).map(|(function, figure)| {
+        let location =
+            all.definition(function).map(|(file, line)| Location { file: all.files.get(file), line });
+        Term::of(all.symbol(function), figure, location)
     })
 }
 
-fn section_bytes(build: &Build) -> Vec<Part> {
-    let all = build.outputs.all.iter().flat_map(|output| &output.sections);
-    let loaded = all.filter(|(_, (_, is_loaded))| *is_loaded);
-    loaded.map(|(name, &(figure, _))| Part { name: name.clone(), figure, location: None }).collect()
+fn passes(build: &Build, figure: fn(&crate::model::build::PassTotal) -> Option<Sum>) -> Vec<Term> {
+    build
+        .passes
+        .iter()
+        .filter_map(|(&(pass, _), total)| Some(Term::of(build.pass(pass), figure(total)?, None)))
+        .collect()
+}
+
+fn templates(build: &Build) -> Vec<Term> {
+    let rows = build.front_ends.templates.ranked().into_iter();
+    rows.map(|row| Term::of(row.name, row.figures.cpu_ns, row.location)).collect()
+}
+
+fn headers(build: &Build) -> Vec<Term> {
+    let rows = build.front_ends.headers.ranked().into_iter().filter(|row| row.figures.is_direct);
+    rows.map(|row| Term {
+        is_system: row.figures.is_system,
+        ..Term::of(row.path, row.figures.cpu_ns, row.included_at)
+    })
+    .collect()
+}
+
+fn source_bytes(build: &Build) -> Vec<Term> {
+    let mut files: BTreeMap<String, Term> = BTreeMap::new();
+    for reading in build.steps.iter().flat_map(|step| readings(build, step)) {
+        let term = files.entry(reading.path.clone()).or_insert_with(|| Term::of(reading.path, 0, None));
+        (term.figure, term.is_system) = (term.figure + reading.bytes, reading.is_system);
+        term.includers.extend(reading.included_at.map(|at| Term::of("", reading.bytes, Some(at))));
+    }
+    files.into_values().map(|term| Term { includers: by_file(term.includers), ..term }).collect()
+}
+
+fn step_times(build: &Build) -> Vec<Term> {
+    let times = rollup(build.steps.iter().map(|step| (name_of(step), step.time.cpu)));
+    times.into_iter().map(|(name, time_ns)| Term::of(name, time_ns, None)).collect()
+}
+
+fn file_instructions(build: &Build) -> Vec<Term> {
+    let rows = files(build, Listing::default()).into_iter().filter(|file| !file.was_watched);
+    rows.map(|file| Term::of(file.unit.name(), file.cost.instructions.after, None)).collect()
+}
+
+fn symbol_bytes(Build { products, .. }: &Build) -> impl Iterator<Item = Term> {
+    products.all.iter().flat_map(|product| &product.symbols).map(|symbol| {
+        let location = symbol.file.map(|file| Location { file: products.texts.get(file), line: None });
+        Term::of(products.symbols.text(symbol.symbol), symbol.bytes, location)
+    })
+}
+
+fn section_bytes(build: &Build) -> Vec<Term> {
+    let all = build.products.all.iter().flat_map(|product| &product.sections);
+    all.filter(|(_, (_, is_loaded))| *is_loaded)
+        .map(|(name, &(bytes, _))| Term::of(name, bytes, None))
+        .collect()
 }

@@ -1,57 +1,60 @@
-//! A series of recordings: their figures, where those stepped, and why.
+//! A series of builds: their figures, where those jumped, and why.
 
-pub mod build;
 pub mod causes;
-pub mod changes;
-mod precompiling;
+pub mod jumps;
 pub mod series;
 mod skipped;
-mod sources;
 
 use anyhow::Result;
-use build::Build;
 use causes::Cause;
-use changes::Change;
-use series::{Metric, Point};
+use jumps::Jump;
+use series::Point;
 use skipped::Skips;
 
-use crate::model::recording::Recording;
+use super::align::OldNew;
+use super::metric::Metric;
+use crate::model::build::Build;
+use crate::model::detail::Detail;
 
 pub struct Trend {
     pub points: Vec<Point>,
-    pub changes: Vec<Change>,
-    /// One for each change.
-    pub causes: Vec<Option<Cause>>,
+    pub jumps: Vec<(Jump, Option<Cause>)>,
 }
 
 impl Trend {
-    /// `read` gives the recording with that index. Only two are held at a time, so those on each side
-    /// of a change are asked for again.
-    pub fn of(names: Vec<String>, mut read: impl FnMut(usize) -> Result<(Build, Recording)>) -> Result<Self> {
+    /// `load` gives the build with that index. Only two are held at a time, so those on each side of a
+    /// jump are asked for again.
+    pub fn of(names: Vec<String>, mut load: impl FnMut(usize, Detail) -> Result<Build>) -> Result<Self> {
         let (mut points, mut skips) = (Vec::new(), Skips::default());
+        let for_figures = Detail { products: true, ..Detail::default() };
         for (index, name) in names.into_iter().enumerate() {
-            let (build, recording) = read(index)?;
-            points.push(build.point(name, &recording));
+            let build = load(index, for_figures)?;
+            points.push(Point::of(name, &build));
             if points[index].partial.is_none() {
-                skips.check(&mut points, &build, recording);
+                skips.check(&mut points, build);
             }
         }
         drop(skips);
 
-        let changes = changes::find(&points);
-        let (mut held, mut causes) = (Vec::<(usize, Build)>::new(), Vec::new());
-        for change in &changes {
-            let wanted = [change.from, change.at];
-            held.retain(|(index, _)| wanted.contains(index));
-            for index in wanted {
+        let (mut held, mut jumps) = (Vec::<(usize, Build)>::new(), Vec::new());
+        for jump in jumps::find(&points) {
+            held.retain(|(index, _)| [jump.from, jump.at].contains(index));
+            for index in [jump.from, jump.at] {
                 if held.iter().all(|(known, _)| *known != index) {
-                    held.push((index, read(index)?.0));
+                    held.push((
+                        index,
+                        load(
+                            index,
+                            Detail { functions: true, includes: true, symbols: true, ..for_figures },
+                        )?,
+                    ));
                 }
             }
             held.sort_by_key(|(index, _)| *index);
-            causes.push(causes::of(change, [&held[0].1, &held[1].1]));
+            let cause = causes::of(&jump, OldNew { old: &held[0].1, new: &held[1].1 });
+            jumps.push((jump, cause));
         }
-        Ok(Self { points, changes, causes })
+        Ok(Self { points, jumps })
     }
 
     pub fn has(&self, metric: Metric) -> bool {

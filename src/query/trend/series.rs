@@ -1,28 +1,12 @@
-//! The few figures that a trend keeps of each recording.
+//! The few figures that a trend keeps of each build.
 
-use crate::query::Sum;
+use std::collections::BTreeMap;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Metric {
-    Time,
-    Memory,
-    Instructions,
-    Bytes,
-    SourceBytes,
-}
+use passtat::format::GapCause;
 
-impl Metric {
-    pub const ALL: [Self; 5] = [Self::Time, Self::Memory, Self::Instructions, Self::Bytes, Self::SourceBytes];
-
-    pub fn name(self) -> &'static str {
-        ["time", "memory", "instructions", "bytes", "source_bytes"][self as usize]
-    }
-
-    /// Whether two builds of one commit give the same figure.
-    pub fn is_exact(self) -> bool {
-        !matches!(self, Self::Time | Self::Memory)
-    }
-}
+use crate::model::build::Build;
+use crate::model::costs::Sum;
+use crate::query::metric::Metric;
 
 /// Why a recording is not of a whole build.
 #[derive(Clone, PartialEq)]
@@ -41,15 +25,43 @@ pub enum Partial {
 
 pub struct Point {
     pub recording: String,
-    /// In the order of `Metric::ALL`.
-    pub(super) figures: [Option<Sum>; 5],
+    figures: BTreeMap<Metric, Sum>,
     /// Without them its time is only what the logs saw of the compilers.
     pub has_steps: bool,
     pub partial: Option<Partial>,
 }
 
 impl Point {
+    pub(super) fn of(recording: String, build: &Build) -> Self {
+        let figures = Metric::OF_A_TREND.into_iter().filter_map(|metric| Some((metric, metric.of(build)?)));
+        Self {
+            recording,
+            figures: figures.collect(),
+            has_steps: !build.steps.is_empty(),
+            partial: partial(build),
+        }
+    }
+
     pub fn figure(&self, metric: Metric) -> Option<Sum> {
-        self.figures[metric as usize]
+        self.figures.get(&metric).copied()
+    }
+}
+
+/// What the recording says of itself.
+fn partial(Build { recording, steps, .. }: &Build) -> Option<Partial> {
+    // A cache that may have answered leaves files out if it did, which shows beside the other recordings.
+    let is_cached =
+        recording.gaps().any(|gap| gap.cause == GapCause::CompilerCache && !gap.is_only_possible());
+    let reuses_crates = recording.runs.first().is_some_and(|run| run.fresh_cargo == Some(false));
+    if recording.is_flawed() || recording.runs.is_empty() && steps.iter().any(|step| step.failed) {
+        Some(Partial::Flawed)
+    } else if is_cached || recording.has_gap(GapCause::ThinLtoCache) {
+        Some(Partial::Cached)
+    } else if reuses_crates || recording.has_gap(GapCause::Incremental) {
+        Some(Partial::Incremental)
+    } else if recording.modules == 0 && steps.iter().all(|step| step.coordinates) {
+        Some(Partial::Empty)
+    } else {
+        None
     }
 }

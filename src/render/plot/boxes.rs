@@ -7,8 +7,8 @@ use plotters::style::text_anchor::HPos;
 use super::canvas::{
     BASELINE, Drawn, GRID, INK, LEFT, LETTER_WIDTH, Plot, RIGHT, TITLE_HEIGHT, label, style, width_of,
 };
+use crate::query::benchmark::Measure;
 use crate::query::statistics::BoxPlot;
-use crate::query::time::benchmark::Measure;
 
 /// Neither is the colour of growth.
 const SIDE_COLOURS: [RGBColor; 2] = [BASELINE, RGBColor(0x9b, 0x7b, 0xd8)];
@@ -49,7 +49,8 @@ impl<'a> Boxes<'a> {
         title: &str,
         rows: impl Iterator<Item = &'a Measure>,
     ) -> Drawn<B> {
-        let boxes: Vec<[Option<BoxPlot>; 2]> = rows.map(Measure::relative_boxes).collect();
+        let boxes: Vec<[Option<BoxPlot>; 2]> =
+            rows.map(Measure::relative_boxes).map(|it| [it.old, it.new]).collect();
         let extremes = boxes.iter().flatten().flatten().flat_map(BoxPlot::extremes);
         let (low, high) =
             extremes.fold((0.99f64, 1.01f64), |(low, high), ratio| (low.min(ratio), high.max(ratio)));

@@ -9,8 +9,8 @@ use plotters::style::text_anchor::HPos;
 use super::canvas::{
     BASELINE, COLOURS, Drawn, GRID, LEFT, Plot, RIGHT, TITLE_HEIGHT, label, style, width_of,
 };
+use crate::query::metric::Metric;
 use crate::query::trend::Trend;
-use crate::query::trend::series::Metric;
 use crate::render::units;
 
 const WIDTH: i32 = 720;
@@ -35,7 +35,7 @@ impl<'a> Lines<'a> {
         let labels: Vec<String> = paths().map(|path| label(&short(path).to_string_lossy())).collect();
         Self {
             trend,
-            metrics: Metric::ALL.into_iter().filter(|&metric| trend.has(metric)).collect(),
+            metrics: Metric::OF_A_TREND.into_iter().filter(|&metric| trend.has(metric)).collect(),
             has_upright_labels: (width_of(&labels) + 8) * labels.len() as i32 > WIDTH,
             labels,
         }
@@ -76,12 +76,12 @@ impl<'a> Lines<'a> {
         let (whole, partial): (Vec<usize>, Vec<usize>) =
             (0..points.len()).partition(|&index| points[index].partial.is_none());
         let line: Vec<(i32, f64)> = whole.into_iter().filter_map(place).collect();
-        let changes = self.trend.changes.iter().filter(|change| change.metric == metric);
+        let jumps = self.trend.jumps.iter().filter(|(jump, _)| jump.metric == metric);
         chart.draw_series([PathElement::new(line.clone(), COLOURS[0].stroke_width(2))])?;
         chart.draw_series(line.into_iter().map(|at| Circle::new(at, 3, COLOURS[0].filled())))?;
         chart.draw_series(partial.into_iter().filter_map(place).map(|at| Circle::new(at, 4, BASELINE)))?;
         chart.draw_series(
-            changes.filter_map(|change| place(change.at)).map(|at| Circle::new(at, 6, COLOURS[1].filled())),
+            jumps.filter_map(|(jump, _)| place(jump.at)).map(|at| Circle::new(at, 6, COLOURS[1].filled())),
         )?;
         Ok(())
     }
@@ -119,9 +119,9 @@ fn axis(metric: Metric, largest: f64) -> (String, f64) {
     let (name, (step, names)) = match metric {
         Metric::Time => ("Processor time", units::OF_TIME),
         Metric::Memory => ("Peak memory", units::OF_BYTES),
-        Metric::Instructions => ("Instructions", (1000.0, ["", "thousands", "millions", "billions"])),
         Metric::Bytes => ("Bytes", units::OF_BYTES),
         Metric::SourceBytes => ("Source bytes", units::OF_BYTES),
+        _ => ("Instructions", (1000.0, ["", "thousands", "millions", "billions"])),
     };
     let power = (largest.log(step) as usize).min(names.len() - 1);
     let title = if names[power].is_empty() { name.to_owned() } else { format!("{name} ({})", names[power]) };

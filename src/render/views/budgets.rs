@@ -3,17 +3,21 @@
 use std::collections::BTreeSet;
 use std::mem::discriminant;
 
-use crate::query::diff::budget::{CONTRIBUTORS, Resource, Rule, Verdict};
-use crate::query::diff::judgement::Judgement;
-use crate::query::diff::resources::Absence;
-use crate::query::{Outcome, Sum};
+use crate::model::costs::Sum;
+use crate::query::Outcome;
+use crate::query::gate::budget::{Rule, Verdict};
+use crate::query::gate::ledger::Absence;
+use crate::query::metric::Metric;
 use crate::render::document::{Builder, Document, Table, Unit, Value};
 use crate::render::units::{bytes, count, time};
 
+/// How many parts a broken budget names.
+const CONTRIBUTORS: usize = 3;
+
 fn shown(rule: &Rule, figure: Sum) -> String {
-    match rule.resource() {
-        Some(Resource::Time) => time(figure),
-        Some(Resource::Memory) => bytes(figure as f64),
+    match rule.metric {
+        Metric::Time => time(figure),
+        Metric::Memory => bytes(figure as f64),
         _ => count(figure),
     }
 }
@@ -27,23 +31,10 @@ fn blame(verdict: &Verdict) -> Option<String> {
     )
 }
 
-/// Adds nothing for a diff that is no check.
-pub fn add_judgement(judgement: &Judgement, top: usize, rules: usize, document: &mut Document) {
-    if let Some(outcome) = judgement.outcome() {
-        super::gate::add_outcome(outcome, document);
-    }
-    if let Some((sameness, outcome)) = &judgement.of_code {
-        super::diff::add_verdict(sameness, *outcome, top, document);
-    }
-    if let Some(outcome) = judgement.of_budgets {
-        let mut verdicts = Vec::from_iter(&judgement.verdicts);
-        verdicts.sort_by_key(|verdict| verdict.figures[1] <= verdict.allowed);
-        add(&verdicts, outcome, top.max(rules), document);
-    }
-}
-
 /// `verdicts` has the broken ones, and one for each rule that held.
-fn add(verdicts: &[&Verdict], outcome: Outcome, top: usize, document: &mut Document) {
+pub fn add(verdicts: &[Verdict], outcome: Outcome, top: usize, document: &mut Document) {
+    let mut verdicts = Vec::from_iter(verdicts);
+    verdicts.sort_by_key(|verdict| !verdict.is_over());
     let broken = verdicts.iter().filter(|verdict| verdict.outcome == Outcome::Fails);
     let broken: BTreeSet<&str> = broken.map(|verdict| verdict.rule.text.as_str()).collect();
     document.fact("budgets_hold", outcome.has_passed());
@@ -53,7 +44,7 @@ fn add(verdicts: &[&Verdict], outcome: Outcome, top: usize, document: &mut Docum
         Outcome::Fails => format!("Broken budgets: {}", Vec::from_iter(broken).join(", ")),
     };
     document.judge(outcome, format!("{title}."));
-    let table = Table::of("budgets", title, verdicts, top)
+    let table = Table::of("budgets", title, &verdicts, top)
         .worse_if(|row| row.outcome == Outcome::Fails)
         .text("rule", "rule", |row| &row.rule.text)
         .text("verdict", "verdict", |row| match row.outcome {
@@ -66,7 +57,7 @@ fn add(verdicts: &[&Verdict], outcome: Outcome, top: usize, document: &mut Docum
         .text("file", "file", |row| row.file.as_ref())
         .shown_if(verdicts.iter().any(|verdict| verdict.file.is_some()));
     let table = ["old", "new", "allowed"].into_iter().enumerate().fold(table, |table, (index, name)| {
-        let figure = move |row: &&Verdict| [row.figures[0], row.figures[1], row.allowed][index];
+        let figure = move |row: &&Verdict| [row.figures.old, row.figures.new, row.allowed][index];
         table.data(name, figure).column("", name, Unit::Count, |row| {
             Value::Formatted(shown(row.rule, figure(row)), figure(row) as f64)
         })
@@ -75,7 +66,7 @@ fn add(verdicts: &[&Verdict], outcome: Outcome, top: usize, document: &mut Docum
         Some(format!("Most of {}: {}.", verdict.rule.text, blame(verdict).filter(|parts| !parts.is_empty())?))
     });
     let noisy = verdicts.iter().filter_map(|verdict| {
-        let (fixed, percent) = Some(verdict.rule.noise()).filter(|noise| noise.0 > 0)?;
+        let (fixed, percent) = Some(verdict.rule.allowance()).filter(|noise| noise.0 > 0)?;
         let fixed = shown(verdict.rule, fixed);
         let margin = if percent > 0 { format!("{percent}% and {fixed}") } else { fixed };
         Some(format!("Each side is one run, so {} is allowed {margin} more, for noise.", verdict.rule.text))

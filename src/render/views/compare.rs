@@ -1,7 +1,8 @@
 //! `passtat compare`.
 
 use crate::query::Outcome;
-use crate::query::time::benchmark::{Comparison, Measure, Verdict};
+use crate::query::align::Side;
+use crate::query::benchmark::{Comparison, Measure, Verdict};
 use crate::render::document::{Builder, Document, Table, Unit, Value};
 use crate::render::units::{bytes, fine_time};
 
@@ -16,7 +17,7 @@ fn shown(change: Option<f64>) -> String {
 }
 
 fn is_worse(row: &Measure) -> bool {
-    row.verdict == Verdict::Changed && row.medians[1] > row.medians[0]
+    row.verdict == Verdict::Changed && row.medians.new > row.medians.old
 }
 
 /// For a comparison that is no check.
@@ -40,11 +41,11 @@ fn verdict(comparison: &Comparison) -> (Outcome, String) {
 
 fn with_figures<'a>(table: Builder<'a, &'a Measure>) -> Builder<'a, &'a Measure> {
     let median =
-        |row: &Measure, side: usize| Value::Formatted(amount(row, row.medians[side]), row.medians[side]);
+        |row: &Measure, side: Side| Value::Formatted(amount(row, row.medians[side]), row.medians[side]);
     table
         .worse_if(|row| is_worse(row))
-        .column("", "old", Unit::Number, |row| median(row, 0))
-        .column("", "new", Unit::Number, |row| median(row, 1))
+        .column("", "old", Unit::Number, |row| median(row, Side::Old))
+        .column("", "new", Unit::Number, |row| median(row, Side::New))
         .column("", "change", Unit::Number, |row| match (row.verdict, row.change()) {
             (Verdict::Changed, Some(change)) => Value::Formatted(shown(Some(change)), change),
             (Verdict::Changed, None) => "new".into(),
@@ -59,16 +60,16 @@ fn with_figures<'a>(table: Builder<'a, &'a Measure>) -> Builder<'a, &'a Measure>
             let p = row.corrected_p;
             Value::Formatted(if p < 0.001 { "<0.001".to_owned() } else { format!("{p:.3}") }, p)
         })
-        .column("", "n", Unit::Number, |row| format!("{}+{}", row.samples[0].len(), row.samples[1].len()))
-        .data("old_median", |row| row.medians[0])
-        .data("new_median", |row| row.medians[1])
+        .column("", "n", Unit::Number, |row| format!("{}+{}", row.samples.old.len(), row.samples.new.len()))
+        .data("old_median", |row| row.medians.old)
+        .data("new_median", |row| row.medians.new)
         .data("change", |row| row.change())
         .data("change_low", |row| row.interval().map(|interval| interval[0]))
         .data("change_high", |row| row.interval().map(|interval| interval[1]))
         .data("p_value", |row| row.p)
         .data("p_corrected", |row| row.corrected_p)
-        .data("old_samples", |row| row.samples[0].len())
-        .data("new_samples", |row| row.samples[1].len())
+        .data("old_samples", |row| row.samples.old.len())
+        .data("new_samples", |row| row.samples.new.len())
         .data("verdict", |row| match row.verdict {
             Verdict::Changed => "changed",
             Verdict::Unchanged => "unchanged",

@@ -1,6 +1,6 @@
 //! `passtat cost`.
 
-use crate::query::time::cost::{Costs, Timing};
+use crate::query::cost::{Costs, Timing};
 use crate::render::document::{Document, Table, Unit};
 use crate::render::units::{count, counted, fine_time};
 

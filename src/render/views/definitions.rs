@@ -2,16 +2,22 @@
 
 use passtat::format::paths::Libraries;
 
+use crate::model::build::Build;
 use crate::model::paths::{Root, as_included};
-use crate::query::time::rankings::FunctionRow;
+use crate::query::rankings::FunctionRow;
 
-pub fn defined_at(row: &FunctionRow, root: &Root) -> Option<String> {
-    Some(location(row.file.as_deref()?, row.line.map(u64::from), root))
+pub fn defined_at(build: &Build, row: &FunctionRow, root: &Root) -> Option<String> {
+    let (file, line) = build.functions.definition(row.function)?;
+    Some(location(&build.functions.files.text(file), line, root))
+}
+
+pub fn line_of(build: &Build, row: &FunctionRow) -> Option<u64> {
+    build.functions.definition(row.function)?.1
 }
 
 /// Without debug information, all that is known is a source or crate that had a copy.
-pub fn title_of_places<'a>(mut shown: impl Iterator<Item = &'a FunctionRow>) -> &'static str {
-    if shown.any(|row| row.line.is_some()) { "defined at" } else { "compiled in" }
+pub fn title_of_places(build: &Build, rows: &[FunctionRow], top: usize) -> &'static str {
+    if rows.iter().take(top).any(|row| line_of(build, row).is_some()) { "defined at" } else { "compiled in" }
 }
 
 pub fn location(path: &str, line: Option<u64>, root: &Root) -> String {

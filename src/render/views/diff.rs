@@ -1,15 +1,18 @@
 //! `passtat diff`: changes, budgets and the same-code verdict.
 
+use passtat::format::Statistic;
 use serde_json::json;
 
+use super::{budgets, gate, timings};
+use crate::model::costs::Sum;
 use crate::model::symbols;
-use crate::query::diff::amount::Amount;
-use crate::query::diff::difference::{Difference, Item, Side, SideTotals, change};
-use crate::query::diff::gate::Gate;
-use crate::query::diff::pass_times;
-use crate::query::diff::sameness::Sameness;
-use crate::query::size::outputs::Outputs;
-use crate::query::{Outcome, Sum, share};
+use crate::query::align::difference::{Difference, Item};
+use crate::query::align::sameness::Sameness;
+use crate::query::align::{self, OldNew, Side};
+use crate::query::diff::Diff;
+use crate::query::gate::Judgement;
+use crate::query::metric::Metric;
+use crate::query::{Outcome, share};
 use crate::render::document::{Builder, Document, Table, Unit};
 use crate::render::units::{count, counted, signed, time};
 use crate::render::visible;
@@ -17,102 +20,129 @@ use crate::render::visible;
 const BARS: usize = 20;
 const CONTRIBUTORS: usize = 3;
 
-fn status(exists: [bool; 2]) -> &'static str {
+fn status(exists: OldNew<bool>) -> &'static str {
     match exists {
-        [true, false] => "only old",
-        [false, true] => "only new",
+        OldNew { old: true, new: false } => "only old",
+        OldNew { old: false, new: true } => "only new",
         _ => "changed",
     }
 }
 
-fn with_counts<'a, R>(table: Builder<'a, R>, figures: impl Fn(&R) -> [Sum; 2]) -> Builder<'a, R> {
+fn with_counts<'a, R>(table: Builder<'a, R>, figures: impl Fn(&R) -> OldNew<Sum>) -> Builder<'a, R> {
     table
-        .worse_if(|row| change(figures(row)) > 0)
-        .column("old", "old", Unit::Count, |row| figures(row)[0])
-        .column("new", "new", Unit::Count, |row| figures(row)[1])
-        .column("delta", "change", Unit::Signed, |row| change(figures(row)))
+        .worse_if(|row| figures(row).change() > 0)
+        .column("old", "old", Unit::Count, |row| figures(row).old)
+        .column("new", "new", Unit::Count, |row| figures(row).new)
+        .column("delta", "change", Unit::Signed, |row| figures(row).change())
 }
 
 fn items(key: &'static str, title: &str, items: &[Item], has_functions: bool, top: usize) -> Table {
-    let rows: Vec<&Item> = items.iter().filter(|item| item.differs()).collect();
+    let rows: Vec<&Item> = items.iter().filter(|item| item.differs).collect();
     let table = Table::of(key, title, &rows, top)
         .when(has_functions, |table| table.text("function", "function", |row| row.function()))
-        .text("file", "file", |row| &row.file);
-    with_counts(table, |row| row.figures(Amount::instructions))
+        .text("file", "file", |row| row.file.as_ref().map(|file| &file.name));
+    with_counts(table, |row| row.figures(Metric::Instructions))
         .text("status", "status", |row| status(row.exists()))
-        .shown_if(rows.iter().take(top).any(|row| row.amounts.iter().any(Option::is_none)))
+        .shown_if(rows.iter().take(top).any(|row| !row.exists().old || !row.exists().new))
         .when(has_functions, |table| table.text("cause", "grown by", |row| row.grower.as_deref()))
         .done()
 }
 
-/// Each side's totals, with what the other side lacks.
-pub fn add_totals(totals: &[SideTotals; 2], has_sizes: bool, document: &mut Document) {
-    for (totals, side) in totals.iter().zip(["old", "new"]) {
-        document.fact(&format!("{side}_instructions"), totals.instructions);
-        document.fact(&format!("{side}_size"), has_sizes.then_some(totals.size));
-        document.time_fact(&format!("{side}_time_ns"), totals.time);
+/// Without `all_rows`, only the times that stand out from the noise.
+pub fn document(diff: &Diff, judgement: &Judgement, title: &str, top: usize, all_rows: bool) -> Document {
+    let mut document = Document::new(title);
+    if let Some(outcome) = judgement.outcome() {
+        gate::add_outcome(outcome, &mut document);
     }
+    if let Some((sameness, outcome)) = &judgement.of_code {
+        add_verdict(sameness, *outcome, top, &mut document);
+    }
+    if let Some(outcome) = judgement.of_budgets {
+        budgets::add(&judgement.verdicts, outcome, top.max(diff.question.rules.len()), &mut document);
+    }
+    let after_checks = document.blocks.len();
+    if let Some(difference) = &diff.difference {
+        add_totals(diff, &mut document);
+        add_changes(difference, diff, top, &mut document);
+    }
+    if let Some(times) = &diff.timings {
+        if let Some(lack) = lack_of_ir(diff) {
+            document.say(format!("No instructions are compared: {lack}."));
+        }
+        timings::add(times, after_checks, diff.without_ir.is_some(), all_rows, top, &mut document);
+    }
+    match diff.without_ir {
+        Some(_) => _ = document.csv_table.get_or_insert("steps"),
+        None => gate::add_missing(&diff.gate, top, &mut document),
+    }
+    document
 }
 
-/// Says nothing to people unless both builds made the same outputs.
-pub fn add_bytes(sides: [&Outputs; 2], document: &mut Document) {
-    let [old, new] = sides.map(Outputs::bytes);
-    document.fact("old_bytes", (!sides[0].all.is_empty()).then_some(old));
-    document.fact("new_bytes", (!sides[1].all.is_empty()).then_some(new));
-    if old != new && sides[0].has_the_outputs_of(sides[1]) {
-        let part = share(new - old, old)
-            .map_or(String::new(), |part| format!(", {}", Unit::Change.show(&part.into())));
+pub fn lack_of_ir(diff: &Diff) -> Option<String> {
+    Some(format!("{} has steps and no IR", diff.builds[diff.without_ir?].recording.places))
+}
+
+/// Each side's totals, with what the other side lacks.
+fn add_totals(diff: &Diff, document: &mut Document) {
+    for side in Side::BOTH {
+        let (totals, side) = (diff.totals[side], side.name());
+        document.fact(&format!("{side}_instructions"), totals.instructions);
+        document.fact(&format!("{side}_size"), diff.all_have(Statistic::Sizes).then_some(totals.size));
+        document.time_fact(&format!("{side}_time_ns"), totals.time);
+    }
+    if diff.question.filter.is_narrowed() {
+        return;
+    }
+    let bytes = diff.builds.each().map(|build| Metric::Bytes.of(build));
+    document.fact("old_bytes", bytes.old);
+    document.fact("new_bytes", bytes.new);
+    let OldNew { old, new } = bytes.map(Option::unwrap_or_default);
+    if old != new && diff.builds.old.products.has_the_outputs_of(&diff.builds.new.products) {
         document.say(format!(
-            "The outputs went from {} to {} bytes ({}{part}).",
+            "The outputs went from {} to {} bytes ({}).",
             count(old),
             count(new),
-            signed(new - old)
+            change(old, new)
         ));
     }
 }
 
-pub fn add_changes(
-    difference: &Difference,
-    sides: &[Side; 2],
-    gate: &Gate,
-    has_sizes: bool,
-    judges_time: bool,
-    top: usize,
-    document: &mut Document,
-) {
-    let Difference { total, files, functions, opcodes, passes } = difference;
-    let [old, new] = total.figures(Amount::instructions);
+/// "+120, +4.0%"
+fn change(old: Sum, new: Sum) -> String {
+    match share(new - old, old) {
+        Some(part) => format!("{}, {}", signed(new - old), Unit::Change.show(&part.into())),
+        None => signed(new - old),
+    }
+}
+
+fn add_changes(difference: &Difference, diff: &Diff, top: usize, document: &mut Document) {
+    let (Difference { total, files, functions, opcodes, passes }, gate) = (difference, &diff.gate);
+    let OldNew { old, new } = total.figures(Metric::Instructions);
     // What only the new side has stays in the tables and the budgets, since it may be new.
-    let new = new - gate.unsettled(0);
+    let new = new - gate.unsettled();
     document.fact("old_compared_instructions", old);
     document.fact("new_compared_instructions", new);
-    let times = sides.each_ref().map(|side| side.times.total.time());
-    let sizes = total.figures(Amount::size);
-    let is_partial = gate.unsettled(0) > 0 || gate.assumption.is_none() && !gate.lacks[1].is_empty();
+    let times = diff.builds.each().map(|build| build.total.in_passes());
+    let sizes = total.figures(Metric::Size);
+    let is_partial = gate.unsettled() > 0 || gate.assumption.is_none() && !gate.lacks.new.is_empty();
     let (lead, same) = match is_partial {
         true => ("In what both sides have, the optimized IR", "In what both sides have, no count differs"),
         false => ("After optimization the IR", "No count differs"),
     };
-    let mut text = match share(new - old, old).map(|part| Unit::Change.show(&part.into())) {
-        _ if difference.is_empty() => {
-            format!("{same}: both have {} after optimization.", counted(new, "instruction"))
+    let mut text = match difference.is_empty() {
+        true => format!("{same}: both have {} after optimization.", counted(new, "instruction")),
+        false => {
+            format!("{lead} went from {} to {} instructions ({}).", count(old), count(new), change(old, new))
         }
-        part => format!(
-            "{lead} went from {} to {} instructions ({}).",
-            count(old),
-            count(new),
-            [Some(signed(new - old)), part].into_iter().flatten().collect::<Vec<_>>().join(", ")
-        ),
     };
-    if has_sizes && change(sizes) != 0 && gate.unsettled(0) == 0 {
-        text += &format!(" Its size went from {} to {} cost units.", count(sizes[0]), count(sizes[1]));
+    if diff.all_have(Statistic::Sizes) && sizes.change() != 0 && gate.unsettled() == 0 {
+        text += &format!(" Its size went from {} to {} cost units.", count(sizes.old), count(sizes.new));
     }
-    if let Some((name, pass)) = difference.main_pass().filter(|_| gate.unsettled(0) == 0) {
-        text +=
-            &format!(" The largest contribution comes from {name}, with {}.", signed(change(pass.deltas)));
+    if let Some((name, added)) = difference.main_pass().filter(|_| gate.unsettled() == 0) {
+        text += &format!(" The largest contribution comes from {name}, with {}.", signed(added));
     }
-    for (side, name) in ["old", "new"].into_iter().enumerate() {
-        let [files, functions] = difference.only_on(side);
+    for side in Side::BOTH {
+        let ((files, functions), name) = (difference.only_on(side), side.name());
         if files + functions > 0 {
             text += &format!(
                 " Only in the {name}: {} and {}.",
@@ -124,12 +154,12 @@ pub fn add_changes(
     document.say(text);
     document.say(format!(
         "LLVM's passes took {}, and then {}. Each time is a single, noisy measurement{}.",
-        time(times[0].cpu),
-        time(times[1].cpu),
-        if judges_time { "" } else { ", and doesn't affect the exit status" }
+        time(times.old.cpu),
+        time(times.new.cpu),
+        if diff.question.judges(Metric::Time) { "" } else { ", and doesn't affect the exit status" }
     ));
 
-    let bars = opcodes.iter().take(BARS).map(|(name, figures)| json!({"name": visible(name), "value": change(*figures) as f64, "shown": signed(change(*figures))}));
+    let bars = opcodes.iter().take(BARS).map(|(name, figures)| json!({"name": visible(name), "value": figures.change() as f64, "shown": signed(figures.change())}));
     if !opcodes.is_empty() {
         document.charts.insert(
             "changes".to_owned(),
@@ -139,30 +169,32 @@ pub fn add_changes(
     let by_opcode =
         Table::of("opcodes", "Which opcodes?", opcodes, top).text("opcode", "opcode", |row| &row.0);
     let by_pass = Table::of("passes", "Which passes added or removed more than before?", passes, top)
-        .worse_if(|row| change(row.1.deltas) > 0)
+        .worse_if(|row| row.1.new.delta > row.1.old.delta)
         .text("name", "pass", |row| &row.0)
-        .column("old", "old", Unit::Signed, |row| row.1.deltas[0])
-        .column("new", "new", Unit::Signed, |row| row.1.deltas[1])
-        .column("delta", "change", Unit::Signed, |row| change(row.1.deltas))
-        .time("old_time_ns", "old time (noisy)", |row| Some(row.1.times[0]).filter(|time| time.wall > 0))
-        .time("new_time_ns", "new time (noisy)", |row| Some(row.1.times[1]).filter(|time| time.wall > 0));
+        .column("old", "old", Unit::Signed, |row| row.1.old.delta)
+        .column("new", "new", Unit::Signed, |row| row.1.new.delta)
+        .column("delta", "change", Unit::Signed, |row| row.1.new.delta - row.1.old.delta)
+        .time("old_time_ns", "old time (noisy)", |row| Some(row.1.old.time).filter(|time| time.wall > 0))
+        .time("new_time_ns", "new time (noisy)", |row| Some(row.1.new.time).filter(|time| time.wall > 0));
     let tables = [
-        with_counts(by_opcode, |row| row.1).bar(|row| change(row.1)).done(),
+        with_counts(by_opcode, |row| row.1).bar(|row| row.1.change()).done(),
         by_pass.done(),
         items("functions", "Which functions?", functions, true, top),
         items("files", "Which files?", files, false, top),
     ];
-    tables.into_iter().for_each(|table| document.add(table.hidden_if_empty()));
-    let retimed = if is_partial { Vec::new() } else { pass_times::changed(sides) };
+    for table in tables {
+        document.add(table.hidden_if_empty());
+    }
+    let retimed = if is_partial { Vec::new() } else { align::timings::passes(diff.builds.each()) };
     let retimed = Table::of("pass_times", "Which passes took twice or half the time?", &retimed, top)
-        .worse_if(|row| row.1[1].cpu > row.1[0].cpu)
+        .worse_if(|row| row.1.new.cpu > row.1.old.cpu)
         .text("name", "pass", |row| &row.0)
-        .time("old_time_ns", "old", |row| row.1[0])
-        .time("new_time_ns", "new", |row| row.1[1]);
+        .time("old_time_ns", "old", |row| row.1.old)
+        .time("new_time_ns", "new", |row| row.1.new);
     document.add(retimed.done().hidden_if_empty());
 }
 
-pub fn add_verdict(verdict: &Sameness, outcome: Outcome, top: usize, document: &mut Document) {
+fn add_verdict(verdict: &Sameness, outcome: Outcome, top: usize, document: &mut Document) {
     let Sameness { compared, mismatches, undefined, is_one_llvm } = verdict;
     document.fact("same_code", outcome.has_passed());
     let text = match mismatches.len() {

@@ -1,65 +1,67 @@
 //! `passtat explain`'s sentences on one function.
 
-use passtat::format::{Stage, Statistic};
+use passtat::format::Statistic;
 
-use super::FEW_SAMPLES;
-use crate::advice::causes::{Cause, PassOnFunction, Speed, Suspect};
+use crate::advice::suspect::{Cause, Speed, Suspect};
+use crate::model::costs::{PassKind, Sum};
+use crate::model::modules::Hotspot;
+use crate::model::read::recording::how_to_record;
 use crate::model::symbols;
-use crate::query::Sum;
-use crate::query::time::totals::how_to_record;
 use crate::render::units::{changes, count, counted, fine_time, number, percent_of, time};
+use crate::thresholds::FEW_SAMPLES;
 
-/// The first goes on from `opening`.
-pub fn paragraphs(
-    opening: String,
-    suspect: &Suspect,
-    slowest: Option<&PassOnFunction>,
-    cause: &Cause,
-    file_time_ns: Sum,
-    has_stacks: bool,
-) -> Vec<String> {
-    let Some(slowest) = slowest else { return vec![opening] };
-    let stage = if slowest.stage == Stage::Backend { "the back end's " } else { "" };
-    let caveat = slowest.samples.filter(|&samples| Sum::from(samples) < FEW_SAMPLES);
-    let caveat = caveat.map_or(String::new(), |samples| format!(", by only {}", counted(samples, "sample")));
-    let first = format!(
-        "{opening} Its slowest pass was {stage}{}, with {}{caveat}.",
-        slowest.name,
-        time(slowest.time_ns)
+pub fn paragraphs(suspect: &Suspect, cause: &Cause, file_time_ns: Sum) -> Vec<String> {
+    let Suspect { history, build, symbol } = suspect;
+    let opening = format!(
+        "{} in {} took {}{}.",
+        symbols::demangled(symbol),
+        build.root.shorten(history.module_unit().name()),
+        super::with_share(build, history.time.cpu),
+        if history.module.is_of_a_link() { " in link-time optimization" } else { "" }
     );
+    let Some(slowest) = suspect.slowest() else { return vec![opening] };
+    let (stage, caveat) = match (slowest.kind, slowest.work.samples) {
+        (PassKind::Backend, samples @ ..FEW_SAMPLES) => {
+            ("the back end's ", format!(", by only {}", counted(samples, "sample")))
+        }
+        (PassKind::Backend, _) => ("the back end's ", String::new()),
+        _ => ("", String::new()),
+    };
+    let (name, took) = (build.pass(slowest.pass), time(slowest.work.time.cpu));
+    let first = format!("{opening} Its slowest pass was {stage}{name}, with {took}{caveat}.");
     let second = match cause {
-        Cause::Growth(grower) if grower.name == slowest.name => {
+        Cause::Growth(grower) if grower.pass == slowest.pass => {
             format!("It made its own work: {}.", growth(grower, suspect))
         }
         Cause::Growth(grower) => {
             format!("That pass is a victim. The cause is earlier: {}.", growth(grower, suspect))
         }
         Cause::SlowPass { speed, trigger } => {
-            let history = match trigger {
+            let earlier = match trigger {
                 Some(grower) => format!(
                     "{}, which is too little to account for that, but may be what sets it off.",
                     growth(grower, suspect)
                 ),
                 None => "Nothing had grown the function much.".to_owned(),
             };
-            let next = slowest.library.as_ref().map_or("That is worth a report to LLVM.".to_owned(), |path| {
-                let first = if has_stacks { String::new() } else { format!(" First {}.", how_to_record(Statistic::Stacks)) };
+            let next = build.passes.get(&(slowest.pass, slowest.kind)).and_then(|pass| pass.library.as_ref()).map_or("That is worth a report to LLVM.".to_owned(), |path| {
+                let first = if !build.recording.stack_files.is_empty() { String::new() } else { format!(" First {}.", how_to_record(Statistic::Stacks)) };
                 format!("It is in your plugin, {path}, and `passtat report --by stack` shows where inside it.{first}")
             });
             format!(
-                "The pass is slow on its own: it took {}. {history} {next}",
-                cost(speed, suspect.time.cpu - slowest.time_ns)
+                "The pass is slow on its own: it took {}. {earlier} {next}",
+                cost(speed, history.time.cpu - slowest.work.time.cpu)
             )
         }
         Cause::Size => format!(
             "Nothing stands out: it came in with {} instructions, no pass grew it much, and none was slow for its size.",
-            count(suspect.initial)
+            count(history.instructions.before)
         ),
         Cause::Large => format!(
             "Its size is the cause: it came in with {} instructions, and had {} of the passes' time on its file. No \
              pass grew it much, and none was slow for that size.",
-            count(suspect.initial),
-            percent_of(suspect.time.cpu, file_time_ns)
+            count(history.instructions.before),
+            percent_of(history.time.cpu, file_time_ns)
         ),
         Cause::Uncounted => {
             "No optimizer ran here, so the function's size is not known, nor whether that is slow for it."
@@ -75,19 +77,25 @@ pub fn paragraphs(
     vec![first, second]
 }
 
-fn growth(grower: &PassOnFunction, suspect: &Suspect) -> String {
+fn growth(grower: &Hotspot, suspect: &Suspect) -> String {
     let mut text = format!(
         "{} grew {} from {} to {} instructions",
-        grower.name,
+        suspect.build.pass(grower.pass),
         symbols::demangled(&suspect.symbol),
-        count(grower.before),
-        count(grower.after)
+        count(grower.instructions.before),
+        count(grower.instructions.after)
     );
-    if grower.delta > grower.after - grower.before {
-        text += &format!(" in one run, and by {} over {}", count(grower.delta), counted(grower.runs, "run"));
+    if grower.work.delta > Sum::from(grower.instructions.after) - Sum::from(grower.instructions.before) {
+        text += &format!(
+            " in one run, and by {} over {}",
+            count(grower.work.delta),
+            counted(grower.work.runs, "run")
+        );
     }
-    if !grower.opcodes.is_empty() {
-        text += &format!(" ({})", changes(&grower.opcodes, 4));
+    let mut opcodes = grower.opcodes.ranked(&suspect.build.code.opcodes);
+    opcodes.sort_by_key(|(_, change)| -change);
+    if !opcodes.is_empty() {
+        text += &format!(" ({})", changes(&opcodes, 4));
     }
     text
 }

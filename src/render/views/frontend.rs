@@ -1,35 +1,33 @@
 //! The tables and sentences on clang's front end.
 
-use super::FEW_SAMPLES;
+use crate::advice::precompiled::Precompiled;
+use crate::model::build::Build;
+use crate::model::costs::Sum;
+use crate::model::front_end::headers::HeaderRow;
+use crate::model::front_end::templates::NamedRow;
+use crate::model::front_end::{Location, Phases};
 use crate::model::paths::{self, Root};
-use crate::query::frontend::headers::HeaderRow;
-use crate::query::frontend::precompiled::Precompiled;
-use crate::query::frontend::templates::NamedRow;
-use crate::query::frontend::{Location, Phases};
-use crate::query::time::rankings::Rankings;
-use crate::query::time::totals::Times;
-use crate::query::{Sum, share};
+use crate::query::rankings::Rankings;
+use crate::query::share;
 use crate::render::document::{Builder, Table, Unit};
 use crate::render::units::{percent_of, time};
+use crate::thresholds::FEW_SAMPLES;
 
 const MOST_NAMED: usize = 5;
 
 pub struct FrontEndView<'a> {
-    times: &'a Times,
-    rankings: &'a Rankings,
+    build: &'a Build,
+    rankings: &'a Rankings<'a>,
     root: Root,
 }
 
 impl<'a> FrontEndView<'a> {
-    pub fn new(times: &'a Times, rankings: &'a Rankings) -> Self {
-        let own = rankings.headers.iter().filter(|row| !row.figures.is_system).map(|row| &row.path);
-        Self { times, rankings, root: Root::of(own.chain(rankings.files.iter().map(|row| &row.path))) }
+    pub fn new(rankings: &'a Rankings) -> Self {
+        Self { build: rankings.build, rankings, root: rankings.build.root_of_headers() }
     }
 
     pub fn header(&self, row: &HeaderRow) -> String {
-        paths::as_included(&row.path)
-            .filter(|_| row.figures.is_system)
-            .unwrap_or_else(|| self.root.shorten(&row.path))
+        self.root.header(&row.path, row.figures.is_system)
     }
 
     pub fn location(&self, location: &Location) -> String {
@@ -49,13 +47,13 @@ impl<'a> FrontEndView<'a> {
     }
 
     fn share(&self, time_ns: Sum) -> Option<f64> {
-        share(time_ns, self.times.whole().cpu)
+        share(time_ns, self.build.total.time().cpu)
     }
 
     /// `in_depth` adds the columns for which one screen has no room.
     pub fn headers(&self, top: usize, in_depth: bool) -> Table {
         let rows = &self.rankings.headers;
-        let advice = Precompiled::of(rows, &self.times.front_ends)
+        let advice = Precompiled::of(rows, &self.build.front_ends)
             .map(|advice| self.precompiled(&advice, if in_depth { usize::MAX } else { MOST_NAMED }));
         let mut table = Table::of("headers", "Which headers?", rows, top)
             .text("", "header", |row| self.header(row))
@@ -93,13 +91,13 @@ impl<'a> FrontEndView<'a> {
             "Precompiling {} would save up to {} ({}).",
             names.join(", "),
             time(advice.saving_ns),
-            percent_of(advice.saving_ns, self.times.whole().cpu)
+            percent_of(advice.saving_ns, self.build.total.time().cpu)
         )
     }
 
     /// For programs: all that belongs in a precompiled header.
     pub fn precompiled_headers(&self) -> (Table, Option<Sum>) {
-        let advice = Precompiled::of(&self.rankings.headers, &self.times.front_ends);
+        let advice = Precompiled::of(&self.rankings.headers, &self.build.front_ends);
         let rows = advice.as_ref().map_or(&[][..], |advice| &advice.headers);
         let table = Table::of("precompile", "", rows, usize::MAX)
             .data("path", |row| &row.path)
@@ -132,8 +130,8 @@ impl<'a> FrontEndView<'a> {
     }
 
     pub fn phases(&self) -> Table {
-        let rows = self.times.front_ends.phases.named();
-        let rows = if self.times.front_ends.compiles > 0 { &rows[..] } else { &[] };
+        let rows = self.build.front_ends.phases.named();
+        let rows = if self.build.front_ends.compiles > 0 { &rows[..] } else { &[] };
         Table::of("phases", "", rows, usize::MAX)
             .data("phase", |row| row.0)
             .data("cpu_time_ns", |row| row.1)

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use crate::query::diff::coverage::{Assumption, Part};
-use crate::query::diff::gate::{Doubt, Gate};
-use crate::query::{Outcome, Sum};
+use crate::model::costs::Sum;
+use crate::query::align::Side;
+use crate::query::align::coverage::{Assumption, Extent};
+use crate::query::gate::logs::{Doubt, Gate};
+use crate::query::{Outcome, rollup};
 use crate::render::document::{Document, Table, Unit};
 use crate::render::units::counted;
 
-const SIDES: [&str; 2] = ["old", "new"];
 const NAMED: usize = 5;
 pub(super) const HOW_TO_GO_ON: &str =
     "Record a clean build with no cache, or give --missing unchanged or --missing removed";
@@ -19,32 +20,28 @@ pub(super) fn some_of(names: &[String]) -> String {
 }
 
 /// For each file and part, the other side's instructions.
-fn rows<'a>(gate: &Gate<'a>, side: usize) -> BTreeMap<(&'a str, Part), Sum> {
-    let mut rows = BTreeMap::new();
-    for lack in &gate.lacks[side] {
-        *rows.entry((&*lack.file, lack.part)).or_default() += lack.selected.unwrap_or(0);
-    }
-    rows
+fn rows(gate: &Gate, side: Side) -> BTreeMap<(&str, Extent), Sum> {
+    rollup(gate.lacks[side].iter().map(|lack| ((&*lack.file, lack.extent), lack.chosen.unwrap_or(0))))
 }
 
-fn lacking(gate: &Gate, side: usize) -> Option<String> {
-    let named = |(file, part): (&str, Part)| match part {
-        Part::File => file.to_owned(),
-        Part::Compile => format!("a compile of {file}"),
-        Part::Module => format!("modules of {file}"),
-        Part::Link => format!("the link-time optimization of {file}"),
+fn lacking(gate: &Gate, side: Side) -> Option<String> {
+    let named = |(file, part): (&str, Extent)| match part {
+        Extent::File => file.to_owned(),
+        Extent::Compile => format!("a compile of {file}"),
+        Extent::Module => format!("modules of {file}"),
+        Extent::Link => format!("the link-time optimization of {file}"),
     };
     let names: Vec<String> = rows(gate, side).into_keys().map(named).collect();
-    (!names.is_empty()).then(|| format!("the {} side has no log of {}", SIDES[side], some_of(&names)))
+    (!names.is_empty()).then(|| format!("the {} side has no log of {}", side.name(), some_of(&names)))
 }
 
 /// What is missing, and for a check each doubt.
 pub fn warnings(gate: &Gate, is_a_check: bool) -> Vec<String> {
-    let old = lacking(gate, 0).map(|lacks| match gate.assumption {
+    let old = lacking(gate, Side::Old).map(|lacks| match gate.assumption {
         Some(Assumption::Removed) => format!("{lacks}: taken as new"),
         _ => format!("{lacks}, which may not be new. Record the old side from a clean build with no cache, or give --missing removed to take it as new"),
     });
-    let new = lacking(gate, 1).map(|lacks| match gate.assumption {
+    let new = lacking(gate, Side::New).map(|lacks| match gate.assumption {
         None => format!("{lacks}, and nothing shows that it was removed. {HOW_TO_GO_ON}"),
         Some(Assumption::Unchanged) => format!("{lacks}: taken as unchanged"),
         Some(Assumption::Removed) => format!("{lacks}: taken as removed"),
@@ -55,7 +52,7 @@ pub fn warnings(gate: &Gate, is_a_check: bool) -> Vec<String> {
             Doubt::Missing | Doubt::OldUnlinked => return None,
             Doubt::Flawed(side) => format!(
                 "the {} side has a failed build, or damaged, lost or unfinished logs, and a check can't pass on a part: record it again",
-                SIDES[*side]
+                side.name()
             ),
             Doubt::CacheHits(hits) => format!("a cache answered {} of the new side, which may hide a change. {HOW_TO_GO_ON}", counted(*hits, "compile")),
             Doubt::NoStandIn(files) => format!(
@@ -87,17 +84,17 @@ pub fn add_outcome(outcome: Outcome, document: &mut Document) {
 pub fn add_missing(gate: &Gate, top: usize, document: &mut Document) {
     let of_side =
         |side| rows(gate, side).into_iter().map(move |((file, part), figure)| (side, file, part, figure));
-    let mut rows: Vec<_> = of_side(1).chain(of_side(0)).collect();
+    let mut rows: Vec<_> = of_side(Side::New).chain(of_side(Side::Old)).collect();
     rows.sort_by_key(|row| -row.3);
     let table = Table::of("missing", "What has no log?", &rows, top)
         .text("file", "file", |row| row.1)
         .text("part", "part", |row| match row.2 {
-            Part::File => "file",
-            Part::Compile => "compile",
-            Part::Module => "modules",
-            Part::Link => "link",
+            Extent::File => "file",
+            Extent::Compile => "compile",
+            Extent::Module => "modules",
+            Extent::Link => "link",
         })
-        .text("side", "missing from", |row| SIDES[row.0])
+        .text("side", "missing from", |row| row.0.name())
         .column("instructions", "on the other side", Unit::Count, |row| {
             Some(row.3).filter(|&figure| figure > 0)
         });

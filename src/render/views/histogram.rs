@@ -3,26 +3,26 @@
 use passtat::format::{At, Statistic};
 
 use super::definitions::location;
+use crate::model::build::Build;
+use crate::model::code::SCOPES;
+use crate::model::origins::SourceFunction;
 use crate::model::paths::Root;
-use crate::model::recording::Recording;
-use crate::query::opcodes::code::{Code, SCOPES, Source};
-use crate::query::opcodes::rankings::OpcodeQuery;
+use crate::model::read::recording::how_to_record;
+use crate::model::snapshots::Snapshots;
 use crate::query::opcodes::rows::{OpcodeRow, OpcodeRows};
-use crate::query::opcodes::snapshots::SnapshotHistory;
-use crate::query::time::totals::how_to_record;
+use crate::query::opcodes::{OpcodeQuery, hoists_by_pass, snapshot_rows};
+use crate::query::share;
 use crate::render::document::{Builder, Table, Unit};
 use crate::render::units::{changes, count, counted, percent};
+use crate::thresholds::findings::MUCH_LIBRARY_CODE;
 
 const SIZE_NOTE: &str = "Sizes are the target's code-size cost units, not bytes.";
 const SAVED_NOTE: &str = "\"Saved\" is an opcode's size with that of what would be dead without it. \
                           Those shares overlap, so they don't add up to 100%.";
 const NO_LOCATION: &str = "(no location)";
-/// From this share of the inlined code on, libraries crowd out what the user can edit.
-const MUCH_LIBRARY_CODE: f64 = 1.0 / 3.0;
 
 pub struct Histograms<'a> {
-    pub recording: &'a Recording,
-    pub code: &'a Code,
+    pub build: &'a Build,
     /// Both ends, side by side, if `None`.
     pub at: Option<At>,
     pub opcode: Option<&'a str>,
@@ -31,11 +31,11 @@ pub struct Histograms<'a> {
 
 impl<'a> Histograms<'a> {
     fn query(&self) -> OpcodeQuery<'a> {
-        OpcodeQuery { code: self.code, at: self.at, opcode: self.opcode }
+        OpcodeQuery { build: self.build, at: self.at, opcode: self.opcode }
     }
 
     fn noting_gaps<'b, R>(&self, table: Builder<'b, R>, statistic: Statistic) -> Builder<'b, R> {
-        let lacking = self.recording.lacking(statistic);
+        let lacking = self.build.recording.lacking(statistic);
         let note = format!(
             "No {} in {}: {}.",
             statistic.as_str(),
@@ -64,31 +64,36 @@ impl<'a> Histograms<'a> {
             .shown_if(rows.iter().take(self.top).any(|row| row.copies > 1));
         let table = match self.at {
             None => table
-                .summed("", "before", Unit::Count, |row| row.before)
-                .summed("", "after", Unit::Count, |row| row.after)
-                .summed("", "change", Unit::Signed, |row| row.after - row.before),
-            Some(at) => table.summed("", "count", Unit::Count, |row| row.count(at)),
+                .summed("", "before", Unit::Count, |row| row.instructions.before)
+                .summed("", "after", Unit::Count, |row| row.instructions.after)
+                .summed("", "change", Unit::Signed, |row| row.instructions.after - row.instructions.before),
+            Some(at) => table.summed("", "count", Unit::Count, |row| *row.instructions.at(at)),
         };
         let table = table
-            .text("", "mostly", |row| changes(&row.opcodes().ranked(&self.code.opcodes), 3).replace('+', ""))
+            .text("", "mostly", |row| {
+                changes(&row.opcodes.get().ranked(&self.build.code.opcodes), 3).replace('+', "")
+            })
             .note("--function or --opcode gives a row for each opcode.");
         self.noting_gaps(self.noting_gaps(table, Statistic::Functions), Statistic::Opcodes).done()
     }
 
     /// A histogram for every file, or every function, the largest first.
     pub fn each(&self, function: bool) -> Table {
-        let all = self.query().opcodes_of_each(function);
+        let all =
+            if function { self.query().opcodes_of_functions() } else { self.query().opcodes_of_files() };
         let title = format!("What is each {} made of?", if function { "function" } else { "file" });
         let table = Table::of("opcodes", title, &all.rows, self.top)
-            .when(function, |table| table.text("function", "function", |row| all.part(row).function.as_ref()))
-            .text("file", "file", |row| all.part(row).file.as_ref())
+            .when(function, |table| {
+                table.text("function", "function", |row| all.owner(row).function.as_ref())
+            })
+            .text("file", "file", |row| all.owner(row).file.as_ref())
             .when(function, |table| self.noting_gaps(table, Statistic::Functions));
         self.with_figures(table, &all)
     }
 
     fn with_figures(&self, table: Builder<OpcodeRow>, all: &OpcodeRows) -> Table {
-        let has_sizes = self.recording.has(Statistic::Sizes);
-        let table = table.text("opcode", "opcode", |row| self.code.opcodes.get(row.opcode));
+        let has_sizes = self.build.recording.has(Statistic::Sizes);
+        let table = table.text("opcode", "opcode", |row| self.build.code.opcodes.get(row.opcode));
         let table = match self.at {
             None => table
                 .summed("count_before", "before", Unit::Count, |row| all.count(row, At::Before))
@@ -145,7 +150,7 @@ impl<'a> Histograms<'a> {
     }
 
     fn noting_partial_changes<R>(&self, table: Builder<R>) -> Table {
-        let table = table.when(self.code.chosen.symbols.is_narrowed(), |table| {
+        let table = table.when(self.build.filter.function.is_some(), |table| {
             table.note("A log keeps only the passes that took long on the function or grew it, so this list is incomplete.")
         });
         self.noting_gaps(self.noting_gaps(table, Statistic::Passes), Statistic::Opcodes).done()
@@ -154,28 +159,30 @@ impl<'a> Histograms<'a> {
     fn with_source<'b, R>(
         &self,
         table: Builder<'b, R>,
-        source: impl Fn(&'b R) -> &'b Source,
+        source: impl Fn(&'b R) -> &'b Option<SourceFunction>,
     ) -> Builder<'b, R> {
-        let paths = || self.code.origins.keys().flatten().map(|(_, path, _)| path);
-        let own_files = self.code.chosen.files.names.all();
-        let root = Root::of(
-            own_files.iter().chain(paths().filter(|_| own_files.iter().all(|file| !file.starts_with('/')))),
-        );
+        let (sources, origins) =
+            (self.build.units.iter().filter_map(|unit| unit.as_source()), &self.build.code.origins);
+        // A crate has no path to go by.
+        let root = match sources.clone().next() {
+            Some(_) => Root::of(sources),
+            None => Root::of(origins.totals.keys().flatten().map(|source| &source.path)),
+        };
         let table = table
             .text("origin", "source function", |row| {
-                source(row).as_ref().map_or(NO_LOCATION, |source| &source.0)
+                source(row).as_ref().map_or(NO_LOCATION, |source| &source.name)
             })
             .text("", "defined at", |row| {
-                source(row).as_ref().map(|(_, path, line)| location(path, Some(*line), &root))
+                source(row).as_ref().map(|source| location(&source.path, Some(source.line), &root))
             })
-            .data("path", |row| source(row).as_ref().map(|source| &source.1))
-            .data("line", |row| source(row).as_ref().map(|source| source.2));
+            .data("path", |row| source(row).as_ref().map(|source| &source.path))
+            .data("line", |row| source(row).as_ref().map(|source| source.line));
         self.noting_missing_locations(table)
     }
 
     fn noting_missing_locations<'b, R>(&self, table: Builder<'b, R>) -> Builder<'b, R> {
-        let has_no_locations =
-            self.recording.has(Statistic::Origins) && self.code.origins.keys().all(Option::is_none);
+        let has_no_locations = self.build.recording.has(Statistic::Origins)
+            && self.build.code.origins.totals.keys().all(Option::is_none);
         let hint = "No instruction has a location: compile with -gline-tables-only (rustc: -Cdebuginfo=line-tables-only).";
         self.noting_gaps(table.when(has_no_locations, |table| table.note(hint)), Statistic::Origins)
     }
@@ -194,7 +201,7 @@ impl<'a> Histograms<'a> {
     }
 
     pub fn inlined(&self) -> Table {
-        let rows = self.query().inlined();
+        let (rows, whole) = (self.query().inlined(), self.query().of_all_origins());
         let table = Table::of("inlined", "Which inlined functions cost the most?", &rows, self.top);
         let libraries = self.query().inlined_libraries();
         let has_sites = libraries.without_site < libraries.instructions;
@@ -204,7 +211,7 @@ impl<'a> Histograms<'a> {
         let table = note.into_iter().fold(table, Builder::note);
         self.with_source(table, |row| &row.source)
             .summed("inlined", "inlined", Unit::Count, |row| row.total.inlined)
-            .column("share", "of all IR", Unit::Share, |row| row.share)
+            .column("share", "of all IR", Unit::Share, |row| share(row.total.inlined, whole))
             .column("sites", "sites", Unit::Count, |row| row.total.sites)
             .column("instances", "instances", Unit::Count, |row| row.total.instances.len())
             .shown_if(rows.iter().take(self.top).any(|row| row.total.instances.len() > 1))
@@ -215,8 +222,10 @@ impl<'a> Histograms<'a> {
     /// The user's own lines, by the library code that was inlined there.
     pub fn sites(&self) -> Table {
         let (rows, without_site) = (self.query().sites(), self.query().inlined_libraries().without_site);
-        let root =
-            Root::of(self.code.chosen.files.names.all().iter().chain(rows.iter().map(|row| &row.path)));
+        let root = Root::of(
+            self.build.units.iter().map(|unit| unit.name()).chain(rows.iter().map(|row| &*row.path)),
+        );
+        let whole = self.query().of_all_origins();
         let rest = format!(
             "Not listed: {} of inlined library code with no line of yours, as in a library's own functions.",
             counted(without_site, "instruction")
@@ -225,7 +234,7 @@ impl<'a> Histograms<'a> {
             .text("location", "location", |row| format!("{}:{}", root.shorten(&row.path), row.line))
             .text("callee", "mostly from", |row| &row.callee)
             .summed("inlined", "inlined", Unit::Count, |row| row.inlined)
-            .column("share", "of all IR", Unit::Share, |row| row.share)
+            .column("share", "of all IR", Unit::Share, |row| share(row.inlined, whole))
             .data("path", |row| &row.path)
             .data("line", |row| row.line)
             .when(without_site > 0, |table| table.note(rest));
@@ -234,35 +243,36 @@ impl<'a> Histograms<'a> {
 
     /// By pass, function and opcode for programs. People get the totals of each pass first.
     pub fn hoisting(&self) -> [Table; 3] {
-        let (passes, rows) = (self.query().hoists_by_pass(), self.query().hoists());
+        let rows = self.query().hoists();
+        let passes = hoists_by_pass(&rows);
         let by_pass = Table::of("hoisting_passes", "Which passes hoisted instructions?", &passes, self.top)
-            .text("name", "pass", |row| &row.pass)
-            .summed("count", "hoisted", Unit::Count, |row| row.count)
-            .text("", "mostly", |row| changes(&row.opcodes, 3).replace('+', ""));
+            .text("name", "pass", |row| row.0)
+            .summed("count", "hoisted", Unit::Count, |row| row.1)
+            .text("", "mostly", |row| changes(&row.2, 3).replace('+', ""));
         let by_function = Table::of("hoisting", "What was hoisted where?", &rows, self.top)
             .text("name", "pass", |row| &row.pass)
             .text("function", "function", |row| row.function.as_ref())
             .text("opcode", "opcode", |row| &row.opcode)
             .column("count", "hoisted", Unit::Count, |row| row.count);
         let scopes: Vec<usize> =
-            (0..SCOPES.len()).filter(|_| self.recording.has(Statistic::Hoisting)).collect();
-        let total = &self.code.total;
+            (0..SCOPES.len()).filter(|_| self.build.recording.has(Statistic::Hoisting)).collect();
+        let total = &self.build.code.scopes;
         let scopes = Table::of("scopes", "What lives at the top of a scope?", &scopes, usize::MAX)
             .text("kind", "kind", |&row| SCOPES[row])
-            .column("count_before", "before", Unit::Count, |&row| total.before.scopes[row])
-            .column("count_after", "after", Unit::Count, |&row| total.after.scopes[row]);
+            .column("count_before", "before", Unit::Count, |&row| total.before[row])
+            .column("count_after", "after", Unit::Count, |&row| total.after[row]);
         [self.noting_gaps(by_pass, Statistic::Hoisting).done(), by_function.done(), scopes.done()]
     }
 }
 
 /// A row for each opcode of each snapshot, with its change since the file's snapshot before.
-pub fn snapshots(snapshots: &SnapshotHistory, opcode: Option<&str>, top: usize) -> Table {
-    let rows = snapshots.rows(opcode);
+pub fn snapshots(snapshots: &Snapshots, opcode: Option<&str>, top: usize) -> Table {
+    let rows = snapshot_rows(snapshots, opcode);
     let totals: Vec<String> = snapshots
-        .taken
+        .all
         .iter()
         .take(20)
-        .map(|taken| format!("{} {}", taken.label, count(taken.mix.counts.total())))
+        .map(|taken| format!("{} {}", taken.label, count(taken.code.counts.total())))
         .collect();
     Table::of("snapshots", "What did each snapshot hold?", &rows, top)
         .text("file", "file", |row| &row.snapshot.source)
@@ -271,7 +281,7 @@ pub fn snapshots(snapshots: &SnapshotHistory, opcode: Option<&str>, top: usize) 
         .text("opcode", "opcode", |row| &row.opcode)
         .column("count", "count", Unit::Count, |row| row.count)
         .column("delta", "change", Unit::Signed, |row| row.delta)
-        .when(rows.iter().any(|row| row.snapshot.mix.sizes.total() > 0), |table| {
+        .when(rows.iter().any(|row| row.snapshot.code.sizes.total() > 0), |table| {
             table.column("size", "size", Unit::Count, |row| row.size).note(SIZE_NOTE)
         })
         .bar(|row| row.count)

@@ -3,16 +3,19 @@
 use passtat::format::Stage;
 use passtat::format::hosts::HostKind;
 
-use super::{MUCH_MEMORY, reproduce};
+use super::findings::{self, FindingRow};
+use super::reproduce;
 use crate::advice::activities;
 use crate::advice::investigation::{Attachment, Change, Investigation, Proof, SELECTION, Trial};
 use crate::advice::measure::End;
 use crate::advice::oddities::Oddity;
 use crate::advice::profile::Spot;
 use crate::advice::remedies::SourceEdit;
+use crate::model::costs::{Ends, Time};
 use crate::model::symbols;
 use crate::render::document::{Block, Document, Table, Unit};
 use crate::render::units::{bytes, count, percent, percent_of, time};
+use crate::thresholds::MUCH_MEMORY;
 use crate::thresholds::investigation::{ALL_PASSES_WORTH_A_WORD, SHARE_WORTH_A_WORD, part};
 
 pub fn document(found: &Investigation) -> Document {
@@ -323,7 +326,6 @@ fn remedy(found: &Investigation) -> String {
 }
 
 fn findings(found: &Investigation, text: &str) -> Table {
-    let rows = &[found][..usize::from(found.has_a_culprit())];
     let growth = found.growth.as_ref().filter(|growth| found.culprit() == Some(&growth.pass));
     let slowest = found.spot.pass.as_ref().map(|(name, _)| name.as_str());
     let kind = match found.proof() {
@@ -334,19 +336,22 @@ fn findings(found: &Investigation, text: &str) -> Table {
         _ => "slow_pass",
     };
     let subject = found.subject.as_ref().and_then(|subject| subject.name.clone());
-    Table::of("findings", "", rows, usize::MAX)
-        .data("kind", |_| kind)
-        .data("time_ns", |_| found.spot.function_time_ns)
-        .data("path", |_| found.path.display().to_string())
-        .data("function", |_| found.spot.symbol.as_deref().map(symbols::demangled))
-        .data("symbol", |_| found.spot.symbol.as_ref())
-        .data("name", |_| slowest.map(str::to_owned).or(subject.clone()))
-        .data("cause", |_| if let Some(Proof::Pass(pass)) = found.proof() { Some(pass) } else { None })
-        .data("instructions_before", |_| growth.map(|growth| growth.before))
-        .data("instructions_after", |_| growth.map(|growth| growth.after))
-        .data("text", |_| text)
-        .data("cpu_time_ns", |_| found.spot.function_time_ns)
-        .data("location", |_| found.place().map(|place| at(found, &place)))
+    let row = FindingRow {
+        kind,
+        time: Time::of_cpu(found.spot.function_time_ns.into()),
+        path: Some(found.path.display().to_string()),
+        function: None,
+        symbol: found.spot.symbol.clone(),
+        name: slowest.map(str::to_owned).or(subject),
+        cause: if let Some(Proof::Pass(pass)) = found.proof() { Some(pass.clone()) } else { None },
+        instructions: growth.map(|growth| Ends { before: growth.before, after: growth.after }),
+        text: text.to_owned(),
+        location: found.place().map(|place| at(found, &place)),
+    };
+    let rows = if found.has_a_culprit() { vec![row] } else { Vec::new() };
+    findings::with_subject(findings::table(&rows).data("time_ns", |row| row.time.wall))
+        .data("cpu_time_ns", |row| row.time.cpu)
+        .data("location", |row| row.location.as_ref())
         .data("remedy", |_| found.remedy().map(|trial| change(found, &trial.tried.change)))
         .done()
 }

@@ -7,9 +7,10 @@ mod definitions;
 pub mod diff;
 pub mod explain;
 pub mod explain_advice;
-mod explain_build;
 mod explain_function;
+mod explain_sentences;
 pub mod explorer;
+mod findings;
 pub mod frontend;
 pub mod gate;
 pub mod histogram;
@@ -30,14 +31,10 @@ pub mod trend;
 pub mod unfinished;
 
 use super::units;
-use crate::query::Sum;
-use crate::query::time::Time;
-use crate::query::time::totals::Times;
+use crate::model::build::Build;
+use crate::model::costs::{Sum, Time};
+use crate::thresholds::FEW_SAMPLES;
 
-/// With fewer samples than this, a time may be off by a third or more.
-const FEW_SAMPLES: Sum = 10;
-/// Below this, memory is no part of why a compile was slow or was ended.
-const MUCH_MEMORY: u64 = 256 << 20;
 const ROUGH_NOTE: &str = "~ marks a time that rests on fewer than 10 samples.";
 
 /// Whether most of a time is `sampled`, and that rests on few samples.
@@ -45,8 +42,8 @@ fn is_rough(time: Time, sampled: Time, samples: Sum) -> bool {
     (1..FEW_SAMPLES).contains(&samples) && 2 * sampled.cpu > time.cpu
 }
 
-fn with_share(times: &Times, time_ns: Sum) -> String {
-    format!("{} ({} of the time)", units::time(time_ns), units::percent_of(time_ns, times.whole().cpu))
+fn with_share(build: &Build, time_ns: Sum) -> String {
+    format!("{} ({} of the time)", units::time(time_ns), units::percent_of(time_ns, build.total.time().cpu))
 }
 
 fn undivided_note(time_ns: Sum) -> String {

@@ -1,6 +1,6 @@
 //! `passtat pairs`: verdicts against expectations.
 
-use crate::query::diff::corpus::{Answer, ChangedAnswers, JudgedPair, Score};
+use crate::query::corpus::{Answer, ChangedAnswers, JudgedPair, Score};
 use crate::render::document::{Builder, Table, Unit};
 
 pub fn totals(rows: &[Score], by_benchmark: bool) -> Table {

@@ -2,8 +2,10 @@
 
 use passtat::format::pass_names::without_parameters;
 
-use crate::query::time::pipeline::{Pipelines, PositionRow};
-use crate::query::{Sum, share};
+use crate::model::build::Build;
+use crate::model::costs::Sum;
+use crate::model::pipeline::PositionRow;
+use crate::query::share;
 use crate::render::document::{Table, Unit};
 use crate::render::units::changes;
 
@@ -14,23 +16,23 @@ struct Row<'a> {
     opcodes: Vec<(String, Sum)>,
 }
 
-pub fn positions(totals: &Pipelines, top: usize) -> Table {
+pub fn positions(build: &Build, top: usize) -> Table {
     let (mut rows, mut whole_ns) = (Vec::new(), 0);
-    for ((phase, host), positions) in &totals.pipelines {
+    for ((phase, host), positions) in &build.pipelines.pipelines {
         whole_ns += positions.iter().map(|row| row.time.cpu + row.analysis_cpu_ns).sum::<Sum>();
         rows.extend(positions.iter().zip(1..).filter(|(row, _)| row.is_chosen).map(|(position, number)| {
             Row {
                 pipeline: format!("{host} {}", phase.as_str()),
                 number,
                 position,
-                opcodes: position.opcodes.ranked(&totals.opcodes),
+                opcodes: position.opcodes.ranked(&build.code.opcodes),
             }
         }));
     }
     let indented = |Row { position, .. }: &Row| {
-        let depth = if totals.chosen.passes.is_narrowed() { 0 } else { position.depth.min(16) as usize };
+        let depth = if build.filter.pass.is_some() { 0 } else { position.depth.min(16) as usize };
         // Some have a line's worth of parameters, which are the same in every usual pipeline.
-        let is_long = position.text.len() > 60 && !totals.chosen.passes.is_narrowed();
+        let is_long = position.text.len() > 60 && !build.filter.pass.is_some();
         let text = if is_long {
             format!("{}<…>", without_parameters(&position.text))
         } else {
@@ -40,7 +42,7 @@ pub fn positions(totals: &Pipelines, top: usize) -> Table {
     };
     Table::of("pipeline", "Which position in the pipeline?", &rows, top)
         .text("pipeline", "pipeline", |row| &row.pipeline)
-        .shown_if(totals.pipelines.len() > 1)
+        .shown_if(build.pipelines.pipelines.len() > 1)
         .column("position", "#", Unit::Count, |row| row.number)
         .data("name", |row| &row.position.name)
         .data("text", |row| &row.position.text)
@@ -61,8 +63,8 @@ pub fn positions(totals: &Pipelines, top: usize) -> Table {
         .done()
 }
 
-pub fn requests(totals: &Pipelines, top: usize) -> Table {
-    let rows = totals.requests();
+pub fn requests(build: &Build, top: usize) -> Table {
+    let rows = build.pipelines.requests();
     Table::of("requests", "Who had each analysis computed?", &rows, top)
         .text("name", "analysis", |row| &row.0.analysis)
         .text("requester", "asked for by", |row| &row.0.requester)

@@ -1,21 +1,13 @@
 //! Tells someone who was sent a page what it is of.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
-
+use crate::model::build::Build;
 use crate::model::filter::Filter;
-use crate::model::recording::Recording;
 use crate::render::units::counted;
 
-pub fn provenance(
-    places: &[PathBuf],
-    recording: &Recording,
-    hosts: &BTreeSet<(String, String)>,
-    filter: &Filter,
-) -> String {
+pub fn provenance(Build { recording, hosts, filter, .. }: &Build) -> String {
     let list = |words: Vec<String>| words.join(", ");
-    let places = match places {
-        [_, _, _, _, ..] => counted(places.len(), "place"),
+    let places = match &recording.paths[..] {
+        [_, _, _, _, ..] => counted(recording.paths.len(), "place"),
         few => list(few.iter().map(|place| place.display().to_string()).collect()),
     };
     let mut text = format!(
@@ -33,17 +25,9 @@ pub fn provenance(
 
 /// For the top of every view.
 pub fn narrowing(filter: &Filter) -> Option<String> {
-    let options = [
-        ("--pass", &filter.pass),
-        ("--function", &filter.function),
-        ("--file", &filter.file.as_ref().map(ToString::to_string)),
-    ];
+    let options = [("--pass", &filter.pass), ("--function", &filter.function), ("--file", &filter.file)];
     let options = options.iter().filter_map(|(option, value)| Some(format!("{option} {}", value.as_ref()?)));
     let options = Vec::from_iter(options).join(" ");
-    let summary = if filter.pass.is_some() || filter.function.is_some() {
-        ", but for the summary of the whole compiles"
-    } else {
-        ""
-    };
+    let summary = if filter.is_partial() { ", but for the summary of the whole compiles" } else { "" };
     (!options.is_empty()).then(|| format!("This page counts only what {options} lets through{summary}."))
 }

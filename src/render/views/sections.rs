@@ -1,8 +1,8 @@
 //! The sections of a report, and which of them get the room on one screen.
 
-use crate::query::Sum;
-use crate::query::time::rankings::Rankings;
-use crate::query::time::totals::{NOTICEABLE_NS, Times};
+use crate::model::costs::Sum;
+use crate::query::rankings::Rankings;
+use crate::thresholds::findings::{LEAST_FOR_A_SECTION_NS, WORTH_A_SECTION};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Section {
@@ -49,8 +49,16 @@ impl Section {
         if self == Self::Pass { 5 } else { 3 }
     }
 
+    pub fn has_hotspots(self) -> bool {
+        matches!(self, Self::Hotspot | Self::Growth)
+    }
+
+    pub fn names_functions(self) -> bool {
+        self == Self::Function || self.has_hotspots()
+    }
+
     pub fn is_of_passes(self) -> bool {
-        matches!(self, Self::Pass | Self::Function | Self::Hotspot | Self::Growth)
+        self == Self::Pass || self.names_functions()
     }
 
     /// Whether `--pass` and `--function` can narrow it.
@@ -59,36 +67,41 @@ impl Section {
     }
 
     /// A section on the front end or the steps displaces one on passes, if much of the time is its.
-    pub fn for_a_screen(times: &Times, rankings: &Rankings) -> Vec<Self> {
+    pub fn for_a_screen(rankings: &Rankings) -> Vec<Self> {
         use Section::*;
-        let has_passes = times.total.count > 0;
-        if times.is_partial() {
+        let (build, files) = (rankings.build, rankings.recorded_files().count());
+        let has_passes = build.total.count > 0;
+        if build.filter.is_partial() {
             return Self::ALL[..ON_A_SCREEN].to_vec();
         }
-        let watched = times.steps.iter().filter(|step| step.was_watched).map(|step| step.cost_ns());
-        let is_rust = times.steps.iter().any(|step| step.crate_type.is_some());
-        let steps_ns =
-            watched.sum::<Sum>() + if is_rust { times.outside.time.cpu } else { times.outside.link_ns };
+        let watched = build.steps.iter().filter(|step| step.was_watched).map(|step| step.weight_ns());
+        let is_rust = build.steps.iter().any(|step| step.crate_type.is_some());
+        let steps_ns = watched.sum::<Sum>()
+            + if is_rust { build.total.outside.time.cpu } else { build.total.outside.link_ns };
         let mut weighed = [
-            (Header, times.front_ends.headers.cpu_ns),
-            (Template, times.front_ends.phases.instantiation),
+            (Header, build.front_ends.headers.cpu_ns),
+            (Template, build.front_ends.phases.instantiation),
             (Declaration, rankings.declarations.iter().take(3).map(|row| row.figures.cpu_ns).sum()),
             (Step, steps_ns),
         ];
         weighed.sort_by_key(|(_, time_ns)| -time_ns);
-        let least_ns = (times.whole().cpu / 7).max(if has_passes { 5 * NOTICEABLE_NS } else { 1 });
+        let least_ns = WORTH_A_SECTION.of(build.total.time().cpu).max(if has_passes {
+            LEAST_FOR_A_SECTION_NS
+        } else {
+            1
+        });
         let (mut before, mut after) = (Vec::new(), Vec::new());
         for (section, time_ns) in weighed.into_iter().filter(|(_, time_ns)| *time_ns >= least_ns) {
-            if time_ns > times.total.time().cpu { before.push(section) } else { after.push(section) }
+            if time_ns > build.total.in_passes().cpu { before.push(section) } else { after.push(section) }
         }
         let room = ON_A_SCREEN - before.len() - after.len();
         // One file's table would repeat the summary.
-        let by_need = if rankings.files.len() > 1 {
+        let by_need = if files > 1 {
             [Pass, File, Function, Hotspot, Growth]
         } else {
             [Pass, Function, Hotspot, Growth, File]
         };
-        let has_rows = |section: &&Self| has_passes || **section == File && !rankings.files.is_empty();
+        let has_rows = |section: &&Self| has_passes || **section == File && files > 0;
         let kept: Vec<&Self> = by_need.iter().filter(has_rows).take(room).collect();
         before.extend(Self::ALL.iter().filter(|section| kept.contains(section)).chain(&after));
         before

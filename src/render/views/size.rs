@@ -1,42 +1,34 @@
 //! `passtat size`.
 
 use super::remedies::{listed, untried};
-use crate::advice::remedies::{self, CompilerKind, Fact};
+use crate::advice::finding::Finding;
+use crate::advice::size::{self, Bytes};
+use crate::model::costs::Sum;
 use crate::model::paths::{Root, last_part};
-use crate::query::size::lines::Lines;
-use crate::query::size::options::UsualOptions;
-use crate::query::size::outputs::{Outputs, SizedOutput};
-use crate::query::size::overheads::Use;
-use crate::query::size::rankings::{NO_SYMBOL, Sizes};
-use crate::query::{Sum, share};
+use crate::model::products::uses::Use;
+use crate::model::products::{Product, Products};
+use crate::query::share;
+use crate::query::sizes::{NO_SYMBOL, Sizes};
 use crate::render::document::{Builder, Document, Table, Unit};
 use crate::render::units::{bytes, count, counted, percent_of, time};
 
-/// Below one part in this many, no advice is worth its line.
-const WORTH_ADVICE: Sum = 20;
-
 pub struct SizeView<'a> {
-    pub sizes: Sizes<'a>,
-    pub lines: &'a Lines,
-    /// Whether rustc made any of it.
-    pub is_rust: bool,
-    options: &'a UsualOptions,
+    sizes: &'a Sizes<'a>,
     root: Root,
 }
 
 impl<'a> SizeView<'a> {
-    pub fn new(sizes: Sizes<'a>, lines: &'a Lines, is_rust: bool, options: &'a UsualOptions) -> Self {
-        let files: Vec<String> = sizes.files().into_iter().map(|(file, _)| file).collect();
-        Self { sizes, lines, is_rust, options, root: Root::of(&files) }
+    pub fn new(sizes: &'a Sizes) -> Self {
+        Self { sizes, root: Root::of(sizes.files().iter().map(|(file, _)| file)) }
     }
 
-    fn outputs(&self) -> &'a Outputs {
-        self.sizes.outputs
+    fn products(&self) -> &'a Products {
+        self.sizes.products()
     }
 
     pub fn add_summary(&self, document: &mut Document) {
-        let (all, whole) = (&self.outputs().all, self.outputs().bytes());
-        let on_disk = self.outputs().file_bytes();
+        let (all, whole) = (&self.products().all, self.products().bytes());
+        let on_disk = self.products().file_bytes();
         document.fact("bytes", whole);
         document.fact("file_bytes", on_disk);
         let subject = match &all[..] {
@@ -59,7 +51,7 @@ impl<'a> SizeView<'a> {
                 counted(some, "file")
             ),
         };
-        let repeated = match all.iter().map(SizedOutput::repeated_bytes).sum::<Sum>() {
+        let repeated = match all.iter().map(Product::repeated_bytes).sum::<Sum>() {
             0 => String::new(),
             repeated => {
                 format!(" A link would drop another {} bytes of copies, which are left out.", count(repeated))
@@ -77,19 +69,19 @@ impl<'a> SizeView<'a> {
         table: Builder<'b, R>,
         figure: impl Fn(&'b R) -> Sum + Copy,
     ) -> Builder<'b, R> {
-        let whole = self.outputs().bytes();
+        let whole = self.products().bytes();
         table
             .summed("bytes", "bytes", Unit::Count, figure)
             .column("share", "share", Unit::Share, |row| share(figure(row), whole))
     }
 
     pub fn each_output(&self, top: usize) -> Table {
-        let mut rows = Vec::from_iter(&self.outputs().all);
+        let mut rows = Vec::from_iter(&self.products().all);
         rows.sort_by_key(|output| -output.bytes());
         let root = Root::of(rows.iter().map(|output| &output.path));
         let table = Table::of("outputs", if rows.len() > 1 { "Which outputs?" } else { "" }, &rows, top)
             .text("name", "output", |row| root.shorten(&row.path));
-        self.with_bytes(table, |row: &&SizedOutput| row.bytes())
+        self.with_bytes(table, |row: &&Product| row.bytes())
             .column("file_bytes", "on disk", Unit::Count, |row| row.file_bytes)
             .data("path", |row| &row.path)
             .done()
@@ -98,8 +90,16 @@ impl<'a> SizeView<'a> {
     pub fn symbols(&self, unfolds: bool, in_depth: bool, top: usize) -> Table {
         let rows = self.sizes.symbols(unfolds);
         let shown = || rows.iter().take(top);
-        let table =
-            Table::of("symbols", "Which symbols?", &rows, top).text("name", "symbol", |row| &row.name);
+        let table = Table::of("symbols", "Which symbols?", &rows, top).data("name", |row| &row.name).text(
+            "",
+            "symbol",
+            |row| match &row.unit {
+                Some(unit) if row.has_namesakes && !in_depth => {
+                    format!("{} ({})", row.name, self.root.shorten(unit.name()))
+                }
+                _ => row.name.clone(),
+            },
+        );
         self.with_bytes(table, |row| row.bytes)
             .text("section", "section", |row| &row.section)
             .shown_if(shown().any(|row| row.section != ".text"))
@@ -107,16 +107,18 @@ impl<'a> SizeView<'a> {
             .shown_if(shown().any(|row| row.instances > 1))
             .column("", "copies", Unit::Count, |row| row.copies)
             .shown_if(shown().any(|row| row.copies > row.instances))
-            .column("instructions_before", "IR before", Unit::Count, |row| row.instructions.map(|it| it[0]))
-            .column("instructions_after", "IR after", Unit::Count, |row| row.instructions.map(|it| it[1]))
-            .text("cause", "grown by", |row| row.grower.as_ref().map(|(pass, _)| pass))
+            .column("instructions_before", "IR before", Unit::Count, |row| {
+                row.instructions.map(|it| it.before)
+            })
+            .column("instructions_after", "IR after", Unit::Count, |row| row.instructions.map(|it| it.after))
+            .text("cause", "grown by", |row| row.grower.as_ref())
             .text("", "file", |row| match &row.definition {
                 Some((file, line)) => Some(format!("{}:{line}", self.root.shorten(file))),
-                None => row.file.as_ref().map(|file| self.root.shorten(file)),
+                None => row.unit.as_ref().map(|unit| self.root.shorten(unit.name())),
             })
             .shown_if(in_depth)
             .data("symbol", |row| &row.symbol)
-            .data("file", |row| row.file.as_ref())
+            .data("file", |row| row.unit.as_ref().map(|unit| unit.name()))
             .data("location", |row| row.definition.as_ref().map(|(file, line)| format!("{file}:{line}")))
             .data("copies", |row| row.copies)
             .when(!unfolds && shown().any(|row| row.instances > 1), |table| {
@@ -128,11 +130,11 @@ impl<'a> SizeView<'a> {
     pub fn sections(&self, top: usize) -> Table {
         let rows = self.sizes.sections();
         Table::of("sections", "Which sections?", &rows, top)
-            .text("name", "section", |row| &row.0)
+            .text("name", "section", |row| &row.0.0)
             .summed("bytes", "bytes", Unit::Count, |row| row.1)
-            .data("section", |row| &row.0)
-            .text("kind", "holds", |row| name_of(Use::of_section(&row.0, row.2)))
-            .text("loaded", "loaded", |row| row.2)
+            .data("section", |row| &row.0.0)
+            .text("kind", "holds", |row| name_of(Use::of_section(&row.0.0, row.0.1)))
+            .text("loaded", "loaded", |row| row.0.1)
             .bar(|row| row.1)
             .done()
     }
@@ -154,8 +156,10 @@ impl<'a> SizeView<'a> {
     }
 
     pub fn lines(&self, top: usize) -> Table {
-        let (lines, root) = (self.lines, Root::of(&self.lines.files()));
-        let (rows, all) = lines.ranked(top);
+        let lines = &self.products().lines;
+        let root = Root::of(&lines.files());
+        let ((rows, all), library_bytes) =
+            (lines.ranked(self.sizes.filter, top), lines.library_bytes(self.sizes.filter));
         let table = Table::of("lines", "Which lines of your own code?", &rows, top)
             .out_of(all)
             .text("", "line", |row| format!("{}:{}", root.shorten(&lines.file(row)), row.line))
@@ -166,75 +170,48 @@ impl<'a> SizeView<'a> {
             .column("functions", "functions", Unit::Count, |row| row.functions)
             .text("name", "most in", |row| lines.function(row))
             .data("section", |_| ".text")
-            .when(self.lines.library_bytes > 0, |table| {
+            .when(library_bytes > 0, |table| {
                 table.note(format!(
                     "{} more bytes are library functions that were not inlined: see --by symbol.",
-                    count(self.lines.library_bytes)
+                    count(library_bytes)
                 ))
             })
             .done()
     }
 
-    /// Where gcc compiled any of it, the advice is what gcc and clang both take.
-    fn compiler(&self) -> CompilerKind {
-        let has = |kind| self.options.compiles.iter().any(|(tool, _)| CompilerKind::of_tool(tool) == kind);
-        if self.is_rust || has(CompilerKind::Rustc) {
-            CompilerKind::Rustc
-        } else if has(CompilerKind::Gcc) {
-            CompilerKind::Gcc
-        } else {
-            CompilerKind::Clang
-        }
-    }
-
-    fn cure(&self, kind: Use) -> Option<String> {
-        let compiler = self.compiler();
-        let is_rustc = |kind| kind == CompilerKind::Rustc;
-        let compiles = self.options.compiles.iter();
-        let its_own =
-            compiles.filter(|(tool, _)| is_rustc(CompilerKind::of_tool(tool)) == is_rustc(compiler));
-        let commands = Vec::from_iter(its_own.map(|(_, command)| command));
-        listed(&remedies::for_bytes(kind, self.options.has_cxx, compiler, &commands), compiler, "; ")
-    }
-
     pub fn uses(&self) -> Table {
-        let rows = self.outputs().by_use();
-        let loaded: Sum = rows.iter().filter(|row| row.0.is_loaded()).map(|row| row.1).sum();
-        let symbols = self.outputs().all.iter().flat_map(|output| &output.symbols);
-        let exported = symbols.filter(|symbol| symbol.is_exported).count();
-        // An object can't do without its symbol table.
-        let on_disk = self.outputs().all.iter().all(|it| it.is_linked).then(|| self.outputs().file_bytes());
-        let advice = rows.iter().filter_map(|&(kind, part)| {
-            let (whole, of) = if kind.is_loaded() { (loaded, "it") } else { (on_disk?, "what is on disk") };
-            let least = if kind == Use::Code { whole / 2 } else { whole / WORTH_ADVICE };
-            let is_worth_it = part >= least && (kind != Use::Exports || exported > 0);
-            let cure = self.cure(kind).filter(|_| is_worth_it)?;
-            let count = if kind == Use::Exports {
-                format!(", for {}", counted(exported, "symbol"))
-            } else {
-                String::new()
+        let (rows, loaded) = (size::findings(self.sizes.build), self.products().bytes());
+        let cure = |row: &Finding<Bytes, Sum>| listed(&row.remedies, row.compiler, "; ");
+        let mut table = Table::of("kinds", "What are the bytes?", &rows, usize::MAX)
+            .text("kind", "kind", |row| name_of(row.subject.kind))
+            .column("bytes", "bytes", Unit::Count, |row| row.cost)
+            .column("share", "share", Unit::Share, |row| {
+                share(row.cost, if row.subject.kind.is_loaded() { loaded } else { 0 })
+            })
+            .data("loaded", |row| row.subject.kind.is_loaded())
+            .text("", " ", |row| (!row.subject.kind.is_loaded()).then_some("not loaded"))
+            .data("advice", cure);
+        for row in &rows {
+            let (kind, Some(whole), Some(cure)) = (row.subject.kind, row.subject.part_of, cure(row)) else {
+                continue;
             };
-            Some(format!("{} of {of} is {}{count}. Untried: {cure}.", percent_of(part, whole), name_of(kind)))
-        });
-        let table = Table::of("kinds", "What are the bytes?", &rows, usize::MAX)
-            .text("kind", "kind", |row| name_of(row.0))
-            .column("bytes", "bytes", Unit::Count, |row| row.1)
-            .column("share", "share", Unit::Share, |row| share(row.1, loaded).filter(|_| row.0.is_loaded()))
-            .data("loaded", |row| row.0.is_loaded())
-            .text("", " ", |row| (!row.0.is_loaded()).then_some("not loaded"))
-            .data("advice", |row| self.cure(row.0));
-        advice.fold(table, Builder::note).done()
+            let of = if kind.is_loaded() { "it" } else { "what is on disk" };
+            let mut note = format!("{} of {of} is {}", percent_of(row.cost, whole), name_of(kind));
+            if kind == Use::Exports {
+                note += &format!(", for {}", counted(self.products().exported(), "symbol"));
+            }
+            table = table.note(format!("{note}. Untried: {cure}."));
+        }
+        table.done()
     }
 
-    /// `whole_ns` is the time of the build's compiles.
-    pub fn add_dropped(&self, whole_ns: Sum, top: usize, document: &mut Document) {
-        let rows = self.sizes.dropped();
+    pub fn add_dropped(&self, top: usize, document: &mut Document) {
+        let (rows, whole_ns) = (self.sizes.dropped(), self.sizes.build.total.time().cpu);
         let time_ns: Sum = rows.iter().map(|row| row.cpu_ns).sum();
         document.fact("dropped_cpu_time_ns", time_ns);
-        let cure = match untried(&remedies::select(&[Fact::Dropped], self.compiler(), &[]), self.compiler()) {
-            Some(advice) if 100 * time_ns >= whole_ns => format!(" {advice}"),
-            _ => String::new(),
-        };
+        let finding = size::dropped(self.sizes.build, time_ns);
+        let cure =
+            untried(&finding.remedies, finding.compiler).map_or(String::new(), |text| format!(" {text}"));
         let table = Table::of("dropped", "What was compiled, and then dropped by the linker?", &rows, top)
             .text("name", "function", |row| &row.name)
             .summed("copies", "copies", Unit::Count, |row| row.copies)

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use super::{FEW_SAMPLES, ROUGH_NOTE};
-use crate::query::time::stacks::Stacks;
-use crate::query::{Sum, share};
+use super::ROUGH_NOTE;
+use crate::model::costs::Sum;
+use crate::model::stacks::Stacks;
+use crate::query::share;
 use crate::render::document::{Document, Table, Unit};
+use crate::thresholds::FEW_SAMPLES;
 
 pub fn document(stacks: &Stacks, top: usize) -> Document {
     let (mut document, rows) = (Document::new("passtat report"), stacks.ranked());

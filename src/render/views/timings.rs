@@ -1,33 +1,33 @@
 //! `passtat diff`: the time of the front end and the steps.
 
-use crate::query::diff::timings::{Timing, Timings};
-use crate::query::time::parts::{ALL_STEPS, FRONT_END};
-use crate::query::{Sum, share};
+use crate::model::costs::Sum;
+use crate::query::align::timings::{Timing, Timings};
+use crate::query::align::{OldNew, Side};
+use crate::query::share;
+use crate::query::steps::{ALL_STEPS, FRONT_END};
 use crate::render::document::{Block, Document, Table, Unit, Value};
 use crate::render::units::{counted, time};
-
-const SIDES: [&str; 2] = ["old", "new"];
 
 fn signed(time_ns: Sum) -> String {
     format!("{}{}", if time_ns > 0 { "+" } else { "" }, time(time_ns))
 }
 
 fn movement(part: &Timing) -> String {
-    let [old, new] = part.figures();
+    let OldNew { old, new } = part.figures();
     let change = share(part.delta(), old).filter(|_| part.is_notable);
     let change = change.map_or(String::new(), |change| format!(" ({})", Unit::Change.show(&change.into())));
     format!("from {} to {}{change}", time(old), time(new))
 }
 
-pub fn add_facts(timings: &Timings, document: &mut Document) {
+fn add_facts(timings: &Timings, document: &mut Document) {
     for (part, key) in [(ALL_STEPS, "steps_cpu_time_ns"), (FRONT_END, "frontend_time_ns")] {
-        for (side, name) in SIDES.into_iter().enumerate() {
+        for (side, name) in Side::BOTH.map(|side| (side, side.name())) {
             document.fact(&format!("{name}_{key}"), timings.part(part).and_then(|part| part.times_ns[side]));
         }
     }
 }
 
-pub fn summary(timings: &Timings) -> String {
+fn summary(timings: &Timings) -> String {
     let front_end = timings.part(FRONT_END).map(|part| format!(", and the front end's {}", movement(part)));
     let mut text = format!(
         "The processor time of all steps went {}{}.",
@@ -40,7 +40,7 @@ pub fn summary(timings: &Timings) -> String {
     if let Some(header) = timings.headers.first().filter(|header| header.is_notable) {
         text += &format!(" Of the headers, {} changed most, by {}.", header.name, signed(header.delta()));
     }
-    for (side, name) in SIDES.into_iter().enumerate() {
+    for (side, name) in Side::BOTH.map(|side| (side, side.name())) {
         if let Some((steps, time_ns)) = timings.only_on(side) {
             text += &format!(" {} ({}) ran only in the {name} build.", counted(steps, "step"), time(time_ns));
         }
@@ -52,7 +52,7 @@ pub fn summary(timings: &Timings) -> String {
 }
 
 /// Without `all_rows`, only what stands out from the noise.
-pub fn add_tables(timings: &Timings, all_rows: bool, top: usize, document: &mut Document) {
+fn add_tables(timings: &Timings, all_rows: bool, top: usize, document: &mut Document) {
     let lists = [
         ("parts", "part", "Which parts of the build?", &timings.parts),
         ("headers", "header", "Which headers, with what they include?", &timings.headers),
@@ -83,8 +83,8 @@ fn table(
     Table::of(key, title, &rows, top)
         .worse_if(|row| row.is_notable && row.delta() > 0)
         .text(noun, noun, |row| &row.name)
-        .column("old_cpu_time_ns", "old", Unit::Time, |row| row.times_ns[0])
-        .column("new_cpu_time_ns", "new", Unit::Time, |row| row.times_ns[1])
+        .column("old_cpu_time_ns", "old", Unit::Time, |row| row.times_ns.old)
+        .column("new_cpu_time_ns", "new", Unit::Time, |row| row.times_ns.new)
         .column("", "change", Unit::Time, |row| Value::Formatted(signed(row.delta()), row.delta() as f64))
         .data("delta_cpu_time_ns", |row| row.delta())
         .text("notable", "notable", |row| row.is_notable)
@@ -97,12 +97,12 @@ fn table(
         .done()
 }
 
-/// The summary leads the paragraphs from `first` on only when it has news.
-pub fn add_after_counts(times: &Timings, first: usize, all_rows: bool, top: usize, document: &mut Document) {
+/// The summary goes among the paragraphs from `first` on. It leads them if it has news, or is all there is.
+pub fn add(times: &Timings, first: usize, is_all: bool, all_rows: bool, top: usize, document: &mut Document) {
     add_facts(times, document);
     let paragraphs =
         document.blocks[first..].iter().take_while(|block| matches!(block, Block::Paragraph(_))).count();
-    let place = first + if times.has_notable() { 0 } else { paragraphs };
+    let place = first + if is_all || times.has_notable() { 0 } else { paragraphs };
     document.blocks.insert(place, Block::Paragraph(summary(times)));
     add_tables(times, all_rows, top, document);
 }

@@ -1,11 +1,14 @@
 //! `passtat trend`.
 
+use crate::model::costs::Sum;
 use crate::model::paths::last_part;
+use crate::query::align::Side;
+use crate::query::metric::Metric;
+use crate::query::share;
 use crate::query::trend::Trend;
 use crate::query::trend::causes::Cause;
-use crate::query::trend::changes::Change;
-use crate::query::trend::series::{Metric, Partial};
-use crate::query::{Sum, share};
+use crate::query::trend::jumps::Jump;
+use crate::query::trend::series::Partial;
 use crate::render::document::{Document, Table, Unit, Value};
 use crate::render::units::counted;
 
@@ -14,9 +17,8 @@ fn column(metric: Metric) -> (&'static str, &'static str, Unit) {
     match metric {
         Metric::Time => ("cpu_time_ns", "time", Unit::Time),
         Metric::Memory => ("peak_memory_bytes", "memory", Unit::Bytes),
-        Metric::Instructions => ("instructions", "instructions", Unit::Count),
-        Metric::Bytes => ("bytes", "bytes", Unit::Count),
         Metric::SourceBytes => ("source_bytes", "source bytes", Unit::Count),
+        _ => (metric.name(), metric.name(), Unit::Count),
     }
 }
 
@@ -29,7 +31,7 @@ pub fn document(trend: &Trend) -> Document {
         Document::new(format!("passtat trend of {}", counted(trend.points.len(), "recording")));
     document.add(recordings(trend));
     document.add(changes(trend).hidden_if_empty());
-    if trend.changes.is_empty() {
+    if trend.jumps.is_empty() {
         document.say(match trend.points.iter().filter(|point| point.partial.is_none()).count() {
             0 | 1 => "It takes two recordings of whole builds to show a step.",
             _ => "Nothing stepped.",
@@ -44,7 +46,7 @@ fn recordings(trend: &Trend) -> Table {
         "recording",
         |point| &point.recording,
     );
-    for metric in Metric::ALL {
+    for metric in Metric::OF_A_TREND {
         let (key, title, unit) = column(metric);
         table = table.column(key, title, unit, |point| point.figure(metric)).shown_if(trend.has(metric));
     }
@@ -67,33 +69,33 @@ fn location(cause: &Cause) -> Option<String> {
     Some(location.line.map_or(location.file.clone(), |line| format!("{}:{line}", location.file)))
 }
 
-fn in_words(change: &Change, cause: Option<&Cause>) -> String {
+fn in_words(jump: &Jump, cause: Option<&Cause>) -> String {
     let Some(cause) = cause else { return "nothing stands out".to_owned() };
     let joint = if cause.kind == "header" { "included at" } else { "in" };
     let place = location(cause).map_or(String::new(), |place| format!(", {joint} {place}"));
     let sign = if cause.delta > 0 { "+" } else { "" };
-    format!("{} {}{place} ({sign}{})", cause.kind, cause.name, amount(change.metric, cause.delta))
+    format!("{} {}{place} ({sign}{})", cause.kind, cause.name, amount(jump.metric, cause.delta))
 }
 
 fn changes(trend: &Trend) -> Table {
-    let rows = Vec::from_iter(trend.changes.iter().zip(trend.causes.iter().map(Option::as_ref)));
-    let shown = |change: &Change, side: usize| {
-        Value::Formatted(amount(change.metric, change.figures[side]), change.figures[side] as f64)
+    let rows = Vec::from_iter(trend.jumps.iter().map(|(jump, cause)| (jump, cause.as_ref())));
+    let shown = |jump: &Jump, side: Side| {
+        Value::Formatted(amount(jump.metric, jump.figures[side]), jump.figures[side] as f64)
     };
     Table::of("changes", "Where did they step?", &rows, usize::MAX)
-        .text("recording", "recording", |(change, _)| &trend.points[change.at].recording)
-        .text("metric", "metric", |(change, _)| change.metric.name())
-        .data("old", |(change, _)| change.figures[0])
-        .data("new", |(change, _)| change.figures[1])
-        .column("", "old", Unit::Number, |(change, _)| shown(change, 0))
-        .column("", "new", Unit::Number, |(change, _)| shown(change, 1))
-        .column("change", "change", Unit::Change, |(change, _)| share(change.delta(), change.figures[0]))
-        .text("", "most of all", |(change, cause)| in_words(change, *cause))
+        .text("recording", "recording", |(jump, _)| &trend.points[jump.at].recording)
+        .text("metric", "metric", |(jump, _)| jump.metric.name())
+        .data("old", |(jump, _)| jump.figures.old)
+        .data("new", |(jump, _)| jump.figures.new)
+        .column("", "old", Unit::Number, |(jump, _)| shown(jump, Side::Old))
+        .column("", "new", Unit::Number, |(jump, _)| shown(jump, Side::New))
+        .column("change", "change", Unit::Change, |(jump, _)| share(jump.figures.change(), jump.figures.old))
+        .text("", "most of all", |(jump, cause)| in_words(jump, *cause))
         .data("cause_kind", |(_, cause)| cause.map(|cause| cause.kind))
         .data("cause", |(_, cause)| cause.map(|cause| &cause.name))
         .data("location", |(_, cause)| cause.and_then(location))
         .data("cause_delta", |(_, cause)| cause.map(|cause| cause.delta))
-        .when(trend.changes.iter().any(|change| !change.metric.is_exact()), |table| {
+        .when(trend.jumps.iter().any(|(jump, _)| !jump.metric.is_exact()), |table| {
             table.note("The old time or memory is the median since its last step.")
         })
         .done()

@@ -2,10 +2,10 @@
 
 use passtat::format::Stage;
 
-use super::MUCH_MEMORY;
 use crate::model::unfinished::{Fate, Pattern, Reading, Unfinished};
 use crate::render::document::{Document, Table};
 use crate::render::units::{bytes, count, counted, time};
+use crate::thresholds::MUCH_MEMORY;
 
 pub fn add(compiles: &[Unfinished], document: &mut Document) {
     if compiles.is_empty() {

@@ -6,34 +6,36 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value as Json, json};
 use sheets::{ALWAYS, Sheet};
 
+use super::ROUGH_NOTE;
 use super::definitions::defined_at;
 use super::frontend::FrontEndView;
 use super::steps::StepNames;
-use super::{FEW_SAMPLES, ROUGH_NOTE};
+use crate::model::build::Build;
+use crate::model::costs::{Cost, Ends, PassKind, Sum};
+use crate::model::front_end::Location;
 use crate::model::names::Id;
+use crate::model::products::SizedSymbol;
+use crate::model::stacks::Stacks;
+use crate::model::steps::Step;
 use crate::model::symbols;
-use crate::query::Sum;
+use crate::model::units::Unit;
 use crate::query::explorer::heat::{Heat, heat};
-use crate::query::explorer::links::{Curve, Links, weight};
-use crate::query::explorer::tree::Flames;
-use crate::query::frontend::Location;
-use crate::query::size::outputs::SizedSymbol;
-use crate::query::size::rankings::Sizes;
-use crate::query::time::lanes;
-use crate::query::time::rankings::{FileRow, Rankings};
-use crate::query::time::steps::{Split, StepRow};
-use crate::query::time::totals::{Place, Times, Totals};
+use crate::query::explorer::{Curve, Links, weight, weight_of_hotspot};
+use crate::query::lanes;
+use crate::query::rankings::{FileRow, Rankings, root_of_definitions};
+use crate::query::sizes::Sizes;
 use crate::render::visible;
+use crate::thresholds::FEW_SAMPLES;
 
 /// With the script and the other tables, a page stays under 10 MB.
 const ROOM_BYTES: usize = 8_000_000;
 
 pub struct Explorer<'a> {
-    pub times: &'a Times,
-    pub rankings: &'a Rankings,
-    pub links: &'a Links,
-    pub flames: &'a Flames,
-    pub sizes: Sizes<'a>,
+    pub build: &'a Build,
+    pub rankings: &'a Rankings<'a>,
+    pub links: &'a Links<'a>,
+    pub stacks: &'a Stacks,
+    pub sizes: &'a Sizes<'a>,
 }
 
 /// JSON has no wider integer that a browser reads.
@@ -41,22 +43,17 @@ fn whole(figure: Sum) -> i64 {
     figure.clamp(i64::MIN.into(), i64::MAX.into()) as i64
 }
 
-fn weigh(cpu_ns: Sum, size: Sum) -> u64 {
-    weight(whole(cpu_ns.max(0)) as u64, whole(size.max(0)) as u64)
-}
-
 /// The cells of `time front optimizer backend link`, after `head`.
-fn with_split(head: Json, split: &Split) -> Json {
-    let Split { optimizer, backend, outside, .. } = split;
+fn with_split(head: Json, split: &Cost) -> Json {
+    let Cost { optimizer, backend, outside, .. } = split;
     let parts = [split.time().cpu, outside.front_end_ns, optimizer.cpu, backend.cpu, outside.link_ns];
     head.as_array().into_iter().flatten().cloned().chain(parts.map(|part| whole(part).into())).collect()
 }
 
 /// The places of things in the rankings, by the ids that `Links` has for them.
 struct Places<'a> {
-    files: FxHashMap<&'a str, usize>,
-    file_ids: Vec<Option<usize>>,
-    passes: FxHashMap<(Id, Place), usize>,
+    files: FxHashMap<&'a Unit, usize>,
+    passes: FxHashMap<(Id, PassKind), usize>,
     headers: FxHashMap<Id, usize>,
     templates: FxHashMap<&'a [u8], usize>,
 }
@@ -64,31 +61,32 @@ struct Places<'a> {
 impl<'a> Explorer<'a> {
     /// The whole build's figures.
     pub fn facts(&self) -> Json {
-        let Times { total, outside, overhead, front_ends, .. } = self.times;
+        let (Build { total, overhead, front_ends, .. }, outside) = (self.build, self.build.total.outside);
         let phases =
             (front_ends.compiles > 0).then(|| front_ends.phases.named().map(|it| (it.0, whole(it.1))));
         json!({
-            "time": whole(self.times.whole().cpu), "front": whole(outside.front_end_ns),
+            "time": whole(self.build.total.time().cpu), "front": whole(outside.front_end_ns),
             "optimizer": whole(total.optimizer.cpu), "backend": whole(total.backend.cpu),
             "link": whole(outside.link_ns), "overhead": whole(overhead.cpu), "phases": phases,
-            "bytes": whole(self.sizes.outputs.bytes()), "isPartial": self.times.is_partial(),
+            "bytes": whole(self.build.products.bytes()), "isPartial": self.build.filter.is_partial(),
             "areAllBytes": !self.sizes.is_narrowed(), "roughNote": ROUGH_NOTE, "fewSamples": whole(FEW_SAMPLES),
             "root": visible(self.root()), "heat": heat(self.rankings).map(heat_map),
         })
     }
 
-    pub fn sheets(&self) -> String {
-        let (places, front_end) = (self.places(), FrontEndView::new(self.times, self.rankings));
-        let lanes = lanes::packed(&self.times.steps);
+    /// `cut` is the weight of the heaviest hotspot that the rankings lost.
+    pub fn sheets(&self, cut: Option<u64>) -> String {
+        let (places, front_end) = (self.places(), FrontEndView::new(self.rankings));
+        let lanes = lanes::packed(&self.build.steps);
         let in_lanes =
             lanes.iter().enumerate().flat_map(|(at, lane)| lane.steps.iter().map(move |&it| (at, it)));
-        let steps = Vec::from_iter(in_lanes.filter(|_| !self.times.is_partial()));
+        let steps = Vec::from_iter(in_lanes.filter(|_| !self.build.filter.is_partial()));
         let mut curves = Vec::from_iter(&self.links.curves);
         curves.sort_unstable_by_key(|curve| curve.0);
-        let symbols = Vec::from_iter(self.sizes.outputs.all.iter().flat_map(|it| self.sizes.chosen(it)));
+        let symbols = Vec::from_iter(self.sizes.all_chosen());
 
         let mut all = Vec::from(self.things(&front_end));
-        all.extend(self.parts_of_files(&places, &front_end));
+        all.extend(self.parts_of_files(&places, &front_end, cut));
         all.extend(self.trees(&places));
         all.extend([self.steps(&steps, &places), self.curves(&curves), self.symbols(&symbols, &places)]);
         sheets::written(all, ROOM_BYTES)
@@ -97,43 +95,59 @@ impl<'a> Explorer<'a> {
     /// The directory that the names of files leave out.
     fn root(&self) -> &str {
         let mut directories =
-            self.rankings.files.iter().filter_map(|file| file.path.strip_suffix(&file.name));
+            self.rankings.files.iter().filter_map(|file| file.unit.name().strip_suffix(&file.name));
         directories.find(|directory| !directory.is_empty()).unwrap_or_default()
     }
 
     fn places(&self) -> Places<'a> {
         let Rankings { files, passes, headers, templates, .. } = self.rankings;
-        let (chosen, files) =
-            (&self.times.chosen, FxHashMap::from_iter(files.iter().map(|it| &*it.path).zip(0..)));
-        let pass_id = |name: &str| chosen.passes.names.find(name.as_bytes()).unwrap_or(Id::MAX);
         Places {
-            file_ids: chosen.files.names.all().iter().map(|path| files.get(&**path).copied()).collect(),
-            files,
-            passes: passes.iter().map(|row| (pass_id(&row.name), row.place)).zip(0..).collect(),
+            files: files
+                .iter()
+                .zip(0..)
+                .filter(|(row, _)| !row.was_watched)
+                .map(|(row, place)| (row.unit, place))
+                .collect(),
+            passes: passes.iter().map(|row| (row.id, row.kind)).zip(0..).collect(),
             headers: headers.iter().map(|row| row.id).zip(0..).collect(),
             templates: templates.iter().map(|row| row.name.as_bytes()).zip(0..).collect(),
         }
     }
 
-    fn function_of(&self, symbol: Id) -> Option<usize> {
-        let place = *self.rankings.row_of_symbol.get(symbol as usize)? as usize;
+    fn row_of(&self, function: Id) -> Option<usize> {
+        let place = self.rankings.row_of_function[function as usize] as usize;
         (place < self.rankings.functions.len()).then_some(place)
     }
 
-    /// The place of a symbol in the sheet of instances, if its function is listed.
-    fn instance(&self, symbol: Id) -> Option<Id> {
-        self.function_of(symbol).filter(|_| (symbol as usize) < self.times.functions.len()).map(|_| symbol)
+    /// The place of a function in the sheet of instances, if it is listed.
+    fn instance(&self, function: Id) -> Option<Id> {
+        self.row_of(function).map(|_| function)
+    }
+
+    /// A unit's place among the files, or else its name.
+    fn file_or_source(&self, unit: Option<&Unit>, places: &Places) -> (Option<usize>, Option<String>) {
+        match unit.map(|unit| (unit, places.files.get(unit))) {
+            Some((unit, None)) => (None, Some(visible(&self.build.root.shorten(unit.name())))),
+            other => (other.and_then(|(_, place)| place.copied()), None),
+        }
     }
 
     fn things<'s>(&'s self, front_end: &'s FrontEndView) -> [Sheet<'s>; 6] {
         let Rankings { files, passes, headers, templates, functions, .. } = self.rankings;
-        let root = self.times.definitions.root(&self.times.chosen.files.names);
+        let root = root_of_definitions(self.build);
         let at =
             move |location: &Option<Location>| location.as_ref().map(|at| visible(&front_end.location(at)));
         let sources = self.root();
-        let of_function = |totals: &Totals| weigh(totals.time().cpu, totals.after);
-        let with_totals = |mut cells: Json, it: &Totals| {
-            let figures = [it.time().cpu, it.backend.cpu, it.samples, it.count.max(1), it.before, it.after];
+        let of_function = |totals: &Cost| weight(totals.time().cpu, totals.instructions.after);
+        let with_totals = |mut cells: Json, it: &Cost| {
+            let figures = [
+                it.time().cpu,
+                it.backend.cpu,
+                it.samples,
+                it.count.max(1),
+                it.instructions.before,
+                it.instructions.after,
+            ];
             cells
                 .as_array_mut()
                 .into_iter()
@@ -145,14 +159,16 @@ impl<'a> Explorer<'a> {
                 "files",
                 "id name path before after time front optimizer backend link",
                 files,
-                |_| ALWAYS,
-                move |id, FileRow { name, path, total }| {
-                    let Totals { optimizer, backend, before, after, .. } = total.totals;
-                    let after = total.has_after.then_some(whole(after));
+                |row| (!row.was_watched).then_some(ALWAYS),
+                move |id, FileRow { unit, name, cost, has_after, .. }| {
+                    let Ends { before, after } = cost.instructions;
                     // The directory that all share is written once.
-                    let path = (path.strip_suffix(name) != Some(sources)).then(|| visible(path));
-                    let split = Split { count: 1, optimizer, backend, outside: total.outside };
-                    with_split(json!([id, visible(name), path, whole(before), after]), &split)
+                    let path =
+                        (unit.name().strip_suffix(name) != Some(sources)).then(|| visible(unit.name()));
+                    with_split(
+                        json!([id, visible(name), path, whole(before), has_after.then_some(whole(after))]),
+                        cost,
+                    )
                 },
             ),
             Sheet::of(
@@ -161,18 +177,27 @@ impl<'a> Explorer<'a> {
                 passes,
                 |_| ALWAYS,
                 |id, row| {
-                    let stage = ["optimizer", "analysis", "back end"][row.place as usize];
+                    let stage = ["optimizer", "analysis", "back end"][row.kind as usize];
                     let opcodes = Vec::from_iter(
-                        row.opcodes.iter().map(|(name, change)| (visible(name), whole(*change))),
+                        row.total
+                            .opcodes
+                            .ranked(&self.build.code.opcodes)
+                            .iter()
+                            .map(|(name, change)| (visible(name), whole(*change))),
                     );
-                    let [time, runs, changed, delta, samples] =
-                        [row.work.time.cpu, row.work.runs, row.changed, row.work.delta, row.work.samples]
-                            .map(whole);
+                    let [time, runs, changed, delta, samples] = [
+                        row.total.work.time.cpu,
+                        row.total.work.runs,
+                        row.total.work.changed,
+                        row.total.work.delta,
+                        row.total.work.samples,
+                    ]
+                    .map(whole);
                     json!([
                         id,
                         visible(&row.name),
                         stage,
-                        row.memory_bytes,
+                        row.total.memory_bytes,
                         opcodes,
                         time,
                         runs,
@@ -186,7 +211,7 @@ impl<'a> Explorer<'a> {
                 "headers",
                 "id name path at isDirect time self reads compiles",
                 headers,
-                |row| weigh(row.figures.cpu_ns, 0),
+                |row| weight(row.figures.cpu_ns, 0),
                 move |id, row| {
                     let [time, own, reads] =
                         [row.figures.cpu_ns, row.figures.self_cpu_ns, row.figures.includes].map(whole);
@@ -199,7 +224,7 @@ impl<'a> Explorer<'a> {
                 "templates",
                 "id name at time self samples",
                 templates,
-                |row| weigh(row.figures.cpu_ns, 0),
+                |row| weight(row.figures.cpu_ns, 0),
                 move |id, row| {
                     let [time, own, samples] =
                         [row.figures.cpu_ns, row.figures.self_cpu_ns, row.figures.samples].map(whole);
@@ -210,28 +235,31 @@ impl<'a> Explorer<'a> {
                 "functions",
                 "id name at time backend samples copies before after",
                 functions,
-                move |row| of_function(&row.totals()),
+                move |row| of_function(&row.cost()),
                 move |id, row| {
                     with_totals(
-                        json!([id, visible(&row.name), defined_at(row, &root).map(|at| visible(&at))]),
-                        &row.totals(),
+                        json!([
+                            id,
+                            visible(&row.label),
+                            defined_at(self.build, row, &root).map(|at| visible(&at))
+                        ]),
+                        &row.cost(),
                     )
                 },
             ),
             Sheet::of(
                 "instances",
                 "id function:functions name time backend samples copies before after",
-                &self.times.functions,
-                move |totals| {
-                    Some(totals.get())
-                        .filter(|it| it.count > 0 || it.time().cpu > 0)
-                        .map(|it| of_function(&it))
+                &self.build.functions.all,
+                move |function| {
+                    let cost = function.cost.get();
+                    (cost.count > 0 || cost.time().cpu > 0).then(|| of_function(&cost))
                 },
-                move |id, totals| {
-                    let (function, totals) = (self.function_of(id as Id), &totals.get());
-                    let symbol = self.times.chosen.symbols.names.get(id as Id);
+                move |id, instance| {
+                    let (function, totals) = (self.row_of(id as Id), &instance.cost.get());
+                    let symbol = self.build.functions.symbol(id as Id);
                     let has_others =
-                        function.is_some_and(|place| functions[place].totals().count > totals.count);
+                        function.is_some_and(|place| functions[place].cost().count > totals.count);
                     let name = match symbols::legacy_hash(&symbol).filter(|_| has_others) {
                         Some(hash) => format!("{}::h{hash}", symbols::demangled(&symbol)),
                         None => symbols::demangled(&symbol),
@@ -245,17 +273,23 @@ impl<'a> Explorer<'a> {
         ]
     }
 
-    fn parts_of_files<'s>(&'s self, places: &'s Places, front_end: &'s FrontEndView) -> [Sheet<'s>; 5] {
-        let Links { passes, functions, headers, templates, texts, .. } = self.links;
-        let file = |id: Id| places.file_ids[id as usize];
+    fn parts_of_files<'s>(
+        &'s self,
+        places: &'s Places,
+        front_end: &'s FrontEndView,
+        cut: Option<u64>,
+    ) -> [Sheet<'s>; 5] {
+        let (Links { passes, functions, headers, templates, .. }, all) =
+            (self.links, &self.build.front_ends.templates);
+        let file = |unit: &Unit| places.files.get(unit);
         [
             Sheet::of(
                 "filePasses",
                 "file:files pass:passes time count delta",
                 &passes.rows,
                 |row| row.0,
-                move |_, (_, row)| {
-                    json!([file(row.file), places.passes.get(&row.pass), row.cpu_ns, row.count, row.delta])
+                move |_, (_, unit, row)| {
+                    json!([file(unit), places.passes.get(&row.pass), row.cpu_ns, row.count, row.delta])
                 },
             )
             .cut_at(passes.dropped),
@@ -264,9 +298,9 @@ impl<'a> Explorer<'a> {
                 "file:files instance:instances time before after",
                 &functions.rows,
                 |row| row.0,
-                move |_, (_, row)| {
-                    let [before, after] = [0, 1].map(|end| row.instructions.map(|ends| ends[end]));
-                    json!([file(row.file), self.instance(row.symbol), row.cpu_ns, before, after])
+                move |_, (_, unit, row)| {
+                    let (before, after) = row.instructions.map(|ends| (ends.before, ends.after)).unzip();
+                    json!([file(unit), self.instance(row.function), row.cpu_ns, before, after])
                 },
             )
             .cut_at(functions.dropped),
@@ -275,7 +309,7 @@ impl<'a> Explorer<'a> {
                 "file:files include:includes time self line",
                 &headers.rows,
                 |row| row.0,
-                move |_, (_, row)| json!([file(row.file), row.node, row.cpu_ns, row.self_cpu_ns, row.line]),
+                move |_, (_, unit, row)| json!([file(unit), row.node, row.cpu_ns, row.self_cpu_ns, row.line]),
             )
             .cut_at(headers.dropped),
             Sheet::of(
@@ -283,13 +317,13 @@ impl<'a> Explorer<'a> {
                 "file:files template:templates at time samples",
                 &templates.rows,
                 |row| row.0,
-                move |_, (_, row)| {
-                    let at = row
-                        .requested_at
-                        .map(|(file, line)| Location { file: texts.get(file), line: Some(line) });
-                    let (template, at) =
-                        (places.templates.get(texts.bytes(row.name)), at.map(|at| front_end.location(&at)));
-                    json!([file(row.file), template, at.map(|at| visible(&at)), row.cpu_ns, row.samples])
+                move |_, (_, unit, row)| {
+                    let at = row.requested_at.map(|(file, line)| all.location(file, line));
+                    let (template, at) = (
+                        places.templates.get(all.names.bytes(row.template)),
+                        at.map(|at| front_end.location(&at)),
+                    );
+                    json!([file(unit), template, at.map(|at| visible(&at)), row.cpu_ns, row.samples])
                 },
             )
             .cut_at(templates.dropped),
@@ -297,9 +331,9 @@ impl<'a> Explorer<'a> {
                 "hotspots",
                 "function:functions pass:passes time count delta",
                 &self.rankings.hotspots,
-                |row| weigh(row.work().time.cpu, row.work().delta),
+                weight_of_hotspot,
                 |_, row| {
-                    let (work, pass) = (row.work(), places.passes.get(&(row.pass, row.place)));
+                    let (work, pass) = (row.work(), places.passes.get(&(row.pass, row.kind)));
                     json!([
                         row.function,
                         pass,
@@ -308,12 +342,13 @@ impl<'a> Explorer<'a> {
                         whole(work.delta)
                     ])
                 },
-            ),
+            )
+            .cut_at(cut),
         ]
     }
 
     fn trees<'s>(&'s self, places: &'s Places) -> [Sheet<'s>; 2] {
-        let Flames { names, tree } = self.flames;
+        let Stacks { names, tree, .. } = self.stacks;
         [
             Sheet::of(
                 "includes",
@@ -333,8 +368,8 @@ impl<'a> Explorer<'a> {
     }
 
     /// Each step comes with its lane in the timeline.
-    fn steps<'s>(&'s self, steps: &'s [(usize, &StepRow)], places: &'s Places) -> Sheet<'s> {
-        let (names, root) = (StepNames::of(&self.times.steps), self.times.chosen.root());
+    fn steps<'s>(&'s self, steps: &'s [(usize, &Step)], places: &'s Places) -> Sheet<'s> {
+        let names = StepNames::of(&self.build.steps);
         let first_start = steps.iter().map(|(_, step)| step.start).min().unwrap_or(0);
         let columns = "id name tool target file:files source role lane start wall alone memory time front optimizer backend link";
         Sheet::of(
@@ -343,9 +378,7 @@ impl<'a> Explorer<'a> {
             steps,
             |_| ALWAYS,
             move |id, (lane, step)| {
-                let file = step.file.as_ref().and_then(|path| places.files.get(&**path));
-                let source =
-                    step.file.as_ref().filter(|_| file.is_none()).map(|path| visible(&root.shorten(path)));
+                let (file, source) = self.file_or_source(step.unit.as_ref(), places);
                 let role = if step.coordinates { 2 } else { u8::from(step.was_watched) };
                 let [name, tool, target] =
                     [&names.for_people(step), &step.tool, &step.target].map(|text| visible(text));
@@ -365,44 +398,44 @@ impl<'a> Explorer<'a> {
                     alone,
                     step.peak_memory_bytes
                 ]);
-                with_split(head, &step.split)
+                with_split(head, &step.cost)
             },
         )
     }
 
     fn curves<'s>(&'s self, curves: &'s [(&Id, &Curve)]) -> Sheet<'s> {
-        let weight = |(symbol, curve): &(&Id, &Curve)| {
-            let totals = self.times.functions.get(self.instance(**symbol)? as usize)?.get();
-            Some(weigh(totals.time().cpu, curve.ends()[1].into()))
+        let of_curve = |(function, curve): &(&Id, &Curve)| {
+            let cost = self.build.functions.all[self.instance(**function)? as usize].cost.get();
+            Some(weight(cost.time().cpu, curve.instructions.after.into()))
         };
-        Sheet::of("curves", "instance:instances before after runs", curves, weight, |_, (symbol, curve)| {
-            let named = |(pass, [before, after]): (Id, [u64; 2])| {
-                json!([visible(&self.rankings.pass_names[pass as usize]), before, after])
-            };
-            json!([symbol, curve.ends()[0], curve.ends()[1], Json::from_iter(curve.runs().map(named))])
-        })
+        Sheet::of(
+            "curves",
+            "instance:instances before after runs",
+            curves,
+            of_curve,
+            |_, (function, curve)| {
+                let named =
+                    |(pass, Ends { before, after })| json!([visible(&self.build.pass(pass)), before, after]);
+                let Ends { before, after } = curve.instructions;
+                json!([function, before, after, Json::from_iter(curve.runs.get().into_iter().map(named))])
+            },
+        )
     }
 
     fn symbols<'s>(&'s self, symbols: &'s [&SizedSymbol], places: &'s Places) -> Sheet<'s> {
-        let (outputs, root) = (self.sizes.outputs, self.times.chosen.root());
+        let outputs = &self.build.products;
         let columns = "instance:instances name file:files source section bytes";
         Sheet::of(
             "symbols",
             columns,
             symbols,
-            |symbol| weight(0, symbol.bytes),
+            |symbol| weight(0, symbol.bytes.into()),
             move |_, symbol| {
-                let mut names = [&symbol.symbol].into_iter().chain(&symbol.aliases);
-                let instance = names.find_map(|&name| {
-                    self.instance(self.times.chosen.symbols.names.find(outputs.symbols.bytes(name))?)
-                });
+                let instance = self.sizes.function_of(symbol).and_then(|function| self.instance(function));
                 let name = instance
                     .is_none()
                     .then(|| visible(&symbols::demangled(&outputs.symbols.get(symbol.symbol))));
-                let path = self.sizes.file_of(symbol);
-                let file = path.as_ref().and_then(|path| places.files.get(&**path));
-                let source =
-                    path.as_ref().filter(|_| file.is_none()).map(|path| visible(&root.shorten(path)));
+                let (file, source) = self.file_or_source(self.sizes.unit_of(symbol).as_ref(), places);
                 json!([
                     instance,
                     name,
@@ -417,7 +450,8 @@ impl<'a> Explorer<'a> {
 }
 
 fn heat_map(Heat { passes, opcodes, changes, changed, share }: Heat) -> Json {
-    let [passes, opcodes] = [passes, opcodes].map(|names| Json::from_iter(names.into_iter().map(visible)));
+    let [passes, opcodes] =
+        [passes, opcodes].map(|names| Json::from_iter(names.iter().map(|name| visible(name))));
     let changes = Json::from_iter(changes.into_iter().map(|row| Json::from_iter(row.into_iter().map(whole))));
     json!({"passes": passes, "opcodes": opcodes, "changes": changes, "changed": changed, "share": share})
 }

@@ -1,0 +1,100 @@
+//! Something that costs too much.
+
+use passtat::format::hosts::Host;
+
+use super::commands::Compile;
+use super::precompiled::Precompiled;
+use super::remedies::{CompilerKind, Fact, Remedy, select};
+use super::suspect::{Cause, Suspect};
+use crate::model::costs::{Sum, Time};
+use crate::model::front_end::headers::HeaderRow;
+use crate::model::front_end::templates::NamedRow;
+use crate::model::steps::Step;
+use crate::query::rankings::FileRow;
+use crate::thresholds::HALF;
+use crate::thresholds::findings::WORTH_A_SECOND_RUN_NS;
+
+/// Its cost is a time, or for `size` bytes.
+pub struct Finding<S, C = Time> {
+    pub subject: S,
+    pub cost: C,
+    /// The least invasive first.
+    pub remedies: Vec<&'static Remedy>,
+    /// The one that they are for.
+    pub compiler: CompilerKind,
+}
+
+impl<S, C> Finding<S, C> {
+    /// With no remedy.
+    pub fn of(subject: S, cost: C) -> Self {
+        Self { subject, cost, remedies: Vec::new(), compiler: CompilerKind::Other }
+    }
+
+    /// With remedies that depend on no command's options.
+    pub fn remedied(self, facts: &[Fact], compiler: CompilerKind) -> Self {
+        Self { remedies: select(facts, compiler, &[]), compiler, ..self }
+    }
+}
+
+/// What a finding on time is of.
+pub enum Subject<'a> {
+    /// With the time of all passes on its file.
+    Function {
+        suspect: Box<Suspect<'a>>,
+        cause: Cause,
+        file_time_ns: Sum,
+    },
+    /// A generic or template whose instances are slow together, though none is alone.
+    Generic {
+        name: String,
+        instances: usize,
+        file: &'a FileRow<'a>,
+    },
+    /// A pass that is slow across many functions, and the file with the most time in passes.
+    Pass {
+        name: &'a str,
+        file: &'a FileRow<'a>,
+    },
+    /// Much of the time is the back end's, and there are no samples to say where.
+    Undivided,
+    /// Time outside the passes, with the file that has most of it.
+    Outside {
+        file: &'a FileRow<'a>,
+        host: Option<&'static Host>,
+    },
+    /// The costliest, none of them reached through another.
+    Headers {
+        costliest: Vec<&'a HeaderRow>,
+        precompiled: Option<Precompiled<'a>>,
+    },
+    /// The costliest that no other template asked for.
+    Templates(Vec<&'a NamedRow>),
+    Declaration(&'a NamedRow),
+    /// The other processors had nothing to do.
+    Alone(&'a Step),
+    /// A tool that has no plugin, with its costliest step.
+    Tool {
+        steps: usize,
+        costliest: &'a Step,
+    },
+    /// No two steps ever ran at once, though they could have.
+    Serial {
+        processors: u64,
+    },
+}
+
+impl Finding<Subject<'_>> {
+    /// The compile that is worth a second run.
+    pub fn compile(&self) -> Option<Compile<'_>> {
+        let is_spread =
+            |file: &FileRow| file.cost.outside.time.cpu < HALF.of(self.cost.cpu).max(WORTH_A_SECOND_RUN_NS);
+        match &self.subject {
+            Subject::Function { suspect, cause, .. } if !cause.is_ordinary() => Some(suspect.compile()),
+            Subject::Outside { file, .. } if is_spread(file) => None,
+            Subject::Generic { file, .. } | Subject::Pass { file, .. } | Subject::Outside { file, .. } => {
+                Some(Compile::of(file.unit))
+            }
+            _ => None,
+        }
+    }
+}

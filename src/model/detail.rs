@@ -1,0 +1,28 @@
+//! What a command asks the loader for.
+
+use passtat::format::At;
+
+/// The tables that load only when asked for, since all at once would not fit in a reader's memory.
+#[derive(Clone, Copy, Default)]
+pub struct Detail {
+    pub functions: bool,
+    /// Each pass on each function, for the whole build.
+    pub hotspots: bool,
+    /// Each module's own functions, and those of its hotspots that changed a size or are of a slow function.
+    pub histories: bool,
+    /// With the rest of its hotspots too.
+    pub whole_histories: bool,
+    /// Each module's own passes.
+    pub passes_of_modules: bool,
+    /// Those of the build and of each unit, and each pass's changes.
+    pub opcodes: bool,
+    pub opcodes_of_functions: bool,
+    pub origins: Option<At>,
+    pub pipelines: bool,
+    pub fingerprints: bool,
+    /// Each step's own headers and templates.
+    pub includes: bool,
+    pub products: bool,
+    pub symbols: bool,
+    pub lines: bool,
+}
