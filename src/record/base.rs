@@ -124,6 +124,7 @@ impl Base {
         directory: &Path,
     ) -> io::Result<FxHashMap<Vec<u8>, u64>> {
         let mut logs: FxHashMap<Vec<u8>, u64> = FxHashMap::default();
+        let mut renamed = 0;
         let is_carried =
             |process: Option<Text>| process.is_some_and(|it| processes.contains(&it.into_owned()));
         for path in &self.files {
@@ -145,13 +146,29 @@ impl Base {
                 _ => false,
             };
             if is_wanted {
-                // A log's name need not be unique, and none of the new run's may be lost.
-                let taken = directory.join(name);
-                let other = || directory.join(format!("base-{}", name.display()));
-                fs::copy(path, if taken.exists() { other() } else { taken })?;
+                let mut copy = create_beside(directory, name, &mut renamed)?;
+                io::copy(&mut fs::File::open(path)?, &mut copy)?;
             }
         }
         Ok(logs)
+    }
+}
+
+/// A new file, under another name if this one is taken: a log's name need not be unique. Only the ending that
+/// readers go by is kept, so that names don't grow as a baseline rolls.
+fn create_beside(directory: &Path, name: &OsStr, renamed: &mut u64) -> io::Result<fs::File> {
+    let mut path = directory.join(name);
+    loop {
+        match fs::File::create_new(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => *renamed += 1,
+            outcome => return outcome,
+        }
+        let whole = name.to_string_lossy();
+        let ending = match FileKind::of(name.as_bytes()) {
+            Some(FileKind::Log) => "statistics.log",
+            _ => whole.rsplit('-').next().unwrap_or_default(),
+        };
+        path = directory.join(format!("base-{renamed}-{ending}"));
     }
 }
 
@@ -212,5 +229,37 @@ fn is_as_recorded(file: &File) -> bool {
         _ if file.bytes != Some(found.len()) || !found.is_file() => false,
         Some(hash) => cache::digest_of_file(path).is_ok_and(|now| *hash == now.as_str()),
         None => file.own.is_none() && file.modified == Some(modified_ns(&found)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_log_is_overwritten_however_often_the_base_rolls() {
+        let root = tempfile::tempdir().unwrap();
+        let longest = format!("{}-statistics.log", "x".repeat(240));
+        let names = ["statistics.log", "base-statistics.log", "base-1-statistics.log", &longest];
+        let (mut files, mut written) = (Vec::new(), Vec::new());
+        for run in 0..4 {
+            let directory = root.path().join(run.to_string());
+            fs::create_dir(&directory).unwrap();
+            for name in names {
+                let log = format!("Module a.c format:1 id:{} process:p #Lines:1\n", written.len());
+                fs::write(directory.join(name), &log).unwrap();
+                written.push(log);
+            }
+            let processes = FxHashSet::from_iter(["p".into()]);
+            Base { files, runs: Vec::new() }.copy(&processes, &FxHashSet::default(), &directory).unwrap();
+            files = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()).collect();
+        }
+        let mut kept = Vec::from_iter(files.iter().map(|path| fs::read_to_string(path).unwrap()));
+        kept.sort();
+        written.sort();
+        assert_eq!(kept, written);
+        for path in files {
+            assert_eq!(FileKind::of(path.file_name().unwrap().as_bytes()), Some(FileKind::Log));
+        }
     }
 }
