@@ -105,11 +105,11 @@ impl Tree {
         self.processes.len() - 1
     }
 
-    fn image_in(&self, message: &Message) -> Option<Image> {
+    fn image_in(&self, message: &Message) -> Image {
         let mut image = Image::of(&message.description());
         image.stdin.take_if(|stdin| self.streams[0].as_ref() == Some(stdin));
         image.stdout.take_if(|stdout| self.streams[1].as_ref() == Some(stdout));
-        Some(image)
+        image
     }
 
     fn running(&self, pid: Pid) -> Option<usize> {
@@ -138,7 +138,7 @@ impl Tree {
         before.cpu_ns = usage.cpu_ns.saturating_sub(before.inherited.cpu_ns);
         before.end_ns = Some(message.time_ns);
         let new = self.add(message.sender, Some(old), message.time_ns);
-        self.processes[new].image = self.image_in(message);
+        self.processes[new].image = Some(self.image_in(message));
         let process = &mut self.processes[new];
         process.succeeds_parent = true;
         (process.inherited, process.children_cpu_ns) = (usage, usage.children_cpu_ns);
@@ -159,7 +159,7 @@ impl Tree {
                 self.add(message.sender, parent, message.time_ns.saturating_sub(message.usage.cpu_ns))
             }
         };
-        self.processes[place].image = self.image_in(message);
+        self.processes[place].image = Some(self.image_in(message));
         let process = &mut self.processes[place];
         process.has_stub = true;
         process.inherited.peak_bytes = message.usage.peak_bytes;
