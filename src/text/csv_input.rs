@@ -14,16 +14,17 @@ const MOST_MIB: u64 = 32;
 
 pub struct CsvFile {
     path: PathBuf,
+    text: String,
     delimiter: u8,
     header: Vec<String>,
-    /// With their line numbers. None is empty.
-    rows: Vec<(u64, Vec<String>)>,
+    /// With where in `text` they start. None is empty.
+    rows: Vec<(usize, Vec<String>)>,
 }
 
 #[derive(Clone, Copy)]
 pub struct CsvRow<'a> {
     csv: &'a CsvFile,
-    pub line: u64,
+    start: usize,
     cells: &'a [String],
 }
 
@@ -35,53 +36,61 @@ impl CsvFile {
         if bytes.starts_with(b"PK\x03\x04") {
             bail!("{shown} is a workbook: save it as CSV");
         }
-        let text = decoded(&bytes).replace("\r\n", "\n").replace('\r', "\n");
-        let mut nearest = (required.to_vec(), 1);
+        // A byte order mark overrides the encoding, so this reads UTF-16 too.
+        let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if is_malformed {
+            let line = line_at(&text, text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));
+            bail!("{shown}, line {line}: the text is not {}: save it as \"CSV UTF-8\"", encoding.name());
+        }
+        let mut nearest = (required.to_vec(), 0);
         for delimiter in *b",;\t" {
-            let mut rows = rows_of(&text, delimiter);
-            for (line, cells) in rows.by_ref().take(MOST_TITLE_ROWS).collect::<Vec<_>>() {
+            for (start, cells) in rows_of(&text, delimiter).take(MOST_TITLE_ROWS).collect::<Vec<_>>() {
                 let header: Vec<String> = cells.iter().map(|cell| cell.to_lowercase()).collect();
                 let missing: Vec<&str> =
                     required.iter().copied().filter(|name| !header.iter().any(|cell| cell == name)).collect();
                 if missing.is_empty() {
-                    let rows = rows_of(&text, delimiter).filter(|(below, _)| *below > line).collect();
-                    return Self { path: path.to_owned(), delimiter, header, rows }.checked(line);
+                    let rows = rows_of(&text, delimiter).filter(|(below, _)| *below > start).collect();
+                    let (path, text) = (path.to_owned(), text.into_owned());
+                    return Self { path, text, delimiter, header, rows }.checked(start);
                 } else if missing.len() < nearest.0.len() {
-                    nearest = (missing, line);
+                    nearest = (missing, start);
                 }
             }
         }
         bail!(
             "{shown}, line {}: the header lacks the column {} (it needs {})",
-            nearest.1,
+            line_at(&text, nearest.1),
             nearest.0.join(", "),
             required.join(", ")
         )
     }
 
-    fn checked(self, header_line: u64) -> Result<Self> {
-        let shown = self.path.display();
+    fn checked(self, header_start: usize) -> Result<Self> {
         let mut seen = FxHashSet::default();
         if let Some(twice) = self.header.iter().find(|&name| !name.is_empty() && !seen.insert(name)) {
-            bail!("{shown}, line {header_line}: there are two columns named {twice}");
+            bail!("{}: there are two columns named {twice}", self.place(header_start));
         }
-        for (line, cells) in &self.rows {
+        for (start, cells) in &self.rows {
             if cells.iter().skip(self.header.len()).any(|cell| !cell.is_empty()) {
                 bail!(
-                    "{shown}, line {line}: there are more cells than the header has columns; is a separator not in quotes?"
+                    "{}: there are more cells than the header has columns; is a separator not in quotes?",
+                    self.place(*start)
                 );
-            } else if cells
-                .iter()
-                .any(|cell| cell.lines().skip(1).any(|rest| rest.contains(char::from(self.delimiter))))
-            {
-                bail!("{shown}, line {line}: a cell runs over the next rows; is a quote not closed?");
+            } else if cells.iter().any(|cell| {
+                cell.split(['\r', '\n']).skip(1).any(|rest| rest.contains(char::from(self.delimiter)))
+            }) {
+                bail!("{}: a cell runs over the next rows; is a quote not closed?", self.place(*start));
             }
         }
         Ok(self)
     }
 
+    fn place(&self, offset: usize) -> String {
+        format!("{}, line {}", self.path.display(), line_at(&self.text, offset))
+    }
+
     pub fn rows(&self) -> impl Iterator<Item = CsvRow<'_>> {
-        self.rows.iter().map(|(line, cells)| CsvRow { csv: self, line: *line, cells })
+        self.rows.iter().map(|(start, cells)| CsvRow { csv: self, start: *start, cells })
     }
 }
 
@@ -112,7 +121,7 @@ impl<'a> CsvRow<'a> {
     }
 
     pub fn error(&self, column: &str, problem: &str) -> anyhow::Error {
-        anyhow!("{}, line {}, column {column}: {problem}", self.csv.path.display(), self.line)
+        anyhow!("{}, column {column}: {problem}", self.csv.place(self.start))
     }
 }
 
@@ -136,7 +145,8 @@ fn without_grouping(number: &str, delimiter: u8) -> Option<String> {
     is_grouped.then(|| number.replace(grouping, "").replace(',', "."))
 }
 
-fn rows_of(text: &str, delimiter: u8) -> impl Iterator<Item = (u64, Vec<String>)> {
+/// Each row that is not empty, with where in `text` it starts.
+fn rows_of(text: &str, delimiter: u8) -> impl Iterator<Item = (usize, Vec<String>)> {
     let reader = csv::ReaderBuilder::new()
         .delimiter(delimiter)
         .has_headers(false)
@@ -144,27 +154,50 @@ fn rows_of(text: &str, delimiter: u8) -> impl Iterator<Item = (u64, Vec<String>)
         .from_reader(text.as_bytes());
     // The text is UTF-8 and rows may have any length, so no record fails.
     let rows = reader.into_records().flatten().map(move |record| {
-        let (line, start) =
-            record.position().map_or((0, 0), |position| (position.line(), position.byte() as usize));
-        let blank_lines = text.as_bytes()[start..].iter().take_while(|&&byte| byte == b'\n').count();
+        let start = record.position().map_or(0, |position| position.byte() as usize);
+        let line_ends = text.as_bytes()[start..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
         let unquoted = |cell: &str| {
             cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).unwrap_or(cell).trim().to_owned()
         };
-        (line + blank_lines as u64, record.iter().map(|cell| unquoted(cell.trim())).collect::<Vec<_>>())
+        (start + line_ends, record.iter().map(|cell| unquoted(cell.trim())).collect::<Vec<_>>())
     });
     rows.filter(|(_, cells)| cells.iter().any(|cell| !cell.is_empty()))
 }
 
-/// UTF-8 or UTF-16 by the byte order mark, else UTF-8 if it is, else the Windows code page.
-fn decoded(bytes: &[u8]) -> String {
-    let encoding =
-        if std::str::from_utf8(bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
-    encoding.decode(bytes).0.into_owned()
+/// For messages. The CSV reader ends a row at CR too, but counts only LF.
+fn line_at(text: &str, offset: usize) -> usize {
+    let before = &text[..offset];
+    1 + before.matches(['\r', '\n']).count() - before.matches("\r\n").count()
 }
 
 #[cfg(test)]
 mod tests {
-    use super::without_grouping;
+    use super::*;
+
+    fn read(bytes: &[u8]) -> Result<CsvFile> {
+        let file = tempfile::NamedTempFile::new()?;
+        std::fs::write(&file, bytes)?;
+        CsvFile::read(file.path(), &["name", "time"])
+    }
+
+    #[test]
+    fn names_and_line_numbers_survive_each_encoding_and_line_ending() {
+        for ending in ["\n", "\r\n", "\r"] {
+            let text = ["name,time", "café,1", "", "cafè,slow", ""].join(ending);
+            let marked = format!("\u{feff}{text}");
+            let little = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+            let big = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
+            for bytes in [text.clone().into_bytes(), marked.into_bytes(), little, big] {
+                let csv = read(&bytes).unwrap();
+                assert_eq!(Vec::from_iter(csv.rows().map(|row| row.optional("name"))), ["café", "cafè"]);
+                let error = csv.rows().last().unwrap().number("time").unwrap_err().to_string();
+                assert!(error.contains("line 4, column time"), "{error}");
+            }
+            let windows_1252 = Vec::from_iter(text.chars().map(|character| character as u8));
+            let error = read(&windows_1252).err().unwrap().to_string();
+            assert!(error.contains("line 2: the text is not UTF-8"), "{error}");
+        }
+    }
 
     #[test]
     fn numbers_read_in_either_convention_unless_they_could_be_two() {

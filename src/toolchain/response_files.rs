@@ -5,6 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use encoding_rs::Encoding;
 use passtat::format::command_line::Program;
 
 /// A file may name itself.
@@ -37,7 +38,9 @@ fn is_a_descriptor(path: &Path) -> bool {
 
 /// rustc has one to a line. The others split at spaces, and know quotes and backslashes but no comments.
 fn words_in(text: &[u8], program: Program) -> Vec<Vec<u8>> {
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    // As in clang, only a file with a byte order mark is decoded: a path need not be text.
+    let decoded = Encoding::for_bom(text).map(|(encoding, _)| encoding.decode(text).0);
+    let text = decoded.as_deref().map_or(text, str::as_bytes);
     if program == Program::Rustc {
         return String::from_utf8_lossy(text).lines().map(Vec::from).collect();
     }
@@ -81,6 +84,13 @@ mod tests {
         b" ", b" ", b" ", b"-", b"--", b"-o", b"-C", b"-x", b"-MD", b"-c", b"/Fo", b"-Wp,", b"=", b"/", b".",
         b"a.c", b"\xff", b"\"", b"\\", b"-cc1", b"--print",
     ];
+
+    #[test]
+    fn a_file_is_bytes_unless_it_has_a_byte_order_mark() {
+        let utf_16 = Vec::from_iter("\u{feff}-c é.c\r\n".encode_utf16().flat_map(u16::to_le_bytes));
+        assert_eq!(words_in(&utf_16, Program::Driver), ["-c", "é.c"].map(Vec::from));
+        assert_eq!(words_in(b"\xe9.c", Program::Driver), [b"\xe9.c"]);
+    }
 
     #[test]
     fn files_nest_and_one_that_names_itself_ends() {
