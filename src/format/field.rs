@@ -194,7 +194,8 @@ impl<'a, T: Value<'a>> Field<'a> for Opcodes<'a, T> {
         if self.0.is_empty() {
             self.0.reserve(16);
         }
-        self.0.push((opcode.into(), T::read(value).ok_or(T::EXPECTED)?));
+        let opcode = Text::decode(opcode).ok_or(<Text as Value>::EXPECTED)?;
+        self.0.push((opcode, T::read(value).ok_or(T::EXPECTED)?));
         Ok(())
     }
 }

@@ -72,6 +72,15 @@ fn unknown_kinds_and_keys_are_skipped() {
 }
 
 #[test]
+fn an_opcode_is_decoded_as_it_is_encoded() {
+    let file = b"Histogram a.c at:snapshot #Blocks:1 #op.a%20b:6\n";
+    let (snapshot, mut written) = (Snapshot::parse(file).unwrap(), Vec::new());
+    assert_eq!(snapshot.histograms[0].opcodes.get("a b"), 6);
+    snapshot.write(&mut written);
+    assert_eq!(written, file);
+}
+
+#[test]
 fn an_unknown_word_costs_its_line_and_a_bad_number_the_log() {
     let file = "Module a.c format:1 id:1 phase:later #Lines:4\nPass a.c name:New stage:later\nPass a.c name:Old\n\
                 Function a.c function:f body:later\n";
