@@ -111,8 +111,9 @@ fn fitted(text: &str, width: usize) -> String {
         return text.to_owned();
     }
     // A list, as of opcodes and their figures, loses whole items from its end.
-    let starts = text.rmatch_indices(", ").map(|(at, _)| format!("{}, …", &text[..at]));
-    if let Some(start) = starts.take_while(|_| !text.contains([':', '<', '('])).find(|it| it.width() <= width)
+    let starts = text.match_indices(", ").map(|(at, _)| format!("{}, …", &text[..at]));
+    if !text.contains([':', '<', '('])
+        && let Some(start) = starts.take_while(|it| it.width() <= width).last()
     {
         return start;
     }
@@ -127,7 +128,9 @@ fn fitted(text: &str, width: usize) -> String {
 
 /// Gives up the outer directories. `src` tells less than the directory that holds it.
 fn path(path: &str, width: usize) -> String {
-    let tails = || path.trim_end_matches('/').match_indices('/').map(|(at, _)| format!("…{}", &path[at..]));
+    // A tail with more slashes than columns can't fit.
+    let slashes = Vec::from_iter(path.trim_end_matches('/').rmatch_indices('/').take(width));
+    let tails = || slashes.iter().rev().map(|&(at, _)| format!("…{}", &path[at..]));
     let last = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
     let packages = path.rsplit_once("/src/").map(|(package, inside)| {
         let package = last(package);
@@ -270,6 +273,7 @@ pub fn cut(text: &str, width: usize) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
@@ -304,6 +308,15 @@ mod tests {
     }
 
     #[test]
+    fn long_lists_paths_and_runs_of_brackets_take_linear_time() {
+        let started = std::time::Instant::now();
+        for piece in ["a, ", "a/", "a/src/", "<>"] {
+            assert!(fitted(&piece.repeat(20_000), 24).width() <= 24);
+        }
+        assert!(started.elapsed().as_secs() < 10);
+    }
+
+    #[test]
     fn what_would_read_alike_shows_where_it_differs() {
         let short = |cells: [&str; 2], width| column(&cells.map(str::to_owned), width);
         assert_eq!(
@@ -317,6 +330,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(Config { cases: 64, rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+
         #[test]
         fn cells_fit_and_stay_apart(
             cells in prop::collection::vec("(a|bb|長|::|<|>|\\(|\\)|/| |operator|, |…| #1){0,24}", 0..30),

@@ -31,8 +31,8 @@ pub fn without_promotion(symbol: &[u8]) -> &[u8] {
 /// A C++ variable's name is a valid legacy Rust symbol too, but has no hash.
 pub fn legacy_hash(symbol: &str) -> Option<&str> {
     symbol.strip_prefix("_ZN")?.rmatch_indices("17h").find_map(|(at, _)| {
-        let hash = symbol[at + 6..].split_once('E')?.0;
-        (hash.len() == 16 && hash.bytes().all(|digit| digit.is_ascii_hexdigit())).then_some(hash)
+        let hash = symbol[at + 6..].get(..17)?.strip_suffix('E')?;
+        hash.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')).then_some(hash)
     })
 }
 
@@ -123,6 +123,13 @@ mod tests {
         for symbol in ["_Z6thriceITk3Num", "_Z1fITk99CiEvv", "_Z1fITk1CiEvSZZ_", "_Z1fITk1éiEvv", &deep] {
             assert_eq!(demangled(symbol), symbol);
         }
+    }
+
+    #[test]
+    fn the_search_for_a_hash_is_linear() {
+        let started = std::time::Instant::now();
+        assert_eq!(legacy_hash(&format!("_ZN{}", "17h".repeat(300_000))), None);
+        assert!(started.elapsed().as_secs() < 5);
     }
 
     #[test]

@@ -75,7 +75,7 @@ pub fn pieces(name: &str) -> Vec<Piece<'_>> {
         let Some(end) = closed_at(name, at) else { break };
         let (before, inside) = (&name[..at], &name[at + 1..end]);
         let follows_operator =
-            before.trim_end_matches(|sign| " +-*/%^&|~!=<>,".contains(sign)).ends_with("operator");
+            name[from..at].trim_end_matches(|sign| " +-*/%^&|~!=<>,".contains(sign)).ends_with("operator");
         let follows_name = !before.is_empty() && !before.ends_with([' ', '&', '*']) || follows_operator;
         pieces.extend((from < at).then(|| Piece::Text(&name[from..at])));
         pieces.push(match byte {
