@@ -114,8 +114,14 @@ impl<'a> CsvRow<'a> {
     pub fn number(&self, column: &str) -> Result<f64> {
         let cell = self.text(column)?;
         let plain: String = cell.chars().filter(|character| !character.is_whitespace()).collect();
-        let number = without_grouping(&plain, self.csv.delimiter).and_then(|plain| plain.parse::<f64>().ok());
-        number
+        let Some(plain) = without_grouping(&plain, self.csv.delimiter) else {
+            let problem =
+                format!("the marks in \"{cell}\" are unclear: save numbers with no thousands separator");
+            return Err(self.error(column, &problem));
+        };
+        plain
+            .parse::<f64>()
+            .ok()
             .filter(|number| number.is_finite() && *number >= 0.0)
             .ok_or_else(|| self.error(column, &format!("expected a number from 0 up, found \"{cell}\"")))
     }
@@ -128,11 +134,15 @@ impl<'a> CsvRow<'a> {
 /// With a point for the decimal mark. `None` where "1,234" could be either of two numbers.
 fn without_grouping(number: &str, delimiter: u8) -> Option<String> {
     let (commas, points) = (number.matches(',').count(), number.matches('.').count());
+    // Where commas separate cells, one may group thousands. Where semicolons do, a point may.
+    let could_group = |mark: char| {
+        let Some((whole, rest)) = number.split_once(mark) else { return false };
+        (1..=3).contains(&whole.len()) && !whole.starts_with('0') && rest.len() == 3
+    };
     let grouping = match (commas, points) {
+        (1, 0) if delimiter == b',' && could_group(',') => return None,
+        (0, 1) if delimiter == b';' && could_group('.') => return None,
         (0, 0 | 1) => return Some(number.to_owned()),
-        (1, 0) if delimiter == b',' && number.rsplit(',').next()?.len() == 3 && !number.starts_with('0') => {
-            return None;
-        }
         (1, 0) => return Some(number.replace(',', ".")),
         (_, 0) => ',',
         (0, _) => '.',
@@ -210,6 +220,8 @@ mod tests {
         ] {
             assert_eq!(without_grouping(number, b';').as_deref(), Some(plain));
         }
-        assert_eq!((without_grouping("1,234", b','), without_grouping("1.2.3", b';')), (None, None));
+        for (number, delimiter) in [("1,234", b','), ("1.234", b';'), ("1.2.3", b';')] {
+            assert_eq!(without_grouping(number, delimiter), None);
+        }
     }
 }
