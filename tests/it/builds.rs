@@ -64,7 +64,8 @@ fn cargo_keeps_its_flags_and_wrapper_and_builds_the_same_binary() {
         let out = std::env::var("OUT_DIR").unwrap();
         std::fs::write(format!("{out}/probe.rs"), "#![feature(never_type)] fn main() {}").unwrap();
         let mut probe = std::process::Command::new(std::env::var("RUSTC_WRAPPER").unwrap());
-        assert!(!probe.args([&std::env::var("RUSTC").unwrap(), "probe.rs"]).current_dir(out).output().unwrap().status.success());
+        let probed = probe.args([&std::env::var("RUSTC").unwrap(), "probe.rs"]).current_dir(out).output().unwrap();
+        assert_eq!(probed.status.code(), Some(1));
     }"##);
     place.write("tools/wrapper", "#!/bin/sh\necho \"$*\" >>\"$CALLS\"\nexec \"$@\"\n");
     place.write(

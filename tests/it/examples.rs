@@ -59,6 +59,6 @@ fn results_of_format_1_open_whole() {
     assert_has(&place.run("passtat export logs -o export").err, &["1 were already there"]);
     assert_eq!(
         query(&place, "export", "SELECT instructions_after FROM module")[0]["instructions_after"],
-        place.json("passtat report logs")["instructions_after"]
+        place.json("passtat report logs")["instructions_after"].as_u64().unwrap()
     );
 }

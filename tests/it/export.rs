@@ -46,13 +46,13 @@ fn totals_equal_the_reports_and_no_log_is_exported_twice() {
             .iter()
             .find(|row| row["name"] == pass["name"] && row["stage"] == pass["stage"]);
         for key in ["time_ns", "cpu_time_ns"] {
-            assert_eq!(pass[key], reported.unwrap()[key]);
+            assert_eq!(pass[key], reported.unwrap()[key].as_u64().unwrap());
         }
     }
     for (row, logs) in example("trend").as_array().unwrap().iter().zip(["a", "b"]) {
         let report = place.json(&format!("passtat report {logs}"));
         for key in ["modules", "optimizer_time_ns", "backend_time_ns", "instructions_after"] {
-            assert_eq!(row[key], report[key], "{key}");
+            assert_eq!(row[key], report[key].as_u64().unwrap(), "{key}");
         }
     }
     let sums = "SELECT (SELECT sum(delta) FROM pass_opcode) AS delta, (SELECT count(*) FROM pass WHERE name = 'X86 DAG->DAG Instruction Selection') > 0 AS decoded";
@@ -194,6 +194,7 @@ fn the_later_records_and_columns_come_out() {
         "step JOIN header USING (process) WHERE bytes > 0 AND source_bytes > bytes",
         "function WHERE file LIKE '%a.cpp' AND line = 2",
     ] {
-        assert_ne!(query(&place, "fleet", &format!("SELECT count(*) AS n FROM {rows}"))[0]["n"], 0, "{rows}");
+        let found = query(&place, "fleet", &format!("SELECT count(*) AS n FROM {rows}"));
+        assert!(found[0]["n"].as_u64().unwrap() > 0, "{rows}");
     }
 }

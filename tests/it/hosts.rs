@@ -127,7 +127,7 @@ fn a_back_end_in_a_process_of_its_own_keeps_its_time_and_counts_nothing_twice() 
         assert!(
             slowest["function"] == "luaV_execute"
                 && slowest["copies"] == 1
-                && slowest["backend_time_ns"] != 0
+                && slowest["backend_time_ns"].as_u64().unwrap() > 0
         );
         place.run("passtat diff passtat-out passtat-out --same-code --budget 'instructions<=+0'");
     }

@@ -89,7 +89,7 @@ fn rust_has_the_counts_of_its_unoptimized_ir_and_instances_that_differ_only_by_h
     assert_eq!(sum(rows, "instructions_before"), count_printed(&place.read("app.ll")).values().sum::<i64>());
     let rows = &place.json("passtat report --by function --instances --function same")["functions"];
     assert_eq!(column(rows, "copies"), [1, 1]);
-    assert_ne!(rows[0]["function"], rows[1]["function"]);
+    assert_ne!(rows[0]["function"].as_str().unwrap(), rows[1]["function"].as_str().unwrap());
     assert!(ends_with(&rows[0]["file"], "/app.rs") && rows[0]["line"] == 1, "{rows}");
 }
 

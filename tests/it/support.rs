@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -43,7 +44,8 @@ impl Ran {
         let output = command.output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Self {
-            status: output.status.code().unwrap_or(-1),
+            // As a shell has it, so that a signal never passes for `status <= 1`.
+            status: output.status.code().unwrap_or_else(|| 128 + output.status.signal().unwrap()),
             out: text(&output.stdout),
             err: text(&output.stderr),
         }

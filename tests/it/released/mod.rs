@@ -1,5 +1,5 @@
-//! What a release promised still holds: its files give the same figures, and its flags, fields and
-//! Rust items exist. Each view also has a golden text; `INSTA_UPDATE=always` accepts a change.
+//! What a release promised still holds: its files give the same figures, and the flags, fields and
+//! Rust items that its manual showed exist. Each view also has a golden text; `INSTA_UPDATE=always` accepts a change.
 
 mod program;
 
