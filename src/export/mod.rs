@@ -186,6 +186,8 @@ mod tests {
     use parquet::file::reader::{FileReader, SerializedFileReader};
 
     use super::*;
+    use crate::model::read::lto::Role;
+    use crate::model::units::Units;
 
     const LOG: &[u8] = b"Module a.c format:1 id:1 #Lines:3\nPass a.c name:A\nPass a.c name:B\n";
 
@@ -196,9 +198,7 @@ mod tests {
         let mut log = Log::parse(LOG).unwrap();
         for id in ["1", "2", "3", "4", "5"] {
             log.module.id = id.into();
-            export
-                .add(&ModuleLog { log: &log, file: "a.c", counts_before: true, counts_after: true })
-                .unwrap();
+            export.add(&ModuleLog { log: &log, role: &Role::whole(&log, &Units::default()) }).unwrap();
         }
         export
     }

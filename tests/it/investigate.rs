@@ -86,8 +86,8 @@ fn stacks_name_their_pass_and_memory_its_taker_and_the_object_is_the_same() {
     assert!(place.read("folded.txt").lines().all(|line| line.split(';').nth(1) == Some("smear")));
     let hungriest = &place.json("passtat report --by pass --sort memory")["passes"][0];
     assert_eq!(
-        hungriest["memory_bytes"].as_u64(),
-        place.log("passtat-out").memory.iter().map(|line| line.bytes).max()
+        hungriest["memory_bytes"].as_u64().unwrap(),
+        place.log("passtat-out").memory.iter().map(|line| line.bytes).max().unwrap()
     );
 
     let added: u64 = place.log("passtat-out").memory.iter().map(|line| line.bytes).sum();

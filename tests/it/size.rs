@@ -110,8 +110,8 @@ fn cargos_program_is_the_only_output() {
     let all = place.json("passtat run -q -- cargo build -q; passtat size");
     assert_eq!(listed(&all["outputs"], "name"), format!("app {}\n", all["bytes"]));
     assert!(
-        row(&all["files"], "name", "app")["bytes"].as_u64()
-            < row(&all["files"], "name", "std")["bytes"].as_u64()
+        row(&all["files"], "name", "app")["bytes"].as_u64().unwrap()
+            < row(&all["files"], "name", "std")["bytes"].as_u64().unwrap()
     );
 }
 

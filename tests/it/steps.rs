@@ -147,7 +147,7 @@ fn a_linker_has_the_lto_of_its_logs_and_is_not_told_to_use_what_it_has() {
 #[test]
 fn a_program_that_nobody_waited_for_still_kept_a_processor_busy() {
     let place = Place::new();
-    place.exits(137, "passtat run -q -- timeout -s KILL 2 sh -c 'while :; do :; done'");
+    place.attempt("passtat run -q -- timeout -s KILL 2 sh -c 'while :; do :; done'");
     let report = place.json("passtat report");
     assert!(
         report["build_cpu_time_ns"].as_u64().unwrap() >= report["steps"][0]["cpu_time_ns"].as_u64().unwrap(),

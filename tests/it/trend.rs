@@ -114,7 +114,10 @@ fn real_commits_in_separate_checkouts_name_the_function_and_the_include() {
         &trend["warnings"].to_string(),
         &["c2 is partial", "skipped 1 file that c1 compiled, such as a.c"],
     );
-    assert_eq!(trend["recordings"][4]["instructions"], place.json("passtat report c5")["instructions_after"]);
+    assert_eq!(
+        trend["recordings"][4]["instructions"].as_u64().unwrap(),
+        place.json("passtat report c5")["instructions_after"]
+    );
     assert_eq!(changes(&place.json("passtat trend c2 c3")), [""; 0]);
     // A source that is gone was not skipped.
     let removed =
@@ -129,7 +132,10 @@ fn recordings_of_logs_alone_have_time_and_instructions() {
     let new = &trend["recordings"][1];
     assert!(new["cpu_time_ns"].as_u64().unwrap() > 0);
     assert!(["peak_memory_bytes", "bytes", "source_bytes"].iter().all(|key| new[key].is_null()));
-    assert_eq!(row(&trend["changes"], "metric", "instructions")["new"], new["instructions"]);
+    assert_eq!(
+        row(&trend["changes"], "metric", "instructions")["new"].as_f64().unwrap(),
+        new["instructions"].as_f64().unwrap()
+    );
 }
 
 #[test]
