@@ -70,8 +70,8 @@ impl<'a> Compile<'a> {
         }
         match step.command_key.as_ref().and_then(|key| self.command(key, look_up)) {
             Some(command) if step.is_under_cargo => {
-                let own = step.unit.as_ref().filter(|unit| build.is_own(unit));
-                let stale = own.and_then(|unit| build.compiled.get(unit)?.clone());
+                let own = step.unit.as_ref().filter(|unit| unit.is_own());
+                let stale = own.and_then(|unit| Some(unit.crate_root()?.to_owned()));
                 Rerun::Cargo { command, stale, is_incremental: step.command.has("-Cincremental") }
             }
             None if step.is_under_cargo => Rerun::UnderCargo,

@@ -51,7 +51,7 @@ pub fn outside<'a>(rankings: &'a Rankings) -> Option<Finding<Subject<'a>>> {
     let finding = Finding::of(Subject::Outside { file, host }, cost);
     Some(match host.map(|host| host.kind) {
         Some(HostKind::Rust) => {
-            finding.remedied(&[Fact::SlowStep, owner(build.is_own(file.unit))], CompilerKind::Rustc)
+            finding.remedied(&[Fact::SlowStep, owner(file.unit.is_own())], CompilerKind::Rustc)
         }
         _ => finding,
     })

@@ -98,7 +98,7 @@ fn of_the_order(build: &Build, load: Load) -> Option<Finding<Subject<'_>>> {
     if step.alone_ns >= HOLDS_UP.of(load.time.wall) && step.time.cpu < THREADED.of(step.time.wall) {
         let facts = match step.lto.is_full {
             _ if !step.is_mostly_lto() => {
-                vec![Fact::SlowStep, owner(step.unit.as_ref().is_none_or(|it| build.is_own(it)))]
+                vec![Fact::SlowStep, owner(step.unit.as_ref().is_none_or(|it| it.is_own()))]
             }
             true => vec![Fact::Lto, Fact::FullLto],
             false => vec![Fact::Lto],

@@ -76,7 +76,9 @@ pub fn load_some(places: &Places, filter: &Filter, detail: Detail, warnings: &mu
 pub fn require(recording: &Recording, statistic: Statistic, warnings: &mut Warnings) -> Result<()> {
     let (name, advice, lacking) =
         (statistic.as_str(), how_to_record(statistic), recording.lacking(statistic));
-    if recording.modules > 0 && recording.uncounted == recording.modules {
+    if recording.modules == 0 && recording.steps > 0 {
+        bail!("no passes were recorded in {}, only steps: see `passtat report`", recording.places);
+    } else if recording.modules > 0 && recording.uncounted == recording.modules {
         bail!("these logs have only the back end's times, since no optimizer ran: see `passtat report`");
     } else if !recording.has(statistic) {
         bail!("these logs have no {name}: {advice}");

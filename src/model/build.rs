@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use passtat::format::Phase;
 use passtat::format::hosts::HostKind;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::Code;
 use super::costs::{Cost, Outside, PassKind, Sum, Time, Work};
@@ -49,8 +49,8 @@ pub struct Build {
     pub filter: Filter,
     /// All that the recording names, chosen or not.
     pub units: BTreeSet<Unit>,
-    /// Those whose compiler had the plugin, logs or not, each with its main source if it is a crate.
-    pub compiled: FxHashMap<Unit, Option<String>>,
+    /// Those whose compiler had the plugin, logs or not.
+    pub compiled: FxHashSet<Unit>,
     /// The directory of the sources, which reports leave out.
     pub root: Root,
     /// One for each log, chosen or not, in the order of their units.
@@ -114,12 +114,6 @@ impl Build {
     /// Whether a source was there after the build. `None` where the recording doesn't tell.
     pub fn has_source(&self, path: &str) -> Option<bool> {
         self.recording.runs.iter().rev().find_map(|run| run.has_source(path))
-    }
-
-    /// Whether the user can edit it: cargo didn't download it.
-    pub fn is_own(&self, unit: &Unit) -> bool {
-        let root = self.compiled.get(unit).and_then(Option::as_deref).unwrap_or_default();
-        !root.contains("/registry/src/") && !root.contains("/git/checkouts/")
     }
 
     /// Whether rustc compiled a crate from its own earlier results.

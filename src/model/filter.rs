@@ -126,7 +126,7 @@ mod tests {
             (&source, "til.c", false),
             (&source, "./a/", true),
             (&source, "src", false),
-            (&source, "app", true),
+            (&source, "app", false),
             (&source, "/src/app", true),
             (&Unit::of_crate("my_app".into()), "my-app", true),
             (&Unit::of_crate("my_app".into()), "my_app (test)", false),

@@ -28,6 +28,8 @@ pub struct Crate {
     pub name: String,
     pub package: Option<Package>,
     pub target: Target,
+    /// Its main source, where a step tells.
+    root: Option<String>,
     /// The name, with as much of the rest as tells it from the build's other crates.
     label: String,
 }
@@ -50,7 +52,7 @@ pub enum Target {
 impl Unit {
     /// A crate of which only the name is known, as from a symbol.
     pub fn of_crate(name: String) -> Self {
-        Self::Crate(Arc::new(Crate { label: name.clone(), name, package: None, target: Target::Only }))
+        Self::Crate(Arc::new(Crate { label: name.clone(), ..Crate::new(name, None, Target::Only) }))
     }
 
     pub fn name(&self) -> &str {
@@ -66,6 +68,16 @@ impl Unit {
 
     pub fn as_crate(&self) -> Option<&Crate> {
         if let Self::Crate(it) = self { Some(it) } else { None }
+    }
+
+    pub fn crate_root(&self) -> Option<&str> {
+        self.as_crate()?.root.as_deref()
+    }
+
+    /// Whether the user can edit it: cargo didn't download it.
+    pub fn is_own(&self) -> bool {
+        self.crate_root()
+            .is_none_or(|root| !root.contains("/registry/src/") && !root.contains("/git/checkouts/"))
     }
 
     pub fn is_a_build_script(&self) -> bool {
@@ -106,6 +118,10 @@ impl Borrow<str> for Unit {
 }
 
 impl Crate {
+    fn new(name: String, package: Option<Package>, target: Target) -> Self {
+        Self { name, package, target, root: None, label: String::new() }
+    }
+
     /// `run` has the step's files.
     fn of(step: &Step, run: Option<&RunFile>) -> Option<Self> {
         let (name, kind) = (step.input.as_ref()?.to_string(), step.crate_type.as_ref()?);
@@ -121,7 +137,8 @@ impl Crate {
             b"bin" if run.is_some_and(uses_its_library) => Target::ProgramOfALibrary,
             _ => Target::Only,
         };
-        Some(Self { name, package: Package::of(step, target), target, label: String::new() })
+        let root = step.crate_root.as_ref().map(|root| paths::absolute(&step.directory, root));
+        Some(Self { root, ..Self::new(name, Package::of(step, target), target) })
     }
 
     /// With what rustc made of it, unless its label has that.
@@ -183,7 +200,7 @@ impl Units {
     /// The build script that a step is the run of.
     pub(super) fn script_run_by(&self, step: &Step) -> Option<Unit> {
         let (name, target) = (step.tool.to_string().replace('-', "_"), Target::BuildScript);
-        let script = Crate { name, package: Package::of(step, target), target, label: String::new() };
+        let script = Crate::new(name, Package::of(step, target), target);
         script.name.starts_with(BUILD_SCRIPT).then(|| self.labelled(script))
     }
 
@@ -206,7 +223,7 @@ impl Units {
             Some(compiled) if compiled.name == name => self.labelled(compiled.clone()),
             _ if name.starts_with(BUILD_SCRIPT) => {
                 let package = Some(Package::in_directory(&module.directory));
-                self.labelled(Crate { name, package, target: Target::BuildScript, label: String::new() })
+                self.labelled(Crate::new(name, package, Target::BuildScript))
             }
             _ => Unit::of_crate(name),
         }

@@ -168,9 +168,7 @@ fn has_ir(build: &Build, side: Side, question: &Question) -> Result<bool> {
 /// Whether one build included a source that only the other compiled.
 fn unifies(build: &Build, other: &Build) -> bool {
     let sources = build.front_ends.headers.own();
-    sources
-        .iter()
-        .any(|source| other.compiled.contains_key(&**source) && !build.compiled.contains_key(&**source))
+    sources.iter().any(|source| other.compiled.contains(&**source) && !build.compiled.contains(&**source))
 }
 
 fn recount(builds: OldNew<Build>, coverage: &Coverage, detail: Detail) -> Result<OldNew<Build>> {

@@ -74,7 +74,7 @@ impl Loader {
             recording: Recording::default(),
             filter: filter.clone(),
             units: BTreeSet::new(),
-            compiled: FxHashMap::default(),
+            compiled: Default::default(),
             root: Root::default(),
             modules: Vec::new(),
             steps: Vec::new(),

@@ -10,7 +10,6 @@ use crate::model::build::OutsideCost;
 use crate::model::costs::{Cost, Outside, Sum, Time, or_zero};
 use crate::model::front_end::inner_sources;
 use crate::model::packed::Column;
-use crate::model::paths;
 use crate::model::read::steps::StepLog;
 use crate::model::steps::{CommandKey, Step};
 use crate::model::token::token;
@@ -21,8 +20,7 @@ impl Loader {
         let (line, mut step) = (&entry.log.step, self.step(entry));
         self.build.units.extend(step.unit.clone());
         if let (Some(unit), true) = (&step.unit, step.has_its_own_file) {
-            let root = line.crate_root.as_ref().map(|root| paths::absolute(&line.directory, root));
-            self.build.compiled.insert(unit.clone(), root);
+            self.build.compiled.insert(unit.clone());
         }
         if step.was_watched {
             step.lto = self.processes.lto_of(line);

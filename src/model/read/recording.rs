@@ -291,9 +291,6 @@ impl Recording {
 
     pub fn require_something(&self) -> Result<()> {
         if self.modules + self.steps == 0 && self.unfinished.is_empty() {
-            if !self.step_files.is_empty() {
-                bail!("no passes were recorded in {}, only steps: see `passtat report`", self.places);
-            }
             let has_earlier = Path::new(&self.places).join(format!("{EARLIER_RUN}1")).is_dir();
             let earlier = if has_earlier {
                 format!(", or name one of the runs in its {EARLIER_RUN}N directories")

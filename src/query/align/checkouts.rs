@@ -51,7 +51,7 @@ impl<'a> Checkouts<'a> {
     /// Whether the other build has a unit of `side`, compiled or not. `None` where nothing tells.
     pub fn is_across(&self, side: Side, unit: &Unit) -> Option<bool> {
         let (here, there) = (self.builds[side], self.builds[side.other()]);
-        if there.compiled.contains_key(unit) {
+        if there.compiled.contains(unit) {
             return Some(true);
         }
         let Some(path) = unit.as_source() else { return is_crate_gone(here, there, unit).then_some(false) };
@@ -72,7 +72,7 @@ impl<'a> Checkouts<'a> {
     /// Whether the new side shows that an old source, a header of its, or its object is no longer the same.
     pub fn has_changed(&self, unit: &Unit) -> bool {
         let OldNew { old, new } = self.builds.map(|build| &build.recording);
-        let source = self.builds.old.compiled.get(unit).and_then(Option::as_deref).unwrap_or(unit.name());
+        let source = self.builds.old.compiled.get(unit).and_then(Unit::crate_root).unwrap_or(unit.name());
         let differs = |file: &RecordedFile| {
             let path = self.across(Side::Old, &file.path);
             let now = new.runs.iter().rev().find_map(|run| run.edges.file(&path)?.hash.as_ref());
@@ -124,7 +124,7 @@ impl<'a> Checkouts<'a> {
 /// the project's own crates, so their sources must be gone too.
 fn is_crate_gone(here: &Build, there: &Build, unit: &Unit) -> bool {
     let root =
-        here.compiled.get(unit).and_then(Option::as_deref).filter(|root| here.has_source(root) == Some(true));
+        here.compiled.get(unit).and_then(Unit::crate_root).filter(|root| here.has_source(root) == Some(true));
     let within =
         root.and_then(|root| here.recording.runs.iter().find_map(|run| root.strip_prefix(&run.directory)));
     let mut fresh = there.recording.runs.iter().filter(|run| run.fresh_cargo == Some(true));

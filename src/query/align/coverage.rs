@@ -237,7 +237,7 @@ impl Survey<'_> {
         let old = &job.modules[0].role.unit;
         let new = source.units.new.cloned().unwrap_or_else(|| self.checkouts.unit_across(Side::Old, old));
         // Its compiler ran and left no log: it failed, or only checked.
-        let has_run = extent == Extent::File && self.builds.new.compiled.contains_key(&new);
+        let has_run = extent == Extent::File && self.builds.new.compiled.contains(&new);
         let has_changed = !source.by_module && self.checkouts.has_changed(old);
         self.add_lack(Side::New, source, extent, job.chosen(), can_be_unchanged && !has_run && !has_changed);
         for module in &job.modules {

@@ -259,7 +259,7 @@ fn mismatches(metric: Metric, &Checkouts { builds, .. }: &Checkouts, question: &
         } else if !metric.is_exact() {
             let cold_there = other
                 .compiled
-                .keys()
+                .iter()
                 .filter(|unit| build.is_incremental(unit) && !other.is_incremental(unit));
             absences.extend(
                 cold_there.filter_map(|unit| Some(Absence::Incremental(unit.as_crate()?.name.clone()))),

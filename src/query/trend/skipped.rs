@@ -59,7 +59,7 @@ fn skipped(lacking: &[Unit], other: usize) -> Partial {
 /// Without the sources that the build deleted again, as a configure step does.
 fn units_of(build: &Build) -> Vec<&Unit> {
     let all = BTreeSet::from_iter(
-        build.modules.iter().map(|module| &module.role.unit).chain(build.compiled.keys()),
+        build.modules.iter().map(|module| &module.role.unit).chain(build.compiled.iter()),
     );
     all.into_iter().filter(|unit| build.has_source(unit.name()) != Some(false)).collect()
 }
