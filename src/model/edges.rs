@@ -19,7 +19,9 @@ pub struct RecordedFile {
     pub modified: Option<u64>,
     /// Whether a tool made it from nothing. One that adds to an archive doesn't.
     pub is_made: bool,
-    is_a_source: bool,
+    pub is_a_source: bool,
+    /// The last step that wrote it, under this name or another.
+    maker: Option<usize>,
     /// The steps that compiled or linked it.
     takers: Vec<usize>,
 }
@@ -66,9 +68,16 @@ impl Edges {
             for &place in writes.iter().filter(|place| !reads.contains(place)) {
                 edges.files[place].is_made = true;
             }
+            writes.iter().for_each(|&place| edges.files[place].maker = Some(edges.writes.len()));
             let own = reads.iter().filter(|&&place| edges.files[place].is_own).map(|&place| place as u32);
             edges.reads.push(own.collect());
             edges.writes.push(writes);
+        }
+        // cargo gives a program a second name, which no step of rustc's wrote.
+        let makers =
+            FxHashMap::from_iter(edges.files.iter().filter_map(|file| file.hash.clone().zip(file.maker)));
+        for file in edges.files.iter_mut().filter(|file| file.is_a_product && file.maker.is_none()) {
+            file.maker = file.hash.as_ref().and_then(|hash| makers.get(hash)).copied();
         }
         edges
     }
@@ -103,12 +112,16 @@ impl Edges {
         project.to_string_lossy().trim_end_matches('/').to_owned()
     }
 
-    /// The user's own files that the compiles of a source read.
-    pub fn inputs_of<'a>(&'a self, source: &'a RecordedFile) -> impl Iterator<Item = &'a RecordedFile> {
-        source
-            .takers
-            .iter()
-            .flat_map(|&step| self.reads[step].iter().map(|&place| &self.files[place as usize]))
+    /// The user's own files that were read to make this one. `None` if no step here made it.
+    pub fn inputs_of(&self, file: &RecordedFile) -> Option<impl Iterator<Item = &RecordedFile> + use<'_>> {
+        Some(self.reads[file.maker?].iter().map(|&place| &self.files[place as usize]))
+    }
+
+    /// What was made, in the order of the steps that made it.
+    pub fn outputs(&self) -> Vec<&RecordedFile> {
+        let mut outputs = Vec::from_iter(self.files.iter().filter(|file| file.maker.is_some()));
+        outputs.sort_by_key(|file| file.maker);
+        outputs
     }
 
     /// Whether a source is in the checkout. `None` unless that is here, with each source as the run found it.

@@ -23,6 +23,8 @@ impl RunGap {
 pub struct RecordedRun {
     pub id: Vec<u8>,
     pub directory: String,
+    /// Differs where the command does.
+    pub command_hash: Option<String>,
     pub start: u64,
     pub status: Option<u64>,
     pub appends: bool,
@@ -60,6 +62,7 @@ impl RecordedRun {
         Self {
             id: file.run.id.as_bytes().to_vec(),
             directory: file.source.to_string(),
+            command_hash: file.steps.first().and_then(|step| Some(step.command_hash.as_ref()?.to_string())),
             start: file.run.start,
             status: file.run.status,
             is_exact: file.run.exact == Some(true),

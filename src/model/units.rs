@@ -40,7 +40,10 @@ pub struct Package {
     pub version: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What a crate is, whatever else the build has.
+pub type CrateKey<'a> = (&'a str, &'a Package, Target);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Target {
     Only,
     BuildScript,
@@ -68,6 +71,10 @@ impl Unit {
 
     pub fn as_crate(&self) -> Option<&Crate> {
         if let Self::Crate(it) = self { Some(it) } else { None }
+    }
+
+    pub fn crate_key(&self) -> Option<CrateKey<'_>> {
+        self.as_crate().and_then(|it| Some((&*it.name, it.package.as_ref()?, it.target)))
     }
 
     pub fn crate_root(&self) -> Option<&str> {
@@ -168,7 +175,10 @@ impl Package {
 pub struct Units {
     crates: FxHashMap<Vec<u8>, Crate>,
     sources: FxHashMap<Vec<u8>, Unit>,
+    /// By package.
     versions: BTreeMap<String, BTreeSet<String>>,
+    /// By crate. Two packages may each have a `tests/it.rs`.
+    packages: FxHashMap<(String, Target), BTreeSet<String>>,
 }
 
 impl Units {
@@ -181,6 +191,8 @@ impl Units {
                 continue;
             };
             if let Some(compiled) = Crate::of(step, Some(run)) {
+                let package = compiled.package.as_ref().map(|it| it.name.clone());
+                self.packages.entry((compiled.name.clone(), compiled.target)).or_default().extend(package);
                 self.crates.insert(process, compiled);
             } else if let Some(input) = &step.input {
                 self.sources.insert(process, source(&step.directory, input));
@@ -229,17 +241,19 @@ impl Units {
         }
     }
 
-    /// A version is named only where it tells two crates apart, so that a crate keeps its name over a release.
+    /// A package or a version is named only where it tells two crates apart, so that a crate keeps its name over a release.
     fn labelled(&self, compiled: Crate) -> Unit {
         let (name, package) = (&compiled.name, compiled.package.as_ref());
         let has_several =
             |package: &&Package| self.versions.get(&package.name).is_some_and(|all| all.len() > 1);
         let version = package.filter(has_several).map_or(String::new(), |it| format!(" {}", it.version));
+        let has_a_namesake = compiled.target == Target::BuildScript
+            || self.packages.get(&(name.clone(), compiled.target)).is_some_and(|all| all.len() > 1);
+        let of = package.filter(|_| has_a_namesake).map_or(String::new(), |it| format!(" of {}", it.name));
         let label = match compiled.target {
-            Target::Only => format!("{name}{version}"),
-            Target::BuildScript => format!("{name} of {}{version}", package.map_or("", |it| &it.name)),
-            Target::Tests => format!("{name}{version} (test)"),
-            Target::ProgramOfALibrary => format!("{name}{version} (bin)"),
+            Target::Only | Target::BuildScript => format!("{name}{of}{version}"),
+            Target::Tests => format!("{name}{of}{version} (test)"),
+            Target::ProgramOfALibrary => format!("{name}{of}{version} (bin)"),
         };
         Unit::Crate(Arc::new(Crate { label, ..compiled }))
     }

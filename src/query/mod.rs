@@ -1,4 +1,4 @@
-//! Rollups of a build, and alignments of two. Nothing here reads a file, prints or starts a process.
+//! Rollups of a build, and alignments of two. Only through `model` does anything here learn of a file.
 
 pub mod align;
 pub mod benchmark;

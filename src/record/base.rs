@@ -2,6 +2,7 @@
 //!
 //! Those steps keep their run's id, in a `.run` file of their own, so their logs are copied as they are.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use passtat::format::names::FileKind;
-use passtat::format::{File, Log, Role, RunFile, SizeFile, Step, StepFile, Text, modified_ns};
+use passtat::format::{File, GapCause, Log, Role, RunFile, SizeFile, Step, StepFile, Text, modified_ns};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -26,16 +27,47 @@ pub struct Base {
 
 /// The files that the recording has so far, by their paths.
 #[derive(Default)]
-struct Coverage {
+struct Newer {
     /// A step made it.
     written: FxHashSet<Vec<u8>>,
     /// A compile, link or archive took it.
     taken: FxHashSet<Vec<u8>>,
     /// One took it in a run of the base, whether or not that step still holds.
     once_taken: FxHashSet<Vec<u8>>,
+    /// The jobs that were done for an output that no run of the base has.
+    renamed: FxHashSet<Job>,
 }
 
-impl Coverage {
+/// What a crate's compile or a link does, whatever its output is called. A build tool says nothing of an output
+/// that it no longer makes, and leaves it on disk, as after a new name or version.
+#[derive(PartialEq, Eq, Hash)]
+enum Job {
+    Crate { directory: Vec<u8>, root: Vec<u8>, kind: Vec<u8> },
+    Link { inputs: BTreeSet<Vec<u8>>, bytes: Vec<Option<u64>> },
+}
+
+impl Job {
+    fn of(step: &Step, run: &RunFile) -> Option<Self> {
+        let owned = |text: &Text| text.as_bytes().to_vec();
+        if let (Some(root), Some(kind), Some(_)) = (&step.crate_root, &step.crate_type, &step.package) {
+            return Some(Self::Crate {
+                directory: owned(&step.directory),
+                root: owned(root),
+                kind: owned(kind),
+            });
+        }
+        let files = |list| run.places(list).into_iter().map(|file| &run.files[file]);
+        (step.role == Some(Role::Link)).then(|| Self::Link {
+            inputs: files(&step.reads)
+                .filter(|file| file.own.is_some())
+                .map(|file| owned(&file.path))
+                .collect(),
+            bytes: files(&step.writes).filter(|file| file.product.is_some()).map(|file| file.bytes).collect(),
+        })
+    }
+}
+
+impl Newer {
     fn add(&mut self, step: &Step, run: &RunFile) {
         let paths = |list| run.places(list).into_iter().map(|file| run.files[file].path.as_bytes().to_vec());
         self.written.extend(paths(&step.writes));
@@ -72,39 +104,49 @@ impl Base {
     /// Copies the steps that still hold into `directory`, and returns how many compiles are among them. One
     /// that a cache answered with the same bytes gives way to the compile that made those.
     pub(super) fn carry(&self, new: &mut RunFile, directory: &Path) -> Result<usize> {
-        let mut coverage = Coverage::default();
+        let mut newer = Newer::default();
         for step in new.steps.iter().filter(|step| step.cache.is_none()) {
-            coverage.add(step, new);
+            newer.add(step, new);
+        }
+        let runs: Vec<RunFile> =
+            self.runs.iter().map(|text| RunFile::parse(text)).collect::<Result<_, _>>()?;
+        let known =
+            FxHashSet::from_iter(runs.iter().flat_map(|run| &run.files).map(|file| file.path.as_bytes()));
+        for step in &new.steps {
+            if !new.places(&step.writes).iter().any(|&file| known.contains(new.files[file].path.as_bytes())) {
+                newer.renamed.extend(Job::of(step, new));
+            }
         }
         let (mut processes, mut products, mut compiles) = (FxHashSet::default(), FxHashSet::default(), 0);
         let mut carried = Vec::new();
-        for text in &self.runs {
-            let whole = RunFile::parse(text)?;
+        for whole in runs {
             for step in whole.steps.iter().filter(|step| step.role.is_some()) {
                 let writes = whole.places(&step.writes);
                 let taken = whole.places(&step.reads).into_iter().filter(|file| !writes.contains(file));
-                coverage.once_taken.extend(taken.map(|file| whole.files[file].path.as_bytes().to_vec()));
+                newer.once_taken.extend(taken.map(|file| whole.files[file].path.as_bytes().to_vec()));
             }
-            let run = still_true_of(whole, &coverage);
+            let run = still_true_of(whole, &newer);
             for step in &run.steps {
                 processes.extend([&step.process, &step.linker].into_iter().flatten().cloned());
                 compiles += usize::from(step.role == Some(Role::Compile));
             }
             let lasting = run.files.iter().filter(|file| file.product.is_some());
             products.extend(lasting.map(|file| (run.run.id.clone(), file.path.clone())));
-            run.steps.iter().for_each(|step| coverage.add(step, &run));
+            run.steps.iter().for_each(|step| newer.add(step, &run));
             carried.push(run);
         }
         let logs = self.copy(&processes, &products, directory)?;
         for mut run in carried.into_iter().filter(|run| !run.steps.is_empty()) {
-            run.run.logs = Some(logs.get(run.run.id.as_bytes()).copied().unwrap_or(0));
+            // Logs that the base had lost are still missing.
+            let left_behind = logs.get(run.run.id.as_bytes()).copied().unwrap_or(0);
+            run.run.logs = run.run.logs.map(|announced| announced.saturating_sub(left_behind));
             store::run(directory, &run)?;
         }
 
         for place in 0..new.steps.len() {
             let writes = new.places(&new.steps[place].writes);
             let is_covered =
-                writes.iter().any(|&file| coverage.written.contains(new.files[file].path.as_bytes()));
+                writes.iter().any(|&file| newer.written.contains(new.files[file].path.as_bytes()));
             if new.steps[place].cache.is_some() && is_covered {
                 let step = &mut new.steps[place];
                 step.tool = step.cache.take().unwrap_or_default();
@@ -116,7 +158,7 @@ impl Base {
         Ok(compiles)
     }
 
-    /// Returns the number of logs, by their run.
+    /// Returns the number of logs that it left behind, by their run.
     fn copy(
         &self,
         processes: &FxHashSet<Text>,
@@ -131,11 +173,12 @@ impl Base {
             let (name, line) = (path.file_name().unwrap_or(OsStr::new("")), first_line(path));
             let is_wanted = match FileKind::of(name.as_bytes()) {
                 Some(FileKind::Log) => match Log::parse_first_line(&line) {
-                    Ok((_, module)) if is_carried(module.process.clone()) => {
+                    Ok((_, module)) if is_carried(module.process.clone()) => true,
+                    Ok((_, module)) => {
                         *logs.entry(module.run.unwrap_or_default().as_bytes().to_vec()).or_default() += 1;
-                        true
+                        false
                     }
-                    _ => false,
+                    Err(_) => false,
                 },
                 Some(FileKind::Step) => {
                     StepFile::parse_first_line(&line).is_ok_and(|(_, step)| is_carried(step.process))
@@ -173,7 +216,7 @@ fn create_beside(directory: &Path, name: &OsStr, renamed: &mut u64) -> io::Resul
 }
 
 /// The run, with only the steps whose inputs and outputs are as they were, and that are still a part of the build.
-fn still_true_of<'a>(mut run: RunFile<'a>, newer: &Coverage) -> RunFile<'a> {
+fn still_true_of<'a>(mut run: RunFile<'a>, newer: &Newer) -> RunFile<'a> {
     let is_unchanged: Vec<bool> = run.files.par_iter().map(is_as_recorded).collect();
     let is_in = |set: &FxHashSet<Vec<u8>>, file: usize| set.contains(run.files[file].path.as_bytes());
     // By file, whether a step that is kept took it.
@@ -186,11 +229,12 @@ fn still_true_of<'a>(mut run: RunFile<'a>, newer: &Coverage) -> RunFile<'a> {
         let (reads, writes) = (run.places(&step.reads), run.places(&step.writes));
         // An object that is still on disk has left the build once its program is linked without it.
         let is_of_use = writes.iter().any(|&file| is_needed[file] || is_in(&newer.taken, file))
-            || !writes.iter().any(|&file| is_in(&newer.once_taken, file));
+            || !writes.iter().any(|&file| is_in(&newer.once_taken, file))
+                && Job::of(step, &run).is_none_or(|job| !newer.renamed.contains(&job));
         let holds = reads.iter().chain(&writes).all(|&file| is_unchanged[file])
             && !writes.iter().any(|&file| is_in(&newer.written, file));
         let has_succeeded = step.status.is_none_or(|status| status == 0) && step.coordinates.is_none();
-        is_kept[place] = holds && is_of_use && has_succeeded && !writes.is_empty() && step.cache.is_none();
+        is_kept[place] = holds && is_of_use && has_succeeded && !writes.is_empty();
         for file in reads.into_iter().filter(|file| step.role.is_some() && !writes.contains(file)) {
             is_needed[file] |= is_kept[place];
         }
@@ -208,18 +252,40 @@ fn still_true_of<'a>(mut run: RunFile<'a>, newer: &Coverage) -> RunFile<'a> {
         // cargo gives a program a second name, which no step of rustc's wrote.
         let is_a_link = is_unchanged[place] && made_by_cargo.contains(&file.hash);
         file.product.take_if(|_| !lasting.contains(&place) && !is_a_link);
-        if !is_unchanged[place] {
-            // It speaks of a time that is past.
-            file.hash = None;
-        }
     }
     let mut is_kept = is_kept.into_iter();
     run.steps.retain(|_| is_kept.next() == Some(true));
     run.steps.iter_mut().for_each(|step| step.parent = None);
-    run.gaps.retain(|gap| gap.name.is_some() && run.steps.iter().any(|step| step.input == gap.name));
+    let cached = run.steps.iter().filter(|step| step.cache.is_some()).count() as u64;
+    run.gaps.retain_mut(|gap| match gap.cause {
+        GapCause::CompilerCache => {
+            gap.compiles = gap.compiles.map(|_| cached);
+            cached > 0
+        }
+        _ => gap.name.is_some() && run.steps.iter().any(|step| step.input == gap.name),
+    });
+    drop_unused_files(&mut run);
     (run.run.appends, run.run.status) = (true, Some(0));
     (run.run.time_ns, run.run.cpu_time_ns, run.run.fresh_cargo) = (None, None, None);
     run
+}
+
+/// The others speak of a time that is past: a source among them may be gone.
+fn drop_unused_files(run: &mut RunFile) {
+    let mut is_used = Vec::from_iter(run.files.iter().map(|file| file.product.is_some()));
+    for list in run.steps.iter().flat_map(|step| [&step.reads, &step.writes]) {
+        run.places(list).into_iter().for_each(|file| is_used[file] = true);
+    }
+    let (mut places, mut next) = (Vec::new(), 0);
+    for &is_used in &is_used {
+        places.push(next);
+        next += u32::from(is_used);
+    }
+    for list in run.steps.iter_mut().flat_map(|step| [&mut step.reads, &mut step.writes]).flatten() {
+        *list = list.below(places.len()).map(|file| places[file]).collect();
+    }
+    let mut is_used = is_used.into_iter();
+    run.files.retain(|_| is_used.next() == Some(true));
 }
 
 fn is_as_recorded(file: &File) -> bool {

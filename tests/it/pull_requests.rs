@@ -37,12 +37,10 @@ impl Project {
         self.set(format!("{program}/s{}.c", self.names), bytes);
     }
 
-    /// Returns what it did.
-    fn change(&mut self) -> &'static str {
+    fn change(&mut self, change: &str) {
         let chosen = self.below(self.sources.len());
         let path = self.sources.keys().nth(chosen).unwrap().clone();
-        let (bytes, change) =
-            (self.sources[&path], ["add", "program", "remove", "rename", "grow", "shrink"][self.below(6)]);
+        let bytes = self.sources[&path];
         match change {
             "add" => self.add("one"),
             "program" => self.add("two"),
@@ -56,7 +54,6 @@ impl Project {
                 }
             }
         }
-        change
     }
 
     fn run(&self, script: &str) -> Ran {
@@ -67,16 +64,19 @@ impl Project {
 #[test]
 fn no_verdict_on_bytes_is_wrong() {
     let mut told = [0; 3];
-    for seed in 0..10 {
+    let changes = ["add", "program", "remove", "rename", "grow", "shrink"];
+    let cases =
+        changes.iter().flat_map(|change| ["true", "make -s; rm */*.o */app"].map(|retry| (change, retry)));
+    for (seed, (change, retry)) in (0..).zip(cases) {
         let mut project =
             Project { place: Place::new(), random: Noise(seed), sources: BTreeMap::new(), names: 0 };
         project.place.write("tree/Makefile", MAKEFILE);
         (0..3).for_each(|_| project.add("one"));
         let clean_bytes = |project: &Project| project.run(CLEAN_BYTES).out.trim().parse::<u64>().unwrap();
         assert_eq!(project.run("passtat run -q -o ../old -- make -s").status, 0);
-        let (old, change) = (clean_bytes(&project), project.change());
+        let old = clean_bytes(&project);
+        project.change(change);
         let is_broken = 100 * clean_bytes(&project) > 102 * old;
-        let retry = ["true", "make -s; rm */*.o */app"][project.below(2)];
         for (recording, missing) in [("", ""), ("", "--missing unchanged"), ("--base ../old", "")] {
             let script = format!(
                 "cp -a . ../saved; {retry}; passtat run -q {recording} -o ../new -- make -s || exit 3
@@ -132,4 +132,111 @@ fn products_are_weighed_whatever_their_version_linker_or_machine() {
     );
     place.exits(2, "passtat diff old none --budget 'bytes<=+1%' -o page.md");
     assert_has(&place.read("page.md"), &["Can't tell", "cannot read none"]);
+}
+
+/// Two programs that share `common.c`, of which `one` is built and recorded as `old`.
+fn one_of_two_programs(flags: &str, targets: &str) -> Place {
+    let place = Place::new();
+    place.write("common.c", "const char table[50000] = {1}; int f(int x) { return table[x]; }");
+    for name in ["one.c", "two.c"] {
+        place.write(name, "int f(int); int main(int n, char **v) { return f(n); }");
+    }
+    place.write(
+        "Makefile",
+        format!("CC=clang\nLDFLAGS={flags}\nall: $(TARGETS)\none: one.o common.o\ntwo: two.o common.o\n"),
+    );
+    place.run(&format!("TARGETS='{targets}' passtat run -q -o old -- make -s"));
+    place
+}
+
+#[test]
+fn a_second_program_is_not_the_first_renamed_though_they_share_a_source() {
+    for flags in ["", "-s"] {
+        let place = one_of_two_programs(flags, "one");
+        place.run("TARGETS='one two' passtat run -q -o new -- make -s");
+        for budget in ["bytes<=+2%", "instructions<=+2%"] {
+            place.exits(2, &format!("passtat diff old new --budget '{budget}'"));
+            place.exits(1, &format!("passtat diff old new --missing unchanged --budget '{budget}'"));
+        }
+        place.run("passtat run -q -o renamed -- clang one.o common.o -s -o three");
+        place.run("passtat diff old renamed --missing unchanged --budget 'bytes<=+2%'");
+    }
+}
+
+#[test]
+fn a_program_that_was_not_linked_again_is_not_unchanged_if_its_object_is_not() {
+    let place = one_of_two_programs("", "one two");
+    place.run("sed -i s/50000/53000/ common.c; TARGETS=one passtat run -q -o new -- make -s");
+    assert_has(
+        &place.exits(2, "passtat diff old new --missing unchanged --budget 'bytes<=+4%'").err,
+        &["two"],
+    );
+    place.run("echo wrong >common.c; TARGETS=one passtat run -q -o failed -- make -s || true");
+    place.exits(2, "passtat diff old failed --each file --budget 'bytes<=+1%'");
+}
+
+#[test]
+fn a_step_that_was_skipped_is_no_saving() {
+    let place = Place::new();
+    for (side, steps) in [("old", [("cc", 10), ("ld", 60)].as_slice()), ("new", &[("cc", 30)])] {
+        let mut lines = format!("Run /b format:1 id:{side} status:0 exact:1 #Lines:{}\n", steps.len() + 1);
+        for (tool, seconds) in steps {
+            lines += &format!(
+                "Step /b pid:{seconds} tool:{tool} output:{tool}.out CpuTime[ns]:{seconds}000000000\n"
+            );
+        }
+        place.write(format!("{side}/0000000000000000.run"), lines);
+    }
+    assert_has(&place.exits(2, "passtat diff old new --budget 'time<=+10%'").err, &["ld.out"]);
+    place.exits(1, "passtat diff old new --missing unchanged --budget 'time<=+10%'");
+    place.run("passtat diff old new --missing removed --budget 'time<=+10%'");
+}
+
+#[test]
+fn a_new_source_that_a_cache_answered_is_never_taken_as_unchanged() {
+    let place = Place::new();
+    place.write("a.c", "int a(void) { return 1; }");
+    place
+        .write("Makefile", "export CCACHE_DIR=cache\nCC=ccache clang\nall: $(subst .c,.o,$(wildcard *.c))\n");
+    place.run("passtat run -q -o old -- make -s; echo 'int b(void) { return 2; }' >b.c; make -s; rm b.o");
+    place.run("passtat run -q -o new -- make -s; rm b.o; passtat run -q --base old -o based -- make -s");
+    place.run("passtat run -q --base based -o rolled -- make -s");
+    for budget in ["instructions<=+0", "source_bytes<=+0"] {
+        assert_has(
+            &place.exits(2, &format!("passtat diff old new --missing unchanged --budget '{budget}'")).err,
+            &["b.c"],
+        );
+        assert_has(&place.exits(2, &format!("passtat diff old rolled --budget '{budget}'")).err, &["cache"]);
+    }
+}
+
+#[test]
+fn a_base_leaves_behind_what_left_the_build() {
+    let place = Place::new();
+    place.write("a.c", "int main(void) {}").write("b.c", "int b(void) { return 2; }").write("c.c", "int c;");
+    place.write("Makefile", "CC=clang\n$(NAME): $(subst .c,.o,$(wildcard *.c))\n\t$(CC) $^ -o $@\n");
+    place.run("NAME=app passtat run -q -o old -- make -s");
+    place.run("NAME=tool passtat run -q --base old -o renamed -- make -s");
+    place.run("rm b.c tool; NAME=tool passtat run -q --base renamed -o removed -- make -s");
+    for (old, new) in [("old", "renamed"), ("renamed", "removed")] {
+        place.run(&format!("passtat diff {old} {new} --budget 'bytes<=+0' --budget 'instructions<=+0' --budget 'source_bytes<=+0'"));
+    }
+
+    place.write("c/src/main.rs", "fn main() {}").write("c/src/lib.rs", "pub fn f() {}");
+    place.write(
+        "c/Cargo.toml",
+        "[package]\nname = 'c'\nversion = '0.1.0'\n[profile.dev]\nincremental = false\n",
+    );
+    place.run("cd c; passtat run -q -o old -- cargo build -q; sed -i s/0.1.0/0.2.0/ Cargo.toml");
+    place.run("cd c; passtat run -q --base old -o new -- cargo build -q; passtat diff old new --budget 'instructions<=+0' --budget 'bytes<=+1%'");
+}
+
+#[test]
+fn an_archive_with_a_member_that_cannot_be_weighed_is_not_weighed() {
+    let place = Place::new();
+    place.write("a.c", "int a;").write("b.c", "int b;");
+    place.run(
+        "passtat run -q -o out -- sh -c 'clang -c a.c; clang -flto -c b.c; ar rc l.a a.o b.o'; clang -c a.c",
+    );
+    assert_has(&place.attempt("passtat size out").err, &["l.a"]);
 }

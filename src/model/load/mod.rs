@@ -1,4 +1,4 @@
-//! Makes a `Build` of a recording. Each line of each file is read here, once.
+//! Makes a `Build` of a recording.
 
 mod logs;
 mod steps;

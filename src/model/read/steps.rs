@@ -141,8 +141,9 @@ fn work_of(step: &Step, run: &RunFile, contents: &[u64]) -> Option<u64> {
         step.reads.as_ref()?.below(contents.len()).map(|file| contents[file]).fold(0, u64::wrapping_add);
     let written = step.writes.iter().flat_map(|writes| writes.below(contents.len()));
     let bytes = written.filter_map(|file| run.files[file].bytes).fold(0, u64::wrapping_add);
-    // Paths get into objects, and may differ in length.
-    Some(FxBuildHasher.hash_one((read, bytes >> 10, step.options.len())))
+    // Paths get into options and objects, and differ between checkouts.
+    let options = Vec::from_iter(step.options.iter().filter(|option| !option.as_bytes().contains(&b'/')));
+    Some(FxBuildHasher.hash_one((read, bytes >> 10, options)))
 }
 
 fn cargo_above(step: &Step, steps: &[Step]) -> Option<(Text<'static>, String)> {

@@ -1,13 +1,16 @@
 //! Where a file of one build would be in the other's checkout, and whether it is there.
 
-use passtat::format::GapCause;
-use rustc_hash::FxHashSet;
+use std::cell::OnceCell;
 
+use passtat::format::GapCause;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::lineage::{ancestors, stale_outputs};
 use super::paths::{by_path, split};
 use super::sides::{OldNew, Side};
 use crate::model::build::Build;
 use crate::model::edges::RecordedFile;
-use crate::model::units::Unit;
+use crate::model::units::{CrateKey, Unit};
 use crate::query::ranked;
 
 /// A listing has every file with one of these endings.
@@ -17,6 +20,10 @@ pub struct Checkouts<'a> {
     pub builds: OldNew<&'a Build>,
     /// The beginnings of paths that end alike, the commonest first.
     roots: Vec<OldNew<&'a str>>,
+    /// Whether one command ran in one directory, so that a path means the same on both sides.
+    pub is_in_place: bool,
+    crates: OldNew<FxHashMap<CrateKey<'a>, &'a Unit>>,
+    stale: OnceCell<FxHashSet<String>>,
 }
 
 impl<'a> Checkouts<'a> {
@@ -32,7 +39,15 @@ impl<'a> Checkouts<'a> {
             let length: usize = shared.map(|(part, _)| part.len() + 1).sum();
             votes.push((paths.map(|path| &path[..path.len().saturating_sub(length)]), 1));
         }
-        Self { builds, roots: ranked(votes, |&votes| votes).into_iter().map(|(roots, _)| roots).collect() }
+        let commands = builds.map(|build| {
+            build.recording.runs.last().and_then(|run| Some((&run.directory, run.command_hash.as_ref()?)))
+        });
+        let is_in_place = commands.old.is_some() && commands.old == commands.new;
+        let roots =
+            ranked(votes, |&votes| votes).into_iter().map(|(roots, _)| roots).filter(|_| !is_in_place);
+        let crates = builds
+            .map(|build| build.units.iter().filter_map(|unit| Some((unit.crate_key()?, unit))).collect());
+        Self { builds, roots: roots.collect(), is_in_place, crates, stale: OnceCell::new() }
     }
 
     /// The path that a file of `side` would have on the other.
@@ -44,8 +59,16 @@ impl<'a> Checkouts<'a> {
         moved.unwrap_or_else(|| path.to_owned())
     }
 
+    /// A crate's label gains its version when the build gains a second one.
     pub fn unit_across(&self, side: Side, unit: &Unit) -> Unit {
-        unit.as_source().map_or(unit.clone(), |path| Unit::Source(self.across(side, path).into()))
+        match unit.as_source() {
+            Some(path) => Unit::Source(self.across(side, path).into()),
+            None => unit
+                .crate_key()
+                .and_then(|key| self.crates[side.other()].get(&key).copied())
+                .unwrap_or(unit)
+                .clone(),
+        }
     }
 
     /// Whether the other build has a unit of `side`, compiled or not. `None` where nothing tells.
@@ -71,20 +94,58 @@ impl<'a> Checkouts<'a> {
 
     /// Whether the new side shows that an old source, a header of its, or its object is no longer the same.
     pub fn has_changed(&self, unit: &Unit) -> bool {
-        let OldNew { old, new } = self.builds.map(|build| &build.recording);
         let source = self.builds.old.compiled.get(unit).and_then(Unit::crate_root).unwrap_or(unit.name());
+        let mut edges = self.builds.old.recording.runs.iter().map(|run| &run.edges);
+        edges.any(|edges| {
+            edges
+                .file(source)
+                .is_some_and(|source| edges.made_of(source).any(|made| self.is_stale(&made.path)))
+        })
+    }
+
+    /// The same, of an old output and all that went into it.
+    pub fn is_stale(&self, output: &str) -> bool {
+        let OldNew { old, new } = self.builds.map(|build| &build.recording.runs);
         let differs = |file: &RecordedFile| {
             let path = self.across(Side::Old, &file.path);
-            let now = new.runs.iter().rev().find_map(|run| run.edges.file(&path)?.hash.as_ref());
-            now.zip(file.hash.as_ref()).is_some_and(|(now, then)| now != then)
-        };
-        old.runs.iter().any(|run| {
-            let Some(source) = run.edges.file(source) else { return false };
             // An object may hold the path of its checkout.
-            let is_same_checkout = new.runs.iter().all(|other| other.directory == run.directory);
-            run.edges.inputs_of(source).any(differs)
-                || is_same_checkout && run.edges.made_of(source).any(differs)
-        })
+            if file.is_made && old.last()?.directory != new.last()?.directory {
+                return None;
+            }
+            let now = new.iter().rev().find_map(|run| run.edges.file(&path)?.hash.as_ref())?;
+            Some(now != file.hash.as_ref()?)
+        };
+        self.stale.get_or_init(|| stale_outputs(self.builds.old, differs)).contains(output)
+    }
+
+    /// Whether the new output has each source of the old one that is still there, and so is that output under
+    /// another name. A second program has a `main` of its own. `None` where no edge tells.
+    pub fn is_renamed(&self, outputs: OldNew<&str>) -> Option<bool> {
+        let behind = OldNew::from_fn(|side| ancestors(self.builds[side], outputs[side]));
+        let is_in_both = |file: &RecordedFile| behind.new.contains_key(&*self.across(Side::Old, &file.path));
+        let mut is_shared = None;
+        for edges in self.builds.old.recording.runs.iter().map(|run| &run.edges) {
+            for source in
+                behind.old.keys().filter_map(|path| edges.file(path)).filter(|file| file.is_a_source)
+            {
+                if is_in_both(source) || edges.made_of(source).any(is_in_both) {
+                    is_shared = Some(true);
+                } else if self.is_across(Side::Old, &Unit::Source(source.path.as_str().into())) == Some(false)
+                {
+                    is_shared.get_or_insert(false);
+                } else {
+                    return Some(false);
+                }
+            }
+        }
+        is_shared
+    }
+
+    /// The units that a cache answered for on the new side, and that the old side has no figures for.
+    pub fn new_from_a_cache(&self) -> impl Iterator<Item = &'a Unit> {
+        let cached =
+            self.builds.new.steps.iter().filter(|step| step.is_cached).filter_map(|step| step.unit.as_ref());
+        cached.filter(|unit| !self.builds.old.units.contains(&self.unit_across(Side::New, unit)))
     }
 
     /// Follows a source into what was made of it. If `b.c` gave `b.o` and that went into `app`, the other

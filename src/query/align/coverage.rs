@@ -120,7 +120,7 @@ impl<'a> Source<'a> {
     }
 }
 
-struct Survey<'a> {
+struct Audit<'a> {
     checkouts: Checkouts<'a>,
     builds: OldNew<&'a Build>,
     assumption: Option<Assumption>,
@@ -129,30 +129,42 @@ struct Survey<'a> {
 
 impl Coverage {
     pub fn of(builds: OldNew<&Build>, assumption: Option<Assumption>) -> Self {
-        let mut survey =
-            Survey { checkouts: Checkouts::of(builds), builds, assumption, coverage: Self::default() };
-        let mut units = align(&survey.checkouts);
+        let mut audit =
+            Audit { checkouts: Checkouts::of(builds), builds, assumption, coverage: Self::default() };
+        let mut units = align(&audit.checkouts);
         let (merged, sources): (Vec<_>, Vec<_>) = (units.iter().map(|pair| Source::of(pair, builds)))
             .partition(|source| source.modules.iter().flatten().all(|module| module.phase == Phase::Lto));
         for source in &sources {
-            survey.tell_outputs_apart(source);
-            survey.add_what_the_old_lacks(source);
-            survey.add_what_the_new_lacks(source);
+            audit.tell_outputs_apart(source);
+            audit.add_what_the_old_lacks(source);
+            audit.add_what_the_new_lacks(source);
         }
         for module in &merged {
-            survey.add_merged(module, &sources);
+            audit.add_merged(module, &sources);
+        }
+        if assumption == Some(Assumption::Unchanged) {
+            for unit in audit.checkouts.new_from_a_cache() {
+                let (file, extent) = (builds.new.root.shorten(unit.name()), Extent::File);
+                audit.coverage.lacks.push(Lack {
+                    side: Side::New,
+                    file,
+                    extent,
+                    chosen: Some(0),
+                    can_be_unchanged: false,
+                });
+            }
         }
         for OldNew { old, new } in units.iter_mut().map(|pair| &mut pair.units).filter(|it| it.new.is_none())
         {
             let mut modules = old.iter().flat_map(|unit| builds.old.modules_of(unit));
             *new =
-                modules.find_map(|module| survey.coverage.treatments.old.get(&module.id)?.stands_for.clone());
+                modules.find_map(|module| audit.coverage.treatments.old.get(&module.id)?.stands_for.clone());
         }
-        Self { units, ..survey.coverage }
+        Self { units, ..audit.coverage }
     }
 }
 
-impl Survey<'_> {
+impl Audit<'_> {
     fn add_what_the_new_lacks(&mut self, source: &Source) {
         let (Source { compiles, links, units, is_incremental, .. }, new) =
             (source, &self.builds.new.recording);

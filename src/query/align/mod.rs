@@ -4,6 +4,7 @@ pub mod checkouts;
 mod counterparts;
 pub mod coverage;
 pub mod difference;
+mod lineage;
 pub mod paths;
 pub mod sameness;
 mod sides;

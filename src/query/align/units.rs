@@ -18,7 +18,7 @@ pub fn counted_modules<'a>(build: &'a Build, unit: &Unit) -> impl Iterator<Item 
     build.modules_of(unit).iter().filter(|module| module.is_counted)
 }
 
-/// By their paths, and a renamed file by the names that it defines. Two lone files always match.
+/// By their paths, and a renamed file by the names that it defines. Two lone files match, unless one command made both.
 pub fn align(checkouts: &Checkouts) -> Vec<UnitPair> {
     let builds = checkouts.builds;
     let units = builds.map(|build| {
@@ -36,7 +36,7 @@ pub fn align(checkouts: &Checkouts) -> Vec<UnitPair> {
     let is_a_namesake = |OldNew { old, new }: &mut OldNew<Unit>| {
         old != new && checkouts.unit_across(Side::Old, old) != *new && is_still_there(old)
     };
-    if units.iter().any(|units| units.len() > 1) {
+    if checkouts.is_in_place || units.iter().any(|units| units.len() > 1) {
         for namesakes in pairs.extract_if(.., is_a_namesake) {
             alone.old.push(namesakes.old);
             alone.new.push(namesakes.new);

@@ -11,7 +11,7 @@ use crate::model::paths::last_part;
 use crate::model::units::Unit;
 use crate::query::align::checkouts::Checkouts;
 use crate::query::align::coverage::Assumption;
-use crate::query::align::paths::by_path;
+use crate::query::align::paths::{by_path, split};
 use crate::query::align::{OldNew, Pair, Side};
 use crate::query::metric::Metric;
 
@@ -28,7 +28,7 @@ pub enum Absence {
     Unmeasured(String),
     /// One side has only the steps that were long enough to be sampled.
     Sampled,
-    /// An input of a compile that didn't run is no longer the same.
+    /// An input of a step that didn't run is new, or no longer the same.
     Changed(String),
     /// A crate that only one side compiled from its own earlier results.
     Incremental(String),
@@ -147,20 +147,29 @@ fn name(artifact: &Artifact) -> String {
 
 impl Bookkeeper<'_> {
     fn pairs(&self, mut artifacts: OldNew<Vec<Artifact>>) -> Vec<Pair<Artifact>> {
-        match (&artifacts.old[..], &artifacts.new[..]) {
-            ([old], [new]) if self.is_renamed(old, new) => {
-                vec![OldNew::from_fn(|side| artifacts[side].pop())]
-            }
-            _ => by_path(artifacts, |artifact| unversioned(&artifact.path)),
+        let is_renamed = |old: &Artifact, new: &Artifact| {
+            self.checkouts.is_renamed(OldNew { old: &*old.path, new: &*new.path })
+        };
+        if let ([old], [new]) = (&artifacts.old[..], &artifacts.new[..])
+            && old.is_linked == new.is_linked
+            && is_renamed(old, new).unwrap_or(self.assumption.is_none())
+        {
+            return vec![OldNew::from_fn(|side| artifacts[side].pop())];
         }
-    }
-
-    /// Whether each side's only product is the same one, whatever its name. A second program has other sources.
-    fn is_renamed(&self, old: &Artifact, new: &Artifact) -> bool {
-        let is_in_both = |unit| new.linked_units.contains(&self.checkouts.unit_across(Side::Old, unit));
-        let has_unknown_sources = old.linked_units.is_empty() || new.linked_units.is_empty();
-        old.is_linked == new.is_linked
-            && (self.assumption.is_none() && has_unknown_sources || old.linked_units.iter().any(is_in_both))
+        let (mut both, mut alone) = split(by_path(artifacts, |artifact| unversioned(&artifact.path)));
+        if self.checkouts.is_in_place {
+            // A new `two/app` is not the old `one/app`.
+            let are_namesakes = |OldNew { old, new }: &mut OldNew<Artifact>| {
+                unversioned(&old.path) != unversioned(&new.path) && is_renamed(old, new) == Some(false)
+            };
+            for namesakes in both.extract_if(.., are_namesakes) {
+                alone.old.push(namesakes.old);
+                alone.new.push(namesakes.new);
+            }
+        }
+        let old = alone.old.into_iter().map(|old| OldNew { old: Some(old), new: None });
+        let new = alone.new.into_iter().map(|new| OldNew { old: None, new: Some(new) });
+        old.chain(both.into_iter().map(|pair| pair.map(Some))).chain(new).collect()
     }
 
     fn entries(&self, side: Side, artifact: Artifact) -> Vec<Entry> {
@@ -207,7 +216,10 @@ impl Bookkeeper<'_> {
             || old.portions.is_empty()
             || self.assumption == Some(Assumption::Removed);
         self.lacks_a_link |= !is_gone && old.is_linked;
-        let has_changed = || old.source.as_ref().is_some_and(|source| self.checkouts.has_changed(source));
+        let has_changed = || {
+            self.checkouts.is_stale(&old.path)
+                || old.source.as_ref().is_some_and(|source| self.checkouts.has_changed(source))
+        };
         let absence = match self.assumption {
             _ if is_gone => None,
             Some(_) => has_changed().then(|| Absence::Changed(name(&old))),
@@ -216,11 +228,12 @@ impl Bookkeeper<'_> {
             }
         };
         let entries = self.entries(Side::Old, old);
-        if let Some(absence) = absence {
-            self.ledger.absences.insert(absence);
+        // A link or a generator that didn't run is no saving, though the rest can be judged without it.
+        if absence.is_some() || !is_gone && self.assumption.is_none() {
+            self.ledger.absences.extend(absence);
             return self.ledger.unmatched.extend(entries);
         }
-        if !is_gone && self.assumption.is_some() {
+        if !is_gone {
             self.ledger
                 .entries
                 .new
@@ -245,8 +258,8 @@ impl Bookkeeper<'_> {
 }
 
 /// What makes the two sides' figures unlike in kind, whichever steps they have.
-fn mismatches(metric: Metric, &Checkouts { builds, .. }: &Checkouts, question: &Question) -> Vec<Absence> {
-    let mut absences = Vec::new();
+fn mismatches(metric: Metric, checkouts: &Checkouts, question: &Question) -> Vec<Absence> {
+    let (builds, mut absences) = (checkouts.builds, Vec::new());
     for side in Side::BOTH {
         let (build, other) = (builds[side], builds[side.other()]);
         if build.recording.is_flawed() {
@@ -269,6 +282,10 @@ fn mismatches(metric: Metric, &Checkouts { builds, .. }: &Checkouts, question: &
     let is_unsettled = question.assumption.is_none() && question.filter.file.is_none();
     if metric != Metric::Bytes && is_unsettled && cache_hits(builds.new) > 0 {
         absences.push(Absence::CacheHits);
+    }
+    if metric != Metric::Bytes && question.assumption == Some(Assumption::Unchanged) {
+        let cached = checkouts.new_from_a_cache().filter(|unit| question.filter.has_unit(unit));
+        absences.extend(cached.map(|unit| Absence::Changed(last_part(unit.name()).to_owned())));
     }
     let is_exact = builds.map(|build| build.recording.runs.iter().any(|run| run.is_exact));
     if metric == Metric::Time && is_exact.old != is_exact.new {

@@ -19,15 +19,16 @@ impl Noise {
     pub fn of(unchanged: &[(Sum, Sum)]) -> Self {
         let old = unchanged.iter().map(|&(old, _)| old as f64).sum::<f64>();
         let new = unchanged.iter().map(|&(_, new)| new as f64).sum::<f64>();
-        if unchanged.len() < LEAST_UNCHANGED_STEPS || old == 0.0 || new == 0.0 {
+        let squares = unchanged.iter().map(|&(old, _)| (old as f64).powi(2)).sum::<f64>();
+        // As many equal steps would tell as much. The drift fits one long step exactly, whatever stands beside it.
+        let effective = old.powi(2) / squares;
+        if unchanged.len() < LEAST_UNCHANGED_STEPS || old == 0.0 || new == 0.0 || effective < 2.0 {
             return Self { drift: 1.0, scatter: USUAL_SCATTER };
         }
-        let (drift, mut deviations, mut squares) = (new / old, 0.0, 0.0);
-        for &(old, new) in unchanged {
-            deviations += (new as f64 / drift - old as f64).powi(2);
-            squares += (old as f64).powi(2);
-        }
-        let freedom = unchanged.len() as f64 / (unchanged.len() - 1) as f64;
+        let drift = new / old;
+        let deviations =
+            unchanged.iter().map(|&(old, new)| (new as f64 / drift - old as f64).powi(2)).sum::<f64>();
+        let freedom = effective / (effective - 1.0);
         Self { drift, scatter: (freedom * deviations / squares).sqrt() }
     }
 
@@ -52,6 +53,8 @@ mod tests {
         assert_eq!(steady.bounds(12_600, 12_000, &[2000]), (11_886, 12_600));
         let (least, most) = Noise::of(&[(1000, 1200), (1000, 800), (1000, 1000)]).bounds(5000, 5000, &[2000]);
         assert!((4190..4210).contains(&least) && (5790..5810).contains(&most), "{least} {most}");
-        assert_eq!(Noise::of(&[]).bounds(1000, 1000, &[1000]), (760, 1240));
+        for too_few in [&[][..], &[(100_000, 100_000), (10, 10), (10, 10)]] {
+            assert_eq!(Noise::of(too_few).bounds(1000, 1000, &[1000]), (760, 1240));
+        }
     }
 }

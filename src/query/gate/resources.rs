@@ -51,7 +51,11 @@ pub fn judge<'a>(question: &Question<'a>, load: Load) -> Result<(Judgement<'a>, 
             require(rule, &artifacts, question, &builds.new)?;
             ledgers.insert(rule.metric, Ledger::of(artifacts, rule.metric, &checkouts, question));
         }
-        judgement.add(verdicts(rule, &ledgers[&rule.metric], question.each, &mut absences));
+        let ledger = &ledgers[&rule.metric];
+        // Even where there is no file or function to hold it to.
+        let at_least = if ledger.absences.is_empty() { Outcome::Passes } else { Outcome::Unknown };
+        judgement.of_budgets = judgement.of_budgets.max(Some(at_least));
+        judgement.add(verdicts(rule, ledger, question.each, &mut absences));
     }
     absences.extend(ledgers.into_values().flat_map(|ledger| ledger.absences));
     Ok((judgement, absences))
@@ -143,6 +147,9 @@ fn verdicts<'a>(
         };
         if least <= allowed && allowed < most {
             absences.insert(Absence::Noise(rule.text.clone()));
+        } else if outcome == Outcome::Unknown && ledger.absences.is_empty() {
+            absences
+                .extend(unmatched.iter().map(|entry| Absence::FromNew(last_part(entry.file()).to_owned())));
         }
         let has_parts = figures.new > allowed && function.is_none();
         let contributors = has_parts.then(|| contributors(&entries, rule, file.is_none(), &root));

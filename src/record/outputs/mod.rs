@@ -164,10 +164,11 @@ pub fn note(run: &RunFile, directory: &Path) -> io::Result<()> {
 fn product<'a>(path: &'a Path, bytes: &'a [u8]) -> Option<Product<'a>> {
     let parts: Vec<_> = match ArchiveFile::parse(bytes) {
         Ok(archive) => {
-            let members = archive.members().map_while(Result::ok);
+            // One member that can't be weighed could hide any growth.
+            let members = archive.members().map(Result::ok);
             members
-                .filter_map(|member| Some((member.name(), Elf::parse(member.data(bytes).ok()?)?)))
-                .collect()
+                .map(|member| member.and_then(|it| Some((it.name(), Elf::parse(it.data(bytes).ok()?)?))))
+                .collect::<Option<_>>()?
         }
         Err(_) => vec![(&[][..], Elf::parse(bytes)?)],
     };

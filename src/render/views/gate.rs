@@ -56,7 +56,7 @@ pub fn warnings(gate: &Gate, is_a_check: bool) -> Vec<String> {
             ),
             Doubt::CacheHits(hits) => format!("a cache answered {} of the new side, which may hide a change. {HOW_TO_GO_ON}", counted(*hits, "compile")),
             Doubt::NoStandIn(files) => format!(
-                "the old figures can't stand for what is missing of {}: the file changed, failed to compile or was only checked, or it isn't known which of its copies is missing. Record a clean build with no cache",
+                "the old figures can't stand for what is missing of {}: the file is new, changed, failed to compile or was only checked, or it isn't known which of its copies is missing. Record a clean build with no cache",
                 some_of(files)
             ),
             Doubt::Merged(files) => format!(
