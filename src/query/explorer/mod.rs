@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::histories::histories;
 use crate::model::build::Build;
-use crate::model::costs::{Ends, PassKind, Sum};
+use crate::model::costs::{Cost, Ends, PassKind, Sum};
 use crate::model::front_end::TemplateUse;
 use crate::model::hotspots::HotspotRow;
 use crate::model::names::Id;
@@ -19,6 +19,8 @@ use crate::model::units::Unit;
 
 /// A page has room for fewer rows than this, of any one kind.
 const MOST_ROWS: usize = if cfg!(test) { 8 } else { 150_000 };
+/// A function with a curve takes three rows.
+const MOST_CURVES: usize = MOST_ROWS / 3;
 /// What is large matters as what is slow does. An instruction or a byte weighs about what it takes to compile.
 const NS_PER_UNIT_OF_SIZE: Sum = 10_000;
 
@@ -50,6 +52,10 @@ impl<'a, T> Heaviest<'a, T> {
             self.dropped = Some(floor);
         }
     }
+}
+
+pub fn weight_of_function(cost: &Cost) -> u64 {
+    weight(cost.time().cpu, cost.instructions.after)
 }
 
 pub fn weight_of_hotspot(row: &HotspotRow) -> u64 {
@@ -103,6 +109,8 @@ pub struct Links<'a> {
     pub templates: Heaviest<'a, TemplateUse>,
     /// By function.
     pub curves: FxHashMap<Id, Curve>,
+    /// The weight of the heaviest function that was too light for a curve.
+    pub dropped_curve: Option<u64>,
     /// Its names are the ids of `Headers`.
     pub includes: Tree,
 }
@@ -148,7 +156,15 @@ impl<'a> Links<'a> {
     }
 
     fn add_curves(&mut self, build: &Build) {
-        for history in histories(build).filter(|history| history.is_own) {
+        let weights = Vec::from_iter(build.functions.all.iter().map(|it| weight_of_function(&it.cost.get())));
+        if weights.len() > MOST_CURVES {
+            self.dropped_curve =
+                Some(*weights.clone().select_nth_unstable_by_key(MOST_CURVES, |&it| Reverse(it)).1);
+        }
+        for history in histories(build) {
+            if !history.is_own || Some(weights[history.function as usize]) <= self.dropped_curve {
+                continue;
+            }
             let changes = history
                 .hotspots
                 .iter()

@@ -20,7 +20,7 @@ use crate::model::steps::Step;
 use crate::model::symbols;
 use crate::model::units::Unit;
 use crate::query::explorer::heat::{Heat, heat};
-use crate::query::explorer::{Curve, Links, weight, weight_of_hotspot};
+use crate::query::explorer::{Curve, Links, weight, weight_of_function, weight_of_hotspot};
 use crate::query::lanes;
 use crate::query::rankings::{FileRow, Rankings, root_of_definitions};
 use crate::query::sizes::Sizes;
@@ -138,7 +138,7 @@ impl<'a> Explorer<'a> {
         let at =
             move |location: &Option<Location>| location.as_ref().map(|at| visible(&front_end.location(at)));
         let sources = self.root();
-        let of_function = |totals: &Cost| weight(totals.time().cpu, totals.instructions.after);
+
         let with_totals = |mut cells: Json, it: &Cost| {
             let figures = [
                 it.time().cpu,
@@ -235,7 +235,7 @@ impl<'a> Explorer<'a> {
                 "functions",
                 "id name at time backend samples copies before after",
                 functions,
-                move |row| of_function(&row.cost()),
+                |row| weight_of_function(&row.cost()),
                 move |id, row| {
                     with_totals(
                         json!([
@@ -253,7 +253,7 @@ impl<'a> Explorer<'a> {
                 &self.build.functions.all,
                 move |function| {
                     let cost = function.cost.get();
-                    (cost.count > 0 || cost.time().cpu > 0).then(|| of_function(&cost))
+                    (cost.count > 0 || cost.time().cpu > 0).then(|| weight_of_function(&cost))
                 },
                 move |id, instance| {
                     let (function, totals) = (self.row_of(id as Id), &instance.cost.get());
@@ -404,9 +404,10 @@ impl<'a> Explorer<'a> {
     }
 
     fn curves<'s>(&'s self, curves: &'s [(&Id, &Curve)]) -> Sheet<'s> {
-        let of_curve = |(function, curve): &(&Id, &Curve)| {
-            let cost = self.build.functions.all[self.instance(**function)? as usize].cost.get();
-            Some(weight(cost.time().cpu, curve.instructions.after.into()))
+        let of_curve = |(function, _): &(&Id, &Curve)| {
+            Some(weight_of_function(
+                &self.build.functions.all[self.instance(**function)? as usize].cost.get(),
+            ))
         };
         Sheet::of(
             "curves",
@@ -420,6 +421,7 @@ impl<'a> Explorer<'a> {
                 json!([function, before, after, Json::from_iter(curve.runs.get().into_iter().map(named))])
             },
         )
+        .cut_at(self.links.dropped_curve)
     }
 
     fn symbols<'s>(&'s self, symbols: &'s [&SizedSymbol], places: &'s Places) -> Sheet<'s> {
