@@ -56,6 +56,10 @@ pub fn execute(Arguments { places, by, instances, top, scope, output }: &Argumen
         (input::load(&places.paths(), &Filter::default(), detail)?, Warnings::default());
     let (filter, outputs) = (build.recording.resolve(&scope.filter(None)), &build.products);
     warnings.extend(build.recording.all_warnings(false));
+    let unweighed = build.recording.unweighed.iter();
+    warnings.extend(unweighed.map(|path| {
+        format!("left out {path}, which is not all ELF or WebAssembly, and so can't be weighed")
+    }));
     if outputs.all.is_empty() {
         bail!(
             "there are no sizes here. `size` reads a recording, not a binary: `passtat run` notes the ELF objects, archives and programs that a build writes"

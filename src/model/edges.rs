@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use passtat::format::{RunFile, modified_ns};
+use passtat::format::{Role, RunFile, modified_ns};
 use rustc_hash::FxHashMap;
 
 use super::paths;
@@ -61,7 +61,8 @@ impl Edges {
                 let file = &mut edges.files[place];
                 file.is_a_source |= source == Some(&place);
                 // A header has no part of its own in what is built.
-                if (file.is_a_source || file.is_made) && !writes.contains(&place) {
+                let is_linked = file.is_own && step.role != Some(Role::Compile);
+                if (file.is_a_source || file.is_made || is_linked) && !writes.contains(&place) {
                     file.takers.push(edges.writes.len());
                 }
             }

@@ -190,7 +190,7 @@ fn has_external_mangling(symbol: &[u8]) -> bool {
         }
         rest = after;
     }
-    !rest.starts_with(b"L") && !(name.starts_with(b"Z") && name.contains(&b'$'))
+    !(rest.starts_with(b"L") || name.starts_with(b"Z") && name.contains(&b'$'))
 }
 
 #[cfg(test)]

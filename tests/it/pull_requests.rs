@@ -153,7 +153,7 @@ fn one_of_two_programs(flags: &str, targets: &str) -> Place {
 fn a_second_program_is_not_the_first_renamed_though_they_share_a_source() {
     for flags in ["", "-s"] {
         let place = one_of_two_programs(flags, "one");
-        place.run("TARGETS='one two' passtat run -q -o new -- make -s");
+        place.run("touch two.c; TARGETS='one two' passtat run -q -o new -- make -s");
         for budget in ["bytes<=+2%", "instructions<=+2%"] {
             place.exits(2, &format!("passtat diff old new --budget '{budget}'"));
             place.exits(1, &format!("passtat diff old new --missing unchanged --budget '{budget}'"));

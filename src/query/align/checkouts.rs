@@ -152,16 +152,21 @@ impl<'a> Checkouts<'a> {
     /// build has `b.c` if it took a `b.o`, and lacks it if it linked `app` without one.
     fn is_linked_across(&self, side: Side, source: &str) -> Option<bool> {
         let (here, there) = (&self.builds[side].recording.runs, &self.builds[side.other()].recording.runs);
-        let (edges, source) = here.iter().find_map(|run| Some((&run.edges, run.edges.file(source)?)))?;
+        // With a base, one run may have compiled what another linked.
+        let made_of = |path: &str| {
+            let in_runs = here.iter().filter_map(|run| Some(run.edges.made_of(run.edges.file(path)?)));
+            Vec::from_iter(in_runs.flatten())
+        };
         let (mut pending, mut seen, mut is_lacking) = (vec![source], FxHashSet::default(), true);
         while let Some(file) = pending.pop() {
-            is_lacking &= edges.made_of(file).next().is_some();
-            for made in edges.made_of(file).filter(|made| seen.insert(&made.path)) {
+            let all = made_of(file);
+            is_lacking &= !all.is_empty();
+            for made in all.into_iter().filter(|made| seen.insert(&made.path)) {
                 let path = self.across(side, &made.path);
                 match there.iter().find_map(|run| run.edges.file(&path)) {
                     Some(counterpart) if counterpart.is_made => {}
                     Some(_) => return Some(true),
-                    None => pending.push(made),
+                    None => pending.push(&made.path),
                 }
             }
         }

@@ -200,11 +200,16 @@ impl<'a> OpcodeQuery<'a> {
     }
 }
 
-/// Each pass with its count, and that by opcode.
-pub fn hoists_by_pass(rows: &[HoistRow]) -> Vec<(&str, Sum, Vec<(String, Sum)>)> {
+pub struct HoistingPass<'a> {
+    pub name: &'a str,
+    pub count: Sum,
+    pub opcodes: Vec<(String, Sum)>,
+}
+
+pub fn hoists_by_pass(rows: &[HoistRow]) -> Vec<HoistingPass<'_>> {
     let with_opcodes = |(pass, count)| {
         let own = rows.iter().filter(|row| row.pass == pass).map(|row| (row.opcode.clone(), row.count));
-        (pass, count, ranked(own, |&count| count))
+        HoistingPass { name: pass, count, opcodes: ranked(own, |&count| count) }
     };
     ranked(rows.iter().map(|row| (&*row.pass, row.count)), |&count| count)
         .into_iter()

@@ -246,9 +246,9 @@ impl<'a> Histograms<'a> {
         let rows = self.query().hoists();
         let passes = hoists_by_pass(&rows);
         let by_pass = Table::of("hoisting_passes", "Which passes hoisted instructions?", &passes, self.top)
-            .text("name", "pass", |row| row.0)
-            .summed("count", "hoisted", Unit::Count, |row| row.1)
-            .text("", "mostly", |row| changes(&row.2, 3).replace('+', ""));
+            .text("name", "pass", |row| row.name)
+            .summed("count", "hoisted", Unit::Count, |row| row.count)
+            .text("", "mostly", |row| changes(&row.opcodes, 3).replace('+', ""));
         let by_function = Table::of("hoisting", "What was hoisted where?", &rows, self.top)
             .text("name", "pass", |row| &row.pass)
             .text("function", "function", |row| row.function.as_ref())

@@ -32,7 +32,7 @@ pub fn positions(build: &Build, top: usize) -> Table {
     let indented = |Row { position, .. }: &Row| {
         let depth = if build.filter.pass.is_some() { 0 } else { position.depth.min(16) as usize };
         // Some have a line's worth of parameters, which are the same in every usual pipeline.
-        let is_long = position.text.len() > 60 && !build.filter.pass.is_some();
+        let is_long = position.text.len() > 60 && build.filter.pass.is_none();
         let text = if is_long {
             format!("{}<…>", without_parameters(&position.text))
         } else {

@@ -225,7 +225,7 @@ impl<'a> Report<'a> {
     }
 
     fn passes(&self, top: usize) -> Table {
-        let counts_changes = !self.build.filter.function.is_some();
+        let counts_changes = self.build.filter.function.is_none();
         Table::of("passes", "Which passes?", &self.rankings.passes, top)
             .text("name", "pass", |row| &row.name)
             .text("stage", "stage", |row| row.kind.stage().as_str())
