@@ -211,6 +211,18 @@ fn a_new_source_that_a_cache_answered_is_never_taken_as_unchanged() {
 }
 
 #[test]
+fn a_source_that_changed_is_not_unchanged_though_its_object_is() {
+    let place = Place::new();
+    place.write("a.c", "int a;").write("Makefile", "export CCACHE_DIR=cache\nCC=ccache clang\nall: a.o\n");
+    place.run("passtat run -q -o old -- make -s; echo '#include <stdio.h>' >>a.c; make -s; rm a.o");
+    place.run("passtat run -q -o new -- make -s");
+    assert_has(
+        &place.exits(2, "passtat diff old new --missing unchanged --budget 'source_bytes<=+5%'").err,
+        &["a.o"],
+    );
+}
+
+#[test]
 fn a_base_leaves_behind_what_left_the_build() {
     let place = Place::new();
     place.write("a.c", "int main(void) {}").write("b.c", "int b(void) { return 2; }").write("c.c", "int c;");

@@ -21,7 +21,7 @@ pub fn ancestors<'a>(build: &'a Build, path: &'a str) -> FxHashMap<&'a str, &'a 
     found
 }
 
-/// The outputs that would not come out the same now. `differs` says what is known of a file itself.
+/// The outputs whose step would not be the same now. `differs` says what is known of a file itself.
 pub fn stale_outputs(build: &Build, differs: impl Fn(&RecordedFile) -> Option<bool>) -> FxHashSet<String> {
     let mut stale = FxHashSet::default();
     for edges in build.recording.runs.iter().map(|run| &run.edges) {
@@ -30,15 +30,15 @@ pub fn stale_outputs(build: &Build, differs: impl Fn(&RecordedFile) -> Option<bo
         for output in edges.outputs() {
             let mut inputs =
                 edges.inputs_of(output).into_iter().flatten().filter(|input| !input.is_a_product);
-            let is_stale = differs(output).unwrap_or_else(|| {
-                inputs.any(|input| {
-                    *known
-                        .entry(&input.path)
-                        .or_insert_with(|| differs(input).unwrap_or(stale.contains(&input.path)))
-                })
+            let has_new_inputs = inputs.any(|input| {
+                *known
+                    .entry(&input.path)
+                    .or_insert_with(|| differs(input).unwrap_or(stale.contains(&input.path)))
             });
-            known.insert(&output.path, is_stale);
-            if is_stale {
+            // A compile that reads more may still make the same object, and then its link is as it was.
+            let is_different = differs(output).unwrap_or(has_new_inputs);
+            known.insert(&output.path, is_different);
+            if is_different || has_new_inputs {
                 stale.insert(output.path.clone());
             }
         }
