@@ -29,7 +29,12 @@ pub struct Arguments {
 
 pub fn execute(Arguments { places, scope, output }: &Arguments) -> Result<()> {
     let (filter, mut warnings) = (scope.filter(None), Warnings::default());
-    let detail = Detail { histories: true, whole_histories: filter.function.is_some(), ..Detail::default() };
+    let detail = Detail {
+        functions: true,
+        histories: true,
+        whole_histories: filter.function.is_some(),
+        ..Detail::default()
+    };
     // One function is judged against the others.
     let mut build =
         input::load_some(places, &Filter { function: None, ..filter.clone() }, detail, &mut warnings)?;

@@ -4,7 +4,7 @@
 use passtat::format::{self, Phase, Text};
 use rustc_hash::FxHashMap;
 
-use super::costs::SmallCost;
+use super::costs::{Cost, SmallCost};
 use super::filter::{Filter, Selection};
 use super::names::{Id, Names, row};
 use super::paths;
@@ -39,8 +39,6 @@ struct Definition {
 
 pub struct Function {
     pub symbol: Id,
-    /// Of all its copies.
-    pub cost: SmallCost,
     home: Home,
     definition: Option<Definition>,
 }
@@ -49,6 +47,8 @@ pub struct Functions {
     pub symbols: Selection,
     /// By a function's id.
     pub all: Vec<Function>,
+    /// By a function's id, of all its copies.
+    pub costs: Vec<SmallCost>,
     /// Those that define functions. With no debug information, a file is a unit that had a copy.
     pub files: Names,
     /// By symbol, the function that was last seen with it.
@@ -67,6 +67,7 @@ impl Functions {
         Self {
             symbols: Selection::of_symbols(filter),
             all: Vec::new(),
+            costs: Vec::new(),
             files: Names::default(),
             latest: Vec::new(),
             namesakes: FxHashMap::default(),
@@ -144,7 +145,7 @@ impl Functions {
         };
         *latest = Some(id);
         if id == next {
-            self.all.push(Function { symbol, cost: SmallCost::default(), home, definition: None });
+            self.all.push(Function { symbol, home, definition: None });
         }
         id
     }
@@ -158,6 +159,11 @@ impl Functions {
 
     pub fn symbol(&self, function: Id) -> std::borrow::Cow<'_, str> {
         self.symbols.names.text(self.all[function as usize].symbol)
+    }
+
+    /// Of all its copies. Nothing unless `Detail::functions` or `hotspots` asked for it.
+    pub fn cost(&self, function: Id) -> Cost {
+        self.costs.get(function as usize).map(SmallCost::get).unwrap_or_default()
     }
 
     /// Its id in `files`, and its line.

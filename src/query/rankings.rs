@@ -226,9 +226,9 @@ pub fn root_of_definitions(build: &Build) -> Root {
 /// Also returns each function's place in the list.
 fn functions(build: &Build, hotspots: &[HotspotRow], listing: Listing) -> (Vec<FunctionRow>, Vec<Id>) {
     let (all, root) = (&build.functions.all, root_of_definitions(build));
-    let cost_of = |function: Id| all[function as usize].cost.get();
+    let cost_of = |function: Id| build.functions.cost(function);
     let matters = |cost: Cost| cost.time().cpu > 0 || cost.count > 0 && build.filter.pass.is_none();
-    let mut is_listed = Vec::from_iter(all.iter().map(|function| matters(function.cost.get())));
+    let mut is_listed = Vec::from_iter((0..all.len() as Id).map(|function| matters(cost_of(function))));
     for hotspot in hotspots {
         is_listed[hotspot.function as usize] = true;
     }

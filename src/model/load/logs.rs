@@ -13,7 +13,7 @@ use crate::model::costs::{Cost, Ends, Outside, PassKind, Sum, Time, Work, or_zer
 use crate::model::functions::LogFiles;
 use crate::model::lasting::Remains;
 use crate::model::modules::{FunctionCopy, Hotspot, Module};
-use crate::model::names::Id;
+use crate::model::names::{Id, row};
 use crate::model::opcodes::ByOpcode;
 use crate::model::packed::Column;
 use crate::model::processes::process_of;
@@ -23,6 +23,12 @@ use crate::model::{paths, symbols};
 use crate::thresholds::NOTICEABLE_NS;
 
 impl Loader {
+    fn add_cost(&mut self, function: Id, cost: Cost) {
+        if self.keeps_costs {
+            *row(&mut self.build.functions.costs, function) += cost;
+        }
+    }
+
     pub(super) fn add_log(&mut self, entry: &ModuleLog) {
         let (log, role, line) = (entry.log, entry.role, &entry.log.module);
         let own = |all: u64, imported: Option<u64>| Sum::from(all) - or_zero(imported);
@@ -128,7 +134,7 @@ impl Loader {
                 (copy.optimizer, copy.backend, copy.samples) = Default::default();
             }
             let cost = copy.cost(entry.role.speaks_for);
-            self.build.functions.all[copy.function as usize].cost += cost;
+            self.add_cost(copy.function, cost);
             of_functions += cost;
         }
         for hotspot in &hotspots {
@@ -136,8 +142,7 @@ impl Loader {
                 self.build.hotspots.add(hotspot);
             }
             if by_pass {
-                self.build.functions.all[hotspot.function as usize].cost +=
-                    Cost::of_work(hotspot.kind, &hotspot.work);
+                self.add_cost(hotspot.function, Cost::of_work(hotspot.kind, &hotspot.work));
             }
             if by_function {
                 self.build.passes.entry((hotspot.pass, hotspot.kind)).or_default().opcodes +=

@@ -63,6 +63,8 @@ impl Build {
 struct Loader {
     build: Build,
     detail: Detail,
+    /// Whether each function gets its total, which a diff and `size` have no use for.
+    keeps_costs: bool,
     processes: Processes,
     /// Most steps share their options with others.
     commands: FxHashMap<(String, Vec<Text<'static>>), Arc<CommandLine>>,
@@ -96,10 +98,10 @@ impl Loader {
             has_unattributed: false,
         };
         // A filter's totals are made of the lines that it chooses.
-        let functions =
-            detail.functions || detail.hotspots || detail.histories || detail.opcodes_of_functions;
+        let keeps_costs = detail.functions || detail.hotspots;
+        let functions = keeps_costs || detail.histories || detail.opcodes_of_functions;
         let detail = Detail { functions: functions || filter.is_partial(), ..detail };
-        Self { build, detail, processes: Processes::default(), commands: FxHashMap::default() }
+        Self { build, detail, keeps_costs, processes: Processes::default(), commands: FxHashMap::default() }
     }
 
     /// False if the filter leaves it out.

@@ -159,7 +159,11 @@ impl<'a> Checkouts<'a> {
         };
         let (mut pending, mut seen, mut is_lacking) = (vec![source], FxHashSet::default(), true);
         while let Some(file) = pending.pop() {
-            let all = made_of(file);
+            let mut all = made_of(file);
+            // A depfile lies beside the object that is taken further.
+            if all.iter().any(|made| !made_of(&made.path).is_empty()) {
+                all.retain(|made| !made_of(&made.path).is_empty());
+            }
             is_lacking &= !all.is_empty();
             for made in all.into_iter().filter(|made| seen.insert(&made.path)) {
                 let path = self.across(side, &made.path);

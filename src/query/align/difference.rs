@@ -139,7 +139,7 @@ impl Difference {
             difference.add_unit(builds, pair);
         }
         for items in [&mut difference.files, &mut difference.functions] {
-            items.sort_by_cached_key(|item| -item.delta().abs());
+            items.sort_by_cached_key(|item| -(item.delta().abs() as i64));
         }
         difference
     }

@@ -17,8 +17,8 @@ use crate::model::packed::Packed;
 use crate::model::tree::Tree;
 use crate::model::units::Unit;
 
-/// A page has room for fewer rows than this, of any one kind.
-const MOST_ROWS: usize = if cfg!(test) { 8 } else { 150_000 };
+/// More rows of one kind would fill most of a page.
+const MOST_ROWS: usize = if cfg!(test) { 8 } else { 100_000 };
 /// A function with a curve takes three rows.
 const MOST_CURVES: usize = MOST_ROWS / 3;
 /// What is large matters as what is slow does. An instruction or a byte weighs about what it takes to compile.
@@ -156,7 +156,9 @@ impl<'a> Links<'a> {
     }
 
     fn add_curves(&mut self, build: &Build) {
-        let weights = Vec::from_iter(build.functions.all.iter().map(|it| weight_of_function(&it.cost.get())));
+        let weights = Vec::from_iter(
+            (0..build.functions.all.len() as Id).map(|it| weight_of_function(&build.functions.cost(it))),
+        );
         if weights.len() > MOST_CURVES {
             self.dropped_curve =
                 Some(*weights.clone().select_nth_unstable_by_key(MOST_CURVES, |&it| Reverse(it)).1);

@@ -6,7 +6,7 @@ use super::jumps::Jump;
 use crate::model::build::Build;
 use crate::model::costs::{Cost, Sum};
 use crate::model::front_end::Location;
-use crate::model::names::{Names, row};
+use crate::model::names::{Id, Names, row};
 use crate::model::steps::Step;
 use crate::model::symbols;
 use crate::query::align::paths::by_path;
@@ -182,7 +182,7 @@ fn name_of(step: &Step) -> &str {
 
 fn functions(build: &Build, figure: fn(Cost) -> Sum) -> impl Iterator<Item = Term> {
     let all = &build.functions;
-    let figures = (0..).zip(all.all.iter().map(move |function| figure(function.cost.get())));
+    let figures = (0..all.all.len() as Id).map(move |function| (function, figure(all.cost(function))));
     figures.filter(|&(_, figure)| figure > 0).map(|(function, figure)| {
         let location =
             all.definition(function).map(|(file, line)| Location { file: all.files.get(file), line });

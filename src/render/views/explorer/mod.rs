@@ -250,13 +250,13 @@ impl<'a> Explorer<'a> {
             Sheet::of(
                 "instances",
                 "id function:functions name time backend samples copies before after",
-                &self.build.functions.all,
-                move |function| {
-                    let cost = function.cost.get();
+                &self.build.functions.costs,
+                move |cost| {
+                    let cost = cost.get();
                     (cost.count > 0 || cost.time().cpu > 0).then(|| weight_of_function(&cost))
                 },
-                move |id, instance| {
-                    let (function, totals) = (self.row_of(id as Id), &instance.cost.get());
+                move |id, cost| {
+                    let (function, totals) = (self.row_of(id as Id), &cost.get());
                     let symbol = self.build.functions.symbol(id as Id);
                     let has_others =
                         function.is_some_and(|place| functions[place].cost().count > totals.count);
@@ -405,9 +405,7 @@ impl<'a> Explorer<'a> {
 
     fn curves<'s>(&'s self, curves: &'s [(&Id, &Curve)]) -> Sheet<'s> {
         let of_curve = |(function, _): &(&Id, &Curve)| {
-            Some(weight_of_function(
-                &self.build.functions.all[self.instance(**function)? as usize].cost.get(),
-            ))
+            Some(weight_of_function(&self.build.functions.cost(self.instance(**function)?)))
         };
         Sheet::of(
             "curves",
