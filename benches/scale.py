@@ -9,6 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import simulated
 from cases import many_functions, many_loops
 from measure import (
     ALL,
@@ -234,8 +235,18 @@ def names(directory: Path, count: int = 3_000) -> None:
         print_row(f"`{reader}`", f"{used.peak_bytes / 2**20:.0f} MiB")
 
 
+def graph(directory: Path) -> None:
+    """Each table that rests on the edges, on a simulated build."""
+    simulated.write(directory / "logs")
+    print_header(f"{simulated.STEPS:,} steps, {simulated.READS:,} headers each", "time", "peak memory")
+    for table in ("reason", "edit", "critical-path", "jobs", "include", "dependency"):
+        used = usage([PASSTAT, "report", "logs", "--by", table, "--format", "csv"], directory)
+        print_row(f"`--by {table}`", f"{used.seconds:.1f} s", f"{used.peak_bytes / 2**20:.0f} MiB")
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (loading, running, threads, extras, reading, names, growth)}
+    functions = (loading, running, threads, extras, reading, names, graph, growth)
+    parts = {part.__name__: part for part in functions}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     for name in parser.parse_args().parts:

@@ -9,7 +9,10 @@ use super::suspect::{Cause, Suspect};
 use crate::model::costs::{Sum, Time};
 use crate::model::front_end::headers::HeaderRow;
 use crate::model::front_end::templates::NamedRow;
+use crate::model::paths::Root;
 use crate::model::steps::Step;
+use crate::query::graph::Reach;
+use crate::query::graph::reasons::Reason;
 use crate::query::rankings::FileRow;
 use crate::thresholds::HALF;
 use crate::thresholds::findings::WORTH_A_SECOND_RUN_NS;
@@ -38,6 +41,17 @@ impl<S, C> Finding<S, C> {
 
 /// What a finding on time is of.
 pub enum Subject<'a> {
+    /// Why some steps of a rebuild ran.
+    Reason {
+        root: (Reason<'a>, Reach),
+        project: &'a Root,
+    },
+    /// It is half of a rebuild, which took `all_ns`.
+    Linking {
+        links: usize,
+        costliest: &'a Step,
+        all_ns: Sum,
+    },
     /// With the time of all passes on its file.
     Function {
         suspect: Box<Suspect<'a>>,

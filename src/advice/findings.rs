@@ -1,10 +1,10 @@
 //! What stands out in a build, what it costs, and what may be done about it.
 
 use super::finding::{Finding, Subject};
-use super::{functions, passes, steps};
+use super::{functions, passes, rebuild, steps};
 use crate::query::rankings::Rankings;
 
-/// The most important first. A function that was asked for is the only one, whether it stands out or not.
+/// The most important first, after the reasons for a rebuild. A function that was asked for is the only one, whether it stands out or not.
 pub fn findings<'a>(rankings: &'a Rankings, function: Option<&str>) -> Vec<Finding<Subject<'a>>> {
     let mut findings = functions::findings(rankings, function);
     if function.is_some() {
@@ -22,5 +22,6 @@ pub fn findings<'a>(rankings: &'a Rankings, function: Option<&str>) -> Vec<Findi
         Subject::Alone(step) => -step.weight_ns(),
         _ => -finding.cost.cpu,
     });
+    all.splice(..0, rankings.graph.iter().flat_map(rebuild::findings));
     all
 }

@@ -11,6 +11,7 @@ pub mod oddities;
 pub mod passes;
 pub mod precompiled;
 pub mod profile;
+mod rebuild;
 pub mod remedies;
 pub mod reproduction;
 pub mod size;

@@ -92,7 +92,7 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
         let load: Load = &mut |side, filter, detail| {
             heap::return_free_pages();
             let build = input::load(std::slice::from_ref(OldNew { old, new }[side]), filter, detail)?;
-            warnings.extend(build.recording.all_warnings(true));
+            warnings.extend(build.recording.warnings_with(|_| true));
             input::warn_of_unfinished(&build.recording, warnings);
             Ok(build)
         };

@@ -1,16 +1,25 @@
 //! `passtat export`.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::graph;
 use super::input::{self, Places};
 use super::output::{Warnings, tell, warn};
 use crate::export::store::Store;
 use crate::export::{Export, id_text};
+use crate::model::filter::Filter;
 use crate::model::read::recording::{ModuleLog, Recording};
+use crate::model::read::steps::Extent;
+use crate::model::runs::RecordedRun;
 use crate::model::token::token;
+use crate::query::graph::jobs::Graph;
+use crate::query::sizes::Sizes;
+use crate::render::document::{Unit, Value};
 use crate::render::units::counted;
+use crate::render::views::graph::Question;
 
 /// Write logs, steps and outputs' sizes as Parquet tables, for DuckDB or Spark
 #[derive(clap::Args)]
@@ -54,7 +63,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     };
     input::with_progress(|progress| recording.read(progress, add_log));
     let (key, mut new_steps, mut new_runs) = (|id: &[u8]| token(id_text(id).as_bytes()), 0, 0);
-    recording.read_steps(|entry| {
+    recording.read_steps(Extent::Whole, |entry| {
         if written.is_ok() && !known_steps.contains(&key(&entry.id())) {
             written = export.add_step(entry);
             new_steps += 1;
@@ -68,12 +77,17 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         }
     });
     // A run that has not ended would keep its blank row for good.
+    let mut last_runs = BTreeMap::new();
     for run in recording.runs.iter().filter(|run| run.status.is_some() && !known_runs.contains(&key(&run.id)))
     {
         written = written.and_then(|()| export.add_run(run));
         new_runs += 1;
+        last_runs.extend((run.is_exact && !run.is_carried()).then_some((run.path.parent(), run)));
     }
-    warnings.extend(recording.all_warnings(false));
+    for run in last_runs.into_values() {
+        written = written.and_then(|()| add_graph(run, &mut export));
+    }
+    warnings.extend(recording.all_warnings());
     recording.require_something()?;
     input::warn_of_unfinished(&recording, &mut warnings);
     let finished = written
@@ -101,5 +115,25 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         arguments.output.display(),
         recording.modules - new
     ));
+    Ok(())
+}
+
+/// Of the recording in the run's directory.
+fn add_graph(run: &RecordedRun, export: &mut Export) -> Result<()> {
+    let directory = run.path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let whole = Filter::default();
+    let build = input::load(&[directory.to_owned()], &whole, graph::detail(&Question::ALL))?;
+    let Some(graph) = Graph::of(&build) else { return Ok(()) };
+    for table in graph::tables(&build, &graph, &Sizes::of(&build, &whole), &Question::ALL, &whole, usize::MAX)
+    {
+        let columns =
+            Vec::from_iter(table.for_programs().map(|column| (&*column.key, column.unit == Unit::Text)));
+        export.add_table(
+            table.key,
+            run,
+            &columns,
+            table.records().map(|row| row.iter().map(Value::json).collect()),
+        )?;
+    }
     Ok(())
 }

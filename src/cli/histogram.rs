@@ -92,7 +92,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     if arguments.snapshots {
         let mut recording = Recording::find(&places.paths())?;
         let snapshots = Snapshots::load(&mut recording, &filter);
-        warnings.extend(recording.all_warnings(false));
+        warnings.extend(recording.all_warnings());
         document.add(histogram::snapshots(&snapshots?, opcode, output.top(*top, usize::MAX)));
         return output.print_with(document, &mut warnings);
     }

@@ -67,7 +67,7 @@ pub fn load(places: &[PathBuf], filter: &Filter, detail: Detail) -> Result<Build
 /// Warns of the files that can't be used. An error if there is nothing to show.
 pub fn load_some(places: &Places, filter: &Filter, detail: Detail, warnings: &mut Warnings) -> Result<Build> {
     let build = load(&places.paths(), filter, detail)?;
-    warnings.extend(build.recording.all_warnings(false));
+    warnings.extend(build.recording.all_warnings());
     build.recording.require_something()?;
     Ok(build)
 }

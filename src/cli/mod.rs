@@ -7,6 +7,7 @@ mod diff;
 mod doctor;
 mod explain;
 mod export;
+mod graph;
 mod heap;
 mod help;
 mod histogram;

@@ -3,7 +3,7 @@
 use passtat::format::{At, Statistic};
 use serde_json::json;
 
-use super::{explain, heap};
+use super::{explain, graph, heap};
 use crate::advice::findings::findings;
 use crate::model::build::Build;
 use crate::model::detail::Detail;
@@ -12,8 +12,9 @@ use crate::model::stacks::Stacks;
 use crate::query::explorer::{self, Links};
 use crate::query::rankings::Rankings;
 use crate::query::sizes::Sizes;
-use crate::render::document::{Block, Document};
+use crate::render::document::{Block, Document, Table};
 use crate::render::views::explorer::Explorer;
+use crate::render::views::graph::Question;
 use crate::render::views::histogram::Histograms;
 use crate::render::views::provenance::{narrowing, provenance};
 use crate::render::views::sections::Section;
@@ -34,6 +35,7 @@ pub fn detail(filter: &Filter) -> Detail {
         opcodes: true,
         origins: Some(At::After),
         includes: true,
+        savings: true,
         products,
         symbols: products,
         lines: products,
@@ -41,11 +43,23 @@ pub fn detail(filter: &Filter) -> Detail {
     }
 }
 
+/// What a page needs of a build that is best had before its rankings take their room.
+pub struct Prepared {
+    stacks: Stacks,
+    lines: Table,
+}
+
+pub fn prepare(build: &mut Build) -> Prepared {
+    let lines = SizeView::new(&Sizes::of(build, &build.filter)).lines(ROWS).hidden_if_empty();
+    build.products.lines = Default::default();
+    Prepared { stacks: Stacks::load(&mut build.recording, &build.filter, false), lines }
+}
+
 /// `is_whole` is false for a page of one table. `rows` is for each section that the page opens with.
 pub fn add(
     document: &mut Document,
     rankings: &mut Rankings,
-    stacks: &Stacks,
+    Prepared { stacks, lines }: Prepared,
     is_whole: bool,
     rows: Option<usize>,
 ) {
@@ -61,10 +75,16 @@ pub fn add(
     }
     let sizes = &Sizes::of(build, &build.filter);
     if is_whole && !build.products.all.is_empty() {
+        document.add(lines);
         add_sizes(document, sizes);
     }
+    if let Some(graph) = rankings.graph.as_ref().filter(|_| is_whole) {
+        for table in graph::tables(build, graph, sizes, &Question::ALL, &build.filter, ROWS) {
+            document.add(table.hidden_if_empty());
+        }
+    }
     heap::return_free_pages();
-    let explorer = Explorer { build, rankings, links: &Links::of(build), stacks, sizes };
+    let explorer = Explorer { build, rankings, links: &Links::of(build), stacks: &stacks, sizes };
     let leading =
         is_whole.then(|| Vec::from_iter(Section::for_a_screen(rankings).into_iter().map(Section::table)));
     let narrowing = narrowing(&build.filter).map(|text| visible(&text));
@@ -91,7 +111,6 @@ fn add_histograms(document: &mut Document, build: &Build) {
 
 fn add_sizes(document: &mut Document, sizes: &Sizes) {
     let view = SizeView::new(sizes);
-    document.add(view.lines(ROWS).hidden_if_empty());
     if !sizes.is_narrowed() {
         document.add(view.each_output(ROWS));
         document.add(view.uses());

@@ -10,12 +10,16 @@ use passtat::format::Statistic;
 
 use super::input::{self, Places, Scope};
 use super::output::{FormatName, Output, Warnings, to_file};
-use super::page;
+use super::{graph, page};
 use crate::model::detail::Detail;
+use crate::model::filter::Filter;
 use crate::model::read::recording::{Recording, how_to_record};
 use crate::model::stacks::Stacks;
+use crate::query::graph::jobs::Graph;
 use crate::query::rankings::{Listing, Rankings};
+use crate::query::sizes::Sizes;
 use crate::render::document::Document;
+use crate::render::views::graph::Question;
 use crate::render::views::report::Report;
 use crate::render::views::sections::Section;
 use crate::render::views::{pipeline, stacks};
@@ -29,7 +33,9 @@ Examples:
   passtat report                                 one screen about ./passtat-out
   passtat report --by header --top 30
   passtat report --by function --sort size       the templates and generics with the most IR
-  passtat report --by step                       every program, and what the build waited for
+  passtat report --by step                       every program
+  passtat report --by reason                     why a rebuild ran
+  passtat report --by edit                       the files that are dearest to edit
   passtat report --pass InstCombine --by file    where one pass spends its time
   passtat report shard-1 shard-2 -o report.html")]
 pub struct Arguments {
@@ -62,6 +68,7 @@ pub struct Arguments {
 #[derive(Clone, Copy, PartialEq)]
 enum By {
     Section(Section),
+    Graph(Question),
     Stack,
     Pipeline,
     Analysis,
@@ -69,17 +76,14 @@ enum By {
 
 impl ValueEnum for By {
     fn value_variants<'a>() -> &'a [Self] {
-        Vec::from_iter(Section::ALL.map(Self::Section).into_iter().chain([
-            Self::Stack,
-            Self::Pipeline,
-            Self::Analysis,
-        ]))
-        .leak()
+        let (sections, questions) = (Section::ALL.map(Self::Section), Question::ALL.map(Self::Graph));
+        [&sections[..], &questions, &[Self::Stack, Self::Pipeline, Self::Analysis]].concat().leak()
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
         match self {
             Self::Section(section) => section.to_possible_value(),
+            Self::Graph(question) => question.to_possible_value(),
             Self::Stack => Some("stack".into()),
             Self::Pipeline => Some("pipeline".into()),
             Self::Analysis => Some("analysis".into()),
@@ -111,6 +115,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         _ if folded.is_some() => bail!("--folded goes with --by stack"),
         Some(By::Pipeline | By::Analysis) => report_pipeline(arguments),
         Some(By::Section(section)) => report_sections(arguments, &Some(section)),
+        Some(By::Graph(question)) => report_graph(arguments, question),
         None => report_sections(arguments, &None),
     }
 }
@@ -132,8 +137,8 @@ fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
     if build.recording.modules + build.recording.steps > 0 {
         build.check_filter()?;
     }
-    let stacks = is_page.then(|| Stacks::load(&mut build.recording, &build.filter, false));
-    warnings.extend(build.recording.all_warnings(false));
+    let prepared = is_page.then(|| page::prepare(&mut build));
+    warnings.extend(build.recording.all_warnings());
     let mut rankings =
         Rankings::of(&mut build, Listing { by_size: *sort == Sort::Size, instances: *instances });
     let recording = &rankings.build.recording;
@@ -164,8 +169,39 @@ fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
     if output.format() == FormatName::Csv && recording.modules > 0 {
         input::warn_of_unfinished(recording, &mut warnings);
     }
-    if let Some(stacks) = &stacks {
-        page::add(&mut document, &mut rankings, stacks, by.is_none(), *top);
+    if let Some(prepared) = prepared {
+        page::add(&mut document, &mut rankings, prepared, by.is_none(), *top);
+    }
+    output.print_with(document, &mut warnings)
+}
+
+fn report_graph(
+    Arguments { places, top, pass, scope, output, .. }: &Arguments,
+    question: Question,
+) -> Result<()> {
+    let (filter, whole, mut warnings) = (scope.filter(pass.clone()), Filter::default(), Warnings::default());
+    let is_of_the_whole = matches!(question, Question::CriticalPath | Question::Jobs);
+    if filter.is_partial() || is_of_the_whole && filter.is_narrowed() {
+        bail!(
+            "this table can't be narrowed{}",
+            if is_of_the_whole { "" } else { " by --pass or --function, only by --file" }
+        );
+    }
+    let build = input::load_some(places, &whole, graph::detail(&[question]), &mut warnings)?;
+    let Some(graph) = Graph::of(&build) else {
+        bail!(
+            "{} doesn't know the files of its steps: record the build with `passtat run`",
+            build.recording.places
+        );
+    };
+    let (filter, top) = (
+        build.recording.resolve(&filter),
+        output.top(*top, if is_of_the_whole { usize::MAX } else { ROWS_WITH_BY }),
+    );
+    let mut document = Document::new("passtat report");
+    document.fact("critical_path_ns", graph.critical_path_ns());
+    for table in graph::tables(&build, &graph, &Sizes::of(&build, &whole), &[question], &filter, top) {
+        document.add(table);
     }
     output.print_with(document, &mut warnings)
 }
@@ -181,7 +217,7 @@ fn report_stacks(Arguments { places, top, folded, pass, scope, output, .. }: &Ar
     let filter = recording.resolve(&scope.filter(pass.clone()));
     let totals = Stacks::load(&mut recording, &filter, folded.is_some());
     let mut warnings = Warnings::default();
-    warnings.extend(recording.all_warnings(false));
+    warnings.extend(recording.all_warnings());
     totals.symbols.check()?;
     totals.passes.check()?;
     if let Some((path, lines)) = folded.as_ref().zip(totals.folded.as_ref()) {

@@ -15,10 +15,11 @@ use super::input;
 use super::output::{tell, warn};
 use crate::model::read::recording::EARLIER_RUN;
 use crate::record::base::Base;
+use crate::record::before::Before;
 use crate::record::commands::Commands;
 use crate::record::output_dir::Claim;
 use crate::record::recorder::{Recorder, Settings};
-use crate::record::{child, now_ns, run_file, store};
+use crate::record::{child, now_ns, processes, run_file, store};
 use crate::render::units::counted;
 use crate::toolchain::compiler::Compiler;
 use crate::toolchain::discover::Clues;
@@ -137,6 +138,7 @@ impl<'a> Recording<'a> {
         let id = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
         let recorder = Recorder::start(Settings {
             commands: Commands::create(&id).ok(),
+            before: Before::of(&env::current_dir()?),
             compiler,
             wants_pass_names: false,
         })?;
@@ -145,6 +147,7 @@ impl<'a> Recording<'a> {
             (env::current_dir()?.into_os_string().into_vec().into(), id.into_bytes().into());
         (file.run.start, file.run.appends) = (now_ns(), appends);
         file.run.processors = thread::available_parallelism().map_or(1, |count| count.get() as u64);
+        file.run.memory_bytes = processes::physical_memory_bytes();
         let absolute = std::path::absolute(directory)?;
         store::run(&absolute, &file).with_context(|| format!("cannot write to {}", directory.display()))?;
         Ok(Self { directory, absolute, file, recorder })
@@ -214,6 +217,9 @@ fn why_nothing(file: &RunFile, collect: Collect, status: ExitStatus) -> Option<S
             step.tool
         ),
         None if !status.success() => format!(": the command failed ({status}) before one began"),
+        None if file.steps.iter().any(|step| matches!(step.role, Some(Role::Link | Role::Archive))) => {
+            return None;
+        }
         None => ": is the build up to date? Clean it first".to_owned(),
     })
 }

@@ -55,7 +55,7 @@ pub fn execute(Arguments { places, by, instances, top, scope, output }: &Argumen
     let (build, mut warnings) =
         (input::load(&places.paths(), &Filter::default(), detail)?, Warnings::default());
     let (filter, outputs) = (build.recording.resolve(&scope.filter(None)), &build.products);
-    warnings.extend(build.recording.all_warnings(false));
+    warnings.extend(build.recording.all_warnings());
     let unweighed = build.recording.unweighed.iter();
     warnings.extend(unweighed.map(|path| {
         format!("left out {path}, which is not all ELF or WebAssembly, and so can't be weighed")

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use passtat::format::RunFile;
+use passtat::format::{GapCause, RunFile};
 use rustc_hash::FxHashSet;
 
 use super::input;
@@ -55,7 +55,7 @@ pub fn execute(Arguments { run, directory, quiet }: &Arguments) -> Result<()> {
         warn(&format!("the sizes of the outputs were not recorded: {error}"));
     }
     let has_something = !quiet && compiles.len() + links + others + build.recording.unfinished.len() > 0;
-    let warnings = build.recording.all_warnings(true);
+    let warnings = build.recording.warnings_with(|gap| gap.cause != GapCause::Incremental);
     if has_something {
         let rankings = Rankings::of(&mut build, Listing::default());
         let mut text = vec![b'\n'];

@@ -12,6 +12,7 @@ use super::output::{Warnings, tell, warn};
 use crate::model::detail::Detail;
 use crate::model::filter::Filter;
 use crate::model::read::recording::{Recording, how_to_record};
+use crate::query::graph::jobs::Graph;
 use crate::query::lanes;
 use crate::render::trace::Trace;
 use crate::render::units::counted;
@@ -62,7 +63,9 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let starts =
         build.chosen_modules().map(|module| module.start).chain(steps.iter().map(|step| step.start as u64));
     let mut trace = Trace::start(file, starts.min().unwrap_or(0), u64::from(arguments.granularity) * 1000)?;
-    let mut written = trace.add_steps(&lanes::packed(steps), &StepNames::of(steps));
+    let graph = Graph::of(&build);
+    let path = graph.as_ref().map(Graph::critical_path).unwrap_or_default();
+    let mut written = trace.add_steps(&lanes::packed(steps), &path, &StepNames::of(steps));
     if has_passes {
         Recording::find(&recording.paths)?.read(&|_| {}, |entry| {
             if written.is_ok() && build.filter.has_unit(&entry.role.unit) {

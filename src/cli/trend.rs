@@ -53,7 +53,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
 
 fn load(place: &PathBuf, detail: Detail, warnings: &mut Warnings) -> Result<Build> {
     let build = input::load(slice::from_ref(place), &Filter::default(), detail)?;
-    warnings.extend(build.recording.all_warnings(false));
+    warnings.extend(build.recording.all_warnings());
     // A commit that didn't get as far as a compile still has its row.
     if build.recording.runs.is_empty() {
         build.recording.require_something()?;

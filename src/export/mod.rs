@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use passtat::format::cells::{Cell, Cells};
 use passtat::format::{Log, Run, SizeFile, StepFile, Text};
+use serde_json::{Number, Value as Json};
 
 use crate::model::read::lto::Role;
 use crate::model::read::recording::ModuleLog;
@@ -69,6 +70,38 @@ impl Export {
     pub fn add_output(&mut self, file: &SizeFile) -> Result<()> {
         self.add_output_rows(file);
         self.write_full_tables()
+    }
+
+    /// Adds the rows of a table that a query has made of a run. `columns` says which hold text.
+    pub fn add_table(
+        &mut self,
+        name: &'static str,
+        run: &RecordedRun,
+        columns: &[(&str, bool)],
+        rows: impl Iterator<Item = Vec<Json>>,
+    ) -> Result<()> {
+        let add = |export: &mut Self, values: &[Json]| {
+            let row = export.row(name, None, &id_text(&run.id));
+            for (place, &(column, is_text)) in columns.iter().enumerate() {
+                let value = values.get(place).unwrap_or(&Json::Null);
+                if is_text {
+                    row.text(column, value.as_str())
+                } else {
+                    row.whole(column, value.as_number().and_then(Number::as_i128))
+                };
+            }
+        };
+        if !self.tables.contains_key(&(name, None)) {
+            add(self, &[]);
+            let table = self.tables.get_mut(&(name, None)).expect("it has just got its columns");
+            table.rename_repeated("label_");
+            table.start(&self.store)?;
+        }
+        for values in rows {
+            add(self, &values);
+            self.write_full_tables()?;
+        }
+        Ok(())
     }
 
     fn write_full_tables(&mut self) -> Result<()> {

@@ -27,6 +27,7 @@ pub fn record_of(run: &RecordedRun) -> Run<'static> {
     (record.appends, record.fresh_cargo) = (run.appends, run.fresh_cargo);
     (record.logs, record.processors) = (Some(run.announced_logs), run.processors);
     (record.time_ns, record.cpu_time_ns) = run.times_ns.unzip();
+    record.memory_bytes = run.memory_bytes;
     record.exact = run.is_exact.then_some(true);
     record
 }

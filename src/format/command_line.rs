@@ -1,5 +1,6 @@
 //! What the arguments of a compiler, linker or archiver mean. Nothing else parses them.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::Text;
@@ -53,6 +54,9 @@ const STORED_WITH_VALUE: &str = "-x -std -flto -fuse-ld -fvisibility -fsanitize 
     -debug-info-kind -funwind-tables -gz --compress-debug-sections -gsplit-dwarf -fextend-variable-liveness -isystem \
     -include -include-pch -fthinlto-index --icf --edition --crate-type -Copt-level -Cdebuginfo -Csplit-debuginfo \
     -Cpanic -Cstrip -Clto -Ccodegen-units -Cincremental -Cdebug-assertions -Coverflow-checks -Ctarget-cpu";
+/// They name a step's files, or follow from its other options.
+const OF_FILES: &str =
+    "-o -MF -MT -MQ --extern --out-dir -Cmetadata -Cextra-filename --diagnostic-width --json --color";
 const STORED_FLAGS: &str = "-cc1 -c -S -s -r -shared -static --test --gc-sections --strip-all --strip-debug";
 
 fn is_among(list: &str, name: &str) -> bool {
@@ -144,6 +148,26 @@ impl Argument {
         self.value.as_deref().unwrap_or_default()
     }
 
+    fn as_one_word(&self) -> Text<'static> {
+        match &self.value {
+            Some(value) => [self.name.as_bytes(), b"=", value].concat().into(),
+            None => self.name.clone().into_bytes().into(),
+        }
+    }
+
+    /// Without a value that may be a secret. `None` where the name itself may hold one, as in `-pSECRET`.
+    fn public_name(&self) -> Option<Text<'static>> {
+        let name = self.name.as_bytes();
+        match &self.value {
+            _ if self.is_stored() => Some(self.as_one_word()),
+            Some(value) if name == b"-D" => {
+                Some([name, value.split(|&byte| byte == b'=').next()?].concat().into())
+            }
+            None if !name.starts_with(b"-W") && !name.starts_with(b"-m") => None,
+            _ => Some(name.to_vec().into()),
+        }
+    }
+
     /// Whether a recording may hold it: a word of the compiler's, a file's name, or a crate's feature.
     fn is_stored(&self) -> bool {
         let name = &*self.name;
@@ -195,14 +219,30 @@ impl CommandLine {
 
     /// The options that passtat understands, each as one word. No other may enter a recording.
     pub fn stored(&self) -> Vec<Text<'static>> {
-        let mut options = Vec::new();
-        for argument in self.arguments.iter().filter(|argument| argument.is_stored()) {
-            options.push(match &argument.value {
-                Some(value) => [argument.name.as_bytes(), b"=", value].concat().into(),
-                None => argument.name.clone().into_bytes().into(),
-            });
+        self.arguments.iter().filter(|argument| argument.is_stored()).map(Argument::as_one_word).collect()
+    }
+
+    /// The options that only one of two commands has, as far as a recording may tell of them.
+    pub fn difference(&self, earlier: &Self) -> Vec<Text<'static>> {
+        let only_in = |one: &Self, other: &Self| {
+            let options =
+                one.arguments.iter().filter(|it| !it.name.is_empty() && !is_among(OF_FILES, &it.name));
+            let shared = BTreeSet::from_iter(other.arguments.iter().map(|it| (&it.name, &it.value)));
+            Vec::from_iter(options.filter(|it| !shared.contains(&(&it.name, &it.value))).cloned())
+        };
+        let (added, mut removed) = (only_in(self, earlier), only_in(earlier, self));
+        // -O2 says all there is to say of the -O0 that it replaced.
+        let family =
+            |it: &Argument| if it.name.starts_with("-O") { "-O".to_owned() } else { it.name.clone() };
+        removed.retain(|old| old.name == "-D" || added.iter().all(|new| family(new) != family(old)));
+        let mut names = Vec::from_iter(added.iter().filter_map(Argument::public_name));
+        for name in removed.iter().filter_map(Argument::public_name) {
+            if !names.contains(&name) {
+                names.push([b"no ", name.as_bytes()].concat().into());
+            }
         }
-        options
+        names.dedup();
+        names
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -543,6 +583,16 @@ mod tests {
             stored("rustc a.rs -C opt_level=3 -Clink-arg=SECRET --cfg key=\"SECRET\" --cfg feature=\"std\""),
             "-Copt-level=3 --cfg=feature=\"std\""
         );
+    }
+
+    #[test]
+    fn a_difference_names_options_and_no_secret() {
+        let (old, new) = (
+            "cc -O0 -g -DKEY=SECRET -DGONE -c a.c -o a.o",
+            "cc -O2 -DKEY=OTHER -Wall -pSECRET -Ix -c b.c -o b.o",
+        );
+        let names = Vec::from_iter(line(new).difference(&line(old)).iter().map(Text::to_string));
+        assert_eq!(names, ["-O2", "-DKEY", "-Wall", "-I", "no -g", "no -DGONE"]);
     }
 
     #[test]

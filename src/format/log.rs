@@ -120,6 +120,7 @@ file! {
     /// One `.step`: what belongs to a compiler's process and not to a module. Its `source` is the step's input.
     StepFile {
         step: Step;
+        includes: Include,
         headers: Header,
         templates: Template,
         declarations: Declaration,
@@ -186,6 +187,20 @@ impl<'a> Progress<'a> {
         source.encode(out);
         let source_length = out.len() - line_end;
         out[start + Self::KIND.len() + 1..].rotate_right(source_length);
+    }
+}
+
+impl<'a> StepFile<'a> {
+    /// Reads the start of a file, as far as its `Include` lines go.
+    #[doc(hidden)]
+    pub fn parse_includes(start: &'a [u8]) -> Result<Self, Error> {
+        let (first, lines) = Lines::starting_with(Step::KIND, start)?;
+        first.check_version()?;
+        let mut file = Self { source: first.source()?, step: first.record()?.0, ..Self::default() };
+        for line in lines {
+            file.unknown_lines += line?.add_to(&mut file.includes)?;
+        }
+        Ok(file)
     }
 }
 

@@ -52,3 +52,11 @@ impl Libraries {
             || self.directories.iter().any(|directory| path.starts_with(directory))
     }
 }
+
+/// Whether a file is named as an object, a library or a precompiled header.
+pub fn is_built(path: &[u8]) -> bool {
+    let endings = [".o", ".obj", ".lo", ".a", ".so", ".rlib", ".rmeta", ".pch", ".gch", ".pcm"];
+    let versioned =
+        path.len() - path.iter().rev().take_while(|byte| byte.is_ascii_digit() || **byte == b'.').count();
+    endings.iter().any(|ending| path.ends_with(ending.as_bytes())) || path[..versioned].ends_with(b".so")
+}

@@ -14,6 +14,8 @@ words! {
         "thinlto-cache" => ThinLtoCache,
         /// rustc compiled a crate incrementally, from the results of an earlier compile.
         "incremental" => Incremental,
+        /// An object or a library was up to date, and the run's base lacks the step that made it.
+        "not-in-base" => NotInBase,
     }
 }
 
@@ -30,7 +32,7 @@ record! {
         "status" => status: Option<u64>,
         /// Whether it was told to add to the logs that were there.
         "appends" => appends: bool,
-        /// Set if cargo compiled: whether it had no earlier results, so that no crate was up to date.
+        /// Set if cargo compiled: whether no crate is missing, since it had no earlier results or the base had those.
         "fresh-cargo" => fresh_cargo: Option<bool>,
         /// The file's length.
         "#Lines" => lines: u64,
@@ -41,6 +43,8 @@ record! {
         "exact" => exact: Option<bool>,
         /// The processors that it could use.
         "#Processors" => processors: u64,
+        /// The machine's memory.
+        "#MemoryBytes" => memory_bytes: Option<u64>,
         /// The command's wall time.
         "Time[ns]" => time_ns: Option<u64>,
         /// The processor time of the command and of all that it started, as the kernel counts it.
@@ -53,7 +57,7 @@ record! {
     Gap needs "cause" {
         /// Why.
         "cause" => cause: GapCause,
-        /// The crate, for `incremental`.
+        /// The crate, for `incremental`, or the file, for `not-in-base`.
         "name" => name: Option<Text<'a>>,
         /// A sentence for people, with the cure.
         "text" => text: Text<'a>,
@@ -73,6 +77,8 @@ record! {
         "product" => product: Option<bool>,
         /// Of the contents of an output or of the user's own file, unless someone changed it during the build.
         "hash" => hash: Option<Text<'a>>,
+        /// Whether its contents are those from before it was last written. `None` unless an earlier run saw those.
+        "same" => same: Option<bool>,
         /// When it was last written, in nanoseconds since 1970.
         "modified" => modified: Option<u64>,
         /// Its size. `None` if it is gone.

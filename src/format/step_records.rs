@@ -17,6 +17,18 @@ words! {
     }
 }
 
+words! {
+    /// Who uses something that only one `#include` brings in.
+    UsedBy {
+        /// None of the user's own files in that compile.
+        "nobody" => Nobody,
+        /// Not the file that has the line, but others that rely on it.
+        "others" => Others,
+        /// The file that has the line.
+        "file" => File,
+    }
+}
+
 record! {
     /// One job of a build: a program, or a driver with all that it runs. A `.run` file has one for each.
     /// It is also the first line of a `.step` file, in which a compiler tells of itself alone.
@@ -51,6 +63,8 @@ record! {
         "package" => package: Option<Text<'a>>,
         /// That package's version.
         "version" => version: Option<Text<'a>>,
+        /// Set if cargo was asked for that package, and doesn't only need it for another.
+        "primary" => primary: Option<bool>,
         /// Those of its options that passtat understands, each as one word.
         "options" => options: Vec<Text<'a>>,
         /// It changes when any word of its command does.
@@ -61,6 +75,20 @@ record! {
         "reads" => reads: Option<Places>,
         /// Those of what it wrote.
         "writes" => writes: Option<Places>,
+        /// Those among `reads` that rustc was given with `--extern`.
+        "externs" => externs: Option<Places>,
+        /// Set if some of its programs could not tell of their files, so that it may have had more.
+        "unseen" => unseen: Option<bool>,
+        /// Set if an output was not there before it ran.
+        "missing" => missing: Option<bool>,
+        /// Those among `reads` that were newer than its outputs.
+        "newer" => newer: Option<Places>,
+        /// Set if its command is not that of its last recorded run: the options that differ, as far as they may be stored.
+        "changed-options" => changed_options: Option<Vec<Text<'a>>>,
+        /// The names of the variables that it watches, and that differ from its last run.
+        "changed-variables" => changed_variables: Option<Vec<Text<'a>>>,
+        /// The names of those whose earlier values are not known.
+        "watches" => watches: Option<Vec<Text<'a>>>,
         /// The program that ran no compiler of the build's for it, such as `ccache`.
         "cache" => cache: Option<Text<'a>>,
         /// Its exit status, or 128 and the signal that ended it.
@@ -91,6 +119,24 @@ record! {
         "InstantiationCpuTime[ns]" => instantiation_cpu_time_ns: Option<u64>,
         /// Generating IR, or writing a precompiled header or module.
         "GenerationCpuTime[ns]" => generation_cpu_time_ns: Option<u64>,
+    }
+}
+
+record! {
+    /// An `#include` in the user's own code without which a compile would have read less.
+    Include needs "file" {
+        /// The file that has it.
+        "file" => file: Text<'a>,
+        /// The line in `file`.
+        "line" => line: u64,
+        /// What it includes, as clang found it.
+        "header" => header: Text<'a>,
+        /// Whether that is a system header.
+        "system" => system: bool,
+        /// `None` if that was not looked into.
+        "used-by" => used_by: Option<UsedBy>,
+        /// Of the headers that arrive by no other way, and of the instances that those ask for.
+        "CpuTime[ns]" => cpu_time_ns: u64,
     }
 }
 

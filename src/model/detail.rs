@@ -22,7 +22,12 @@ pub struct Detail {
     pub fingerprints: bool,
     /// Each step's own headers and templates.
     pub includes: bool,
+    /// What each `#include` is worth.
+    pub savings: bool,
     pub products: bool,
     pub symbols: bool,
     pub lines: bool,
+    /// These leave out most of a large recording, for a table of steps and their edges. Then no step's time is divided.
+    pub without_logs: bool,
+    pub without_front_ends: bool,
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use passtat::format::{Role, RunFile, modified_ns};
+use passtat::format::{Places, Role, RunFile, Step, Text, modified_ns};
 use rustc_hash::FxHashMap;
 
 use super::paths;
@@ -17,6 +17,10 @@ pub struct RecordedFile {
     pub hash: Option<String>,
     /// `None` if it was gone after the build.
     pub modified: Option<u64>,
+    /// Whether it had these contents before it was last written.
+    pub is_the_same: Option<bool>,
+    /// Whether any step wrote it, a build tool too.
+    pub is_written: bool,
     /// Whether a tool made it from nothing. One that adds to an archive doesn't.
     pub is_made: bool,
     pub is_a_source: bool,
@@ -26,14 +30,55 @@ pub struct RecordedFile {
     takers: Vec<usize>,
 }
 
+/// One step's, by the places of its run's files and steps.
+pub struct StepEdges {
+    /// The step that started it, which comes earlier.
+    pub parent: Option<usize>,
+    pub reads: Places,
+    pub writes: Vec<usize>,
+    /// The crates that it was given by name.
+    pub externs: Places,
+    /// Whether it may have had more files.
+    pub is_unseen: bool,
+    pub changes: Changes,
+}
+
+/// What was not as when a step's outputs were last made.
+pub struct Changes {
+    pub lacked_an_output: bool,
+    pub newer: Places,
+    /// Set if its command had changed.
+    pub options: Option<Vec<String>>,
+    pub variables: Vec<String>,
+    /// The variables that it watches, and that may have changed.
+    pub watches: Vec<String>,
+}
+
+impl StepEdges {
+    fn of(step: &Step, place: usize, run: &RunFile) -> Self {
+        let names = |names: &Option<Vec<Text>>| Some(names.as_ref()?.iter().map(Text::to_string).collect());
+        Self {
+            parent: step.parent.map(|parent| parent as usize).filter(|&parent| parent < place),
+            reads: step.reads.clone().unwrap_or_default(),
+            writes: run.places(&step.writes),
+            externs: step.externs.clone().unwrap_or_default(),
+            is_unseen: step.unseen == Some(true),
+            changes: Changes {
+                lacked_an_output: step.missing == Some(true),
+                newer: step.newer.clone().unwrap_or_default(),
+                options: names(&step.changed_options),
+                variables: names(&step.changed_variables).unwrap_or_default(),
+                watches: names(&step.watches).unwrap_or_default(),
+            },
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Edges {
-    files: Vec<RecordedFile>,
+    pub files: Vec<RecordedFile>,
+    pub steps: Vec<StepEdges>,
     places: FxHashMap<String, usize>,
-    /// By step, the places of what it wrote.
-    writes: Vec<Vec<usize>>,
-    /// And of the user's own files that it read.
-    reads: Vec<Vec<u32>>,
     is_still_on_disk: OnceLock<bool>,
 }
 
@@ -49,11 +94,17 @@ impl Edges {
                 is_a_product: file.product.is_some(),
                 hash: file.hash.as_ref().map(ToString::to_string),
                 modified: file.modified,
+                is_the_same: file.same,
                 ..RecordedFile::default()
             });
         }
-        for step in run.steps.iter().filter(|step| step.role.is_some()) {
-            let (reads, writes) = (run.places(&step.reads), run.places(&step.writes));
+        edges.steps =
+            run.steps.iter().enumerate().map(|(place, step)| StepEdges::of(step, place, run)).collect();
+        for &file in edges.steps.iter().flat_map(|step| &step.writes) {
+            edges.files[file].is_written = true;
+        }
+        for (taker, step) in run.steps.iter().enumerate().filter(|(_, step)| step.role.is_some()) {
+            let (reads, writes) = (run.places(&step.reads), &edges.steps[taker].writes);
             let source = step.crate_root.as_ref().or(step.input.as_ref());
             let source =
                 source.and_then(|source| edges.places.get(&paths::absolute(&step.directory, source)));
@@ -63,16 +114,13 @@ impl Edges {
                 // A header has no part of its own in what is built.
                 let is_linked = file.is_own && step.role != Some(Role::Compile);
                 if (file.is_a_source || file.is_made || is_linked) && !writes.contains(&place) {
-                    file.takers.push(edges.writes.len());
+                    file.takers.push(taker);
                 }
             }
             for &place in writes.iter().filter(|place| !reads.contains(place)) {
                 edges.files[place].is_made = true;
             }
-            writes.iter().for_each(|&place| edges.files[place].maker = Some(edges.writes.len()));
-            let own = reads.iter().filter(|&&place| edges.files[place].is_own).map(|&place| place as u32);
-            edges.reads.push(own.collect());
-            edges.writes.push(writes);
+            writes.iter().for_each(|&place| edges.files[place].maker = Some(taker));
         }
         // cargo gives a program a second name, which no step of rustc's wrote.
         let makers =
@@ -94,7 +142,7 @@ impl Edges {
     /// What the steps that took a file made of it, without their depfiles and the like.
     pub fn made_of<'a>(&'a self, file: &'a RecordedFile) -> impl Iterator<Item = &'a RecordedFile> {
         file.takers.iter().flat_map(|&step| {
-            let written = || self.writes[step].iter().map(|&place| &self.files[place]);
+            let written = || self.steps[step].writes.iter().map(|&place| &self.files[place]);
             let is_taken_further = written().any(|file| !file.takers.is_empty());
             written().filter(move |file| !is_taken_further || !file.takers.is_empty())
         })
@@ -115,7 +163,13 @@ impl Edges {
 
     /// The user's own files that were read to make this one. `None` if no step here made it.
     pub fn inputs_of(&self, file: &RecordedFile) -> Option<impl Iterator<Item = &RecordedFile> + use<'_>> {
-        Some(self.reads[file.maker?].iter().map(|&place| &self.files[place as usize]))
+        Some(
+            self.steps[file.maker?]
+                .reads
+                .below(self.files.len())
+                .map(|place| &self.files[place])
+                .filter(|it| it.is_own),
+        )
     }
 
     /// What was made, in the order of the steps that made it.

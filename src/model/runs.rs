@@ -1,5 +1,7 @@
 //! What `passtat run` knew of a whole build: what its `.run` file says.
 
+use std::path::{Path, PathBuf};
+
 use passtat::format::{GapCause, RunFile, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -22,6 +24,8 @@ impl RunGap {
 
 pub struct RecordedRun {
     pub id: Vec<u8>,
+    /// Its `.run` file.
+    pub path: PathBuf,
     pub directory: String,
     /// Differs where the command does.
     pub command_hash: Option<String>,
@@ -32,6 +36,7 @@ pub struct RecordedRun {
     pub is_exact: bool,
     pub edges: Edges,
     pub processors: u64,
+    pub memory_bytes: Option<u64>,
     /// Wall and processor time, once it has ended.
     pub times_ns: Option<(u64, u64)>,
     /// The processor time that the kernel counted and no step has. `None` if the steps were only sampled.
@@ -46,7 +51,7 @@ pub struct RecordedRun {
 }
 
 impl RecordedRun {
-    pub(super) fn of(file: &RunFile) -> Self {
+    pub(super) fn of(file: &RunFile, path: &Path) -> Self {
         let gaps = file.gaps.iter().map(|gap| RunGap {
             cause: gap.cause,
             crate_name: gap.name.as_ref().map(Text::to_string),
@@ -61,6 +66,7 @@ impl RecordedRun {
         let in_steps_ns: i128 = times.map(i128::from).sum();
         Self {
             id: file.run.id.as_bytes().to_vec(),
+            path: path.to_owned(),
             directory: file.source.to_string(),
             command_hash: file.steps.first().and_then(|step| Some(step.command_hash.as_ref()?.to_string())),
             start: file.run.start,
@@ -69,6 +75,7 @@ impl RecordedRun {
             edges: Edges::of(file),
             appends: file.run.appends,
             processors: file.run.processors,
+            memory_bytes: file.run.memory_bytes,
             times_ns: file.run.time_ns.zip(file.run.cpu_time_ns),
             remainder_ns: file.run.exact.and(file.run.cpu_time_ns).map(|all| i128::from(all) - in_steps_ns),
             fresh_cargo: file.run.fresh_cargo,
@@ -92,6 +99,11 @@ impl RecordedRun {
                 Some(format!("the build failed (status {status}), so the recording may be partial"))
             }
         }
+    }
+
+    /// Whether its steps were only taken over by `--base`, and ran for an earlier build.
+    pub fn is_carried(&self) -> bool {
+        self.status.is_some() && self.times_ns.is_none()
     }
 
     pub fn has_listings(&self) -> bool {

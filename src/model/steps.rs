@@ -43,7 +43,11 @@ pub struct Step {
     /// Of its own command, or under cargo of cargo's.
     pub command_key: Option<CommandKey>,
     pub is_under_cargo: bool,
+    /// Whether cargo was asked for its package.
+    pub is_primary: bool,
     pub run: Option<Token>,
+    /// Among its run's edges.
+    pub place: Option<usize>,
     /// Those of its compiler's modules and its linker's.
     pub process: Option<Token>,
     pub linker: Option<Token>,

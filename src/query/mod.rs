@@ -7,6 +7,7 @@ pub mod cost;
 pub mod diff;
 pub mod explorer;
 pub mod gate;
+pub mod graph;
 pub mod histories;
 pub mod includes;
 pub mod lanes;

@@ -8,6 +8,7 @@ use passtat::format::paths::Libraries;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::graph::jobs::Graph;
 use super::ranked;
 use crate::model::build::{Build, PassTotal};
 use crate::model::costs::{Cost, PassKind, SmallCost, Sum};
@@ -80,6 +81,7 @@ pub struct Rankings<'a> {
     pub headers: Vec<HeaderRow>,
     pub templates: Vec<NamedRow>,
     pub declarations: Vec<NamedRow>,
+    pub graph: Option<Graph<'a>>,
 }
 
 impl<'a> Rankings<'a> {
@@ -94,6 +96,7 @@ impl<'a> Rankings<'a> {
             headers: build.front_ends.headers.ranked(),
             templates: build.front_ends.templates.ranked(),
             declarations: build.front_ends.templates.slow_declarations(),
+            graph: Graph::of(build),
             build,
             listing,
             functions,

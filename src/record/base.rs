@@ -1,300 +1,262 @@
 //! Makes the recording of an incremental build whole, with the steps of an earlier one that still hold.
 //!
-//! Those steps keep their run's id, in a `.run` file of their own, so their logs are copied as they are.
+//! Those steps keep their run's id, in a `.run` file of their own, so their logs are copied as they are. The files
+//! of steps that hold but have left the build get an ending that no reader takes, and wait for a later run.
 
-use std::collections::BTreeSet;
-use std::ffi::OsStr;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use passtat::format::names::FileKind;
-use passtat::format::{File, GapCause, Log, Role, RunFile, SizeFile, Step, StepFile, Text, modified_ns};
-use rayon::prelude::*;
+use passtat::format::paths::is_built;
+use passtat::format::{Gap, GapCause, Log, Role, RunFile, SizeFile, StepFile, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::image::path_of;
+use super::holding::{BaseRun, Left, Newer, paths};
+use super::output_dir::{SPARE, kind_of};
 use super::store::{self, first_line};
-use crate::toolchain::cache;
 
 pub struct Base {
     /// All but its runs.
     files: Vec<PathBuf>,
-    /// The text of each, the latest first.
-    runs: Vec<Vec<u8>>,
+    /// By start and id.
+    runs: BTreeMap<(u64, Vec<u8>), RunTexts>,
 }
 
-/// The files that the recording has so far, by their paths.
 #[derive(Default)]
-struct Newer {
-    /// A step made it.
-    written: FxHashSet<Vec<u8>>,
-    /// A compile, link or archive took it.
-    taken: FxHashSet<Vec<u8>>,
-    /// One took it in a run of the base, whether or not that step still holds.
-    once_taken: FxHashSet<Vec<u8>>,
-    /// The jobs that were done for an output that no run of the base has.
-    renamed: FxHashSet<Job>,
+struct RunTexts {
+    in_use: Option<Vec<u8>>,
+    with_spares: Option<Vec<u8>>,
 }
 
-/// What a crate's compile or a link does, whatever its output is called. A build tool says nothing of an output
-/// that it no longer makes, and leaves it on disk, as after a new name or version.
-#[derive(PartialEq, Eq, Hash)]
-enum Job {
-    Crate { directory: Vec<u8>, root: Vec<u8>, kind: Vec<u8> },
-    Link { inputs: BTreeSet<Vec<u8>>, bytes: Vec<Option<u64>> },
+/// Whose logs and sizes go along.
+#[derive(Default)]
+struct Wanted {
+    processes: FxHashSet<Vec<u8>>,
+    /// By run and path.
+    products: FxHashSet<[Vec<u8>; 2]>,
+    /// By run, how many logs don't.
+    left_behind: FxHashMap<Vec<u8>, u64>,
 }
 
-impl Job {
-    fn of(step: &Step, run: &RunFile) -> Option<Self> {
-        let owned = |text: &Text| text.as_bytes().to_vec();
-        if let (Some(root), Some(kind), Some(_)) = (&step.crate_root, &step.crate_type, &step.package) {
-            return Some(Self::Crate {
-                directory: owned(&step.directory),
-                root: owned(root),
-                kind: owned(kind),
-            });
+fn owned(text: &Text) -> Vec<u8> {
+    text.as_bytes().to_vec()
+}
+
+impl Wanted {
+    fn of<'a>(runs: impl Iterator<Item = &'a RunFile<'a>>) -> Self {
+        let mut wanted = Self::default();
+        for run in runs {
+            wanted
+                .processes
+                .extend(run.steps.iter().flat_map(|step| [&step.process, &step.linker]).flatten().map(owned));
+            let products = run.files.iter().filter(|file| file.product.is_some());
+            wanted.products.extend(products.map(|file| [&run.run.id, &file.path].map(owned)));
         }
-        let files = |list| run.places(list).into_iter().map(|file| &run.files[file]);
-        (step.role == Some(Role::Link)).then(|| Self::Link {
-            inputs: files(&step.reads)
-                .filter(|file| file.own.is_some())
-                .map(|file| owned(&file.path))
-                .collect(),
-            bytes: files(&step.writes).filter(|file| file.product.is_some()).map(|file| file.bytes).collect(),
-        })
+        wanted
     }
-}
 
-impl Newer {
-    fn add(&mut self, step: &Step, run: &RunFile) {
-        let paths = |list| run.places(list).into_iter().map(|file| run.files[file].path.as_bytes().to_vec());
-        self.written.extend(paths(&step.writes));
-        if step.role.is_some() {
-            self.taken.extend(paths(&step.reads));
+    fn takes(&mut self, kind: FileKind, line: &[u8]) -> bool {
+        let Self { processes, products, left_behind } = self;
+        let has =
+            |process: &Option<Text>| process.as_ref().is_some_and(|it| processes.contains(it.as_bytes()));
+        match kind {
+            FileKind::Log => Log::parse_first_line(line).is_ok_and(|(_, module)| {
+                let is_taken = has(&module.process);
+                *left_behind.entry(owned(&module.run.unwrap_or_default())).or_default() +=
+                    u64::from(!is_taken);
+                is_taken
+            }),
+            FileKind::Step => StepFile::parse_first_line(line).is_ok_and(|(_, step)| has(&step.process)),
+            FileKind::Size => SizeFile::parse_first_line(line)
+                .is_ok_and(|(_, it)| products.contains(&[&it.run, &it.path].map(owned))),
+            _ => false,
+        }
+    }
+
+    fn store(&self, mut run: RunFile, directory: &Path, ending: &str) -> io::Result<()> {
+        // Logs that the base had lost are still missing.
+        let left_behind = self.left_behind.get(run.run.id.as_bytes()).copied().unwrap_or(0);
+        run.run.logs = run.run.logs.map(|announced| announced.saturating_sub(left_behind));
+        let mut text = Vec::new();
+        run.write(&mut text);
+        if run.steps.is_empty() {
+            Ok(())
+        } else {
+            store::whole(&directory.join(format!("{}.run{ending}", run.run.id)), &text)
         }
     }
 }
 
 impl Base {
     pub fn open(directory: &Path) -> Result<Self> {
-        let (mut files, mut runs) = (Vec::new(), Vec::new());
+        let mut base = Self { files: Vec::new(), runs: BTreeMap::new() };
         for entry in
             fs::read_dir(directory).with_context(|| format!("cannot read {}", directory.display()))?
         {
             let path = entry?.path();
-            match FileKind::of(path.file_name().unwrap_or_default().as_bytes()).filter(|_| path.is_file()) {
+            match kind_of(&path).filter(|_| path.is_file()) {
                 Some(FileKind::Run) => {
                     let text = fs::read(&path)?;
                     let run =
                         RunFile::parse(&text).with_context(|| format!("cannot read {}", path.display()))?.run;
                     ensure!(run.exact.is_some(), "{} doesn't know the files of its steps", path.display());
-                    runs.push((run.start, text));
+                    ensure!(
+                        run.id.as_bytes().iter().all(u8::is_ascii_hexdigit),
+                        "{} has no id of ours",
+                        path.display()
+                    );
+                    let (key, is_spare) = (
+                        (run.start, owned(&run.id)),
+                        path.as_os_str().as_bytes().ends_with(SPARE.as_bytes()),
+                    );
+                    let texts = base.runs.entry(key).or_default();
+                    if is_spare { texts.with_spares = Some(text) } else { texts.in_use = Some(text) }
                 }
-                Some(_) => files.push(path),
+                Some(_) => base.files.push(path),
                 None => {}
             }
         }
-        ensure!(!runs.is_empty(), "{} holds no run", directory.display());
-        runs.sort();
-        Ok(Self { files, runs: runs.into_iter().rev().map(|(_, text)| text).collect() })
+        ensure!(!base.runs.is_empty(), "{} holds no run", directory.display());
+        Ok(base)
+    }
+
+    /// The latest first.
+    fn runs(&self) -> Result<(Vec<RunFile<'_>>, Vec<BaseRun<'_>>)> {
+        let (mut build, mut all) = (Vec::new(), Vec::new());
+        for RunTexts { in_use, with_spares } in self.runs.values().rev() {
+            let in_use = in_use.as_deref().map(RunFile::parse).transpose()?.unwrap_or_default();
+            let run = with_spares.as_deref().map_or_else(|| Ok(in_use.clone()), RunFile::parse)?;
+            let steps = FxHashSet::from_iter(in_use.steps.iter().map(|step| (step.pid, step.start)));
+            let was_in_use = run.steps.iter().map(|step| steps.contains(&(step.pid, step.start))).collect();
+            all.push(BaseRun { run, was_in_use });
+            build.push(in_use);
+        }
+        Ok((build, all))
     }
 
     /// Copies the steps that still hold into `directory`, and returns how many compiles are among them. One
     /// that a cache answered with the same bytes gives way to the compile that made those.
-    pub(super) fn carry(&self, new: &mut RunFile, directory: &Path) -> Result<usize> {
-        let mut newer = Newer::default();
-        for step in new.steps.iter().filter(|step| step.cache.is_none()) {
-            newer.add(step, new);
+    pub(super) fn carry(&self, new: &mut RunFile<'static>, directory: &Path) -> Result<usize> {
+        let (old_build, runs) = self.runs()?;
+        let mut newer = Newer::of(new, &runs);
+        let left: Vec<Left> = runs.into_iter().map(|run| newer.sift(run)).collect();
+
+        let compiles = left
+            .iter()
+            .flat_map(|it| &it.in_use.steps)
+            .filter(|step| step.role == Some(Role::Compile))
+            .count();
+        let all = || left.iter().map(|it| &it.in_use).chain([&*new]);
+        let has_cargo = all().flat_map(|run| &run.steps).any(|step| step.package.is_some());
+        let lacking = gaps(&old_build, &Vec::from_iter(all()));
+        new.gaps.extend(lacking);
+        if has_cargo {
+            // What cargo skipped is no longer missing, unless the base lacked it too.
+            let was_whole = old_build.iter().all(|run| run.run.fresh_cargo != Some(false));
+            new.run.fresh_cargo = Some(was_whole || new.run.fresh_cargo == Some(true));
         }
-        let runs: Vec<RunFile> =
-            self.runs.iter().map(|text| RunFile::parse(text)).collect::<Result<_, _>>()?;
-        let known =
-            FxHashSet::from_iter(runs.iter().flat_map(|run| &run.files).map(|file| file.path.as_bytes()));
-        for step in &new.steps {
-            if !new.places(&step.writes).iter().any(|&file| known.contains(new.files[file].path.as_bytes())) {
-                newer.renamed.extend(Job::of(step, new));
-            }
-        }
-        let (mut processes, mut products, mut compiles) = (FxHashSet::default(), FxHashSet::default(), 0);
-        let mut carried = Vec::new();
-        for whole in runs {
-            for step in whole.steps.iter().filter(|step| step.role.is_some()) {
-                let writes = whole.places(&step.writes);
-                let taken = whole.places(&step.reads).into_iter().filter(|file| !writes.contains(file));
-                newer.once_taken.extend(taken.map(|file| whole.files[file].path.as_bytes().to_vec()));
-            }
-            let run = still_true_of(whole, &newer);
-            for step in &run.steps {
-                processes.extend([&step.process, &step.linker].into_iter().flatten().cloned());
-                compiles += usize::from(step.role == Some(Role::Compile));
-            }
-            let lasting = run.files.iter().filter(|file| file.product.is_some());
-            products.extend(lasting.map(|file| (run.run.id.clone(), file.path.clone())));
-            run.steps.iter().for_each(|step| newer.add(step, &run));
-            carried.push(run);
-        }
-        let logs = self.copy(&processes, &products, directory)?;
-        for mut run in carried.into_iter().filter(|run| !run.steps.is_empty()) {
-            // Logs that the base had lost are still missing.
-            let left_behind = logs.get(run.run.id.as_bytes()).copied().unwrap_or(0);
-            run.run.logs = run.run.logs.map(|announced| announced.saturating_sub(left_behind));
-            store::run(directory, &run)?;
+        let mut wanted = [
+            Wanted::of(left.iter().map(|it| &it.in_use)),
+            Wanted::of(left.iter().filter_map(|it| it.with_spares.as_ref())),
+        ];
+        self.copy(&mut wanted, directory)?;
+        for Left { in_use, with_spares } in left {
+            wanted[0].store(in_use, directory, "")?;
+            with_spares.map(|run| wanted[1].store(run, directory, SPARE)).transpose()?;
         }
 
         for place in 0..new.steps.len() {
-            let writes = new.places(&new.steps[place].writes);
-            let is_covered =
-                writes.iter().any(|&file| newer.written.contains(new.files[file].path.as_bytes()));
-            if new.steps[place].cache.is_some() && is_covered {
+            if new.steps[place].cache.is_some()
+                && paths(new, &new.steps[place].writes).any(|path| newer.written.contains(path))
+            {
+                new.places(&new.steps[place].writes)
+                    .into_iter()
+                    .for_each(|file| new.files[file].product = None);
                 let step = &mut new.steps[place];
                 step.tool = step.cache.take().unwrap_or_default();
                 (step.role, step.input, step.output, step.reads, step.writes) = Default::default();
-                (step.crate_type, step.crate_root) = (None, None);
-                writes.iter().for_each(|&file| new.files[file].product = None);
+                (step.crate_type, step.crate_root, step.externs, step.newer, step.unseen) =
+                    Default::default();
             }
         }
         Ok(compiles)
     }
 
-    /// Returns the number of logs that it left behind, by their run.
-    fn copy(
-        &self,
-        processes: &FxHashSet<Text>,
-        products: &FxHashSet<(Text, Text)>,
-        directory: &Path,
-    ) -> io::Result<FxHashMap<Vec<u8>, u64>> {
-        let mut logs: FxHashMap<Vec<u8>, u64> = FxHashMap::default();
+    fn copy(&self, [in_use, with_spares]: &mut [Wanted; 2], directory: &Path) -> io::Result<()> {
         let mut renamed = 0;
-        let is_carried =
-            |process: Option<Text>| process.is_some_and(|it| processes.contains(&it.into_owned()));
         for path in &self.files {
-            let (name, line) = (path.file_name().unwrap_or(OsStr::new("")), first_line(path));
-            let is_wanted = match FileKind::of(name.as_bytes()) {
-                Some(FileKind::Log) => match Log::parse_first_line(&line) {
-                    Ok((_, module)) if is_carried(module.process.clone()) => true,
-                    Ok((_, module)) => {
-                        *logs.entry(module.run.unwrap_or_default().as_bytes().to_vec()).or_default() += 1;
-                        false
-                    }
-                    Err(_) => false,
-                },
-                Some(FileKind::Step) => {
-                    StepFile::parse_first_line(&line).is_ok_and(|(_, step)| is_carried(step.process))
-                }
-                Some(FileKind::Size) => SizeFile::parse_first_line(&line).is_ok_and(|(_, output)| {
-                    products.contains(&(output.run.into_owned(), output.path.into_owned()))
-                }),
-                _ => false,
+            let (Some(kind), line) = (kind_of(path), first_line(path)) else { continue };
+            let ending = match (in_use.takes(kind, &line), with_spares.takes(kind, &line)) {
+                (true, _) => "",
+                (false, true) => SPARE,
+                (false, false) => continue,
             };
-            if is_wanted {
-                let mut copy = create_beside(directory, name, &mut renamed)?;
-                io::copy(&mut fs::File::open(path)?, &mut copy)?;
-            }
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let mut copy = create_beside(directory, name.trim_end_matches(SPARE), ending, &mut renamed)?;
+            io::copy(&mut fs::File::open(path)?, &mut copy)?;
         }
-        Ok(logs)
+        Ok(())
     }
+}
+
+/// The project's objects and libraries that some step took and none made.
+fn unmade<'a>(runs: &[&'a RunFile]) -> BTreeSet<&'a [u8]> {
+    let written = FxHashSet::from_iter(
+        runs.iter().flat_map(|run| run.steps.iter().flat_map(|step| paths(run, &step.writes))),
+    );
+    let mut unmade = BTreeSet::new();
+    for run in runs {
+        let taken =
+            run.steps.iter().filter(|step| step.role.is_some()).flat_map(|step| run.places(&step.reads));
+        let own = taken
+            .map(|file| &run.files[file])
+            .filter(|file| file.own.is_some())
+            .map(|file| file.path.as_bytes());
+        unmade.extend(own.filter(|path| is_built(path) && !written.contains(path)));
+    }
+    unmade
+}
+
+/// One for each file that a build which the base never saw has left. Some come ready-made, and the base took those too.
+fn gaps(old: &[RunFile], new: &[&RunFile]) -> Vec<Gap<'static>> {
+    let mut ready_made = unmade(&Vec::from_iter(old));
+    for name in old.iter().flat_map(|run| &run.gaps).filter_map(|gap| gap.name.as_ref()) {
+        ready_made.remove(name.as_bytes());
+    }
+    let (mut lacking, mut gap) = (unmade(new), Gap::default());
+    lacking.retain(|path| !ready_made.contains(path));
+    let Some(&first) = lacking.first() else { return Vec::new() };
+    let text =
+        format!("the base lacks what made {}, which was up to date: record a clean build", Text::from(first));
+    (gap.cause, gap.text) = (GapCause::NotInBase, text.into_bytes().into());
+    let named = |path: &[u8]| {
+        gap.name = Some(path.to_vec().into());
+        gap.clone()
+    };
+    lacking.into_iter().map(named).collect()
 }
 
 /// A new file, under another name if this one is taken: a log's name need not be unique. Only the ending that
 /// readers go by is kept, so that names don't grow as a baseline rolls.
-fn create_beside(directory: &Path, name: &OsStr, renamed: &mut u64) -> io::Result<fs::File> {
-    let mut path = directory.join(name);
+fn create_beside(directory: &Path, name: &str, ending: &str, renamed: &mut u64) -> io::Result<fs::File> {
+    let kept = match FileKind::of(name.as_bytes()) {
+        Some(FileKind::Log) => "statistics.log",
+        _ => name.rsplit('-').next().unwrap_or_default(),
+    };
+    let mut path = directory.join(format!("{name}{ending}"));
     loop {
         match fs::File::create_new(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => *renamed += 1,
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            Err(error)
+                if error.kind() == io::ErrorKind::InvalidFilename
+                    && !path.ends_with(format!("base-{renamed}-{kept}{ending}")) => {}
             outcome => return outcome,
         }
-        let whole = name.to_string_lossy();
-        let ending = match FileKind::of(name.as_bytes()) {
-            Some(FileKind::Log) => "statistics.log",
-            _ => whole.rsplit('-').next().unwrap_or_default(),
-        };
-        path = directory.join(format!("base-{renamed}-{ending}"));
-    }
-}
-
-/// The run, with only the steps whose inputs and outputs are as they were, and that are still a part of the build.
-fn still_true_of<'a>(mut run: RunFile<'a>, newer: &Newer) -> RunFile<'a> {
-    let is_unchanged: Vec<bool> = run.files.par_iter().map(is_as_recorded).collect();
-    let is_in = |set: &FxHashSet<Vec<u8>>, file: usize| set.contains(run.files[file].path.as_bytes());
-    // By file, whether a step that is kept took it.
-    let mut is_needed = vec![false; run.files.len()];
-    let mut order = Vec::from_iter(0..run.steps.len());
-    order.sort_by_key(|&place| std::cmp::Reverse(run.steps[place].start));
-    let mut is_kept = vec![false; run.steps.len()];
-    for place in order {
-        let step = &run.steps[place];
-        let (reads, writes) = (run.places(&step.reads), run.places(&step.writes));
-        // An object that is still on disk has left the build once its program is linked without it.
-        let is_of_use = writes.iter().any(|&file| is_needed[file] || is_in(&newer.taken, file))
-            || !writes.iter().any(|&file| is_in(&newer.once_taken, file))
-                && Job::of(step, &run).is_none_or(|job| !newer.renamed.contains(&job));
-        let holds = reads.iter().chain(&writes).all(|&file| is_unchanged[file])
-            && !writes.iter().any(|&file| is_in(&newer.written, file));
-        let has_succeeded = step.status.is_none_or(|status| status == 0) && step.coordinates.is_none();
-        is_kept[place] = holds && is_of_use && has_succeeded && !writes.is_empty();
-        for file in reads.into_iter().filter(|file| step.role.is_some() && !writes.contains(file)) {
-            is_needed[file] |= is_kept[place];
-        }
-    }
-    let (mut lasting, mut made_by_cargo) = (FxHashSet::default(), FxHashSet::default());
-    for (step, _) in run.steps.iter().zip(&is_kept).filter(|(_, is_kept)| **is_kept) {
-        let is_linked = step.role == Some(Role::Link) || step.link_cpu_time_ns.is_some_and(|time| time > 0);
-        let writes = run.places(&step.writes);
-        lasting.extend(writes.iter().copied().filter(|&file| is_linked || !is_in(&newer.taken, file)));
-        if step.package.is_some() {
-            made_by_cargo.extend(writes.iter().map(|&file| run.files[file].hash.clone()));
-        }
-    }
-    for (place, file) in run.files.iter_mut().enumerate() {
-        // cargo gives a program a second name, which no step of rustc's wrote.
-        let is_a_link = is_unchanged[place] && made_by_cargo.contains(&file.hash);
-        file.product.take_if(|_| !lasting.contains(&place) && !is_a_link);
-    }
-    let mut is_kept = is_kept.into_iter();
-    run.steps.retain(|_| is_kept.next() == Some(true));
-    run.steps.iter_mut().for_each(|step| step.parent = None);
-    let cached = run.steps.iter().filter(|step| step.cache.is_some()).count() as u64;
-    run.gaps.retain_mut(|gap| match gap.cause {
-        GapCause::CompilerCache => {
-            gap.compiles = gap.compiles.map(|_| cached);
-            cached > 0
-        }
-        _ => gap.name.is_some() && run.steps.iter().any(|step| step.input == gap.name),
-    });
-    drop_unused_files(&mut run);
-    (run.run.appends, run.run.status) = (true, Some(0));
-    (run.run.time_ns, run.run.cpu_time_ns, run.run.fresh_cargo) = (None, None, None);
-    run
-}
-
-/// The others speak of a time that is past: a source among them may be gone.
-fn drop_unused_files(run: &mut RunFile) {
-    let mut is_used = Vec::from_iter(run.files.iter().map(|file| file.product.is_some()));
-    for list in run.steps.iter().flat_map(|step| [&step.reads, &step.writes]) {
-        run.places(list).into_iter().for_each(|file| is_used[file] = true);
-    }
-    let (mut places, mut next) = (Vec::new(), 0);
-    for &is_used in &is_used {
-        places.push(next);
-        next += u32::from(is_used);
-    }
-    for list in run.steps.iter_mut().flat_map(|step| [&mut step.reads, &mut step.writes]).flatten() {
-        *list = list.below(places.len()).map(|file| places[file]).collect();
-    }
-    let mut is_used = is_used.into_iter();
-    run.files.retain(|_| is_used.next() == Some(true));
-}
-
-fn is_as_recorded(file: &File) -> bool {
-    let path = path_of(file.path.as_bytes());
-    let Ok(found) = fs::metadata(path) else { return file.bytes.is_none() };
-    match &file.hash {
-        _ if file.bytes != Some(found.len()) || !found.is_file() => false,
-        Some(hash) => cache::digest_of_file(path).is_ok_and(|now| *hash == now.as_str()),
-        None => file.own.is_none() && file.modified == Some(modified_ns(&found)),
+        *renamed += 1;
+        path = directory.join(format!("base-{renamed}-{kept}{ending}"));
     }
 }
 
@@ -316,8 +278,9 @@ mod tests {
                 fs::write(directory.join(name), &log).unwrap();
                 written.push(log);
             }
-            let processes = FxHashSet::from_iter(["p".into()]);
-            Base { files, runs: Vec::new() }.copy(&processes, &FxHashSet::default(), &directory).unwrap();
+            let mut wanted: [Wanted; 2] = Default::default();
+            wanted[0].processes.insert("p".into());
+            Base { files, runs: BTreeMap::new() }.copy(&mut wanted, &directory).unwrap();
             files = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()).collect();
         }
         let mut kept = Vec::from_iter(files.iter().map(|path| fs::read_to_string(path).unwrap()));

@@ -1,4 +1,4 @@
-//! The whole commands of a run's compiles. They may hold secrets, so they stay in the user's own cache.
+//! The whole commands of a run's compiles and links. They may hold secrets, so they stay in the user's own cache.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, BufWriter, Write};
@@ -45,7 +45,7 @@ impl Commands {
     }
 }
 
-fn delete_the_oldest(directory: &Path) {
+pub(super) fn delete_the_oldest(directory: &Path) {
     let mut runs = Vec::new();
     for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
         runs.extend(entry.metadata().map(|file| (file.modified().ok(), file.len(), entry.path())));
@@ -62,11 +62,22 @@ fn delete_the_oldest(directory: &Path) {
 
 /// `None` for a run of another user or machine, or one long past.
 pub fn look_up(run: &[u8], hash: &[u8]) -> Option<Vec<Vec<u8>>> {
+    words(&of_run(run).find(|(known, _)| known == hash)?.1)
+}
+
+/// Each `command-hash`, with what [`words`] reads.
+pub(super) fn of_run(run: &[u8]) -> impl Iterator<Item = (Vec<u8>, Vec<u8>)> + use<> {
     // A recording may come from anyone, and must not choose the file.
-    let run = str::from_utf8(run).ok().filter(|run| run.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
-    let lines = BufReader::new(File::open(directory().ok()?.join(run)).ok()?).split(b'\n');
-    let line =
-        lines.map_while(Result::ok).find(|line| line.split(|&byte| byte == b' ').next() == Some(hash))?;
-    let words: Vec<Text> = serde_json::from_slice(&line[hash.len()..]).ok()?;
+    let run = str::from_utf8(run).ok().filter(|run| run.bytes().all(|byte| byte.is_ascii_hexdigit()));
+    let file = run.and_then(|run| File::open(directory().ok()?.join(run)).ok());
+    let lines = file.into_iter().flat_map(|file| BufReader::new(file).split(b'\n').map_while(Result::ok));
+    lines.filter_map(|mut hash| {
+        let rest = hash.split_off(hash.iter().position(|&byte| byte == b' ')?);
+        Some((hash, rest))
+    })
+}
+
+pub(super) fn words(stored: &[u8]) -> Option<Vec<Vec<u8>>> {
+    let words: Vec<Text> = serde_json::from_slice(stored).ok()?;
     Some(words.iter().map(|word| word.as_bytes().to_vec()).collect())
 }

@@ -14,6 +14,7 @@ pub type FileId = u32;
 pub struct Edges {
     pub reads: Vec<FileId>,
     pub writes: Vec<FileId>,
+    pub externs: Vec<FileId>,
     /// What its command names, if that is a file.
     pub source: Option<FileId>,
     pub output: Option<FileId>,
@@ -82,6 +83,10 @@ impl Files {
         names
     }
 
+    pub fn earlier_name(&self, file: FileId) -> Option<FileId> {
+        self.moves.iter().find(|(_, new)| **new == file).map(|(&old, _)| old)
+    }
+
     /// By their ids.
     pub fn paths(&self) -> &[PathBuf] {
         &self.paths
@@ -93,7 +98,7 @@ impl Files {
 }
 
 /// The last part stays as it is: it may be gone, or be the link that was renamed.
-fn in_its_real_directory(path: &Path) -> PathBuf {
+pub fn in_its_real_directory(path: &Path) -> PathBuf {
     let real = path.parent().and_then(|directory| fs::canonicalize(directory).ok());
     real.zip(path.file_name()).map_or(path.to_owned(), |(directory, name)| directory.join(name))
 }

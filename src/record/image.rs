@@ -40,6 +40,10 @@ pub struct Image {
     pub is_simulated: bool,
     /// The files that it was given: its own, and those among its arguments. Not all need exist.
     pub given: Vec<PathBuf>,
+    /// Those of them that are crates.
+    pub externs: Vec<PathBuf>,
+    /// Where its package's build script puts what it generates.
+    pub out_dir: Option<PathBuf>,
     pub stdin: Option<PathBuf>,
     pub stdout: Option<PathBuf>,
 }
@@ -80,6 +84,7 @@ impl Image {
         if line.program == Program::Rustc || is_a_build_script {
             let variable = |name| description.variable(name).map(|value| Text::from(value.to_vec()));
             (step.package, step.version) = (variable("CARGO_PKG_NAME"), variable("CARGO_PKG_VERSION"));
+            step.primary = variable("CARGO_PRIMARY_PACKAGE").map(|_| true);
         }
         let script = arguments.iter().skip(1).find(|word| !word.starts_with(b"-"));
         let is_named_as_one =
@@ -90,9 +95,14 @@ impl Image {
         }
 
         let externs = line.values("--extern").filter_map(|pair| pair.splitn(2, |&byte| byte == b'=').nth(1));
+        let externs = Vec::from_iter(externs.map(|path| directory.join(path_of(path))));
         let own = [executable, called].into_iter().filter(|path| path.contains(&b'/'));
-        let given =
-            line.operands().chain(externs).chain(own).map(|path| directory.join(path_of(path))).collect();
+        let given = line
+            .operands()
+            .chain(own)
+            .map(|path| directory.join(path_of(path)))
+            .chain(externs.clone())
+            .collect();
         let stream = |path: &[u8]| (!path.is_empty()).then(|| path_of(path).to_owned());
         // lld is one program under many names, and only its name says which linker it is to be.
         let is_known_by_name = executable.is_empty() || names[0] == "lld";
@@ -109,6 +119,8 @@ impl Image {
             is_simulated: description.variable("VALGRIND_LAUNCHER").is_some()
                 || description.variable("LD_PRELOAD").is_some_and(|it| name_of(it).contains("vgpreload")),
             given,
+            externs,
+            out_dir: description.variable("OUT_DIR").filter(|_| step.package.is_some()).and_then(stream),
             stdin: stream(description.stdin),
             stdout: stream(description.stdout),
             line: Some(line),
@@ -125,6 +137,7 @@ impl Image {
         let Step { tool, directory, .. } = std::mem::take(&mut self.step);
         (self.step.tool, self.step.directory) = (tool, directory);
         (self.program, self.host, self.links, self.given) = (Program::Other, None, false, Vec::new());
+        (self.externs, self.out_dir) = (Vec::new(), None);
     }
 
     pub fn compiles(&self) -> bool {

@@ -1,10 +1,14 @@
 //! Runs a build with a stub preloaded into its programs, and stores its steps and their files.
 
 pub mod base;
+pub mod before;
+mod cargo;
 pub mod child;
 pub mod commands;
+mod earlier;
 mod files;
 pub mod gaps;
+mod holding;
 mod hosts;
 mod image;
 mod message;
@@ -12,6 +16,7 @@ pub mod output_dir;
 pub mod outputs;
 mod preload;
 pub mod processes;
+mod reasons;
 pub mod recorder;
 mod reuse;
 pub mod run_file;

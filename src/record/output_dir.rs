@@ -28,9 +28,19 @@ const IGNORED_BY_GIT: &str = "\
 /*????????????????.size
 /*????????????????.stacks
 /*????????????????.step
+/*.spare
 ";
 const FOR_CARGO: &str =
     "# Written by passtat. Outside git, only this file keeps cargo from taking these for sources.\n";
+
+/// It follows the name of a file that is no part of a recording, and is kept for the next `--base`.
+pub(super) const SPARE: &str = ".spare";
+
+/// Spare or not.
+pub(super) fn kind_of(path: &Path) -> Option<FileKind> {
+    let name = path.file_name()?.as_bytes();
+    FileKind::of(name.strip_suffix(SPARE.as_bytes()).unwrap_or(name))
+}
 
 impl Claim {
     /// Makes the directory, in such a way that no build takes it for a part of the project.
@@ -66,7 +76,7 @@ impl Claim {
         let mut earlier = Vec::new();
         for entry in fs::read_dir(directory)? {
             let entry = entry?;
-            if FileKind::of(entry.file_name().as_bytes()).is_some_and(|kind| is_ours(&entry.path(), kind)) {
+            if kind_of(&entry.path()).is_some_and(|kind| is_ours(&entry.path(), kind)) {
                 earlier.push(entry.file_name());
             }
         }

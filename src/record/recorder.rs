@@ -19,6 +19,7 @@ use std::thread::{self, JoinHandle};
 use anyhow::{Context, Result, anyhow};
 use tempfile::TempDir;
 
+use super::before::Before;
 use super::child::{self, Ended};
 use super::commands::Commands;
 use super::gaps::Omission;
@@ -36,6 +37,8 @@ const LONGEST_LOOKUP_NS: u64 = 2_000_000_000;
 pub struct Settings {
     /// Where whole commands go, if anywhere.
     pub commands: Option<Commands>,
+    /// What is known of the build's files as it starts.
+    pub before: Before,
     /// One whose plugin is to be ready before the first command starts.
     pub compiler: Option<PathBuf>,
     /// Whether logs are to have the names that `opt` has for passes. That takes an option.
@@ -45,6 +48,7 @@ pub struct Settings {
 /// All that a build has told.
 pub struct Observed {
     pub(super) tree: Tree,
+    pub(super) before: Before,
     pub(super) omissions: BTreeSet<Omission>,
     /// Why a linker got no plugin, which matters only if the build turns out to use LTO.
     pub(super) linker_problems: BTreeSet<String>,
@@ -66,8 +70,8 @@ pub struct Recorder {
 
 impl Observed {
     fn new(us: Pid) -> Self {
-        let (omissions, linker_problems, fresh_directories) = Default::default();
-        Self { tree: Tree::new(us), omissions, linker_problems, fresh_directories, cpu_ns: 0 }
+        let (before, omissions, linker_problems, fresh_directories) = Default::default();
+        Self { tree: Tree::new(us), before, omissions, linker_problems, fresh_directories, cpu_ns: 0 }
     }
 }
 
@@ -84,7 +88,7 @@ impl Recorder {
         outbox.connect(&path)?;
         let namespace = fs::metadata("/proc/self/ns/pid").map_or(0, |link| link.ino());
         let us = Pid { namespace, number: std::process::id().into() };
-        let observed = Arc::new(Mutex::new(Observed::new(us)));
+        let observed = Arc::new(Mutex::new(Observed { before: settings.before, ..Observed::new(us) }));
         let mut hosts = Hosts::default();
         hosts.wants_pass_names = settings.wants_pass_names;
         if let Some(compiler) = &settings.compiler {
@@ -174,6 +178,10 @@ impl Listener {
             let Some(place) = observed.tree.apply(&message) else { continue };
             match message.kind {
                 Kind::Start | Kind::Exec | Kind::Spawned => {
+                    let Observed { tree, before, .. } = &mut *observed;
+                    if let Some(image) = &tree.processes[place].image {
+                        before.add(image, &message.description());
+                    }
                     if let Some((commands, image)) =
                         self.commands.as_mut().zip(observed.tree.wanted_again(place))
                     {

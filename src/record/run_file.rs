@@ -11,6 +11,7 @@ use passtat::format::{GapCause, Log, Phase, RunFile, Text};
 use super::base::Base;
 use super::gaps::{self, Logs, Omission};
 use super::image::path_of;
+use super::reasons;
 use super::recorder::Observed;
 use super::steps::{self, Gathered};
 use super::store::first_line;
@@ -25,7 +26,7 @@ pub fn complete(
     base: Option<&Base>,
     expects_logs: bool,
 ) -> anyhow::Result<usize> {
-    let Observed { tree, mut omissions, linker_problems, fresh_directories, cpu_ns } = observed;
+    let Observed { tree, before, mut omissions, linker_problems, fresh_directories, cpu_ns } = observed;
     let (mut gathered, files) = steps::gather(tree);
     let logs = logs_in(directory, &file.run.id)?;
     if expects_logs {
@@ -53,13 +54,10 @@ pub fn complete(
         Vec::from_iter(gathered.iter_mut().map(|it| (&mut it.step, std::mem::take(&mut it.edges))));
     file.files = survey::records(&files, &mut with_edges, &setting);
     file.steps = gathered.into_iter().map(|gathered| gathered.step).collect();
+    reasons::note(file, before);
     let carried = base.map_or(Ok(0), |base| base.carry(file, directory))?;
-    if carried > 0 {
-        // What cargo skipped is no longer missing.
-        file.run.fresh_cargo = None;
-    }
     omissions.extend(gaps::of_caches(&file.steps));
-    file.gaps = omissions.iter().map(Omission::record).collect();
+    file.gaps.extend(omissions.iter().map(Omission::record));
     Ok(carried)
 }
 

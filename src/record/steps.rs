@@ -12,6 +12,7 @@
 use passtat::format::command_line::Program;
 use passtat::format::{Role, Step, Text};
 
+use super::cargo;
 use super::files::{Edges, Files};
 use super::image::{Image, path_of};
 use super::tree::{Process, Tree};
@@ -253,6 +254,9 @@ fn describe(group: &Group, nodes: &[Node], files: &mut Files) -> Gathered {
         step.cache = None;
     }
     step.failed = (step.role.is_some() && step.status.is_some_and(|status| status != 0)).then_some(true);
+    let is_unseen =
+        |node: &&Node| !node.process.has_depfile && (step.cache.is_some() || !node.process.has_stub);
+    step.unseen = members.iter().any(is_unseen).then_some(true);
     add_figures(&mut step, group, nodes);
 
     let mut edges = edges_of(group, nodes, &step, files);
@@ -357,6 +361,8 @@ fn edges_of(group: &Group, nodes: &[Node], step: &Step, files: &mut Files) -> Ed
     edges.output = step.output.as_ref().and_then(|output| files.named(&named(output)));
     edges.source =
         step.crate_root.as_ref().or(step.input.as_ref()).and_then(|source| files.named(&named(source)));
+    edges.externs = main.image.externs.iter().filter_map(|path| files.named(path)).collect();
+    cargo::add_edges(&main.image, &mut edges, files);
     edges
 }
 

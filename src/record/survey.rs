@@ -58,6 +58,8 @@ pub fn records(
         let mut placed =
             |ids: &[FileId]| (!ids.is_empty()).then(|| Places::from_iter(ids.iter().map(&mut place_of)));
         (step.reads, step.writes) = (placed(&edges.reads), placed(&edges.writes));
+        edges.externs.retain(|id| edges.reads.contains(id));
+        step.externs = placed(&edges.externs);
         survey.name_files(step, edges);
     }
     let record = |&id: &FileId| survey.record(id, written.contains(&id), products.contains(&id), setting);

@@ -25,6 +25,8 @@ pub struct Process {
     pub image: Option<Image>,
     /// Whether it told of itself. A program that is statically linked is known only from its parent.
     pub has_stub: bool,
+    /// Whether a depfile told of what it read.
+    pub has_depfile: bool,
     /// Set if it has LLVM: what its logs call it.
     pub token: Option<String>,
     pub has_plugin: bool,
@@ -241,6 +243,7 @@ impl Tree {
                 line.and_then(|line| line.depfile()).map(|path| image.directory().join(path_of(&path)));
             let headers: Vec<PathBuf> = depfile.map(|path| depfile::prerequisites(&path)).unwrap_or_default();
             let directory = image.directory().to_owned();
+            process.has_depfile |= !headers.is_empty();
             image.given.extend(headers.iter().map(|header| directory.join(header)));
         }
     }
@@ -281,13 +284,13 @@ impl Tree {
         }
     }
 
-    /// Its program, if `explain` may want to print that command.
+    /// Its program, if `explain` may want to print that command, or the next run to compare its own.
     pub fn wanted_again(&self, place: usize) -> Option<&Image> {
         let image = self.processes[place].image.as_ref()?;
-        let is_a_drivers =
-            || self.ancestors(place).next().is_some_and(|above| above.program == Program::Driver);
-        let is_wanted =
-            image.step.tool == "cargo" || image.compiles() && !is_a_drivers() && !self.is_a_probe(place);
+        let above = self.ancestors(place).next().map_or(Program::Other, |above| above.program);
+        let is_a_step =
+            image.compiles() && above != Program::Driver || image.links && above == Program::Other;
+        let is_wanted = image.step.tool == "cargo" || is_a_step && !self.is_a_probe(place);
         is_wanted.then_some(image)
     }
 
@@ -303,7 +306,14 @@ impl Tree {
             parent = process.parent.filter(|&parent| parent < place);
         }
         let image = Some(Image::of(&Description { called: b"passtat", ..Description::default() }));
-        self.processes.push(Process { parent, image, start_ns, end_ns: Some(end_ns), ..Process::default() });
+        self.processes.push(Process {
+            parent,
+            image,
+            start_ns,
+            end_ns: Some(end_ns),
+            has_stub: true,
+            ..Process::default()
+        });
     }
 
     /// Ends those that outlive the build. Returns their processor time, which no one has waited for.

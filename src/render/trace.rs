@@ -10,6 +10,7 @@ use super::views::steps::StepNames;
 use crate::model::read::recording::ModuleLog;
 use crate::model::steps::Step;
 use crate::model::symbols;
+use crate::query::graph::schedule::Leg;
 use crate::query::lanes::Lane;
 
 pub struct Trace<W> {
@@ -29,7 +30,7 @@ impl<W: Write> Trace<W> {
         Ok(Self { out, origin, shortest_ns, process: 0, tracks: 0, events: 0 })
     }
 
-    pub fn add_steps(&mut self, lanes: &[Lane], names: &StepNames) -> io::Result<()> {
+    pub fn add_steps(&mut self, lanes: &[Lane], path: &[Leg], names: &StepNames) -> io::Result<()> {
         self.process = self.tracks + 1;
         for Lane { coordinates, number, steps } in lanes {
             self.tracks += 1;
@@ -43,6 +44,30 @@ impl<W: Write> Trace<W> {
             for step in steps {
                 self.step(step, &if *coordinates { step.tool.clone() } else { names.for_people(step) })?;
             }
+        }
+        if path.len() > 1 { self.add_path(path, names) } else { Ok(()) }
+    }
+
+    /// A crate's slice ends where the next one starts, since the slices of a track must not overlap.
+    fn add_path(&mut self, path: &[Leg], names: &StepNames) -> io::Result<()> {
+        self.tracks += 1;
+        self.event(json!({"ph": "M", "name": "thread_name", "args": {"name": "critical path"}}))?;
+        self.event(json!({"ph": "M", "name": "thread_sort_index", "args": {"sort_index": -1}}))?;
+        let mut since = 0;
+        for (place, Leg { job, time_ns, .. }) in path.iter().enumerate() {
+            let start = job.start.max(since);
+            since = path
+                .get(place + 1)
+                .map(|next| next.job.start)
+                .filter(|&next| next > start)
+                .map_or(job.end, |next| next.min(job.end));
+            let (name, args) = (names.for_people(job.step()), json!({"on the path": time(*time_ns)}));
+            self.slice(
+                &name,
+                (start as u64).saturating_sub(self.origin),
+                (since - start).max(0) as u64,
+                args,
+            )?;
         }
         Ok(())
     }

@@ -99,6 +99,8 @@ pub const WORTH_PRECOMPILING: Share = Share(1, 20);
 
 // The order of steps.
 
+/// A reason for a rebuild is named with this share of the costliest.
+pub const NAMED_REASON: Share = Share(1, 10);
 /// Nobody minds how a shorter build is scheduled.
 pub const LEAST_BUILD_NS: i128 = 500 * MS;
 /// A step holds the build up if it ran alone for this share of it, and had no threads of its own.

@@ -5,6 +5,7 @@ pub mod compiler;
 pub mod depfile;
 pub mod discover;
 pub mod fit;
+pub mod git;
 #[allow(dead_code, reason = "build.rs uses the rest")]
 mod llvm;
 pub mod prebuilt;

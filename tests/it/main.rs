@@ -18,6 +18,7 @@ mod faults;
 mod format;
 mod frontend;
 mod gates;
+mod graph;
 mod hosts;
 mod html;
 mod identity;

@@ -213,7 +213,7 @@ fn a_new_source_that_a_cache_answered_is_never_taken_as_unchanged() {
 #[test]
 fn a_source_that_changed_is_not_unchanged_though_its_object_is() {
     let place = Place::new();
-    place.write("a.c", "int a;").write("Makefile", "export CCACHE_DIR=cache\nCC=ccache clang\nall: a.o\n");
+    place.write("a.c", "int a;\n").write("Makefile", "export CCACHE_DIR=cache\nCC=ccache clang\nall: a.o\n");
     place.run("passtat run -q -o old -- make -s; echo '#include <stdio.h>' >>a.c; make -s; rm a.o");
     place.run("passtat run -q -o new -- make -s");
     assert_has(
@@ -251,4 +251,73 @@ fn an_archive_with_a_member_that_cannot_be_weighed_is_not_weighed() {
         "passtat run -q -o out -- sh -c 'clang -c a.c; clang -flto -c b.c; ar rc l.a a.o b.o'; clang -c a.c",
     );
     assert_has(&place.attempt("passtat size out").err, &["l.a"]);
+}
+
+/// The figures of a recording that are exact.
+fn exact_figures(place: &Place, directory: &str) -> [serde_json::Value; 3] {
+    let (report, size) = (
+        place.json(&format!("passtat report {directory}")),
+        place.json(&format!("passtat size {directory}")),
+    );
+    [report["modules"].clone(), report["instructions_after"].clone(), size["bytes"].clone()]
+        .map(|it| it.as_u64().unwrap().into())
+}
+
+#[test]
+fn a_rolled_baseline_is_whole_after_a_revert() {
+    let place = Place::new();
+    let manifest = |name: &str, rest: &str| format!("[package]\nname = '{name}'\nversion = '0.1.0'\n{rest}");
+    place.write("c/dep/Cargo.toml", manifest("dep", "")).write("c/dep/build.rs", "fn main() {}");
+    place.write("c/dep/src/lib.rs", "pub fn f(x: u8) -> u8 { x / 3 }");
+    place.write("c/src/main.rs", "fn main() { #[cfg(feature = \"dep\")] dep::f(9); }");
+    place.write(
+        "c/Cargo.toml",
+        manifest(
+            "c",
+            "[dependencies]\ndep = { path = 'dep', optional = true }\n[profile.dev]\nincremental = false",
+        ),
+    );
+    place.run("cd c; passtat run -q -o ../0 -- cargo build -q -F dep; passtat run -q --base ../0 -o ../1 -- cargo build -q");
+    place.run("cd c; passtat run -q --base ../1 -o ../2 -- cargo build -q -F dep; passtat run -q --base ../2 -o ../3 -- cargo build -q");
+    let figures = ["0", "1", "2", "3"].map(|directory| exact_figures(&place, directory));
+    assert_eq!(figures[..2], figures[2..]);
+    assert_eq!(place.json("passtat report 1")["files"].as_array().unwrap().len(), 1);
+    place.exits(1, "passtat diff 1 2 --budget 'instructions<=+1%'");
+    assert_eq!(
+        place
+            .run("passtat diff 2 3 --budget 'instructions<=+0' --budget 'bytes<=+0'; passtat trend 0 1 2 3")
+            .err,
+        ""
+    );
+}
+
+#[test]
+fn a_rolled_baseline_outlives_a_failure_and_says_what_it_never_saw() {
+    let place = Place::new();
+    place.write("a.c", "int a(void) { return 1; }").write("b.c", "int b(void) { return 2; }");
+    place.write("Makefile", "CC=clang\nCFLAGS=-MMD\nl.a: $(subst .c,.o,$(wildcard *.c))\n\t$(RM); ar rc $@ $($(IN))\n-include *.d\n");
+    let roll = |from: u32, edit: &str, how: &str| {
+        place
+            .attempt(&format!(
+                "sleep .02; {edit}; passtat run -q --base {from} -o {} -- make -s {how}",
+                from + 1
+            ))
+            .err
+    };
+    let (whole, in_place) = ("IN=^ RM='rm -f l.a'", "IN=? RM=:");
+    place.run(&format!("passtat run -q -o 0 -- make -s {whole}"));
+    roll(0, "echo wrong >>a.c", whole);
+    roll(1, "sed -i s/wrong// a.c", whole);
+    roll(2, "touch b.c", in_place);
+    assert_eq!(
+        ["2", "3"].map(|it| exact_figures(&place, it)),
+        ["0", "0"].map(|it| exact_figures(&place, it))
+    );
+    roll(3, "mv a.c c.c", whole);
+    place.run("passtat diff 2 4 --budget 'instructions<=+0'");
+    assert_has(
+        &roll(4, "echo 'int d(void) { return 4; }' >d.c; make -s d.o", whole),
+        &["the base lacks", "d.o"],
+    );
+    place.exits(2, "passtat diff 4 5 --budget 'instructions<=+0'");
 }

@@ -38,6 +38,10 @@ pub enum Fact<'a> {
     /// A step holds up the build, or a crate's front end has most of its time.
     SlowStep,
     Lto,
+    /// It is half of a rebuild.
+    Linking,
+    /// A generator wrote a file again with the same contents.
+    Rewritten,
     /// One step ran at a time.
     Serial(BuildTool),
     Bytes(Use),
@@ -54,6 +58,8 @@ pub enum Fact<'a> {
     NoLoopPragma,
     /// The LTO is not ThinLTO.
     FullLto,
+    SlowLinker,
+    ManyLinks,
     /// Some of the code is C++.
     Cxx,
 }

@@ -166,6 +166,18 @@ pub static REMEDIES: &[Remedy] = &[
         .rustc(advice("fewer #[inline] attributes, or fewer codegen units")),
     //
     // The build's steps.
+    when(&[Linking]).needs(&[SlowLinker]).any(advice("link with -fuse-ld=lld or -fuse-ld=mold")),
+    when(&[Linking]).needs(&[ManyLinks]).any(advice("build only the target that you are about to run")),
+    when(&[Linking])
+        .c(advised("-gsplit-dwarf"))
+        .rustc(options("-Csplit-debuginfo=unpacked").saying("split-debuginfo = \"unpacked\""))
+        .unless(|command| !command.has_full_debug_info()),
+    when(&[Linking])
+        .any(advice("less debug information"))
+        .unless(|command| !command.has_full_debug_info())
+        .gives_up("variables in the debugger"),
+    when(&[Linking]).c(advice("shared libraries in the builds that you don't ship")),
+    when(&[Rewritten]).any(advice("have the generator leave a file alone whose contents would be the same")),
     when(&[Lto])
         .needs(&[FullLto])
         .clang(options("-flto=thin").saying("-flto=thin, which runs in parallel"))

@@ -2,10 +2,12 @@
 
 pub mod headers;
 mod leaders;
+pub mod savings;
 pub mod templates;
 
 use headers::Headers;
 use passtat::format::{Step, StepFile};
+use savings::Savings;
 use serde::{Deserialize, Serialize};
 use templates::Templates;
 
@@ -87,6 +89,7 @@ pub struct FrontEnds {
     pub phases: Phases,
     pub headers: Headers,
     pub templates: Templates,
+    pub savings: Savings,
 }
 
 impl FrontEnds {

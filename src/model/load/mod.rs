@@ -21,6 +21,7 @@ use super::paths::Root;
 use super::processes::Processes;
 use super::read::lto::Role;
 use super::read::recording::{ModuleLog, Progress, Recording};
+use super::read::steps::Extent;
 use super::steps::find_time_alone;
 use super::token::{Token, token};
 use super::units::Unit;
@@ -33,8 +34,15 @@ impl Build {
     pub fn load(places: &[PathBuf], filter: &Filter, detail: Detail, progress: Progress) -> Result<Self> {
         let mut recording = Recording::find(places)?;
         let mut loader = Loader::new(&recording.resolve(filter), detail);
-        recording.read(progress, |entry| loader.add_log(entry));
-        recording.read_steps(|entry| loader.add_step(entry));
+        if !detail.without_logs {
+            recording.read(progress, |entry| loader.add_log(entry));
+        }
+        let extent = match detail {
+            Detail { without_front_ends: false, .. } => Extent::Whole,
+            Detail { savings: true, .. } => Extent::Includes,
+            _ => Extent::Nothing,
+        };
+        recording.read_steps(extent, |entry| loader.add_step(entry));
         if detail.products {
             recording.read_outputs(|file| loader.build.products.add(file, detail));
         }

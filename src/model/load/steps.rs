@@ -35,6 +35,9 @@ impl Loader {
         }
         if self.add_outside(OutsideCost { unit, outside }) {
             let (includes, templates) = self.build.front_ends.add(entry.log, step.file().unwrap_or_default());
+            if self.detail.savings {
+                self.build.front_ends.savings.add(entry.log);
+            }
             if self.detail.includes {
                 (step.includes, step.templates) = (Column::of(&includes), Column::of(&templates));
             }
@@ -67,7 +70,9 @@ impl Loader {
             command_key: command_key.map(|(hash, directory)| CommandKey { run, hash, directory }),
             tool,
             is_under_cargo: line.package.is_some(),
+            is_primary: line.primary == Some(true),
             run: token_of(&line.run),
+            place: entry.place,
             process: token_of(&line.process),
             linker: token_of(&line.linker),
             pid: line.pid,

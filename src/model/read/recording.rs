@@ -147,7 +147,7 @@ impl Recording {
             self.step_files.push(path.to_owned());
         }
         Arc::get_mut(&mut self.units).expect("no log is read yet").add(&file);
-        self.runs.push(RecordedRun::of(&file));
+        self.runs.push(RecordedRun::of(&file, path));
         Ok(())
     }
 
@@ -169,12 +169,17 @@ impl Recording {
     pub fn is_flawed(&self) -> bool {
         self.damaged + self.unfinished.len() > 0
             || self.unknown_lines > 0
+            || self.has_gap(GapCause::NotInBase)
             || self.runs.iter().any(|run| run.flaw().is_some())
     }
 
-    /// `with_possible` includes the caches that may have answered nothing.
-    pub fn all_warnings(&self, with_possible: bool) -> Vec<String> {
-        let gaps = self.gaps().filter(|gap| with_possible || !gap.is_only_possible());
+    /// An incremental build is normal, and a cache that may have answered nothing is no news.
+    pub fn all_warnings(&self) -> Vec<String> {
+        self.warnings_with(|gap| gap.cause != GapCause::Incremental && !gap.is_only_possible())
+    }
+
+    pub fn warnings_with(&self, matters: impl Fn(&RunGap) -> bool) -> Vec<String> {
+        let gaps = self.gaps().filter(|gap| matters(gap));
         let of_runs = self.runs.iter().filter_map(RecordedRun::flaw).chain(gaps.map(|gap| gap.text.clone()));
         let mut all = self.warnings.clone();
         all.extend(of_runs.map(|text| format!("{}: {text}", self.places)));
@@ -359,6 +364,8 @@ pub fn read_lines(path: &Path, buffer: &mut Vec<u8>, parse: fn(&[u8]) -> Option<
     if matches!(parse(first_line), Some(Error::Foreign | Error::Empty)) {
         return Ok(());
     }
+    // To grow by doubling would take twice the room. A sparse file may claim any size.
+    let _ = buffer.try_reserve_exact(file.metadata()?.len() as usize);
     loop {
         let start = buffer.len();
         let length = file.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_to_end(buffer)?;

@@ -1,12 +1,14 @@
 //! The steps of a recording. A compile is told of twice: by its `.step` file from the inside, and by the
 //! `.run` file as a job of the build. Readers get one step.
 
+use std::fs::File;
 use std::hash::BuildHasher;
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use passtat::format::command_line::{CommandLine, Program};
-use passtat::format::{Role, RunFile, Step, StepFile, Text};
+use passtat::format::{MAX_LINE_BYTES, Role, RunFile, Step, StepFile, Text};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::recording::{Recording, read_lines};
@@ -31,6 +33,16 @@ pub struct StepLog<'a> {
     pub cargo: Option<(Text<'static>, String)>,
     /// Equal for two compiles or links that had the same work to do, in whatever checkout.
     pub work: Option<u64>,
+    /// That of its line in its `.run` file.
+    pub place: Option<usize>,
+}
+
+/// How much of each compiler's own file is read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    Whole,
+    Includes,
+    Nothing,
 }
 
 impl<'a> StepLog<'a> {
@@ -40,7 +52,7 @@ impl<'a> StepLog<'a> {
         let output = step.output.as_ref().filter(|output| !matches!(output.as_bytes(), b"-" | b"/dev/null"));
         let output = output.map(|output| paths::absolute(&step.directory, output));
         let target = target_of(step, unit.as_ref().or(script.as_ref()), output.as_deref());
-        Self { log, unit, script, output, has_its_own_file, target, cargo: None, work: None }
+        Self { log, unit, script, output, has_its_own_file, target, cargo: None, work: None, place: None }
     }
 
     /// The same for every copy of it.
@@ -59,7 +71,7 @@ fn token_in(path: &Path) -> &[u8] {
 
 impl Recording {
     /// Calls `visit` with each step once, in an order that depends on the files alone.
-    pub fn read_steps(&mut self, mut visit: impl FnMut(&StepLog)) {
+    pub fn read_steps(&mut self, extent: Extent, mut visit: impl FnMut(&StepLog)) {
         let mut seen = FxHashSet::default();
         let mut admit = |entry: StepLog| {
             if seen.insert(token(&entry.id())) {
@@ -70,15 +82,16 @@ impl Recording {
         paths.sort_unstable_by(|a, b| (a.file_name(), a).cmp(&(b.file_name(), b)));
         let (runs, own_files): (Vec<_>, Vec<_>) =
             paths.iter().partition(|path| path.extension() == Some("run".as_ref()));
+        let own_files = if extent == Extent::Nothing { Vec::new() } else { own_files };
         let mut unclaimed = FxHashMap::from_iter(own_files.iter().map(|path| (token_in(path), *path)));
         for path in runs {
-            if let Err(error) = self.read_run(path, &mut unclaimed, &mut admit) {
+            if let Err(error) = self.read_run(path, extent, &mut unclaimed, &mut admit) {
                 self.leave_out(path, &error);
             }
         }
         let mut buffer = Vec::new();
         for path in own_files.into_iter().filter(|path| unclaimed.contains_key(token_in(path))) {
-            if let Some(log) = self.read_own_file(path, &mut buffer) {
+            if let Some(log) = self.read_own_file(path, extent, &mut buffer) {
                 admit(StepLog::of(&log, &self.units, true));
             }
         }
@@ -88,6 +101,7 @@ impl Recording {
     fn read_run(
         &mut self,
         path: &Path,
+        extent: Extent,
         unclaimed: &mut FxHashMap<&[u8], &PathBuf>,
         visit: &mut dyn FnMut(StepLog),
     ) -> Result<()> {
@@ -96,29 +110,56 @@ impl Recording {
         let run = RunFile::parse(&text)?;
         let contents =
             Vec::from_iter(run.files.iter().map(|file| FxBuildHasher.hash_one((&file.hash, file.bytes))));
-        for step in &run.steps {
+        for (place, step) in run.steps.iter().enumerate() {
             let own_file = step.process.as_ref().and_then(|process| unclaimed.remove(process.as_bytes()));
-            let inside = own_file.and_then(|path| self.read_own_file(path, &mut buffer));
+            let inside = own_file.and_then(|path| self.read_own_file(path, extent, &mut buffer));
             let has_its_own_file = inside.is_some();
             let mut log = inside.unwrap_or_default();
             log.step = if has_its_own_file { merged(step, log.step) } else { without_secrets(step.clone()) };
             log.step.run = Some(run.run.id.clone());
             let (cargo, work) = (cargo_above(step, &run.steps), work_of(step, &run, &contents));
-            visit(StepLog { cargo, work, ..StepLog::of(&log, &self.units, has_its_own_file) });
+            visit(StepLog {
+                cargo,
+                work,
+                place: Some(place),
+                ..StepLog::of(&log, &self.units, has_its_own_file)
+            });
         }
         Ok(())
     }
 
-    fn read_own_file<'a>(&mut self, path: &Path, buffer: &'a mut Vec<u8>) -> Option<StepFile<'a>> {
-        let read = read_lines(path, buffer, |head| StepFile::parse(head).err()).map_err(anyhow::Error::from);
-        let mut log = read
-            .and_then(|()| Ok(StepFile::parse(buffer)?))
-            .inspect_err(|error| self.leave_out(path, error))
-            .ok()?;
+    fn read_own_file<'a>(
+        &mut self,
+        path: &Path,
+        extent: Extent,
+        buffer: &'a mut Vec<u8>,
+    ) -> Option<StepFile<'a>> {
+        let read = if extent == Extent::Whole { whole(path, buffer) } else { includes(path, buffer) };
+        let mut log = read.inspect_err(|error| self.leave_out(path, error)).ok()?;
         self.unknown_lines += log.unknown_lines;
         log.step = without_secrets(log.step);
         Some(log)
     }
+}
+
+fn whole<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> Result<StepFile<'a>> {
+    read_lines(path, buffer, |head| StepFile::parse(head).err())?;
+    Ok(StepFile::parse(buffer)?)
+}
+
+/// They follow the first line, and are a small part of the file.
+fn includes<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> Result<StepFile<'a>> {
+    let mut file = BufReader::new(File::open(path)?.take(MAX_LINE_BYTES as u64));
+    buffer.clear();
+    let mut end = 0;
+    while file.read_until(b'\n', buffer)? > 0 {
+        let line = buffer[end..].trim_ascii();
+        if !buffer[..end].trim_ascii().is_empty() && !line.is_empty() && !line.starts_with(b"Include ") {
+            break;
+        }
+        end = buffer.len();
+    }
+    Ok(StepFile::parse_includes(&buffer[..end])?)
 }
 
 /// The job's figures take in its driver, its linker and its own end. The compiler knows its source and its phases.

@@ -9,13 +9,14 @@ use super::crash;
 use super::guarded::{Interruptible, Owned};
 use crate::format::hosts::HostKind;
 use crate::format::{Statistic, names};
+use crate::plugin::frontend::Entry;
 use crate::plugin::llvm::abi::{Bytes, ClangHooks, ClangQueries, EnteredFile};
 use crate::plugin::llvm::clang::{self, Clang};
 use crate::plugin::process::{PROCESS, Parsing, step};
 use crate::plugin::sys::fault;
 use crate::plugin::sys::signals::{Doing, Signal};
 
-static HOOKS: ClangHooks = ClangHooks { begin, enter, leave, end };
+static HOOKS: ClangHooks = ClangHooks { begin, enter, skip, leave, end };
 
 struct Watch {
     parsing: Parsing,
@@ -109,13 +110,18 @@ unsafe extern "C" fn enter(file: *const EnteredFile) {
     with_watch(|watch| unsafe {
         let (file, Some(clang)) = (&*file, &mut watch.clang) else { return };
         clang.enter(file);
-        watch.parsing.front_end.enter(
-            file.name.get(),
-            file.is_system,
-            Some(file.line).filter(|&line| line > 0),
-            file.text.size,
-        );
+        watch.parsing.front_end.enter(Entry {
+            path: file.name.get(),
+            identity: file.identity,
+            is_system: file.is_system,
+            line: Some(file.line).filter(|&line| line > 0),
+            size: file.text.size,
+        });
     });
+}
+
+extern "C" fn skip(identity: u32) {
+    with_watch(|watch| watch.parsing.front_end.skip(identity));
 }
 
 extern "C" fn leave() {

@@ -1,12 +1,14 @@
 //! clang's front end. Headers are timed as the preprocessor enters and leaves them. Phases,
 //! templates and declarations are sampled, on a timer of processor time.
 
+mod dominators;
 mod includes;
 mod samples;
 mod templates;
 
 use std::time::Duration;
 
+pub use includes::Entry;
 use includes::Includes;
 use samples::Samples;
 
@@ -61,9 +63,13 @@ impl FrontEnd {
         }
     }
 
-    /// `line` is that of the `#include`.
-    pub fn enter(&mut self, path: &[u8], is_system: bool, line: Option<u32>, size: usize) {
-        self.includes.enter(path, is_system, line, size, self.clock.now());
+    pub fn enter(&mut self, entry: Entry) {
+        self.includes.enter(entry, self.clock.now());
+    }
+
+    /// An `#include` whose header has a guard, and was read before.
+    pub fn skip(&mut self, identity: u32) {
+        self.includes.skip(identity);
     }
 
     pub fn leave(&mut self) {
@@ -73,12 +79,15 @@ impl FrontEnd {
     /// Runs in a signal handler.
     pub fn sample(&mut self, clang: &mut Clang) {
         let (position, now) = (clang.position(), self.clock.now());
-        self.samples.add(&position, now);
+        let time = self.samples.add(&position, now);
         self.timer.iter_mut().for_each(|timer| timer.set(self.samples.period()));
         self.template.clear();
         self.template.extend(position.template.iter().take(TEMPLATE_NAME_BYTES));
         let request = position.instantiations().next().map(|outermost| outermost.requested_at);
         let [last, next] = position.locations;
+        if let Some(entry) = request.and_then(|request| clang.entry_of(request)) {
+            self.includes.add_instantiation(entry, time);
+        }
         let line = request.into_iter().chain([last, next]).find_map(|location| clang.line_of(location));
         if let Some(line) = line.filter(|&line| self.line.is_none_or(|(known, _)| known != line)) {
             self.line = Some((line, now));
@@ -106,10 +115,12 @@ impl FrontEnd {
             self.results.templates = templates::by_request(&self.samples, &self.includes, ast);
             self.results.declarations = templates::slow_declarations(&self.samples, ast);
         }
+        self.results.includes = self.includes.savings(|| ast?.uses());
         self.results.headers = self.includes.records();
         self.results.step.source_bytes = Some(self.includes.bytes);
         self.samples.release();
-        self.parsed_at = Some(now);
+        // What we have just done is no phase of clang's.
+        self.parsed_at = Some(self.clock.now());
     }
 
     /// All from the end of parsing until now was the generation of IR, or of a precompiled header.

@@ -62,7 +62,8 @@ impl Samples {
         Duration::from_millis(4 * fullness.max(1).pow(2) as u64)
     }
 
-    pub fn add(&mut self, position: &ParserPosition, now: Duration) {
+    /// Returns the sample's time.
+    pub fn add(&mut self, position: &ParserPosition, now: Duration) -> Duration {
         self.last_phase = if position.is_instantiating { 1 } else { 2 * usize::from(position.is_generating) };
         let time = self.end(now);
         let subject = match position.is_instantiating {
@@ -78,6 +79,7 @@ impl Samples {
             (_, Some(subject)) if has_room => self.streaks.push(Streak { subject, samples: 1, time }),
             _ => {}
         }
+        time
     }
 
     /// Gives the time since the last sample to that one's phase, and returns it.

@@ -137,6 +137,8 @@ shared! {
         start: u32,
         /// The line of its `#include`, or 0.
         line: u32,
+        /// The same under each of the file's names, or 0 for what is no file.
+        identity: u32,
         is_system: bool,
     }
 
@@ -172,11 +174,13 @@ shared! {
         name_of: unsafe extern "C" fn(*mut c_void, *const c_void) -> Bytes,
         place_of: unsafe extern "C" fn(*mut c_void, u32) -> SourcePlace,
         declarations_at: unsafe extern "C" fn(*mut c_void, *const u32, usize, *mut Entity),
+        find_uses: unsafe extern "C" fn(*mut c_void, unsafe extern "C" fn(*mut c_void, u32, u32), *mut c_void) -> bool,
     }
 
     struct ClangHooks {
         begin: unsafe extern "C" fn(*const ClangQueries, *mut c_void, Bytes, Bytes) -> bool,
         enter: unsafe extern "C" fn(*const EnteredFile),
+        skip: extern "C" fn(u32),
         leave: extern "C" fn(),
         end: unsafe extern "C" fn(bool, bool),
     }

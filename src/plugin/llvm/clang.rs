@@ -135,6 +135,11 @@ impl Clang {
         }
     }
 
+    /// The place of a location's file among those entered. It is safe in a signal handler.
+    pub fn entry_of(&self, location: Location) -> Option<usize> {
+        self.file_of(location.0).map(|(file, _)| file)
+    }
+
     fn file_of(&self, location: u32) -> Option<(usize, usize)> {
         let file = self.files.partition_point(|&(start, _)| start <= location).checked_sub(1)?;
         let (start, text) = self.files[file];
@@ -179,6 +184,20 @@ impl<'a> Ast<'a> {
         };
         let file = self.0.file_of(place.file).map(|(file, _)| file);
         (!path.is_empty()).then_some(Place { path, file, line: place.line, is_system: place.is_system })
+    }
+
+    /// Each file of the user's with each that it uses something of, by their places among those entered. `None`
+    /// where that can't be told.
+    pub fn uses(self) -> Option<Vec<(usize, usize)>> {
+        unsafe extern "C" fn tell(pairs: *mut c_void, user: u32, provider: u32) {
+            // SAFETY: it is the list below, which nothing else touches during the call.
+            unsafe { (*pairs.cast::<Vec<[Location; 2]>>()).push([user, provider].map(Location)) }
+        }
+        let mut pairs: Vec<[Location; 2]> = Vec::new();
+        // SAFETY: the AST is whole, and the list outlives the call.
+        let is_known = unsafe { (self.0.queries.find_uses)(self.0.compiler, tell, (&raw mut pairs).cast()) };
+        let entries = |[user, provider]: [Location; 2]| self.0.entry_of(user).zip(self.0.entry_of(provider));
+        is_known.then(|| pairs.into_iter().filter_map(entries).collect())
     }
 
     /// The declaration around each location, and where its name is.

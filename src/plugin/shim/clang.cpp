@@ -3,6 +3,7 @@
 
 #include "reveal.h"
 #include "shim.h"
+#include "uses.h"
 
 #include "clang/AST/DeclTemplate.h"
 #include "clang/Frontend/CompilerInstance.h"
@@ -42,7 +43,7 @@ class IncludeListener final : public PPCallbacks {
       bool HasLine = Include.isValid() && Sources.getFileEntryRefForID(Sources.getFileID(Sources.getExpansionLoc(Include)));
       EnteredFile Entered{bytesOf(Entry ? Entry->getName() : ""), bytesOf(Sources.getBufferData(File)),
                           Location.getRawEncoding(), HasLine ? Sources.getExpansionLineNumber(Include) : 0,
-                          SrcMgr::isSystem(Kind)};
+                          Entry ? identityOf(*Entry) : 0, SrcMgr::isSystem(Kind)};
       Open.push_back(File);
       Rust->Enter(&Entered);
     } else if (Reason == ExitFile && Open.size() > 1 && Open.back() != File) {
@@ -50,6 +51,12 @@ class IncludeListener final : public PPCallbacks {
       Rust->Leave();
     }
   }
+
+  void FileSkipped(const FileEntryRef &File, const Token &, SrcMgr::CharacteristicKind) override {
+    Rust->Skip(identityOf(File));
+  }
+
+  static uint32_t identityOf(FileEntryRef File) { return File.getUID() + 1; }
 
   std::vector<FileID> Open;
 
@@ -209,6 +216,14 @@ public:
     llvm::sort(Sorted);
     search(Compiler.getASTContext().getTranslationUnitDecl(), Sorted, Found);
   }
+
+  // To look into a precompiled header or a module would load more of it than the compile did.
+  bool findUses(Uses::Teller Tell, void *Listener) {
+    if (Compiler.getASTContext().getExternalSource() || Compiler.getDiagnostics().hasErrorOccurred())
+      return false;
+    Uses(Compiler, Tell, Listener).find();
+    return true;
+  }
 };
 
 Watcher &watcher(void *Opaque) { return *static_cast<Watcher *>(Opaque); }
@@ -218,6 +233,7 @@ const ClangQueries Queries{
     [](void *W, const void *D) { return watcher(W).nameOf(static_cast<const Decl *>(D)); },
     [](void *W, uint32_t Location) { return watcher(W).placeOf(Location); },
     [](void *W, const uint32_t *Locations, size_t Count, Entity *Found) { watcher(W).declarationsAt({Locations, Count}, Found); },
+    [](void *W, Uses::Teller Tell, void *Listener) { return watcher(W).findUses(Tell, Listener); },
 };
 
 // After the main action, it would keep clang from freeing the AST before the back end.

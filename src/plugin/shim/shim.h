@@ -105,6 +105,7 @@ struct EnteredFile {
   Bytes Text;
   uint32_t Start;
   uint32_t Line;
+  uint32_t Identity;
   bool IsSystem;
 };
 
@@ -136,11 +137,13 @@ struct ClangQueries {
   Bytes (*NameOf)(void *Compiler, const void *Declaration);
   SourcePlace (*PlaceOf)(void *Compiler, uint32_t Location);
   void (*DeclarationsAt)(void *Compiler, const uint32_t *Locations, size_t Count, Entity *Found);
+  bool (*FindUses)(void *Compiler, void (*Tell)(void *Listener, uint32_t User, uint32_t Provider), void *Listener);
 };
 
 struct ClangHooks {
   bool (*Begin)(const ClangQueries *, void *Compiler, Bytes Source, Bytes Output);
   void (*Enter)(const EnteredFile *);
+  void (*Skip)(uint32_t Identity);
   void (*Leave)();
   void (*End)(bool HasAst, bool HasErrors);
 };

@@ -195,8 +195,12 @@ impl<'a> Checkouts<'a> {
 fn is_crate_gone(here: &Build, there: &Build, unit: &Unit) -> bool {
     let root =
         here.compiled.get(unit).and_then(Unit::crate_root).filter(|root| here.has_source(root) == Some(true));
-    let within =
-        root.and_then(|root| here.recording.runs.iter().find_map(|run| root.strip_prefix(&run.directory)));
+    let mut asked_for = here.steps.iter().filter(|step| step.is_primary).peekable();
+    let is_a_dependency =
+        asked_for.peek().is_some() && asked_for.all(|step| step.unit.as_ref() != Some(unit));
+    let within = root
+        .filter(|_| !is_a_dependency)
+        .and_then(|root| here.recording.runs.iter().find_map(|run| root.strip_prefix(&run.directory)));
     let mut fresh = there.recording.runs.iter().filter(|run| run.fresh_cargo == Some(true));
     !there.recording.has_gap(GapCause::CompilerCache)
         && fresh.any(|run| {

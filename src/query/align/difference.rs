@@ -59,7 +59,8 @@ impl Tally {
             // Code that is optimized away on one side and absent from the other is no change.
             differs: self.amounts.old != self.amounts.new && instructions != OldNew::default(),
             instructions: instructions.map(|figure| figure as i64),
-            amounts: self.amounts.map(|amount| amount.as_ref().map(Packed::of)),
+            exists: self.amounts.each().map(Option::is_some),
+            amounts: Packed::of(&[self.amounts.old, self.amounts.new].map(Option::unwrap_or_default)),
         }
     }
 }
@@ -78,7 +79,8 @@ pub struct Item {
     pub grower: Option<Box<str>>,
     pub differs: bool,
     instructions: OldNew<i64>,
-    amounts: Pair<Packed<Amount>>,
+    exists: OldNew<bool>,
+    amounts: Packed<[Amount; 2]>,
 }
 
 impl Item {
@@ -89,8 +91,10 @@ impl Item {
 
     /// For a metric of the IR.
     pub fn figures(&self, metric: Metric) -> OldNew<Sum> {
-        let amounts =
-            || self.amounts.each().map(|amount| amount.as_ref().map(Packed::get).unwrap_or_default());
+        let amounts = || {
+            let [old, new] = self.amounts.get();
+            OldNew { old, new }
+        };
         match metric {
             Metric::Size => amounts().map(|amount| amount.size),
             Metric::Opcode(opcode) => {
@@ -101,7 +105,7 @@ impl Item {
     }
 
     pub fn exists(&self) -> OldNew<bool> {
-        self.amounts.each().map(Option::is_some)
+        self.exists
     }
 
     pub fn delta(&self) -> Sum {

@@ -52,7 +52,8 @@ fn partial(Build { recording, steps, .. }: &Build) -> Option<Partial> {
     // A cache that may have answered leaves files out if it did, which shows beside the other recordings.
     let is_cached =
         recording.gaps().any(|gap| gap.cause == GapCause::CompilerCache && !gap.is_only_possible());
-    let reuses_crates = recording.runs.first().is_some_and(|run| run.fresh_cargo == Some(false));
+    let reuses_crates =
+        recording.runs.iter().find(|run| !run.is_carried()).is_some_and(|run| run.fresh_cargo == Some(false));
     if recording.is_flawed() || recording.runs.is_empty() && steps.iter().any(|step| step.failed) {
         Some(Partial::Flawed)
     } else if is_cached || recording.has_gap(GapCause::ThinLtoCache) {

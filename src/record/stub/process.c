@@ -42,7 +42,7 @@ static void tell_of_program(struct message *message, const char *file, char *con
                             char *const *environment) {
   // One buffer, as this may run on a small stack. Its four words are all but never long together.
   char paths[2 * PATH_MAX + 4], *end = paths;
-  bool has_response_file = false;
+  bool must_wait = false;
   long length = message->head.kind == START ? syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", end, PATH_MAX) : 0;
   end += length > 0 ? length : 0;
   *end++ = 0;
@@ -61,13 +61,16 @@ static void tell_of_program(struct message *message, const char *file, char *con
   add_word(message, file ? file : "");
   for (char *const *word = arguments; word && *word; word++) {
     add_word(message, *word);
-    has_response_file |= **word == '@';
+    // A build may delete a response file at any time after the program has read it.
+    must_wait |= **word == '@';
     may_leave_a_depfile |= starts_with(*word, "-M") || starts_with(*word, "-Wp,-M");
   }
-  for (char *const *word = environment; word && *word; word++)
+  for (char *const *word = environment; word && *word; word++) {
     add_word(message, *word);
-  // A build may delete that file at any time after the program has read it.
-  if (has_response_file)
+    // cargo replaces what tells of a build script's last run as soon as this one ends.
+    must_wait |= message->head.kind == START && starts_with(*word, "OUT_DIR=");
+  }
+  if (must_wait)
     ask(message, (char[1]){0}, 1);
   else
     tell(message);

@@ -107,6 +107,10 @@ function overview() {
 
 /** The document's tables, by the tab that has them. */
 const TABLES = {
+  steps: ["critical_path", "jobs"],
+  edits: ["reasons", "wasted", "edits"],
+  targets: ["dependencies"],
+  headers: ["include_lines"],
   templates: ["declarations"],
   bytes: ["kinds", "outputs", "lines", "dropped"],
   instructions: ["growth", "opcodes", "inlined", "origins", "hoisting_passes", "hoisting", "scopes"],
@@ -151,7 +155,7 @@ function headersTab() {
     show: time,
     notes,
   };
-  return [hasRows("includes") && flameSection(chart), wholeList("headers")];
+  return [hasRows("includes") && flameSection(chart), wholeList("headers"), ...tablesOf("headers")];
 }
 
 function flamesTab() {
@@ -180,9 +184,10 @@ export const TABS = {
   overview: { name: "Overview", hasAny: () => true, make: overview },
   steps: {
     ...listTab("Timeline", "steps"),
-    make: () => [timelineSection(rowsOf("steps")), wholeList("steps")],
+    make: () => [timelineSection(rowsOf("steps")), ...tablesOf("steps"), wholeList("steps")],
   },
-  targets: listTab("Targets", "targets", "steps"),
+  edits: { name: "Edits", hasAny: () => TABLES.edits.some(tableCalled), make: () => tablesOf("edits") },
+  targets: { ...listTab("Targets", "targets", "steps"), make: () => [wholeList("targets"), ...tablesOf("targets")] },
   directories: {
     ...listTab("Directories", "directories"),
     hasAny: () => rowsOf("files").some((file) => !isACrate(file)) || rowsOf("steps").some((step) => step.source),

@@ -15,7 +15,8 @@ function bunches(steps, least) {
   const all = [];
   for (const step of steps) {
     const last = all.at(-1);
-    const joins = last && step.wall < least && last.isSmall && step.start - last.start < 3 * least;
+    const isSmall = step.wall < least && !step.critical;
+    const joins = last && isSmall && last.isSmall && step.start - last.start < 3 * least;
     if (joins)
       Object.assign(last, {
         end: step.start + step.wall,
@@ -27,15 +28,15 @@ function bunches(steps, least) {
         start: step.start,
         end: step.start + step.wall,
         count: 1,
-        isSmall: step.wall < least,
+        isSmall,
       });
   }
   return all;
 }
 
 function stepBar(step, width) {
-  const title = `${step.name}: ${time(step.wall)}, from ${time(step.start)}`;
-  const className = step.role === COMPILER ? "outside" : "watched";
+  const title = `${step.name}: ${time(step.wall)}, from ${time(step.start)}${step.critical ? ", on the critical path" : ""}`;
+  const className = `${step.role === COMPILER ? "outside" : "watched"}${step.critical ? " critical" : ""}`;
   const bar = element("a", {
     href: addressOf("step", step.key),
     className,
@@ -137,6 +138,7 @@ export function timelineSection(steps) {
     ["linking", "linking"],
     ["outside", "the rest"],
     ["watched", "other programs"],
+    ...(steps.some((step) => step.critical) ? [["critical", "the critical path"]] : []),
   ]);
   const about = note("A bar's colours are shares of its processor time, and don't say when each part ran.");
   const controls = element("div", { className: "choices" }, buttons);

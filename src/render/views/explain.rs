@@ -6,7 +6,7 @@ use passtat::format::names::UNDIVIDED;
 use super::explain_advice::NextStep;
 use super::explain_sentences::Sentences;
 use super::findings::{self, FindingRow};
-use super::with_share;
+use super::{reasons, with_share};
 use crate::advice::commands::{Compile, LookUp};
 use crate::advice::finding::{Finding, Subject};
 use crate::advice::remedies::{self, CompilerKind};
@@ -106,6 +106,13 @@ fn row(subject: &Subject, sentences: &Sentences) -> FindingRow {
         FindingRow { name: Some(name.to_owned()), location, ..of_kind(kind) }
     };
     match subject {
+        Subject::Reason { root: (reason, _), .. } => FindingRow {
+            path: reasons::path(*reason).map(str::to_owned),
+            name: reasons::name(*reason),
+            cause: Some(reasons::word(*reason).to_owned()),
+            ..of_kind("reason")
+        },
+        Subject::Linking { costliest, .. } => named("linking", &sentences.steps.output(costliest), &None),
         Subject::Function { suspect, cause, .. } => FindingRow {
             path: Some(suspect.history.module_unit().name().to_owned()),
             symbol: Some(suspect.symbol.clone()),

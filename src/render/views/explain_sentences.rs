@@ -6,7 +6,7 @@ use passtat::format::hosts::{Host, HostKind};
 use super::frontend::{FrontEndView, list_phases};
 use super::remedies::untried;
 use super::steps::StepNames;
-use super::{explain_function, undivided_note, with_share};
+use super::{explain_function, reasons, undivided_note, with_share};
 use crate::advice::finding::{Finding, Subject};
 use crate::advice::remedies::{CompilerKind, Fact, Remedy};
 use crate::model::build::Build;
@@ -37,6 +37,20 @@ impl<'a> Sentences<'a> {
     pub fn of(&self, Finding { subject, cost, remedies, compiler }: &Finding<Subject>) -> Vec<String> {
         let (took, advice) = (with_share(self.build, cost.cpu), self.advice(remedies, *compiler));
         let mut paragraphs = match subject {
+            Subject::Reason { root, project } => {
+                vec![format!("{} {advice}", reasons::sentence(root, project))]
+            }
+            Subject::Linking { links, costliest, all_ns } => vec![format!(
+                "Linking took {} of the rebuild's {}, {}{}. {advice}",
+                time(cost.cpu),
+                time(*all_ns),
+                if *links > 1 {
+                    format!("in {}, most of all for ", counted(*links, "step"))
+                } else {
+                    "for ".to_owned()
+                },
+                self.steps.for_people(costliest)
+            )],
             Subject::Function { suspect, cause, file_time_ns } => {
                 [explain_function::paragraphs(suspect, cause, *file_time_ns), vec![advice]].concat()
             }
@@ -118,6 +132,7 @@ impl<'a> Sentences<'a> {
                 )]
             }
         };
+        paragraphs.iter_mut().for_each(|paragraph| paragraph.truncate(paragraph.trim_end().len()));
         paragraphs.retain(|paragraph| !paragraph.is_empty());
         paragraphs
     }
@@ -151,7 +166,7 @@ impl<'a> Sentences<'a> {
         let work = host.map_or("the program's own work", |host| host.other_work);
         let mut first =
             format!("{opening} All passes together took {}, so look in {work}.", time(total.in_passes().cpu));
-        if !recording.has(Statistic::Backend) {
+        if recording.modules > 0 && !recording.has(Statistic::Backend) {
             first += &format!(" The back end counts as outside here: {}.", how_to_record(Statistic::Backend));
         }
         let tool = host.map_or("Try a profiler, such as perf.", |host| host.other_work_advice);

@@ -13,12 +13,14 @@ pub mod explorer;
 mod findings;
 pub mod frontend;
 pub mod gate;
+pub mod graph;
 pub mod histogram;
 pub mod investigate;
 mod ir_size;
 pub mod pairs;
 pub mod pipeline;
 pub mod provenance;
+mod reasons;
 mod remedies;
 pub mod report;
 pub mod reproduce;
@@ -52,4 +54,14 @@ fn undivided_note(time_ns: Sum) -> String {
          signal was blocked, no timer could be had, or this LLVM was built without backtraces.",
         units::time(time_ns)
     )
+}
+
+/// The first few, and how many more there are.
+fn some_of(mut names: Vec<String>) -> String {
+    const MOST: usize = 3;
+    if names.len() > MOST + 1 {
+        let more = names.split_off(MOST).len();
+        names.push(format!("{more} more"));
+    }
+    names.join(", ")
 }

@@ -8,13 +8,15 @@ use passtat::format::names::UNATTRIBUTED;
 use super::definitions::{defined_at, line_of, title_of_places};
 use super::frontend::{FrontEndView, list_phases};
 use super::sections::Section;
-use super::{ROUGH_NOTE, ir_size, is_rough, steps, undivided_note, unfinished};
+use super::{ROUGH_NOTE, ir_size, is_rough, reasons, steps, undivided_note, unfinished};
 use crate::advice::passes::undivided;
 use crate::model::build::Build;
 use crate::model::costs::{PassKind, Sum, Time, Work};
 use crate::model::hotspots::HotspotRow;
 use crate::model::names::Id;
 use crate::model::read::recording::how_to_record;
+use crate::query::graph::jobs::Graph;
+use crate::query::graph::reasons::Reasons;
 use crate::query::rankings::{FileRow, FunctionRow, PassRow, Rankings, root_of_definitions};
 use crate::query::steps::Load;
 use crate::query::{rollup, share};
@@ -94,6 +96,7 @@ impl<'a> Report<'a> {
         let load = Load::of(self.build);
         document.fact("build_time_ns", load.as_ref().map(|load| load.time.wall));
         document.fact("build_cpu_time_ns", load.as_ref().map(|load| load.time.cpu));
+        document.fact("critical_path_ns", self.rankings.graph.as_ref().map(Graph::critical_path_ns));
         document.fact("remainder_cpu_time_ns", load.as_ref().and_then(|load| load.remainder_ns));
         document.fact("processors", load.as_ref().map(|load| load.processors));
         document.fact("busy_processors", load.as_ref().map(Load::busy));
@@ -137,6 +140,12 @@ impl<'a> Report<'a> {
             ));
         }
         sentences.extend(Load::of(self.build).map(|load| steps::load(&load, self.build)));
+        if let Some(graph) = &self.rankings.graph {
+            let all = Reasons::of(graph);
+            sentences.extend(
+                all.roots.first().filter(|_| all.is_a_rebuild()).map(|it| reasons::sentence(it, &graph.root)),
+            );
+        }
         sentences.join(" ")
     }
 

@@ -2,7 +2,7 @@
 
 mod sheets;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value as Json, json};
 use sheets::{ALWAYS, Sheet};
 
@@ -21,6 +21,7 @@ use crate::model::symbols;
 use crate::model::units::Unit;
 use crate::query::explorer::heat::{Heat, heat};
 use crate::query::explorer::{Curve, Links, weight, weight_of_function, weight_of_hotspot};
+use crate::query::graph::jobs::Graph;
 use crate::query::lanes;
 use crate::query::rankings::{FileRow, Rankings, root_of_definitions};
 use crate::query::sizes::Sizes;
@@ -371,7 +372,11 @@ impl<'a> Explorer<'a> {
     fn steps<'s>(&'s self, steps: &'s [(usize, &Step)], places: &'s Places) -> Sheet<'s> {
         let names = StepNames::of(&self.build.steps);
         let first_start = steps.iter().map(|(_, step)| step.start).min().unwrap_or(0);
-        let columns = "id name tool target file:files source role lane start wall alone memory time front optimizer backend link";
+        let path = self.rankings.graph.iter().flat_map(Graph::critical_path);
+        let critical = FxHashSet::from_iter(
+            path.flat_map(|leg| &leg.job.members).map(|it| (it.step.run, it.step.place)),
+        );
+        let columns = "id name tool target file:files source role lane start wall alone critical memory time front optimizer backend link";
         Sheet::of(
             "steps",
             columns,
@@ -396,6 +401,7 @@ impl<'a> Explorer<'a> {
                     start,
                     wall,
                     alone,
+                    u8::from(critical.contains(&(step.run, step.place))),
                     step.peak_memory_bytes
                 ]);
                 with_split(head, &step.cost)
