@@ -14,8 +14,8 @@ const FAST_LINKERS: [&str; 3] = ["lld", "mold", "wild"];
 
 pub fn findings<'a>(graph: &'a Graph<'a>) -> Vec<Finding<Subject<'a>>> {
     let reasons = Reasons::of(graph);
-    let Some(first) = reasons.roots.first().filter(|_| reasons.is_a_rebuild()) else { return Vec::new() };
-    let named = reasons.roots.iter().take_while(|(_, reach)| reach.cpu_ns >= NAMED_REASON.of(first.1.cpu_ns));
+    let Some(first) = reasons.changes().next() else { return Vec::new() };
+    let named = reasons.changes().take_while(|(_, reach)| reach.cpu_ns >= NAMED_REASON.of(first.1.cpu_ns));
     let mut findings = Vec::new();
     for &(reason, reach) in named.take(MOST_OF_A_KIND) {
         let facts = if matches!(reason, Reason::Rewritten(_)) { &[Fact::Rewritten][..] } else { &[] };
@@ -45,8 +45,12 @@ fn linking<'a>(graph: &'a Graph<'a>, jobs: &[&'a Job<'a>]) -> Option<Finding<Sub
     // Which linker rustc ran is not known.
     let is_slow =
         costliest.role == Some(Role::Link) && !FAST_LINKERS.iter().any(|name| costliest.tool.contains(name));
-    facts.extend(is_slow.then_some(Fact::SlowLinker));
-    facts.extend((links.len() > 1).then_some(Fact::ManyLinks));
+    if is_slow {
+        facts.push(Fact::SlowLinker);
+    }
+    if links.len() > 1 {
+        facts.push(Fact::ManyLinks);
+    }
     let compiles =
         Vec::from_iter(jobs.iter().map(|job| job.step()).filter(|step| step.role == Some(Role::Compile)));
     let compiler = compiles.first().map_or(CompilerKind::Other, |step| CompilerKind::of_tool(&step.tool));

@@ -157,15 +157,18 @@ impl Argument {
 
     /// Without a value that may be a secret. `None` where the name itself may hold one, as in `-pSECRET`.
     fn public_name(&self) -> Option<Text<'static>> {
-        let name = self.name.as_bytes();
-        match &self.value {
-            _ if self.is_stored() => Some(self.as_one_word()),
-            Some(value) if name == b"-D" => {
-                Some([name, value.split(|&byte| byte == b'=').next()?].concat().into())
-            }
-            None if !name.starts_with(b"-W") && !name.starts_with(b"-m") => None,
-            _ => Some(name.to_vec().into()),
+        if self.is_stored() {
+            return Some(self.as_one_word());
         }
+        let macro_name =
+            if self.name == "-D" { self.bytes().split(|&byte| byte == b'=').next()? } else { b"" };
+        let name = [self.name.split(',').next()?.as_bytes(), macro_name].concat();
+        let is_known = is_among(JOINABLE_IN_C, &self.name)
+            || is_among(SEPARATE_IN_C, &self.name)
+            || ["-W", "-m", "-f", "-C", "-Z", "--"].iter().any(|start| self.name.starts_with(start));
+        let is_a_word =
+            name.len() < 64 && name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-+_".contains(byte));
+        (is_known && is_a_word).then(|| name.into())
     }
 
     /// Whether a recording may hold it: a word of the compiler's, a file's name, or a crate's feature.
@@ -589,10 +592,10 @@ mod tests {
     fn a_difference_names_options_and_no_secret() {
         let (old, new) = (
             "cc -O0 -g -DKEY=SECRET -DGONE -c a.c -o a.o",
-            "cc -O2 -DKEY=OTHER -Wall -pSECRET -Ix -c b.c -o b.o",
+            "cc -O2 -DKEY=OTHER -Wall -pSECRET= -Wa,SECRET=1 -Ix -c b.c -o b.o",
         );
         let names = Vec::from_iter(line(new).difference(&line(old)).iter().map(Text::to_string));
-        assert_eq!(names, ["-O2", "-DKEY", "-Wall", "-I", "no -g", "no -DGONE"]);
+        assert_eq!(names, ["-O2", "-DKEY", "-Wall", "-Wa", "-I", "no -g", "no -DGONE"]);
     }
 
     #[test]

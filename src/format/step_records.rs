@@ -95,7 +95,7 @@ record! {
         "status" => status: Option<u64>,
         /// Set if it is a compile or a link that failed.
         "failed" => failed: Option<bool>,
-        /// Set if it mostly waited for programs that it had started, as make does.
+        /// Set if it mostly waited for programs that it had started, as make does, or only keeps such a tool's books.
         "coordinates" => coordinates: Option<bool>,
         /// When it started, in nanoseconds since 1970.
         "start" => start: u64,

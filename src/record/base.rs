@@ -158,14 +158,14 @@ impl Base {
             let was_whole = old_build.iter().all(|run| run.run.fresh_cargo != Some(false));
             new.run.fresh_cargo = Some(was_whole || new.run.fresh_cargo == Some(true));
         }
-        let mut wanted = [
-            Wanted::of(left.iter().map(|it| &it.in_use)),
-            Wanted::of(left.iter().filter_map(|it| it.with_spares.as_ref())),
-        ];
-        self.copy(&mut wanted, directory)?;
+        let mut used = Wanted::of(left.iter().map(|it| &it.in_use));
+        let mut spare = Wanted::of(left.iter().filter_map(|it| it.with_spares.as_ref()));
+        self.copy(&mut used, &mut spare, directory)?;
         for Left { in_use, with_spares } in left {
-            wanted[0].store(in_use, directory, "")?;
-            with_spares.map(|run| wanted[1].store(run, directory, SPARE)).transpose()?;
+            used.store(in_use, directory, "")?;
+            if let Some(run) = with_spares {
+                spare.store(run, directory, SPARE)?;
+            }
         }
 
         for place in 0..new.steps.len() {
@@ -185,7 +185,7 @@ impl Base {
         Ok(compiles)
     }
 
-    fn copy(&self, [in_use, with_spares]: &mut [Wanted; 2], directory: &Path) -> io::Result<()> {
+    fn copy(&self, in_use: &mut Wanted, with_spares: &mut Wanted, directory: &Path) -> io::Result<()> {
         let mut renamed = 0;
         for path in &self.files {
             let (Some(kind), line) = (kind_of(path), first_line(path)) else { continue };
@@ -278,9 +278,10 @@ mod tests {
                 fs::write(directory.join(name), &log).unwrap();
                 written.push(log);
             }
-            let mut wanted: [Wanted; 2] = Default::default();
-            wanted[0].processes.insert("p".into());
-            Base { files, runs: BTreeMap::new() }.copy(&mut wanted, &directory).unwrap();
+            let mut wanted = Wanted { processes: FxHashSet::from_iter(["p".into()]), ..Wanted::default() };
+            Base { files, runs: BTreeMap::new() }
+                .copy(&mut wanted, &mut Wanted::default(), &directory)
+                .unwrap();
             files = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()).collect();
         }
         let mut kept = Vec::from_iter(files.iter().map(|path| fs::read_to_string(path).unwrap()));

@@ -3,10 +3,10 @@
 use std::fs;
 use std::hash::BuildHasher;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use passtat::format::command_line::Program;
-use passtat::format::{Text, modified_ns};
+use passtat::format::{Step, Text, modified_ns};
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -32,6 +32,13 @@ fn modified(path: &Path) -> Option<u64> {
     fs::metadata(path).ok().map(|file| modified_ns(&file))
 }
 
+/// cargo deletes a program before it compiles that again, and leaves its depfile.
+pub(super) fn named_output(step: &Step) -> Option<PathBuf> {
+    let ending: &[u8] = if step.crate_type.is_some() && step.package.is_some() { b".d" } else { b"" };
+    let name = [step.output.as_ref()?.as_bytes(), ending].concat();
+    Some(in_its_real_directory(&path_of(step.directory.as_bytes()).join(path_of(&name))))
+}
+
 impl Before {
     /// Looks at the files of the earlier runs in a directory. No command names a generator's outputs, and a
     /// shell empties one before the generator starts.
@@ -55,11 +62,8 @@ impl Before {
                 self.environments.insert(output.into_os_string().into_vec(), environment);
             }
         }
-        let Some(output) = image.step.output.as_ref() else { return };
-        let mut output = in_its_real_directory(&image.directory().join(path_of(output.as_bytes())));
-        // cargo deletes a program before it compiles that again, and leaves its depfile.
-        if image.program == Program::Rustc && image.step.package.is_some() {
-            output.as_mut_os_string().push(".d");
+        let Some(output) = named_output(&image.step) else { return };
+        if image.program == Program::Rustc {
             let mut variables = cargo::variables_in(&output);
             variables
                 .retain(|(name, value)| description.variable(name) != value.as_ref().map(String::as_bytes));

@@ -1,6 +1,7 @@
 //! What cargo goes by when it runs a crate or a build script again, though they open no such file.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::GitignoreBuilder;
@@ -34,8 +35,11 @@ pub fn add_edges(image: &Image, edges: &mut Edges, files: &mut Files) {
         return edges.reads.push(files.id(&output));
     }
     edges.stdout = Some(files.id(&output));
-    // cargo runs it under a second name.
-    edges.reads.extend(files.named(&image.path).and_then(|script| files.earlier_name(script)));
+    if let Some(original) = name_from_rustc(&image.path) {
+        let second_name = files.named(&image.path);
+        edges.reads.retain(|&file| Some(file) != second_name);
+        edges.reads.extend(files.named(&original));
+    }
     // Nor does cargo look at the files of what it downloaded.
     if Libraries::default().have(&image.directory().to_string_lossy()) {
         return;
@@ -48,6 +52,13 @@ pub fn add_edges(image: &Image, edges: &mut Edges, files: &mut Files) {
         let all = WalkBuilder::new(image.directory().join(path_of(&path))).standard_filters(false).build();
         edges.reads.extend(all.flatten().filter_map(|entry| files.named(entry.path())));
     }
+}
+
+/// cargo runs a build script under a second name, beside the first.
+fn name_from_rustc(script: &Path) -> Option<PathBuf> {
+    let inode = fs::metadata(script).ok()?.ino();
+    let mut neighbours = fs::read_dir(script.parent()?).ok()?.flatten().map(|entry| entry.path());
+    neighbours.find(|path| path != script && fs::metadata(path).is_ok_and(|file| file.ino() == inode))
 }
 
 /// Those that cargo would publish. A script that names nothing to watch runs again for any of them.

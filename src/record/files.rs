@@ -83,10 +83,6 @@ impl Files {
         names
     }
 
-    pub fn earlier_name(&self, file: FileId) -> Option<FileId> {
-        self.moves.iter().find(|(_, new)| **new == file).map(|(&old, _)| old)
-    }
-
     /// By their ids.
     pub fn paths(&self) -> &[PathBuf] {
         &self.paths

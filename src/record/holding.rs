@@ -39,19 +39,19 @@ pub struct Newer {
     once_taken: Paths,
     /// The new run used it in any way, as cargo does when it gives a program its name.
     read: Paths,
-    /// The jobs that were done for an output that the base's build doesn't have.
-    renamed: FxHashSet<Job>,
+    /// What was done for an output that the base's build doesn't have.
+    renamed: FxHashSet<Purpose>,
 }
 
 /// What a crate's compile or a link does, whatever its output is called. A build tool says nothing of an output
 /// that it no longer makes, and leaves it on disk, as after a new name or version.
 #[derive(PartialEq, Eq, Hash)]
-enum Job {
+enum Purpose {
     Crate { directory: Vec<u8>, root: Vec<u8>, kind: Vec<u8> },
     Link { inputs: BTreeSet<Vec<u8>>, bytes: Vec<Option<u64>> },
 }
 
-impl Job {
+impl Purpose {
     fn of(step: &Step, run: &RunFile) -> Option<Self> {
         let owned = |text: &Text| text.as_bytes().to_vec();
         if let (Some(root), Some(kind), Some(_)) = (&step.crate_root, &step.crate_type, &step.package) {
@@ -92,13 +92,13 @@ impl Newer {
                 if was_in_use {
                     known.extend(paths(run, &step.writes));
                 } else if paths(run, &step.writes).any(|path| newer.read.contains(path)) {
-                    newer.renamed.extend(Job::of(step, run));
+                    newer.renamed.extend(Purpose::of(step, run));
                 }
             }
         }
         for step in new.steps.iter().filter(|step| !paths(new, &step.writes).any(|path| known.contains(path)))
         {
-            newer.renamed.extend(Job::of(step, new));
+            newer.renamed.extend(Purpose::of(step, new));
         }
         newer
     }
@@ -142,7 +142,7 @@ impl Newer {
             let is_an_end = match was_in_use[place] {
                 true => {
                     !wrote(&self.once_taken)
-                        && Job::of(step, &run).is_none_or(|job| !self.renamed.contains(&job))
+                        && Purpose::of(step, &run).is_none_or(|it| !self.renamed.contains(&it))
                 }
                 false => !wrote(&self.once_taken) && wrote(&self.read) && step.role.is_some(),
             };
@@ -189,9 +189,15 @@ impl Newer {
 }
 
 fn with_only<'a>(mut run: RunFile<'a>, is_kept: &[bool]) -> RunFile<'a> {
-    let mut is_kept = is_kept.iter();
-    run.steps.retain(|_| is_kept.next() == Some(&true));
-    run.steps.iter_mut().for_each(|step| step.parent = None);
+    // By step, its new place, or that of the nearest step above it that is kept.
+    let mut places: Vec<Option<u64>> = Vec::new();
+    for (mut step, &is_kept) in std::mem::take(&mut run.steps).into_iter().zip(is_kept) {
+        step.parent = step.parent.and_then(|parent| *places.get(parent as usize)?);
+        places.push(if is_kept { Some(run.steps.len() as u64) } else { step.parent });
+        if is_kept {
+            run.steps.push(step);
+        }
+    }
     let cached = run.steps.iter().filter(|step| step.cache.is_some()).count() as u64;
     run.gaps.retain_mut(|gap| match gap.cause {
         GapCause::CompilerCache => {

@@ -80,6 +80,7 @@ impl Image {
         step.tool = host.map_or(shown, |host| host.name.to_owned()).into_bytes().into();
         step.directory = description.directory.to_vec().into();
         step.cache = cache.filter(|_| line.program != Program::Other).map(|name| name.into_bytes().into());
+        step.coordinates = keeps_the_books(&name_of(called), arguments).then_some(true);
         let is_a_build_script = name_of(called).replace('_', "-").starts_with("build-script-");
         if line.program == Program::Rustc || is_a_build_script {
             let variable = |name| description.variable(name).map(|value| Text::from(value.to_vec()));
@@ -201,6 +202,12 @@ fn described(line: &CommandLine) -> Step<'static> {
     step.crate_type = line.crate_type().map(|kind| kind.to_vec().into());
     step.options = line.stored();
     step
+}
+
+/// CMake's Makefiles call it for their own sake, several times for each target.
+fn keeps_the_books(name: &str, arguments: &[&[u8]]) -> bool {
+    let commands = ["cmake_echo_color", "cmake_progress_start", "cmake_depends", "--check-build-system"];
+    name == "cmake" && commands.iter().any(|command| arguments.contains(&command.as_bytes()))
 }
 
 fn configures(name: &str, arguments: &[&[u8]]) -> bool {

@@ -4,7 +4,7 @@ use passtat::format::command_line::CommandLine;
 use passtat::format::{File, Places, Role, RunFile, Step, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::before::Before;
+use super::before::{Before, named_output};
 use super::earlier::Known;
 use super::image::path_of;
 use super::{cargo, commands};
@@ -36,7 +36,11 @@ pub(super) fn note(run: &mut RunFile<'static>, before: Before) {
         let outputs = Vec::from_iter(
             writes.map(|file| run.files[file].path.as_bytes()).filter(|it| now.contains_key(*it)),
         );
-        before.note_files(step, &outputs, &run.files, run.run.start);
+        // A step that failed may have left nothing.
+        let due = step.failed.and_then(|_| named_output(step));
+        let due =
+            Vec::from_iter(due.iter().map(|path| path.as_os_str().as_encoded_bytes()).chain(outputs.clone()));
+        before.note_files(step, &due, &run.files, run.run.start);
         before.note_variables(step, &outputs, &mut now);
         // ranlib's command is not the one that made the archive.
         let made = Vec::from_iter(outputs.iter().copied().filter(|it| now[*it].command.is_none()));

@@ -76,7 +76,49 @@ fn a_rebuild_is_traced_to_its_root_and_runs_what_was_predicted() {
         );
         assert_eq!(reasons(&place, "true", "make -sB a.o MORE=-DKEY=hunter2"), ["option null -DKEY 1 1"]);
         place.exits(1, "grep -r hunter2 out");
+        place.exits(2, "sleep .02; echo wrong >>b.c; passtat run -q -o out -- make -s b.o");
+        assert_eq!(
+            rows(&place.json("passtat report out --by reason")["reasons"], "reason path"),
+            ["edited b.c"]
+        );
     }
+}
+
+#[test]
+fn a_base_or_an_earlier_run_completes_the_graph() {
+    let place = c_project("gcc");
+    let edits = |directory| {
+        sorted(rows(&place.json(&format!("passtat report {directory} --by edit"))["edits"], "path"))
+    };
+    let path = |directory| {
+        rows(
+            &place.json(&format!("passtat report {directory} --by critical-path"))["critical_path"],
+            "output",
+        )
+    };
+    place.run("passtat run -q -o out -- make -s; cp -r out clean; sleep .02; touch a.c b.c main.c");
+    place.run("passtat run -q --base clean -o based -- make -s a.o b.o main.o; passtat run -q --append -o out -- make -sB");
+    assert_eq!([edits("based"), edits("out")], [edits("clean"), edits("clean")]);
+    assert_eq!(path("based").last().unwrap(), "app");
+    assert_eq!(
+        row(
+            &place.json("passtat report out --by edit --file both.h")["edits"],
+            "path",
+            place.path("both.h").to_str().unwrap()
+        )["steps"],
+        4
+    );
+}
+
+#[test]
+fn the_bookkeeping_of_cmakes_makefiles_is_no_step_of_an_edit() {
+    let place = Place::new();
+    place
+        .write("a.c", "int main(void) {}")
+        .write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.13)\nproject(a C)\nadd_executable(a a.c)");
+    place.run("cmake -B b; passtat run -q -o out -- make -sC b");
+    assert_eq!(rows(&place.json("passtat report out --by edit")["edits"], "path steps"), ["a.c 2"]);
+    assert_eq!(reasons(&place, "touch a.c", "make -sC b"), ["touched a.c null 2 2"]);
 }
 
 #[test]
@@ -90,6 +132,10 @@ fn a_first_recording_knows_which_file_was_newer() {
         .write("src/main.rs", "fn main() {}");
     place.write("build.rs", r#"fn main() { println!("cargo:rerun-if-env-changed=KIND"); }"#);
     assert_eq!(reasons(&place, "KIND=a cargo build -q", "cargo build -q"), ["variable null KIND 2 0"]);
+    assert_has(
+        &reasons(&place, "true", "env RUSTFLAGS=-Copt-level=1 cargo run -q").join("; "),
+        &["option null -Copt-level=1 3 0"],
+    );
 }
 
 #[test]
@@ -310,10 +356,20 @@ fn an_include_is_worth_what_only_it_brings_and_is_marked_if_nothing_uses_that() 
         place
             .write("api.h", lines + "inline int f(named1 *) { make(); return Known() + Known() + MACRO; }\n");
         place.write("a.cpp", "#include \"api.h\"\npassed_on1 p; int g() { return f(0); }");
-        place.run("passtat run -q -o out -- clang++ -c a.cpp");
+        place.write(
+            "system/library.h",
+            "template <class T> struct Shown; template <class T> int show(T) { return Shown<T>::a + MODE; }",
+        );
+        place.write("system/more.h", slow("more") + "template <class T> struct Shown<T *> { enum { a }; };");
+        place.write("mode.h", slow("mode") + "#define MODE 2");
+        place.write(
+            "b.cpp",
+            "#include \"mode.h\"\n#include <library.h>\n#include <more.h>\nint b = show(&b);",
+        );
+        place.run("passtat run -q -o out -- clang++ -isystem system -c a.cpp b.cpp");
         let table = place.json("passtat report out --by include")["include_lines"].clone();
         let mut found = sorted(rows(&table, "included_at header used_by"));
-        found.retain(|row| !row.contains("first.h"));
+        found.retain(|row| !row.contains("first.h") && !row.contains("library.h"));
         let expected = [
             "a.cpp:1 api.h file",
             "api.h:2 unused.h nobody",
@@ -323,6 +379,8 @@ fn an_include_is_worth_what_only_it_brings_and_is_marked_if_nothing_uses_that() 
             "api.h:7 defined.h file",
             "api.h:8 of_a_macro.h file",
             "api.h:9 of_an_effect.h others",
+            "b.cpp:1 mode.h file",
+            "b.cpp:3 more.h others",
         ];
         assert_eq!(found, expected);
         assert!(!rows(&table, "header").contains(&"shared.h".to_owned()));

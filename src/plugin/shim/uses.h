@@ -39,9 +39,14 @@ public:
     }
     for (auto &[Name, Users] : Words)
       for (auto *Macro = Compiler.getPreprocessor().getLocalMacroDirectiveHistory(Name); Macro; Macro = Macro->getPrevious())
-        for (FileID User : Users)
-          note(User, Macro->getLocation());
+        noteMacro(*Macro, Users);
     searchScope(Compiler.getASTContext().getTranslationUnitDecl());
+    // A header may hold nothing but a specialization, which a library then chooses.
+    for (const ClassTemplateDecl *Template : Specialized)
+      for (const ClassTemplateSpecializationDecl *Instance : Template->specializations())
+        if (Instance->getSpecializedTemplateOrPartial().dyn_cast<ClassTemplatePartialSpecializationDecl *>() &&
+            Instance->getPointOfInstantiation().isValid())
+          note(fileOf(Instance->getPointOfInstantiation()), Instance->getLocation());
   }
 
 private:
@@ -51,6 +56,7 @@ private:
   void *Listener;
   llvm::DenseMap<const clang::IdentifierInfo *, llvm::SmallVector<clang::FileID, 2>> Words;
   std::array<std::pair<clang::FileID, clang::SourceLocation>, 509> Seen;
+  llvm::DenseSet<const clang::ClassTemplateDecl *> Specialized;
   llvm::DenseSet<clang::FileID> OwnFiles;
   llvm::DenseSet<std::pair<clang::FileID, clang::FileID>> Told;
 
@@ -74,6 +80,15 @@ private:
       Tag = Instance->getSpecializedTemplate()->getTemplatedDecl();
     if (const TagDecl *Definition = Tag ? Tag->getDefinition() : nullptr)
       note(User, Definition->getLocation());
+  }
+
+  // One of the user's that was used at all may have set up a system header, whose words we don't read.
+  void noteMacro(const clang::MacroDirective &Macro, llvm::ArrayRef<clang::FileID> Users) {
+    for (clang::FileID User : Users)
+      note(User, Macro.getLocation());
+    const clang::MacroInfo *Definition = Macro.getMacroInfo();
+    if (Definition && Definition->isUsed() && !Definition->isUsedForHeaderGuard() && OwnFiles.count(fileOf(Macro.getLocation())))
+      note(Sources.getMainFileID(), Macro.getLocation());
   }
 
   void readWords(clang::FileID File) {
@@ -106,6 +121,8 @@ private:
       // A member that is defined outside its class has no name of its own in this scope.
       if (auto *Named = dyn_cast<NamedDecl>(D); Named && !D->getDeclContext()->isRecord())
         noteName(Named);
+      if (auto *Partial = dyn_cast<ClassTemplatePartialSpecializationDecl>(D))
+        Specialized.insert(Partial->getSpecializedTemplate()->getCanonicalDecl());
       FileID File = fileOf(D->getLocation());
       if (D->isImplicit() || !OwnFiles.count(File))
         continue;

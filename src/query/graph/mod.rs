@@ -2,6 +2,7 @@
 
 pub mod dependencies;
 pub mod edits;
+mod folding;
 pub mod jobs;
 mod reach;
 pub mod reasons;

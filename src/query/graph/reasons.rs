@@ -54,7 +54,9 @@ impl<'a> Reasons<'a> {
             let mut own = Vec::new();
             if !job.is_carried {
                 own = if is_clean { vec![Reason::Clean] } else { [graph.changes(job), rewritten].concat() };
-                own.extend((own.is_empty() && !follows).then(|| graph.last_resort(job)));
+                if own.is_empty() && !follows {
+                    own.push(graph.last_resort(job));
+                }
             }
             let id = |reason| {
                 let next = ids.len() as u32;
@@ -71,20 +73,21 @@ impl<'a> Reasons<'a> {
         Self { roots, wasted, jobs: graph.jobs.iter().filter(|job| !job.is_carried).collect() }
     }
 
-    /// Whether something is known to have changed since an earlier build.
-    pub fn is_a_rebuild(&self) -> bool {
-        self.roots.iter().any(|(reason, _)| !matches!(reason, Reason::Clean | Reason::Unknown(..)))
+    /// The roots that are known changes since an earlier build.
+    pub fn changes(&self) -> impl Iterator<Item = &(Reason<'a>, Reach)> {
+        self.roots.iter().filter(|(reason, _)| !matches!(reason, Reason::Clean | Reason::Unknown(..)))
     }
 }
 
 impl<'a> Graph<'a> {
+    /// `make clean` may leave depfiles, than which some sources are newer. Under new options cargo has new outputs.
     fn is_clean(&self) -> bool {
         let members = self.jobs.iter().flat_map(|job| &job.members);
         let compiles =
             members.filter(|it| it.step.role == Some(Role::Compile) && !it.edges.writes.is_empty());
-        let lacks = Vec::from_iter(compiles.map(|it| it.edges.changes.lacked_an_output));
-        !lacks.is_empty()
-            && !lacks.contains(&false)
+        let all = Vec::from_iter(compiles.map(|it| &it.edges.changes));
+        all.iter().all(|it| it.lacked_an_output && it.options.as_ref().is_none_or(Vec::is_empty))
+            && all.iter().any(|it| it.newer == Places::default())
             && self.up_to_date().next().is_none()
             && self.jobs.iter().all(|job| !job.is_carried)
     }

@@ -72,7 +72,7 @@ impl Graph<'_> {
 
     /// Each with a processor for each job.
     pub fn forecasts(&self) -> Vec<Forecast> {
-        JOBS.into_iter().filter(|_| !self.jobs.is_empty()).map(|jobs| self.forecast(jobs)).collect()
+        if self.jobs.is_empty() { Vec::new() } else { JOBS.map(|jobs| self.forecast(jobs)).into() }
     }
 
     /// Of the jobs that are ready it starts that which the build tool started first.
@@ -92,7 +92,9 @@ impl Graph<'_> {
                     let user = edge.job as usize;
                     ready_at[user] = ready_at[user].max(now + self.time_until(job, edge));
                     needs[user] -= 1;
-                    waiting.extend((needs[user] == 0).then_some(Reverse((ready_at[user], user))));
+                    if needs[user] == 0 {
+                        waiting.push(Reverse((ready_at[user], user)));
+                    }
                 }
             }
             peak_memory_bytes = peak_memory_bytes.max(bytes);

@@ -141,10 +141,8 @@ impl<'a> Report<'a> {
         }
         sentences.extend(Load::of(self.build).map(|load| steps::load(&load, self.build)));
         if let Some(graph) = &self.rankings.graph {
-            let all = Reasons::of(graph);
-            sentences.extend(
-                all.roots.first().filter(|_| all.is_a_rebuild()).map(|it| reasons::sentence(it, &graph.root)),
-            );
+            sentences
+                .extend(Reasons::of(graph).changes().next().map(|it| reasons::sentence(it, &graph.root)));
         }
         sentences.join(" ")
     }
