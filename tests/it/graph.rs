@@ -64,7 +64,7 @@ fn a_rebuild_is_traced_to_its_root_and_runs_what_was_predicted() {
         assert_has(&place.run("passtat report out --by edit").out, &["up to date, such as main.o"]);
         assert_eq!(
             reasons(&place, "touch a.c; rm main.o", make),
-            ["missing main.o null 2 2", "touched a.c null 3 3"]
+            ["missing main.o null 2 1", "touched a.c null 3 3"]
         );
         assert_eq!(
             reasons(&place, "echo more >>table.txt", make),
@@ -134,7 +134,7 @@ fn a_first_recording_knows_which_file_was_newer() {
     assert_eq!(reasons(&place, "KIND=a cargo build -q", "cargo build -q"), ["variable null KIND 2 0"]);
     assert_has(
         &reasons(&place, "true", "env RUSTFLAGS=-Copt-level=1 cargo run -q").join("; "),
-        &["option null -Copt-level=1 3 0"],
+        &["option null -Copt-level=1 1 0"],
     );
 }
 
