@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::commands::delete_the_oldest;
@@ -30,6 +30,8 @@ pub struct Earlier {
     pub files: FxHashMap<Vec<u8>, Known>,
     /// The last output of each crate. Another option gives that another name.
     pub crates: FxHashMap<Vec<u8>, Vec<u8>>,
+    /// The outputs that the last run's steps failed to make.
+    pub failed: FxHashSet<Vec<u8>>,
 }
 
 /// A release that stores other things changes the number.

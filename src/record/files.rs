@@ -20,6 +20,8 @@ pub struct Edges {
     pub output: Option<FileId>,
     /// Set if its standard output was led into a file for it.
     pub stdout: Option<FileId>,
+    /// Whether another program of the build takes its standard output.
+    pub is_piped: bool,
     /// Whether it is a compile, a link or an archive.
     pub is_of_a_tool: bool,
     pub links: bool,

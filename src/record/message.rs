@@ -79,7 +79,7 @@ pub struct Description<'a> {
     /// What the kernel runs: for a script, its interpreter. Only `Start` knows it.
     pub executable: &'a [u8],
     pub directory: &'a [u8],
-    /// The files that its standard input and output are, if they are files.
+    /// Its standard input and output, if they are files, or pipes as in `pipe:[7]`.
     pub stdin: &'a [u8],
     pub stdout: &'a [u8],
     /// As it was given to `exec`.

@@ -30,7 +30,7 @@ pub(super) fn note(run: &mut RunFile<'static>, before: Before) {
         );
     }
 
-    let (mut commands, mut crates) = (Commands::default(), Vec::new());
+    let (mut commands, mut crates, mut failed) = (Commands::default(), Vec::new(), FxHashSet::default());
     for step in run.steps.iter_mut().filter(|step| step.role != Some(Role::Probe)) {
         let writes = step.writes.iter().flat_map(|writes| writes.below(run.files.len()));
         let outputs = Vec::from_iter(
@@ -38,6 +38,7 @@ pub(super) fn note(run: &mut RunFile<'static>, before: Before) {
         );
         // A step that failed may have left nothing.
         let due = step.failed.and_then(|_| named_output(step));
+        failed.extend(due.iter().map(|path| path.as_os_str().as_encoded_bytes().to_vec()));
         let due =
             Vec::from_iter(due.iter().map(|path| path.as_os_str().as_encoded_bytes()).chain(outputs.clone()));
         before.note_files(step, &due, &run.files, run.run.start);
@@ -65,7 +66,10 @@ pub(super) fn note(run: &mut RunFile<'static>, before: Before) {
         crates.extend(crate_of(step).map(|key| (key, first.to_vec())));
     }
 
+    before.note_build_files(run);
+
     let Before { mut earlier, modified, .. } = before;
+    earlier.failed = failed;
     earlier.files.retain(|path, _| modified.get(path) != Some(&None));
     for (path, known) in now {
         // One that was only read keeps the command that made it.
@@ -94,16 +98,56 @@ impl Before {
         self.earlier.files.get(path).filter(|known| self.modified.get(path) == Some(&Some(known.modified)))
     }
 
+    /// Whether an earlier run saw the file as it is. `None` if none saw it at all.
+    fn has_seen(&self, file: &File) -> Option<bool> {
+        self.earlier.files.get(file.path.as_bytes()).map(|known| Some(known.modified) == file.modified)
+    }
+
     fn note_files(&self, step: &mut Step, outputs: &[&[u8]], files: &[File], start_ns: u64) {
         let seen = || outputs.iter().filter_map(|&output| self.modified.get(output).copied());
         step.missing = seen().any(|modified| modified.is_none()).then_some(true);
         // We may have looked only after the step had begun to write.
-        let Some(made_ns) = seen().flatten().filter(|&modified| modified < start_ns).max() else { return };
-        let is_newer =
-            |file: &File| file.modified > Some(made_ns) && !outputs.contains(&file.path.as_bytes());
+        let made_ns = seen().flatten().filter(|&modified| modified < start_ns).max();
+        // A step that failed, or that writes into a pipe, has no output's time to go by.
+        let goes_by_the_last_run =
+            outputs.is_empty() || outputs.iter().any(|&output| self.earlier.failed.contains(output));
+        let is_newer = |file: &File| {
+            if goes_by_the_last_run {
+                self.has_seen(file) == Some(false)
+            } else {
+                made_ns.is_some() && file.modified > made_ns
+            }
+        };
         let reads = step.reads.iter().flat_map(|reads| reads.below(files.len()));
-        let newer = Places::from_iter(reads.filter(|&file| is_newer(&files[file])).map(|file| file as u32));
-        step.newer = Some(newer).filter(|newer| *newer != Places::default());
+        let mut newer = Vec::from_iter(
+            reads.filter(|&file| is_newer(&files[file]) && !outputs.contains(&files[file].path.as_bytes())),
+        );
+        // The build tool may have passed over an older change, as Meson does over a library with the same symbols.
+        let is_fresh = |&file: &usize| self.has_seen(&files[file]) != Some(true);
+        if newer.iter().any(is_fresh) {
+            newer.retain(is_fresh);
+        }
+        step.newer = (!newer.is_empty()).then(|| newer.into_iter().map(|file| file as u32).collect());
+    }
+
+    /// A tool that has no other reason ran for an edit to what its build tool read, such as `Cargo.toml`.
+    fn note_build_files(&self, run: &mut RunFile) {
+        let written = FxHashSet::from_iter(run.steps.iter().flat_map(|step| run.places(&step.writes)));
+        let is_edited = |&place: &usize| {
+            let file = &run.files[place];
+            !written.contains(&place) && file.same == Some(false) && self.has_seen(file) == Some(false)
+        };
+        let build_tools = run.steps.iter().filter(|step| step.coordinates.is_some());
+        let edited = build_tools.flat_map(|step| run.places(&step.reads)).filter(is_edited);
+        let edited = Places::from_iter(edited.map(|file| file as u32));
+        for step in run.steps.iter_mut().filter(|step| step.role.is_some_and(|role| role != Role::Probe)) {
+            let is_explained = step.newer.is_some()
+                || step.changed_variables.is_some()
+                || step.changed_options.as_ref().map_or(step.missing.is_some(), |names| !names.is_empty());
+            if !is_explained && edited != Places::default() {
+                step.newer = Some(edited.clone());
+            }
+        }
     }
 
     fn note_variables(

@@ -345,8 +345,10 @@ fn edges_of(group: &Group, nodes: &[Node], step: &Step, files: &mut Files) -> Ed
         if children.iter().all(|&child| group.members.contains(&child) || !nodes[child].is_a_compiler()) {
             edges.reads.extend(image.given.iter().filter_map(|path| files.named(path)));
         }
-        let stream =
-            |own: &Option<std::path::PathBuf>, inherited| own.clone().filter(|own| Some(own) != inherited);
+        edges.is_piped |= image.stdout.as_ref().is_some_and(|stdout| stdout.is_relative());
+        let stream = |own: &Option<std::path::PathBuf>, inherited| {
+            own.clone().filter(|own| own.is_absolute() && Some(own) != inherited)
+        };
         if let Some(stdin) = stream(&image.stdin, above.and_then(|above| above.stdin.as_ref())) {
             edges.reads.push(files.id(&stdin));
         }

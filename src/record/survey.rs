@@ -186,7 +186,8 @@ impl Survey<'_> {
                     && (read.contains(&id) || is_in_view(id) || is_of_a_tool && self.exists(id))
             });
             // What `grep -r` looks at went into nothing.
-            let has_an_effect = !edges.writes.is_empty() || step.coordinates.is_some() || is_of_a_tool;
+            let has_an_effect =
+                !edges.writes.is_empty() || edges.is_piped || step.coordinates.is_some() || is_of_a_tool;
             let is_code = |id| {
                 is_of_a_tool
                     && self.exists(id)

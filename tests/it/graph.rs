@@ -81,7 +81,21 @@ fn a_rebuild_is_traced_to_its_root_and_runs_what_was_predicted() {
             rows(&place.json("passtat report out --by reason")["reasons"], "reason path"),
             ["edited b.c"]
         );
+        assert_eq!(reasons(&place, "sed -i 's/wrong/;int c;/' b.c", "make -s b.o"), ["edited b.c null 1 0"]);
     }
+}
+
+#[test]
+fn a_pipe_passes_its_inputs_on_and_a_change_that_was_passed_over_is_no_reason() {
+    let place = c_project("gcc");
+    let rules = "app: main.c a.o | b.o\n\tgcc $^ b.o -o $@\na.o: Makefile\n\
+                 made.h: table.txt\n\tcat table.txt | sort >$@\n";
+    place.write("Makefile", format!("CC=gcc\n{rules}"));
+    let make = "make -s made.h app";
+    reasons(&place, "true", make);
+    assert_eq!(reasons(&place, "echo 'int u;' >>table.txt", "make -s made.h"), ["edited table.txt null 1 0"]);
+    assert_eq!(reasons(&place, "touch b.c", make), ["touched b.c null 1 1"]);
+    assert_eq!(reasons(&place, "echo >>Makefile", make), ["edited Makefile null 2 1"]);
 }
 
 #[test]
@@ -322,6 +336,10 @@ fn cargo_has_its_scripts_variables_and_packages() {
         why("echo >thin/watched.txt", "OF_THE_SCRIPT=hunter2 OF_THE_CRATE=hunter2"),
         ["edited watched.txt null 3"]
     );
+    assert_eq!(
+        why("sed -i s/0.1.0/0.1.1/ app/Cargo.toml", "OF_THE_SCRIPT=hunter2 OF_THE_CRATE=hunter2"),
+        ["edited Cargo.toml null 1"]
+    );
     place.exits(1, "grep -r hunter2 out");
 }
 
@@ -339,6 +357,7 @@ fn an_include_is_worth_what_only_it_brings_and_is_marked_if_nothing_uses_that() 
             ("named", ""),
             ("passed_on", ""),
             ("shared", ""),
+            ("kept", ""),
             ("of_an_operator", "inline int operator+(Known, Known) { return 1; }"),
             ("defined", "struct Declared { int a; };"),
             ("of_a_macro", "#define MACRO 1"),
@@ -353,6 +372,7 @@ fn an_include_is_worth_what_only_it_brings_and_is_marked_if_nothing_uses_that() 
         let headers =
             "first unused named passed_on shared of_an_operator defined of_a_macro of_an_effect".split(' ');
         let lines = String::from_iter(headers.map(|name| format!("#include \"{name}.h\"\n")));
+        let lines = lines + "#include \"kept.h\" // IWYU pragma: export\n";
         place
             .write("api.h", lines + "inline int f(named1 *) { make(); return Known() + Known() + MACRO; }\n");
         place.write("a.cpp", "#include \"api.h\"\npassed_on1 p; int g() { return f(0); }");
@@ -372,6 +392,7 @@ fn an_include_is_worth_what_only_it_brings_and_is_marked_if_nothing_uses_that() 
         found.retain(|row| !row.contains("first.h") && !row.contains("library.h"));
         let expected = [
             "a.cpp:1 api.h file",
+            "api.h:10 kept.h file",
             "api.h:2 unused.h nobody",
             "api.h:3 named.h file",
             "api.h:4 passed_on.h others",

@@ -30,6 +30,8 @@ public:
     llvm::DenseSet<const char *> Texts;
     for (unsigned Index = 1; Index < Sources.local_sloc_entry_size(); ++Index) {
       const SrcMgr::SLocEntry &Entry = Sources.getLocalSLocEntry(Index);
+      if (Entry.isFile() && isKept(Entry.getFile().getIncludeLoc()))
+        note(fileOf(Entry.getFile().getIncludeLoc()), SourceLocation::getFromRawEncoding(Entry.getOffset()));
       if (!Entry.isFile() || SrcMgr::isSystem(Entry.getFile().getFileCharacteristic()))
         continue;
       FileID File = Sources.getFileID(SourceLocation::getFromRawEncoding(Entry.getOffset()));
@@ -61,6 +63,17 @@ private:
   llvm::DenseSet<std::pair<clang::FileID, clang::FileID>> Told;
 
   clang::FileID fileOf(clang::SourceLocation Location) { return Sources.getFileID(Sources.getExpansionLoc(Location)); }
+
+  // Whether its author says that an #include is meant, in the comments that include-what-you-use reads.
+  bool isKept(clang::SourceLocation Include) {
+    auto [File, Offset] = Sources.getDecomposedExpansionLoc(Include);
+    if (!OwnFiles.count(File))
+      return false;
+    llvm::StringRef Text = Sources.getBufferData(File);
+    llvm::StringRef Pragma = Text.take_front(Text.find('\n', Offset)).rsplit("IWYU pragma: ").second;
+    bool IsOnTheLine = !Pragma.contains('\n');
+    return Pragma.consume_front("begin_") || (IsOnTheLine && (Pragma.consume_front("keep") || Pragma.consume_front("export")));
+  }
 
   void note(clang::FileID User, clang::SourceLocation Provided) {
     // Most expressions have a type or a name that was seen before.

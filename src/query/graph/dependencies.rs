@@ -32,7 +32,7 @@ fn package_of<'a>(job: &Job<'a>) -> Option<&'a Package> {
 pub fn dependencies<'a>(graph: &Graph<'a>, sizes: &Sizes) -> Vec<(&'a Package, Dependency<'a>)> {
     let (mut all, mut libraries) = (BTreeMap::<_, Dependency>::new(), BTreeMap::<&str, BTreeSet<_>>::new());
     // By job. One inside a build script belongs to that, which comes later.
-    let mut owners = vec![None; graph.jobs.len()];
+    let (mut owners, mut sources) = (vec![None; graph.jobs.len()], BTreeMap::new());
     for (place, job) in graph.jobs.iter().enumerate().rev() {
         let outer = || owners[job.users.iter().find(|edge| edge.file.is_none())?.job as usize];
         owners[place] = package_of(job).or_else(outer);
@@ -45,6 +45,11 @@ pub fn dependencies<'a>(graph: &Graph<'a>, sizes: &Sizes) -> Vec<(&'a Package, D
         if let Some(compiled) = step.unit.as_ref().and_then(Unit::as_crate) {
             libraries.entry(&compiled.name).or_default().insert(package);
         }
+        for member in &job.members {
+            if let Some(Unit::Source(source)) = &member.step.unit {
+                sources.insert(source, package);
+            }
+        }
         for file in job.members.iter().flat_map(|&member| graph.placed(member, &member.edges.externs)) {
             let used = graph.makers[file].and_then(|maker| package_of(&graph.jobs[maker as usize]));
             if let Some(used) = used.filter(|&used| used != package) {
@@ -53,11 +58,15 @@ pub fn dependencies<'a>(graph: &Graph<'a>, sizes: &Sizes) -> Vec<(&'a Package, D
         }
     }
     for symbol in sizes.all_chosen() {
-        let Some(Unit::Crate(author)) = sizes.unit_of(symbol) else { continue };
-        // A symbol has only its crate's name, which may be that of two versions.
-        let only_one =
-            libraries.get(&*author.name).filter(|all| all.len() == 1).and_then(|all| all.first().copied());
-        if let Some(row) = author.package.as_ref().or(only_one).and_then(|package| all.get_mut(package)) {
+        let package = match sizes.unit_of(symbol) {
+            Some(Unit::Source(source)) => sources.get(&source).map(|&package| package.clone()),
+            // A symbol has only its crate's name, which may be that of two versions.
+            Some(Unit::Crate(author)) => author.package.clone().or_else(|| {
+                libraries.get(&*author.name).filter(|all| all.len() == 1)?.first().map(|&it| it.clone())
+            }),
+            None => None,
+        };
+        if let Some(row) = package.and_then(|package| all.get_mut(&package)) {
             row.bytes += Sum::from(symbol.bytes);
         }
     }

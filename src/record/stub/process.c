@@ -51,7 +51,8 @@ static void tell_of_program(struct message *message, const char *file, char *con
   end += length_of(end) + 1;
   for (int stream = STDIN_FILENO; stream <= STDOUT_FILENO; stream++) {
     // A spawned program may have had its streams replaced on the way.
-    if (message->head.kind == SPAWNED || paths + sizeof paths - end <= PATH_MAX || !path_of(stream, end))
+    if (message->head.kind == SPAWNED || paths + sizeof paths - end <= PATH_MAX ||
+        !(path_of(stream, end) || starts_with(end, "pipe:")))
       *end = 0;
     end += length_of(end) + 1;
   }

@@ -107,9 +107,7 @@ pub fn roots(reasons: &Reasons, root: &Root, top: usize) -> Table {
             table.note("Newer is edited or touched: no earlier run in this directory saw the file.")
         })
         .when(has("unknown"), |table| {
-            table.note(
-                "Unknown is a step that always runs, or whose last run was not recorded in this directory.",
-            )
+            table.note("Unknown: nothing that passtat can see changed. The step may always run.")
         })
         .done()
 }
