@@ -6,7 +6,7 @@ import re
 import statistics
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import simulated
@@ -237,7 +237,9 @@ def names(directory: Path, count: int = 3_000) -> None:
 
 def graph(directory: Path) -> None:
     """Each table that rests on the edges, on a simulated build."""
-    simulated.write(directory / "logs")
+    # A child starts with its parent's peak memory, so this process must stay small.
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(simulated.write, directory / "logs").result()
     print_header(f"{simulated.STEPS:,} steps, {simulated.READS:,} headers each", "time", "peak memory")
     for table in ("reason", "edit", "critical-path", "jobs", "include", "dependency"):
         used = usage([PASSTAT, "report", "logs", "--by", table, "--format", "csv"], directory)
