@@ -70,7 +70,7 @@ fn cargo_keeps_its_flags_and_wrapper_and_builds_the_same_binary() {
     place.write("tools/wrapper", "#!/bin/sh\necho \"$*\" >>\"$CALLS\"\nexec \"$@\"\n");
     place.write(
         ".cargo/config.toml",
-        "[build]\nrustflags = ['--cfg', 'configured']\nrustc-wrapper = 'tools/wrapper'\n",
+        "[build]\nrustflags = ['--cfg', 'configured', '--check-cfg', 'cfg(configured)']\nrustc-wrapper = 'tools/wrapper'\n",
     );
     let ran = place.run(
         "chmod +x tools/wrapper; export CALLS=$PWD/calls; cargo build -q --release; mv target/release/app plain; rm -r target calls
@@ -85,15 +85,10 @@ fn cargo_keeps_its_flags_and_wrapper_and_builds_the_same_binary() {
     assert!(row(&report["files"], "file", "the_dep")["instructions_after"].as_u64() > Some(0));
     row(&report["functions"], "function", "the_dep::describe");
 
-    assert!(
-        !place
-            .run("CALLS=$PWD/calls passtat run -o debug -- cargo build -q")
-            .err
-            .contains("passtat: warning")
-    );
+    assert!(!place.run("CALLS=$PWD/calls passtat run -o debug -- cargo build -q").err.contains("warning"));
     assert_eq!(place.run_file("debug").run.fresh_cargo, Some(true));
     let again = place.run("touch src/main.rs; CALLS=$PWD/calls passtat run -o again -- cargo build -q");
-    assert!(!again.err.contains("passtat: warning"), "{}", again.err);
+    assert!(!again.err.contains("warning"), "{}", again.err);
     assert_eq!(place.run_file("again").run.fresh_cargo, Some(false));
     assert_eq!(place.json("passtat report debug")["files"].as_array().unwrap().len(), 3);
 }
