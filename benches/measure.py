@@ -47,6 +47,13 @@ def usage(command: list[str], directory: Path, settings: dict[str, str] | None =
     return Usage(seconds, resources.ru_maxrss * 1024, resources.ru_utime + resources.ru_stime)
 
 
+def reader_usage(arguments: list[str], directory: Path) -> Usage:
+    """Run passtat under GNU time: a child starts with its parent's peak memory, and Python's is large."""
+    used = usage(["time", "--format=%M", "--output=peak", PASSTAT, *arguments], directory)
+    used.peak_bytes = int((directory / "peak").read_text()) * 1024
+    return used
+
+
 def instructions_by_function(command: list[str], directory: Path, settings: dict[str, str]) -> Counter[str]:
     with tempfile.NamedTemporaryFile("r", errors="replace") as counts:
         valgrind = ["valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts.name}"]

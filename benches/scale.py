@@ -6,7 +6,7 @@ import re
 import statistics
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import simulated
@@ -21,6 +21,7 @@ from measure import (
     plugin_option,
     print_header,
     print_row,
+    reader_usage,
     usage,
 )
 
@@ -157,7 +158,7 @@ def reading(directory: Path) -> None:
         awk = usage(["sh", "-c", "find logs -type f | xargs awk '{n += NF}'"], directory)
         cells = [f"{awk.seconds:.1f} s"]
         for command in (["report", "logs"], ["export", "logs", "-o", f"export-{count}"]):
-            used = usage([PASSTAT, *command], directory)
+            used = reader_usage(command, directory)
             cells += [f"{used.seconds:.1f} s", f"{used.peak_bytes / 2**20:.0f} MiB"]
         print_row(f"{count:,}", *cells)
 
@@ -209,6 +210,7 @@ def names(directory: Path, count: int = 3_000) -> None:
     sections = "pass function file hotspot growth header template declaration step target directory"
     readers = [
         *(f"report logs --format {form}" for form in ("text", "csv", "json", "html")),
+        "report logs --format html --top 0",
         *(f"report logs --by {section} --format csv" for section in sections.split()),
         *(f"report more --by {table}" for table in ("pipeline", "analysis")),
         "histogram logs",
@@ -231,18 +233,16 @@ def names(directory: Path, count: int = 3_000) -> None:
     ]
     print_header(f"{count:,} logs, {functions:,} functions", "peak memory")
     for reader in readers:
-        used = usage([PASSTAT, *reader.split()], directory)
+        used = reader_usage(reader.split(), directory)
         print_row(f"`{reader}`", f"{used.peak_bytes / 2**20:.0f} MiB")
 
 
 def graph(directory: Path) -> None:
     """Each table that rests on the edges, on a simulated build."""
-    # A child starts with its parent's peak memory, so this process must stay small.
-    with ProcessPoolExecutor(1) as pool:
-        pool.submit(simulated.write, directory / "logs").result()
+    simulated.write(directory / "logs")
     print_header(f"{simulated.STEPS:,} steps, {simulated.READS:,} headers each", "time", "peak memory")
     for table in ("reason", "edit", "critical-path", "jobs", "include", "dependency"):
-        used = usage([PASSTAT, "report", "logs", "--by", table, "--format", "csv"], directory)
+        used = reader_usage(["report", "logs", "--by", table, "--format", "csv"], directory)
         print_row(f"`--by {table}`", f"{used.seconds:.1f} s", f"{used.peak_bytes / 2**20:.0f} MiB")
 
 

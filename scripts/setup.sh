@@ -8,7 +8,7 @@ tools=()
 needs_node=
 case $1 in
 demo | dist) ;;
-bench) packages+=(googletest lld-22 python3 strace valgrind) ;;
+bench) packages+=(googletest lld-22 python3 strace time valgrind) ;;
 test)
     for version in 14 19 22; do
         packages+=("clang-$version" "libclang-$version-dev" "lld-$version" "llvm-$version"{,-dev,-tools})
