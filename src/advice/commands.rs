@@ -33,13 +33,8 @@ pub struct Command {
 #[derive(Clone, PartialEq)]
 pub enum Rerun {
     Compiler(Command),
-    /// rustc needs cargo's environment, and cargo compiles only what is out of date.
-    Cargo {
-        command: Command,
-        /// The source to touch. `None` for a download, whose times cargo ignores.
-        stale: Option<String>,
-        is_incremental: bool,
-    },
+    /// rustc needs cargo's environment. With the crate's name.
+    Cargo(Command, String),
     /// Cargo ran it, and cargo's own command is not known.
     UnderCargo,
     /// The linker optimized it, from files that may be gone.
@@ -70,9 +65,7 @@ impl<'a> Compile<'a> {
         }
         match step.command_key.as_ref().and_then(|key| self.command(key, look_up)) {
             Some(command) if step.is_under_cargo => {
-                let own = step.unit.as_ref().filter(|unit| unit.is_own());
-                let stale = own.and_then(|unit| Some(unit.crate_root()?.to_owned()));
-                Rerun::Cargo { command, stale, is_incremental: step.command.has("-Cincremental") }
+                Rerun::Cargo(command, step.file().unwrap_or(self.file).to_owned())
             }
             None if step.is_under_cargo => Rerun::UnderCargo,
             // Its input was a pipe.

@@ -6,13 +6,16 @@ use super::commands::Compile;
 use super::precompiled::Precompiled;
 use super::remedies::{CompilerKind, Fact, Remedy, select};
 use super::suspect::{Cause, Suspect};
+use crate::model::activities::Activity;
 use crate::model::costs::{Sum, Time};
 use crate::model::front_end::headers::HeaderRow;
+use crate::model::front_end::instances::InstanceRow;
 use crate::model::front_end::templates::NamedRow;
 use crate::model::paths::Root;
 use crate::model::steps::Step;
 use crate::query::graph::Reach;
 use crate::query::graph::reasons::Reason;
+use crate::query::phases::MacroRow;
 use crate::query::rankings::FileRow;
 use crate::thresholds::HALF;
 use crate::thresholds::findings::WORTH_A_SECOND_RUN_NS;
@@ -75,14 +78,21 @@ pub enum Subject<'a> {
     Outside {
         file: &'a FileRow<'a>,
         host: Option<&'static Host>,
+        /// The kind of rustc's work that leads in that file.
+        activity: Option<Activity>,
     },
+    Macro(&'a MacroRow<'a>),
     /// The costliest, none of them reached through another.
     Headers {
         costliest: Vec<&'a HeaderRow>,
         precompiled: Option<Precompiled<'a>>,
     },
-    /// The costliest that no other template asked for.
-    Templates(Vec<&'a NamedRow>),
+    Templates {
+        /// By their time where no other template had asked for them.
+        costliest: Vec<&'a NamedRow>,
+        /// Those that several compiles make, and `extern template` would leave to one.
+        repeated: Vec<&'a InstanceRow>,
+    },
     Declaration(&'a NamedRow),
     /// The other processors had nothing to do.
     Alone(&'a Step),
@@ -108,6 +118,7 @@ impl Finding<Subject<'_>> {
             Subject::Generic { file, .. } | Subject::Pass { file, .. } | Subject::Outside { file, .. } => {
                 Some(Compile::of(file.unit))
             }
+            Subject::Macro(row) => row.most_in.map(Compile::of),
             _ => None,
         }
     }

@@ -20,6 +20,7 @@ pub fn findings<'a>(rankings: &'a Rankings, function: Option<&str>) -> Vec<Findi
     all.sort_by_key(|finding| match finding.subject {
         // A step can hold up the build in its sleep.
         Subject::Alone(step) => -step.weight_ns(),
+        Subject::Macro(row) => -row.cost.weight_ns(),
         _ => -finding.cost.cpu,
     });
     all.splice(..0, rankings.graph.iter().flat_map(rebuild::findings));

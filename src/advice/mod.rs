@@ -1,6 +1,5 @@
 //! What stands out in a build, and what may be done about it. Nothing here reads a file or starts a process.
 
-pub mod activities;
 pub mod commands;
 pub mod finding;
 pub mod findings;
@@ -16,5 +15,6 @@ pub mod remedies;
 pub mod reproduction;
 pub mod size;
 mod steps;
+pub mod subject;
 pub mod suspect;
 mod trials;

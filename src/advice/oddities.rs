@@ -1,7 +1,9 @@
-//! What is odd about a function, beside ordinary code.
+//! What is odd about a function or a source, beside ordinary code.
 
 use crate::model::shapes::{Feature, Shape};
-use crate::thresholds::investigation::{LEAST_MONOTONOUS, MONOTONOUS_SHARE, MOST_ODDITIES, ORDINARY, part};
+use crate::thresholds::investigation::{
+    LEAST_MONOTONOUS, MONOTONOUS_SHARE, MOST_ODDITIES, ORDINARY, ORDINARY_SOURCE, part,
+};
 
 pub struct Oddity {
     pub feature: Feature,
@@ -35,6 +37,18 @@ pub fn of(start: &Shape, later: &[&Shape]) -> Vec<Oddity> {
         is_from_the_start: start.figure("opcode") == feature.figure,
     }));
     odd
+}
+
+/// The oddest first.
+pub fn of_the_source(shape: &Shape) -> Vec<&Feature> {
+    let mut odd = Vec::new();
+    for (name, ordinary) in ORDINARY_SOURCE {
+        if let Some(feature) = shape.get(name).filter(|feature| feature.figure > ordinary) {
+            odd.push((feature, feature.figure * 10 / ordinary));
+        }
+    }
+    odd.sort_by_key(|(_, oddness)| std::cmp::Reverse(*oddness));
+    odd.into_iter().map(|(feature, _)| feature).collect()
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ use super::remedies::{CompilerKind, Fact, owner};
 use super::suspect::Speed;
 use crate::model::build::Build;
 use crate::model::costs::{PassKind, Sum, Time};
+use crate::query::phases;
 use crate::query::rankings::Rankings;
 use crate::thresholds::findings::*;
 use crate::thresholds::{FEW_SAMPLES, HALF, NOTICEABLE_NS};
@@ -48,11 +49,13 @@ pub fn outside<'a>(rankings: &'a Rankings) -> Option<Finding<Subject<'a>>> {
     };
     let host = build.modules_of(file.unit).iter().find_map(|module| module.host).or_else(of_a_step);
     let cost: Time = if is_everywhere { build.total.outside.time } else { in_the_file };
-    let finding = Finding::of(Subject::Outside { file, host }, cost);
-    Some(match host.map(|host| host.kind) {
-        Some(HostKind::Rust) => {
-            finding.remedied(&[Fact::SlowStep, owner(file.unit.is_own())], CompilerKind::Rustc)
-        }
-        _ => finding,
-    })
+    let activities = phases::activities(phases::crates_of(build, file.unit));
+    let leader = activities.first().filter(|(_, time_ns)| *time_ns >= LEADING_ACTIVITY.of(in_the_file.cpu));
+    let activity = leader.map(|(activity, _)| *activity);
+    let finding = Finding::of(Subject::Outside { file, host, activity }, cost);
+    if host.is_none_or(|host| host.kind != HostKind::Rust) {
+        return Some(finding);
+    }
+    let problem = activity.filter(|_| file.unit.is_own()).map_or(Fact::SlowStep, Fact::Doing);
+    Some(finding.remedied(&[problem, owner(file.unit.is_own())], CompilerKind::Rustc))
 }

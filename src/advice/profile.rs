@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 
 use passtat::format::Stage;
 
+use crate::model::activities::Activity;
+use crate::model::costs::Sum;
 use crate::model::read::stacks::Sample;
+use crate::query::ranked;
 use crate::thresholds::investigation::{
     COMMON_FRAME_SHARE, HOT_FRAME_SHARE, LEAST_SHARE_OF_A_FUNCTION, MOST_HOT_FRAMES, part,
 };
@@ -21,6 +24,10 @@ pub struct Spot {
     /// Of all passes on the function.
     pub function_time_ns: u64,
     pub memory_bytes: u64,
+    /// For which procedural macros were asleep.
+    pub wait_ns: u64,
+    /// The kinds of a front end's work with their times, the longest first.
+    pub activities: Vec<(Activity, u64)>,
     /// The frames that are common in its stacks, the innermost first, with their shares.
     pub frames: Vec<(String, f64)>,
 }
@@ -42,7 +49,7 @@ fn heaviest<'a, K: Ord>(
 impl Spot {
     /// The costliest of the front end, one function with its slowest pass, and one pass everywhere.
     pub fn slowest(samples: &[Sample]) -> Self {
-        let time = |sample: &Sample| sample.cpu_time_ns;
+        let time = |sample: &Sample| sample.cpu_time_ns + sample.wait_ns;
         let in_passes = || samples.iter().filter(|sample| pass_of(sample).is_some());
         let outside_ns = samples.iter().map(time).sum::<u64>() - in_passes().map(time).sum::<u64>();
         let on_functions = in_passes().filter(|sample| sample.symbol.is_some());
@@ -70,6 +77,10 @@ impl Spot {
             pass_of(sample) == pass && symbol.is_none_or(|_| sample.symbol.as_ref() == symbol)
         };
         let there: Vec<&Sample> = samples.iter().filter(is_there).collect();
+        let work = |sample: &&Sample| {
+            Some((sample.doing()?.activity, Sum::from(sample.cpu_time_ns + sample.wait_ns)))
+        };
+        let activities = ranked(there.iter().filter_map(work), |time_ns| *time_ns);
         let time_ns = there.iter().map(|sample| sample.cpu_time_ns).sum();
         Self {
             pass: pass.map(|(name, stage)| (name.clone(), stage)),
@@ -77,8 +88,18 @@ impl Spot {
             time_ns,
             function_time_ns: time_ns,
             memory_bytes: there.iter().map(|sample| sample.memory_bytes).sum(),
+            wait_ns: there.iter().map(|sample| sample.wait_ns).sum(),
+            activities: activities
+                .into_iter()
+                .map(|(activity, time_ns)| (activity, time_ns as u64))
+                .collect(),
             frames: common_frames(&there),
         }
+    }
+
+    /// With the waits.
+    pub fn weight_ns(&self) -> u64 {
+        self.time_ns + self.wait_ns
     }
 
     /// Whether the name of a common frame has one of the words.
@@ -126,8 +147,8 @@ fn common_frames(samples: &[&Sample]) -> Vec<(String, f64)> {
     let mut seen: BTreeMap<&str, (usize, usize)> = BTreeMap::new();
     for sample in samples {
         for (depth, frame) in sample.frames.iter().enumerate() {
-            if !sample.frames[..depth].contains(frame) {
-                let (count, depths) = seen.entry(frame).or_default();
+            if sample.wait_ns == 0 && sample.frames[..depth].iter().all(|inner| inner.name != frame.name) {
+                let (count, depths) = seen.entry(&frame.name).or_default();
                 (*count, *depths) = (*count + 1, *depths + depth);
             }
         }
@@ -145,12 +166,21 @@ fn common_frames(samples: &[&Sample]) -> Vec<(String, f64)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::read::frames::Frame;
 
     fn sample(pass: &str, symbol: &str, cpu_time_ns: u64, frames: &[&str]) -> Sample {
         let some = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
-        let (stage, frames) =
-            (some(pass).map(|_| Stage::Optimizer), frames.iter().map(|&name| name.into()).collect());
-        Sample { name: some(pass), symbol: some(symbol), stage, frames, memory_bytes: 0, cpu_time_ns }
+        let frame = |&name: &&str| Frame { name: name.into(), clue: None, macro_crate: None }.into();
+        let (stage, frames) = (some(pass).map(|_| Stage::Optimizer), frames.iter().map(frame).collect());
+        Sample {
+            name: some(pass),
+            symbol: some(symbol),
+            stage,
+            frames,
+            memory_bytes: 0,
+            cpu_time_ns,
+            wait_ns: 0,
+        }
     }
 
     #[test]

@@ -10,8 +10,10 @@ use super::remedies::{self, CompilerKind, Fact, owner};
 use crate::model::build::Build;
 use crate::model::costs::{Sum, Time};
 use crate::model::front_end::headers::HeaderRow;
+use crate::model::front_end::instances::InstanceRow;
 use crate::model::paths;
 use crate::model::steps::Step;
+use crate::model::units::Unit;
 use crate::query::rankings::Rankings;
 use crate::query::steps::Load;
 use crate::thresholds::NEARLY_ALL;
@@ -50,8 +52,16 @@ fn of_the_front_end<'a>(rankings: &'a Rankings, least_ns: Sum) -> Vec<Finding<Su
         costliest.sort_by_key(|row| -row.figures.outermost_cpu_ns);
         costliest.truncate(MOST_OF_A_KIND);
         costliest.retain(|row| row.figures.outermost_cpu_ns >= NAMED_TEMPLATE.of(time_ns));
-        costliest.sort_by_key(|row| -row.figures.cpu_ns);
-        findings.push(finding(Subject::Templates(costliest), time_ns, Fact::Templates));
+        let is_worth_it = |row: &&InstanceRow| row.saving_ns() >= WORTH_AN_EXTERN_TEMPLATE.of(time_ns);
+        let repeated = rankings.instances.iter().filter(|row| row.declaration.is_some()).filter(is_worth_it);
+        let repeated = repeated.take(MOST_OF_A_KIND).collect();
+        findings.push(finding(Subject::Templates { costliest, repeated }, time_ns, Fact::Templates));
+    }
+    for row in rankings.macros.iter().take_while(|row| row.cost.weight_ns() >= least_ns) {
+        let problem = if row.cost.wait_ns > row.cost.cpu_ns { Fact::Waiting } else { Fact::ProceduralMacro };
+        let (facts, cost) = ([problem, owner(row.most_in.is_none_or(Unit::is_own))], row.cost);
+        let time = Time { wall: cost.weight_ns(), cpu: cost.cpu_ns };
+        findings.push(Finding::of(Subject::Macro(row), time).remedied(&facts, CompilerKind::Rustc));
     }
     findings
 }

@@ -1,46 +1,64 @@
-//! What the evidence suggests trying. Nothing here is advice until a trial has shown that it helps.
+//! What the evidence suggests trying, and what only a person can try.
 
 use passtat::format::Stage;
 
 use super::investigation::{Candidate, Change, Investigation, Proof};
-use super::remedies::{self, CompilerKind, Fact, SourceEdit};
-use crate::thresholds::investigation::ORDINARY_VALUE;
+use super::remedies::{self, CompilerKind, Fact, Remedy, SourceEdit};
+use super::subject::Kind;
+use crate::model::activities::Activity;
+use crate::model::shapes::Place;
+use crate::thresholds::investigation::{LEAST_SLOW_FRONT_END_NS, LEAST_TO_SPLIT, MOST_EARLIER_PASSES};
 
 const DEBUG_FRAMES: [&str; 8] =
     ["DILocation", "Dwarf", "DebugInfo", "DbgVar", "DbgRecord", "DebugValue", "MetadataTracking", "MDNode"];
 
 impl Investigation {
+    pub fn compiler(&self) -> CompilerKind {
+        CompilerKind::of_host(self.kind)
+    }
+
     fn is_optimized(&self) -> bool {
         self.command.level() != '0'
     }
 
-    /// The remedies for these facts that passtat can try by itself.
-    fn candidates(&self, mut facts: Vec<Fact>, proves: Proof) -> Vec<Candidate> {
-        let compiler = CompilerKind::of_host(self.kind);
+    fn select(&self, mut facts: Vec<Fact>) -> Vec<&'static Remedy> {
+        facts.push(Fact::Since(self.major));
         if self.is_optimized() {
             facts.push(Fact::Optimized);
         }
+        remedies::select(&facts, self.compiler(), &[&self.command])
+    }
+
+    /// The remedies for these facts that passtat can try by itself.
+    fn candidates(&self, facts: Vec<Fact>, proves: Proof) -> Vec<Candidate> {
         let mut candidates = Vec::new();
-        for remedy in remedies::select(&facts, compiler, &[&self.command]) {
-            let options = remedy.options(compiler);
-            let change = match remedy.source_edit(compiler) {
-                Some(edit) => self.place_for(edit).map(|place| Change::Source(place, edit)),
-                None if options.is_empty() => None,
-                None => Some(Change::Options(options)),
-            };
-            if let Some(change) = change {
-                candidates.push(Candidate { change, proves: proves.clone(), gives_up: remedy.gives_up });
+        for remedy in self.select(facts) {
+            if let Some(change) = self.change_for(remedy) {
+                let (proves, rank) = (proves.clone(), Some(remedies::rank(remedy)));
+                candidates.push(Candidate { change, proves, gives_up: remedy.gives_up, rank });
             }
         }
         candidates
     }
 
-    fn place_for(&self, edit: SourceEdit) -> Option<(String, u64)> {
+    fn change_for(&self, remedy: &Remedy) -> Option<Change> {
+        if let Some(edit) = remedy.source_edit(self.compiler()) {
+            return Some(Change::Source(self.place_for(edit)?, edit));
+        }
+        if let Some(names) = remedy.removed_options(self.compiler()) {
+            let kept = self.command.words_without(|it| !names.split(' ').any(|name| name == it.name));
+            let words =
+                Vec::from_iter(kept[1..].iter().map(|word| String::from_utf8_lossy(word).into_owned()));
+            return (!words.is_empty()).then_some(Change::Without(names, words));
+        }
+        Some(remedy.options(self.compiler())).filter(|options| !options.is_empty()).map(Change::Options)
+    }
+
+    fn place_for(&self, edit: SourceEdit) -> Option<Place> {
         match edit {
             SourceEdit::RemovePragma => self.place_of("pragma"),
             SourceEdit::BeforeLoop(_) => self.place_of("loop"),
             SourceEdit::OnFunction(_) => self.place_of("function"),
-            SourceEdit::ReplaceWord(..) => self.place(),
         }
     }
 
@@ -50,11 +68,28 @@ impl Investigation {
         if is_of_the_backend {
             return self.candidates(vec![Fact::BackendPass(pass)], proves).into_iter().next();
         }
-        Some(Candidate { change: Change::Skip(pass.to_owned()), proves, gives_up: None })
+        Some(Candidate { change: Change::Skip(pass.to_owned()), proves, gives_up: None, rank: None })
+    }
+
+    /// The user's own options that may account for the time, wherever that went. They add code, so a front end that
+    /// is slow by itself has no use for these trials.
+    pub fn dear_options(&self) -> Vec<Candidate> {
+        let makes_code = self.activities().any(|(activity, _)| activity == Activity::Ir);
+        let is_of_use = match self.is_in_one_place() {
+            true => self.spot.pass.is_some() || makes_code,
+            false => self.baseline.cpu_time_ns >= LEAST_SLOW_FRONT_END_NS,
+        };
+        if is_of_use { self.candidates(vec![Fact::SlowCompile], Proof::Option) } else { Vec::new() }
     }
 
     /// The trials that may find the cause, the likeliest first.
     pub fn causes(&self) -> Vec<Candidate> {
+        let grower = self.growth.as_ref().and_then(|it| self.without(&it.pass, it.is_of_the_backend));
+        if !self.is_in_one_place() {
+            let is_worth_it =
+                self.dear_option().is_none() && self.baseline.cpu_time_ns >= LEAST_SLOW_FRONT_END_NS;
+            return if is_worth_it { Vec::from_iter(grower) } else { Vec::new() };
+        }
         let less_debug = self.candidates(vec![Fact::DebugInformation], Proof::DebugInformation);
         let is_in_debug_frames = self.spot.passes_through(&DEBUG_FRAMES);
         let Some((slowest, stage)) = &self.spot.pass else {
@@ -65,40 +100,79 @@ impl Investigation {
             }
             return all;
         };
-        let mut skips = Vec::new();
-        if let Some(growth) = &self.growth {
-            skips.extend(self.without(&growth.pass, growth.is_of_the_backend));
-        }
+        let mut skips = Vec::from_iter(grower);
         // Growth that is folded away at once leaves no trace in the sizes.
         if self.spot.passes_through(&["Unroll", "ScalarEvolution"]) && self.is_optimized() {
             skips.extend(self.without("LoopFullUnrollPass", false));
         }
         skips.extend(self.without(slowest, *stage == Stage::Backend));
+        if self.dear_option().is_some() {
+            // The cause is known. Only the loop that a pass of the optimizer was on could add to that.
+            skips.retain(|it| matches!(it.change, Change::Skip(_)));
+            return skips;
+        }
+        let earlier = self.earlier_passes.iter().filter(|pass| *pass != slowest).take(MOST_EARLIER_PASSES);
+        let earlier = Vec::from_iter(earlier.filter_map(|pass| self.without(pass, false)));
         if is_in_debug_frames || slowest.to_lowercase().contains("debug") {
-            [less_debug, skips].concat()
+            [less_debug, skips, earlier].concat()
         } else {
-            [skips, less_debug].concat()
+            [skips, less_debug, earlier].concat()
         }
     }
 
-    /// The least invasive first: a line of the source, an option for one pass, one function, the whole file.
+    /// The least invasive first, and only those that are less so than one that has helped.
     pub fn remedies(&self) -> Vec<Candidate> {
-        let Some(culprit) = self.culprit() else {
-            if self.spot.passes_through(&["Evaluate", "APValue", "interp::"]) {
-                return self.candidates(vec![Fact::ConstantEvaluation], Proof::Nothing);
-            }
-            return Vec::new();
-        };
-        let mut all = self.candidates(self.facts_of_the_pass(culprit), Proof::Nothing);
-        if self.remedy().is_none() {
-            all.extend(self.candidates(self.facts_of_the_function(), Proof::Nothing));
-        }
+        let best = self.remedy().and_then(|trial| trial.tried.rank).unwrap_or(usize::MAX);
+        let mut all = self.candidates(self.facts(), Proof::Nothing);
+        all.retain(|candidate| candidate.rank < Some(best));
         all
     }
 
-    fn facts_of_the_pass<'a>(&'a self, culprit: &'a str) -> Vec<Fact<'a>> {
-        // A trial edits a copy, so it may take any loop for the user's.
-        let (mut facts, start) = (vec![Fact::Pass(culprit), Fact::Own], &self.shapes[0]);
+    /// The changes of the source that take a person.
+    pub fn advice(&self) -> Vec<&'static Remedy> {
+        let mut all = self.select(self.facts());
+        all.retain(|remedy| remedy.is_only_advice(self.compiler()));
+        all
+    }
+
+    fn facts(&self) -> Vec<Fact<'_>> {
+        // A trial edits a copy, so it may take any code for the user's that the compiler didn't write.
+        let mut facts = vec![remedies::owner(!self.is_generated())];
+        if !self.is_in_one_place() {
+            if let Some(Proof::Pass(pass)) = self.proof().map(|trial| &trial.tried.proves) {
+                facts.extend([Fact::Pass(pass), Fact::SlowEverywhere]);
+            }
+            if self.slow_instances().is_some() {
+                facts.push(Fact::Instances);
+            }
+            return facts;
+        }
+        facts.extend(self.source_oddities().into_iter().map(|feature| Fact::Odd(&feature.name)));
+        match self.culprit() {
+            Some(culprit) => self.add_facts_of_the_pass(culprit, &mut facts),
+            None => self.add_facts_of_the_front_end(&mut facts),
+        }
+        facts
+    }
+
+    fn add_facts_of_the_front_end(&self, facts: &mut Vec<Fact>) {
+        match self.subject().map(|subject| &subject.kind) {
+            Some(Kind::ProceduralMacro) if self.spot.wait_ns > self.spot.time_ns => facts.push(Fact::Waiting),
+            Some(Kind::ProceduralMacro) => facts.push(Fact::ProceduralMacro),
+            Some(Kind::Derives { .. }) => facts.push(Fact::Derives),
+            _ => {
+                facts.extend(self.activities().map(|(activity, _)| Fact::Doing(activity)));
+                facts.extend(self.spot.activities.first().map(|(activity, _)| Fact::Doing(*activity)));
+                if self.spot.activities.is_empty() {
+                    facts.push(Fact::Declaration);
+                }
+            }
+        }
+    }
+
+    fn add_facts_of_the_pass<'a>(&'a self, culprit: &'a str, facts: &mut Vec<Fact<'a>>) {
+        let start = &self.shapes[0];
+        facts.push(Fact::Pass(culprit));
         let mut inlines = culprit.contains("Inliner");
         if let Some(growth) = &self.growth
             && !growth.is_of_the_backend
@@ -113,18 +187,17 @@ impl Investigation {
         if start.figure("pragma") == 0 {
             facts.push(Fact::NoLoopPragma);
         }
-        if start.figure("type") > ORDINARY_VALUE {
-            facts.push(Fact::LargeValue);
-        }
-        facts
-    }
-
-    fn facts_of_the_function(&self) -> Vec<Fact<'static>> {
-        let is_own = self.spot.symbol.is_some() && !self.is_generated();
-        let mut facts = vec![Fact::SlowFunction, remedies::owner(is_own)];
-        if self.shapes.iter().any(|shape| shape.figure("function") > self.shapes[0].figure("function")) {
+        facts.push(if self.spot.symbol.is_some() { Fact::SlowFunction } else { Fact::SlowEverywhere });
+        if self.shapes.iter().any(|shape| shape.figure("function") > start.figure("function")) {
             facts.push(Fact::GrownFunction);
         }
-        facts
+        if start.figure("function") >= LEAST_TO_SPLIT {
+            facts.push(Fact::ManyStatements);
+        }
+        // What the source has is nearer to the cause than what became of it.
+        if self.source_oddities().is_empty() {
+            let odd = self.oddities().into_iter().filter(|odd| odd.is_from_the_start);
+            facts.extend(odd.filter_map(|odd| Some(Fact::Odd(&start.get(&odd.feature.name)?.name))));
+        }
     }
 }

@@ -31,6 +31,7 @@ pub fn execute(Arguments { places, scope, output }: &Arguments) -> Result<()> {
     let (filter, mut warnings) = (scope.filter(None), Warnings::default());
     let detail = Detail {
         functions: true,
+        instances: true,
         histories: true,
         whole_histories: filter.function.is_some(),
         ..Detail::default()

@@ -17,10 +17,14 @@ use crate::render::views::investigate as view;
 #[command(after_help = "\
 Examples:
   passtat investigate -- clang -O2 -c slow.c
+  passtat investigate --file serde_json -- cargo build
   passtat investigate -o bug -- cargo build --release
 
 A build runs once, and its slowest compile is then run again, with its outputs in a scratch place.")]
 pub struct Arguments {
+    /// That compile, and not the slowest, even if it is up to date
+    #[arg(long, value_name = "SOURCE|CRATE")]
+    file: Option<String>,
     /// Leave a bug report here
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
@@ -35,7 +39,7 @@ pub struct Arguments {
     command: Vec<OsString>,
 }
 
-pub fn execute(Arguments { output, time_limit, format, command }: &Arguments) -> Result<()> {
+pub fn execute(Arguments { file, output, time_limit, format, command }: &Arguments) -> Result<()> {
     if let Some(directory) = output {
         fs::create_dir_all(directory).with_context(|| format!("cannot make {}", directory.display()))?;
         if fs::read_dir(directory)?.next().is_some() {
@@ -43,10 +47,13 @@ pub fn execute(Arguments { output, time_limit, format, command }: &Arguments) ->
         }
     }
     let recorder = Recorder::start(Settings { wants_pass_names: true, ..Settings::default() })?;
-    let (found, compile) = investigate::run(&recorder, command, *time_limit, &|event| match event {
-        InvestigateEvent::Stage(text) => tell(text),
-        InvestigateEvent::Trying(found, change) => tell(&format!("trying: {}", view::change(found, change))),
-    })?;
+    let (found, compile) =
+        investigate::run(&recorder, command, file.as_deref(), *time_limit, &|event| match event {
+            InvestigateEvent::Stage(text) => tell(text),
+            InvestigateEvent::Trying(found, change) => {
+                tell(&format!("trying: {}", view::change(found, change)))
+            }
+        })?;
     Output::new(*format, None).print(&view::document(&found))?;
     if let Some(directory) = output.as_ref().filter(|_| found.has_a_culprit()) {
         tell("saving the input");

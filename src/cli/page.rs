@@ -35,6 +35,8 @@ pub fn detail(filter: &Filter) -> Detail {
         opcodes: true,
         origins: Some(At::After),
         includes: true,
+        instances: true,
+        types: true,
         savings: true,
         products,
         symbols: products,
@@ -52,7 +54,7 @@ pub struct Prepared {
 pub fn prepare(build: &mut Build) -> Prepared {
     let lines = SizeView::new(&Sizes::of(build, &build.filter)).lines(ROWS).hidden_if_empty();
     build.products.lines = Default::default();
-    Prepared { stacks: Stacks::load(&mut build.recording, &build.filter, false), lines }
+    Prepared { stacks: Stacks::load(build, false), lines }
 }
 
 /// `is_whole` is false for a page of one table. `rows` is for each section that the page opens with.

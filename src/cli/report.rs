@@ -13,7 +13,7 @@ use super::output::{FormatName, Output, Warnings, to_file};
 use super::{graph, page};
 use crate::model::detail::Detail;
 use crate::model::filter::Filter;
-use crate::model::read::recording::{Recording, how_to_record};
+use crate::model::read::recording::how_to_record;
 use crate::model::stacks::Stacks;
 use crate::query::graph::jobs::Graph;
 use crate::query::rankings::{Listing, Rankings};
@@ -33,6 +33,7 @@ Examples:
   passtat report                                 one screen about ./passtat-out
   passtat report --by header --top 30
   passtat report --by function --sort size       the templates and generics with the most IR
+  passtat report --by phase --file app           where rustc's own time goes, for one crate
   passtat report --by step                       every program
   passtat report --by reason                     why a rebuild ran
   passtat report --by edit                       the files that are dearest to edit
@@ -107,8 +108,8 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         bail!("--sort size goes with --by function or --by file");
     }
     let names_functions = by.is_none_or(|by| matches!(by, By::Section(section) if section.names_functions()));
-    if *instances && !names_functions {
-        bail!("--instances goes with --by function, hotspot or growth, or with no --by");
+    if *instances && !names_functions && *by != Some(By::Section(Section::Template)) {
+        bail!("--instances goes with --by function, hotspot, growth or template, or with no --by");
     }
     match *by {
         Some(By::Stack) => report_stacks(arguments),
@@ -130,8 +131,11 @@ fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
     }
     let (functions, hotspots) =
         (by.is_none_or(Section::names_functions), by.is_none_or(Section::has_hotspots));
-    let detail =
-        if is_page { page::detail(&filter) } else { Detail { functions, hotspots, ..Detail::default() } };
+    let detail = if is_page {
+        page::detail(&filter)
+    } else {
+        Detail { functions, hotspots, instances: *instances, types: *instances, ..Detail::default() }
+    };
     let mut build = input::load_some(places, &filter, detail, &mut warnings)?;
     input::warn_of_merged(&build, &mut warnings);
     if build.recording.modules + build.recording.steps > 0 {
@@ -160,7 +164,14 @@ fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
     };
     let rows = |section: Section| match by {
         // The page makes these tables itself, and takes only their notes.
-        None if is_page && !matches!(section, Section::Growth | Section::Declaration) => 1,
+        None if is_page
+            && !matches!(
+                section,
+                Section::Growth | Section::Declaration | Section::Phase | Section::Macro
+            ) =>
+        {
+            1
+        }
         _ if is_page => output.top(top.or(Some(page::ROWS)), 0).max(page::ROWS),
         None => output.top(*top, section.screenful()),
         Some(_) => output.top(*top, ROWS_WITH_BY),
@@ -207,17 +218,16 @@ fn report_graph(
 }
 
 fn report_stacks(Arguments { places, top, folded, pass, scope, output, .. }: &Arguments) -> Result<()> {
-    if scope.file.is_some() {
-        bail!("--by stack can't be narrowed by --file, only by --pass or --function");
-    }
-    let mut recording = Recording::find(&places.paths())?;
-    if recording.stack_files.is_empty() {
+    let (filter, mut warnings) = (scope.filter(pass.clone()), Warnings::default());
+    // Stacks know a process, and only the rest of the recording knows that one's file.
+    let detail = Detail { without_logs: filter.file.is_none(), ..Detail::default() };
+    let mut build = input::load(&places.paths(), &filter, detail)?;
+    if build.recording.stack_files.is_empty() {
         bail!("this recording has no stacks: {}", how_to_record(Statistic::Stacks));
     }
-    let filter = recording.resolve(&scope.filter(pass.clone()));
-    let totals = Stacks::load(&mut recording, &filter, folded.is_some());
-    let mut warnings = Warnings::default();
-    warnings.extend(recording.all_warnings());
+    build.check_file()?;
+    let totals = Stacks::load(&mut build, folded.is_some());
+    warnings.extend(build.recording.all_warnings());
     totals.symbols.check()?;
     totals.passes.check()?;
     if let Some((path, lines)) = folded.as_ref().zip(totals.folded.as_ref()) {

@@ -51,7 +51,14 @@ enum By {
 
 pub fn execute(Arguments { places, by, instances, top, scope, output }: &Arguments) -> Result<()> {
     // A symbol's file is found among all functions, so the filter waits for that.
-    let detail = Detail { histories: true, products: true, symbols: true, lines: true, ..Detail::default() };
+    let detail = Detail {
+        histories: true,
+        products: true,
+        symbols: true,
+        lines: true,
+        types: *instances,
+        ..Detail::default()
+    };
     let (build, mut warnings) =
         (input::load(&places.paths(), &Filter::default(), detail)?, Warnings::default());
     let (filter, outputs) = (build.recording.resolve(&scope.filter(None)), &build.products);

@@ -1,21 +1,27 @@
 //! What `passtat run` says at its end. It goes to stderr.
 
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use passtat::format::{GapCause, RunFile};
-use rustc_hash::FxHashSet;
+use passtat::format::names::FileKind;
+use passtat::format::{GapCause, RunFile, StepFile};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::input;
 use super::output::{tell, terminal, warn};
 use crate::model::detail::Detail;
 use crate::model::filter::Filter;
+use crate::model::front_end::crates;
+use crate::model::read::frames::Symbolizer;
+use crate::model::read::stacks;
+use crate::model::read::steps::token_in;
 use crate::model::token::token;
 use crate::model::unfinished::Fate;
 use crate::query::rankings::{Listing, Rankings};
-use crate::record::outputs;
+use crate::record::{outputs, store};
 use crate::render::units::counted;
 use crate::render::views::report::Report;
 use crate::render::views::sections::Section;
@@ -31,6 +37,9 @@ pub struct Arguments {
 }
 
 pub fn execute(Arguments { run, directory, quiet }: &Arguments) -> Result<()> {
+    if let Err(error) = note_phases(run, directory) {
+        warn(&format!("rustc's phases were not recorded: {error}"));
+    }
     let detail = Detail { hotspots: !quiet, ..Detail::default() };
     let load = || input::load(std::slice::from_ref(directory), &Filter::default(), detail);
     let mut build = load()?;
@@ -84,6 +93,36 @@ pub fn execute(Arguments { run, directory, quiet }: &Arguments) -> Result<()> {
 }
 
 fn note_sizes(run: &str, directory: &Path) -> Result<()> {
-    let text = std::fs::read(directory.join(format!("{run}.run")))?;
+    let text = fs::read(directory.join(format!("{run}.run")))?;
     Ok(outputs::note(&RunFile::parse(&text)?, directory)?)
+}
+
+/// Sums each rustc's stacks up in its `.step` file. One that was killed has none, and its stacks stay.
+fn note_phases(run: &str, directory: &Path) -> Result<()> {
+    let (mut stack_files, mut step_files) = (Vec::new(), FxHashMap::default());
+    for entry in fs::read_dir(directory)? {
+        let path = entry?.path();
+        match path.file_name().and_then(|name| FileKind::of(name.as_encoded_bytes())) {
+            Some(FileKind::Stacks) => stack_files.push(path),
+            Some(FileKind::Step) => _ = step_files.insert(token_in(&path).to_vec(), path),
+            _ => {}
+        }
+    }
+    let mut symbolizer = Symbolizer::default();
+    for stacks_path in stack_files {
+        let Some(step_path) = step_files.get(token_in(&stacks_path)) else { continue };
+        let (text, mut amended) = (fs::read(step_path)?, Vec::new());
+        let mut file = StepFile::parse(&text)?;
+        if file.step.crate_type.is_none() || file.step.run != Some(run.into()) {
+            continue;
+        }
+        let stacks = stacks::read(&stacks_path, &mut symbolizer)?;
+        crates::add_samples(&stacks.samples, &mut file);
+        file.write(&mut amended);
+        store::whole(step_path, &amended)?;
+        if stacks.is_transient {
+            fs::remove_file(stacks_path)?;
+        }
+    }
+    Ok(())
 }

@@ -29,6 +29,8 @@ pub struct Invocation {
     pub directory: PathBuf,
     /// What it has that ours lacks. It is never stored.
     environment: Vec<(OsString, OsString)>,
+    /// Whether it makes no code, as under `cargo check`.
+    only_checks: bool,
 }
 
 impl Invocation {
@@ -65,13 +67,17 @@ impl Invocation {
         };
         let line = CommandLine::of(response_files::expanded(words, program, &directory));
         let sources = line.sources();
+        let mut emitted = line.values("--emit").flat_map(|kinds| kinds.split(|&byte| byte == b','));
+        let only_checks = line.has("--emit")
+            && emitted.all(|it| it.starts_with(b"metadata") || it.starts_with(b"dep-info"));
         let with_only = |kept: &Argument| {
             let is_another_source = |argument: &Argument| argument != kept && sources.contains(&argument);
             let words =
                 line.words_without(|argument| is_another_source(argument) || is_not_for_a_trial(argument));
             let words = Vec::from_iter(words.into_iter().map(OsString::from_vec));
             let source = PathBuf::from(OsStr::from_bytes(kept.bytes()));
-            Self { kind, words, source, directory: directory.clone(), environment: environment.clone() }
+            let (directory, environment) = (directory.clone(), environment.clone());
+            Self { kind, words, source, directory, environment, only_checks }
         };
         let files = sources.iter().filter(|source| source.bytes() != b"-");
         files.map(|source| with_only(source).through_the_driver()).collect()
@@ -90,8 +96,9 @@ impl Invocation {
     /// Compiles it where it ran and with what it saw, into `scratch`, and links nothing.
     pub fn command(&self, scratch: &Path) -> Command {
         let output = scratch.join("output");
+        let emit = if self.only_checks { "--emit=dep-info,metadata" } else { "--emit=dep-info,metadata,obj" };
         let ending: &[&OsStr] = match self.kind {
-            HostKind::Rust => &["--emit=obj,metadata".as_ref(), "--out-dir".as_ref(), scratch.as_ref()],
+            HostKind::Rust => &[emit.as_ref(), "--out-dir".as_ref(), scratch.as_ref()],
             HostKind::Tool => &["-o".as_ref(), output.as_ref()],
             HostKind::Fortran => &["-c".as_ref(), "-o".as_ref(), output.as_ref()],
             _ => &[
@@ -107,6 +114,20 @@ impl Invocation {
         command.args(&self.words[1..]).args(ending).current_dir(&self.directory);
         command.envs(self.environment.iter().cloned()).env("CCACHE_DISABLE", "1");
         command
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&OsStr> {
+        self.environment.iter().rfind(|(known, _)| known == name).map(|(_, value)| &**value)
+    }
+
+    pub fn set_variable(&mut self, name: &str, value: &str) {
+        self.environment.push((name.into(), value.into()));
+    }
+
+    /// `names` are separated by spaces.
+    pub fn remove_options(&mut self, names: &str) {
+        let kept = self.command_line().words_without(|it| names.split(' ').any(|name| name == it.name));
+        self.words = kept.into_iter().map(OsString::from_vec).collect();
     }
 
     /// All of its arguments' values, any of which may name a place where it writes.

@@ -27,7 +27,8 @@ words! {
         "fingerprints" => Fingerprints,
         /// A `Span` line for every run of a pass or analysis.
         "timeline" => Timeline,
-        /// A `.step` file for each compiler process, with clang's headers, templates and phases.
+        /// A `.step` file for each compiler process, with clang's headers, templates and phases, or under
+        /// `passtat run` rustc's phases and macros.
         "frontend" => Frontend,
         /// `Memory` lines.
         "memory" => Memory,

@@ -78,7 +78,7 @@ pub static HOSTS: [Host; 6] = [
         storing_passes: &[],
         handles_crashes: true,
         other_work: "rustc's own work, such as type checking and macros, and in linking",
-        other_work_advice: "`passtat report --by step` splits each crate. Look for large macros, and split the crate so that its parts compile side by side.",
+        other_work_advice: "Record with `passtat run`, which divides that by phase.",
     },
     Host {
         name: "opt",

@@ -124,6 +124,10 @@ file! {
         headers: Header,
         templates: Template,
         declarations: Declaration,
+        template_counts: TemplateCount,
+        instances: Instance,
+        activities: Activity,
+        macros: Macro,
     }
 }
 

@@ -48,6 +48,8 @@ pub mod capture {
     pub const MODE: &str = "PASSTAT_CAPTURE_MODE";
     /// Save what is odd about the IR, in its place.
     pub const SHAPES: &str = "shapes";
+    /// The file with what is odd about clang's source, which that mode leaves too.
+    pub const SOURCE_SHAPE: &str = "source.shape";
     /// Save nothing, and keep the pass from running on the function.
     pub const SKIP: &str = "skip";
 }

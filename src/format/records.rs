@@ -326,6 +326,8 @@ record! {
         "file" => file: Option<Text<'a>>,
         /// The line in `file`.
         "line" => line: Option<u64>,
+        /// The instance's `<u8, bool>`, where a Rust symbol lacks that and debug information has it. A long one is cut.
+        "types" => types: Option<Text<'a>>,
         /// Set if its body belongs to another module.
         "body" => body: Option<Body>,
         /// Its size before the first pass: 0 if a pass made it.

@@ -17,11 +17,13 @@ record! {
         "start" => start: u64,
         /// The address after its code.
         "end" => end: u64,
+        /// Set if nobody asked for the file, and it is there only for `passtat run` to sum up. It has no passes.
+        "transient" => transient: Option<bool>,
     }
 }
 
 record! {
-    /// One sample of the thread that was at work.
+    /// One sample of a thread at work, or of one that waits in a procedural macro.
     Stack needs "frames" {
         /// The pass or phase that was running, if any.
         "name" => name: Option<Text<'a>>,
@@ -33,8 +35,10 @@ record! {
         "frames" => frames: Text<'a>,
         /// The most memory that the compiler had held.
         "#PeakBytes" => peak_memory_bytes: u64,
-        /// The processor time of all threads since the last sample.
+        /// The processor time that it stands for.
         "CpuTime[ns]" => cpu_time_ns: u64,
+        /// Set if the thread was asleep, for this long. Then `frames` may have addresses that are left over.
+        "Wait[ns]" => wait_ns: Option<u64>,
     }
 }
 

@@ -111,7 +111,7 @@ record! {
         "CpuTime[ns]" => cpu_time_ns: u64,
         /// That of the linker that a compile ran, which is not in `cpu_time_ns`.
         "LinkCpuTime[ns]" => link_cpu_time_ns: Option<u64>,
-        /// clang's time before it read the source.
+        /// clang's time before it read the source, or rustc's before its `main`.
         "StartUpCpuTime[ns]" => start_up_cpu_time_ns: Option<u64>,
         /// Preprocessing, parsing, checking and constant evaluation.
         "ParsingCpuTime[ns]" => parsing_cpu_time_ns: Option<u64>,
@@ -184,6 +184,62 @@ record! {
 }
 
 record! {
+    /// How many instances of one template the compile made, whether or not a sample saw one.
+    TemplateCount needs "name" {
+        /// As in a `Template` line.
+        "name" => name: Text<'a>,
+        /// Each is a class, a function or a variable.
+        "#Instances" => instances: u64,
+    }
+}
+
+record! {
+    /// One instance that one line of the user's own code asked for itself, by samples.
+    Instance needs "name" {
+        /// With its scope and its arguments.
+        "name" => name: Text<'a>,
+        /// The file that asked for it.
+        "file" => file: Text<'a>,
+        /// The line in `file`.
+        "line" => line: u64,
+        /// What follows `extern template` to keep a compile from making it, where that would.
+        "declaration" => declaration: Option<Text<'a>>,
+        /// The samples that `cpu_time_ns` rests on.
+        "#Samples" => samples: u64,
+        /// With what it instantiates.
+        "CpuTime[ns]" => cpu_time_ns: u64,
+    }
+}
+
+record! {
+    /// One kind of rustc's own work in one of its phases, by samples.
+    Activity needs "name" {
+        /// The innermost work, such as `traits` where the type checker has a bound proved.
+        "name" => name: Text<'a>,
+        /// As `report --by phase` has it.
+        "phase" => phase: Text<'a>,
+        /// The samples that `cpu_time_ns` rests on.
+        "#Samples" => samples: u64,
+        /// No other line of this kind has any of it.
+        "CpuTime[ns]" => cpu_time_ns: u64,
+    }
+}
+
+record! {
+    /// All uses of one procedural macro in a crate, by samples.
+    Macro needs "name" {
+        /// Its crate, and its function where that was seen.
+        "name" => name: Text<'a>,
+        /// The samples that `cpu_time_ns` rests on.
+        "#Samples" => samples: u64,
+        /// With what it asked of rustc. It is a part of the phase `expansion`.
+        "CpuTime[ns]" => cpu_time_ns: u64,
+        /// The time for which it slept, as on a program or the network.
+        "Wait[ns]" => wait_ns: Option<u64>,
+    }
+}
+
+record! {
     /// A declaration or function that was slow to parse, check or evaluate, by samples.
     Declaration needs "name" {
         /// With its scope.
@@ -192,6 +248,8 @@ record! {
         "file" => file: Text<'a>,
         /// The line in `file`.
         "line" => line: u64,
+        /// Another line of it that has most of its time.
+        "statement" => statement: Option<u64>,
         /// The samples that `cpu_time_ns` rests on.
         "#Samples" => samples: u64,
         /// Without the templates that it instantiated.

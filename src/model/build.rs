@@ -84,13 +84,18 @@ pub struct Build {
 impl Build {
     /// An error if a part of the filter matched nothing.
     pub fn check_filter(&self) -> Result<()> {
+        self.check_file()?;
+        self.functions.symbols.check()?;
+        self.pass_names.check()
+    }
+
+    pub fn check_file(&self) -> Result<()> {
         if let Some(wanted) = &self.filter.file
             && !self.units.iter().any(|unit| self.filter.has_unit(unit))
         {
             return Err(miss("file", wanted, self.units.iter().map(|unit| self.root.shorten(unit.name()))));
         }
-        self.functions.symbols.check()?;
-        self.pass_names.check()
+        Ok(())
     }
 
     pub fn chosen_modules(&self) -> impl Iterator<Item = &Module> {
@@ -130,7 +135,7 @@ impl Build {
 
     /// Without its large tables: as much as says which files it has, and what it made.
     pub fn outline(mut self) -> Self {
-        (self.functions, self.modules) = (Functions::new(&self.filter), Vec::new());
+        (self.functions, self.modules) = (Functions::new(&self.filter, false), Vec::new());
         (self.code, self.fingerprints) = Default::default();
         self.products.forget_symbols();
         self

@@ -22,6 +22,10 @@ pub struct Detail {
     pub fingerprints: bool,
     /// Each step's own headers and templates.
     pub includes: bool,
+    /// Of templates.
+    pub instances: bool,
+    /// Of the instances of Rust's generics.
+    pub types: bool,
     /// What each `#include` is worth.
     pub savings: bool,
     pub products: bool,

@@ -9,6 +9,7 @@ use super::filter::{Filter, Selection};
 use super::names::{Id, Names, row};
 use super::paths;
 use super::read::recording::ModuleLog;
+use super::symbols::Source;
 
 /// What tells a function from the others of its symbol.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -51,6 +52,8 @@ pub struct Functions {
     pub costs: Vec<SmallCost>,
     /// Those that define functions. With no debug information, a file is a unit that had a copy.
     pub files: Names,
+    /// By symbol, those of Rust's instances. `None` unless they were asked for.
+    types: Option<FxHashMap<Id, Box<str>>>,
     /// By symbol, the function that was last seen with it.
     latest: Vec<Option<Id>>,
     /// By symbol, for those that have several functions.
@@ -63,8 +66,9 @@ pub struct Functions {
 pub(super) type LogFiles<'a> = FxHashMap<Option<&'a Text<'a>>, Id>;
 
 impl Functions {
-    pub(super) fn new(filter: &Filter) -> Self {
+    pub(super) fn new(filter: &Filter, keeps_types: bool) -> Self {
         Self {
+            types: keeps_types.then(FxHashMap::default),
             symbols: Selection::of_symbols(filter),
             all: Vec::new(),
             costs: Vec::new(),
@@ -87,6 +91,9 @@ impl Functions {
             Some(file) => self.files.id(paths::absolute(&entry.log.module.directory, file).as_bytes()),
             None => self.files.id(entry.role.unit.name().as_bytes()),
         });
+        if let Some((all, types)) = self.types.as_mut().zip(line.types.as_ref()) {
+            all.entry(symbol).or_insert_with(|| types.to_string().into());
+        }
         let home = self.home(symbol, file, line, entry);
         let id = self.id(symbol, home);
         let evidence = match &line.file {
@@ -170,6 +177,12 @@ impl Functions {
     pub fn definition(&self, function: Id) -> Option<(Id, Option<u64>)> {
         let Definition { file, line, .. } = self.all[function as usize].definition?;
         Some((file, (line > 0).then_some(line.into())))
+    }
+
+    /// What its symbol doesn't say of it.
+    pub fn source(&self, function: Id) -> Source<'_> {
+        let types = self.types.as_ref().and_then(|all| all.get(&self.all[function as usize].symbol));
+        Source { line: self.definition(function).and_then(|(_, line)| line), types: types.map(|it| &**it) }
     }
 
     pub fn has_namesakes(&self, function: Id) -> bool {

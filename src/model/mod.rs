@@ -1,5 +1,6 @@
 //! A build, as its recording tells it. Nothing else reads a recording's files.
 
+pub mod activities;
 pub mod build;
 pub mod code;
 pub mod costs;

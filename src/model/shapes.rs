@@ -1,20 +1,23 @@
-//! The measures of a function that the plugin saves for `passtat investigate`. `shim/shapes.cpp` writes them.
+//! The measures of a function or a source that the plugin saves for `passtat investigate`. `shim/shapes.cpp` and
+//! `shim/source_shape.h` write them.
 
 use std::fs;
 use std::path::Path;
+
+/// A file as the compiler was given it, and a line.
+pub type Place = (String, u64);
 
 #[derive(Clone)]
 pub struct Feature {
     pub name: String,
     pub figure: u64,
     pub detail: String,
-    /// A file as the compiler was given it, and a line.
-    pub place: Option<(String, u64)>,
+    pub place: Option<Place>,
 }
 
-/// Of one function at one moment.
+/// Of one function at one moment, or of the source.
 #[derive(Default)]
-pub struct Shape(Vec<Feature>);
+pub struct Shape(pub Vec<Feature>);
 
 impl Shape {
     pub fn read(path: &Path) -> Self {

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
+
+use super::build::Build;
 use super::costs::Sum;
-use super::filter::{Filter, Selection};
+use super::filter::Selection;
 use super::names::Names;
-use super::read::recording::Recording;
 use super::read::stacks::Sample;
 use super::symbols;
 use super::tree::Tree;
@@ -36,8 +38,8 @@ pub struct Stacks {
 }
 
 impl Stacks {
-    /// Stacks belong to no file, so `--file` leaves none.
-    pub fn load(recording: &mut Recording, filter: &Filter, folds: bool) -> Self {
+    pub fn load(build: &mut Build, folds: bool) -> Self {
+        let filter = &build.filter;
         let mut stacks = Self {
             passes: Selection::of_passes(filter),
             symbols: Selection::of_symbols(filter),
@@ -46,9 +48,14 @@ impl Stacks {
             tree: Tree::default(),
             names: Names::default(),
         };
-        if filter.file.is_none() {
-            recording.read_stacks(|sample| stacks.add(sample));
-        }
+        let mut chosen = FxHashSet::from_iter(build.chosen_modules().map(|module| module.process));
+        chosen.extend(build.steps.iter().filter_map(|step| step.process));
+        let is_chosen = |process| filter.file.is_none() || chosen.contains(&process);
+        build.recording.read_stacks(is_chosen, |sample| {
+            if sample.wait_ns == 0 {
+                stacks.add(sample);
+            }
+        });
         stacks
     }
 
@@ -59,12 +66,14 @@ impl Stacks {
             return;
         }
         let mut parent = None;
-        for name in [name].into_iter().chain(sample.frames.iter().rev().map(|frame| &**frame)) {
+        for name in [name].into_iter().chain(sample.frames.iter().rev().map(|frame| &*frame.name)) {
             parent = Some(self.tree.add(parent, self.names.id(name.as_bytes()), sample.cpu_time_ns));
         }
         let (name, time_ns) = (Rc::<str>::from(name), Sum::from(sample.cpu_time_ns));
-        let unnamed = [Rc::from(UNNAMED)];
-        let frames = if sample.frames.is_empty() { &unnamed[..] } else { &sample.frames };
+        let mut frames = Vec::from_iter(sample.frames.iter().map(|frame| frame.name.clone()));
+        if frames.is_empty() {
+            frames.push(UNNAMED.into());
+        }
         for (depth, frame) in
             frames.iter().enumerate().filter(|(depth, frame)| !frames[..*depth].contains(frame))
         {

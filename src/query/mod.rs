@@ -13,6 +13,7 @@ pub mod includes;
 pub mod lanes;
 pub mod metric;
 pub mod opcodes;
+pub mod phases;
 pub mod rankings;
 pub mod sizes;
 pub mod statistics;

@@ -9,10 +9,12 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::graph::jobs::Graph;
+use super::phases::{self, MacroRow};
 use super::ranked;
 use crate::model::build::{Build, PassTotal};
 use crate::model::costs::{Cost, PassKind, SmallCost, Sum};
 use crate::model::front_end::headers::HeaderRow;
+use crate::model::front_end::instances::InstanceRow;
 use crate::model::front_end::templates::NamedRow;
 use crate::model::hotspots::{HotspotRow, Hotspots};
 use crate::model::names::Id;
@@ -80,7 +82,9 @@ pub struct Rankings<'a> {
     pub hotspots: Vec<HotspotRow>,
     pub headers: Vec<HeaderRow>,
     pub templates: Vec<NamedRow>,
+    pub instances: Vec<InstanceRow>,
     pub declarations: Vec<NamedRow>,
+    pub macros: Vec<MacroRow<'a>>,
     pub graph: Option<Graph<'a>>,
 }
 
@@ -95,6 +99,8 @@ impl<'a> Rankings<'a> {
             files: files(build, listing),
             headers: build.front_ends.headers.ranked(),
             templates: build.front_ends.templates.ranked(),
+            instances: build.front_ends.instances.ranked(),
+            macros: phases::macros(build),
             declarations: build.front_ends.templates.slow_declarations(),
             graph: Graph::of(build),
             build,
@@ -202,7 +208,7 @@ pub fn groups(build: &Build, functions: &[Id], fold: Fold) -> Vec<Group> {
     let all = &build.functions;
     let symbols = Vec::from_iter(functions.iter().map(|&function| all.symbol(function)));
     let mut groups = Vec::new();
-    for (name, places) in symbols::named(&symbols, fold, |place| all.definition(functions[place])?.1) {
+    for (name, places) in symbols::named(&symbols, fold, |place| all.source(functions[place])) {
         let mut members = Vec::from_iter(places.into_iter().map(|place| functions[place]));
         // The instances of a template are one row, whichever files they are local to.
         if name.contains("<>") || !members.iter().any(|&function| all.has_namesakes(function)) {

@@ -10,7 +10,7 @@ use crate::model::filter::Filter;
 use crate::model::names::{Id, row};
 use crate::model::products::uses::Use;
 use crate::model::products::{Product, Products, SizedSymbol};
-use crate::model::symbols::{self, Fold};
+use crate::model::symbols::{self, Fold, Source};
 use crate::model::units::Unit;
 
 pub const NO_SYMBOL: &str = "(no symbol)";
@@ -172,9 +172,10 @@ impl<'a> Sizes<'a> {
         all.sort_by_key(|symbol| symbol.symbol);
         let copies = Vec::from_iter(all.chunk_by(|a, b| a.symbol == b.symbol));
         let names = Vec::from_iter(copies.iter().map(|it| self.products().symbols.text(it[0].symbol)));
-        let definition = |symbol: &SizedSymbol| functions.definition(self.function_of(symbol)?);
+        let source =
+            |place: usize| self.function_of(copies[place][0]).map(|function| functions.source(function));
         let (fold, mut rows) = (if unfolds { Fold::Nothing } else { Fold::Instances }, Vec::new());
-        for (name, places) in symbols::named(&names, fold, |place| definition(copies[place][0])?.1) {
+        for (name, places) in symbols::named(&names, fold, |place| source(place).unwrap_or_default()) {
             let mut group = Vec::from_iter(places.iter().flat_map(|&place| copies[place]).copied());
             let home = |symbol: &SizedSymbol| {
                 let function = self
@@ -270,7 +271,7 @@ impl<'a> Sizes<'a> {
             }
         }
         let mut rows = Vec::new();
-        for (name, places) in symbols::named(&names, Fold::Instances, |_| None) {
+        for (name, places) in symbols::named(&names, Fold::Instances, |_| Source::default()) {
             let copies = places.iter().map(|&place| figures[place].0).sum();
             rows.push(DroppedRow {
                 name: name.to_string(),

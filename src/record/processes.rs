@@ -42,6 +42,12 @@ impl Running {
             .any(|pid| pid == ancestor)
     }
 
+    /// Whether none of its threads runs, or waits for a processor or a disk.
+    pub fn is_asleep(&self) -> bool {
+        let mut threads = self.process.tasks().into_iter().flatten().flatten();
+        threads.all(|thread| thread.stat().is_ok_and(|stat| stat.state == 'S'))
+    }
+
     /// They need not be text.
     pub fn arguments(&self) -> Vec<Vec<u8>> {
         let text = std::fs::read(format!("/proc/{}/cmdline", self.pid)).unwrap_or_default();

@@ -71,6 +71,10 @@ pub const UNDIVIDED: Share = Share(1, 10);
 
 // Outside the passes.
 
+/// Of a front end's time. In ordinary code no kind of work has this much.
+pub const LEADING_ACTIVITY: Share = Share(1, 2);
+/// Of the time in templates. A line that saves less is not worth its upkeep.
+pub const WORTH_AN_EXTERN_TEMPLATE: Share = Share(1, 20);
 /// Starting the compiler is outside the passes too, and takes some tens of milliseconds.
 pub const LEAST_OUTSIDE_NS: i128 = 100 * MS;
 /// Of the build, or of one file. An ordinary optimized build has about half.

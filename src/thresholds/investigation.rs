@@ -19,10 +19,12 @@ pub const LIMITS_OF_WAITING: u64 = 20;
 pub const LEAST_WAITING_NS: u64 = 60_000 * MS;
 /// A pipeline that cycles has no one long run of a pass, and is stopped after this many time limits.
 pub const LIMITS_FOR_A_COMPILE: u64 = 30;
-/// Line tables and measuring slow a compile down, but not to this many times its own time.
-pub const MOST_SLOWDOWN_OF_A_LOOK: u64 = 2;
+/// Line tables, dumps and measuring slow a compile down, but not to this many times its own time.
+pub const MOST_SLOWDOWN_OF_A_LOOK: u64 = 4;
 /// Each can take most of the compile's time, and the user is waiting.
-pub const MOST_TRIALS: usize = 9;
+pub const MOST_TRIALS: usize = 14;
+/// Of the passes that changed the function before the slow one, those that did so most are tried.
+pub const MOST_EARLIER_PASSES: usize = 3;
 /// How far to look on PATH for a newer compiler: ten years of LLVM's releases.
 pub const RELEASES_AHEAD: u32 = 20;
 
@@ -32,6 +34,10 @@ pub const RELEASES_AHEAD: u32 = 20;
 pub const LEAST_SLOW_NS: u64 = 200 * MS;
 /// With no declaration to blame, a front end needs longer than ordinary C++ takes to be of note.
 pub const LEAST_SLOW_FRONT_END_NS: u64 = 600 * MS;
+/// Of the compile. With less, one kind of a front end's work is no more than its part of ordinary code.
+pub const LEAST_SHARE_OF_AN_ACTIVITY: f64 = 0.4;
+/// Of the front end. A kind of work with this much gets advice, if something else stands out.
+pub const SHARE_WORTH_ADVICE: f64 = 0.25;
 /// With more of the time in headers, a front end is ordinary.
 pub const MOST_SHARE_OF_HEADERS: f64 = 1.0 / 3.0;
 /// A large function takes long in all passes alike, and none of them has this much of the compile.
@@ -49,6 +55,8 @@ pub const LEAST_SHARE_OF_A_FUNCTION: f64 = 0.5;
 pub const SAVING_OF_THE_CULPRIT: f64 = 0.6;
 /// Of the whole compile. Two runs of one compile can differ by a quarter.
 pub const LEAST_SAVING: f64 = 0.3;
+/// Of a compile in which nothing stands out. An option that saves this much accounts for it.
+pub const SAVING_OF_A_DEAR_OPTION: f64 = 0.5;
 /// Of the whole compile, which has other work to do however slow the culprit is.
 pub const MOST_SAVING_ASKED: f64 = 0.6;
 
@@ -98,6 +106,22 @@ pub const ORDINARY: [(&str, u64); 13] = [
     ("global", 1 << 20),
     ("blocks", 1000),
     ("debug", 10_000),
+];
+/// The same for the source: one macro's tokens, one line's instances, one name's overloads, and so on.
+pub const ORDINARY_SOURCE: [(&str, u64); 13] = [
+    ("tokens", 20_000),
+    ("instances", 2_000),
+    ("overloads", 150),
+    ("specializations", 300),
+    ("elements", 40),
+    ("members", 1_000),
+    ("operators", 200),
+    ("statements", 2_000),
+    ("locals", 500),
+    ("labels", 100),
+    ("awaits", 50),
+    ("cleanups", 5_000),
+    ("arms", 200),
 ];
 /// One oddity brings others with it, and those say nothing new.
 pub const MOST_ODDITIES: usize = 3;

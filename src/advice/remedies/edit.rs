@@ -45,6 +45,8 @@ pub(super) enum Action {
     Options(&'static str),
     /// One of LLVM's own options, which each compiler passes on in its own way.
     Llvm(&'static str),
+    /// Takes the user's own options of these names away. They are separated by spaces.
+    Without(&'static str),
     Source(SourceEdit),
 }
 
@@ -66,7 +68,7 @@ impl Edit {
             (Action::Llvm(option), CompilerKind::Rustc) => vec![format!("-Cllvm-args={option}")],
             (Action::Llvm(option), CompilerKind::Tool) => vec![option.to_owned()],
             (Action::Llvm(option), _) => vec!["-mllvm".to_owned(), option.to_owned()],
-            (Action::None | Action::Source(_), _) => Vec::new(),
+            (Action::None | Action::Without(_) | Action::Source(_), _) => Vec::new(),
         }
     }
 
@@ -108,8 +110,6 @@ pub enum SourceEdit {
     BeforeLoop(&'static str),
     /// Puts words at the function's start.
     OnFunction(&'static str),
-    /// In the whole file.
-    ReplaceWord(&'static str, &'static str),
 }
 
 impl SourceEdit {
@@ -125,15 +125,6 @@ impl SourceEdit {
             }
             Self::BeforeLoop(new) => lines.get_mut(index)?.insert_str(0, &format!("{new}\n")),
             Self::OnFunction(words) => lines.get_mut(index)?.insert_str(0, &format!("{words} ")),
-            Self::ReplaceWord(old, new) => {
-                let is_in_a_word = |c: char| c.is_alphanumeric() || c == '_';
-                let pieces = text.split_inclusive(|c| !is_in_a_word(c));
-                let replace = |piece: &str| match piece.strip_prefix(old) {
-                    Some(rest) if !rest.starts_with(is_in_a_word) => format!("{new}{rest}"),
-                    _ => piece.to_owned(),
-                };
-                lines = pieces.map(replace).collect();
-            }
         }
         Some(lines.concat()).filter(|new| new != text)
     }
@@ -147,8 +138,7 @@ mod tests {
     fn an_edit_changes_just_what_it_names() {
         let text = "consteval int my_consteval();\r\n  #pragma unroll\r\nfor (;;);";
         assert_eq!(RemovePragma.apply(text, 3).unwrap(), "consteval int my_consteval();\r\n\nfor (;;);");
-        assert!(ReplaceWord("consteval", "x").apply(text, 1).unwrap().starts_with("x int my_consteval()"));
-        for (edit, line) in [(RemovePragma, 1), (OnFunction("x"), 9), (ReplaceWord("const", ""), 1)] {
+        for (edit, line) in [(RemovePragma, 1), (OnFunction("x"), 9)] {
             assert_eq!(edit.apply(text, line), None);
         }
     }

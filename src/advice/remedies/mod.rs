@@ -19,6 +19,11 @@ pub fn select(facts: &[Fact], compiler: CompilerKind, commands: &[&CommandLine])
     table::REMEDIES.iter().filter(fits).collect()
 }
 
+/// The lower, the less invasive.
+pub fn rank(remedy: &Remedy) -> usize {
+    table::REMEDIES.iter().position(|row| std::ptr::eq(row, remedy)).unwrap_or(usize::MAX)
+}
+
 #[cfg(test)]
 mod tests {
     use std::process::Command;
@@ -75,6 +80,16 @@ mod tests {
             (&[SlowStep, Foreign], &["rustc"], "turn off those of the crate's features that you don't use"),
         ] {
             assert_eq!(selected(facts, commands), expected, "{commands:?}");
+        }
+    }
+
+    #[test]
+    fn every_kind_of_work_has_advice_on_the_source() {
+        for activity in crate::model::activities::Activity::all() {
+            let has_advice = |compiler| {
+                select(&[Doing(activity), Own], compiler, &[]).iter().any(|it| it.is_only_advice(compiler))
+            };
+            assert!(has_advice(CompilerKind::Clang) || has_advice(CompilerKind::Rustc), "{activity:?}");
         }
     }
 

@@ -3,6 +3,7 @@
 use passtat::format::command_line::CommandLine;
 
 use super::edit::{Action, CompilerKind, Edit, SourceEdit, is_in_force};
+use crate::model::activities::Activity;
 use crate::model::products::uses::Use;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,6 +21,19 @@ pub enum Fact<'a> {
     /// This pass of the optimizer is slow, or grew the function.
     Pass(&'a str),
     BackendPass(&'a str),
+    /// Much of a front end's time goes to it.
+    Doing(Activity),
+    /// The code has far more of this feature of a shape than is usual.
+    Odd(&'a str),
+    /// Any slow compile, which one of the user's own options may account for.
+    SlowCompile,
+    /// A pass that is slow on no one function.
+    SlowEverywhere,
+    /// The code that derives generate takes long.
+    Derives,
+    ProceduralMacro,
+    /// A procedural macro sleeps.
+    Waiting,
     /// clang's front end spends its time under this function of its own.
     Frame(&'a str),
     /// No remedy for one pass is known to help it.
@@ -27,10 +41,7 @@ pub enum Fact<'a> {
     /// A function that is slow, and that passes made larger.
     GrownFunction,
     ForcedInlining,
-    /// One instruction moves a large value.
-    LargeValue,
     DebugInformation,
-    ConstantEvaluation,
     Instances,
     Headers,
     Templates,
@@ -54,6 +65,8 @@ pub enum Fact<'a> {
     /// A library, a derive or the compiler wrote it.
     Foreign,
     Optimized,
+    /// The compiler's LLVM is of this release or a later one.
+    Since(u32),
     ManyStatements,
     NoLoopPragma,
     /// The LTO is not ThinLTO.
@@ -70,6 +83,7 @@ impl Fact<'_> {
             (Fact::Pass(word), Fact::Pass(name))
             | (Fact::BackendPass(word), Fact::BackendPass(name))
             | (Fact::Frame(word), Fact::Frame(name)) => name.contains(word),
+            (Fact::Since(first), Fact::Since(major)) => major >= first,
             _ => self == fact,
         })
     }
@@ -123,6 +137,16 @@ impl Remedy {
         self.edit(compiler).map_or(Vec::new(), |edit| edit.options(compiler))
     }
 
+    /// The names of the options to take away.
+    pub fn removed_options(&self, compiler: CompilerKind) -> Option<&'static str> {
+        if let Action::Without(names) = self.edit(compiler)?.action { Some(names) } else { None }
+    }
+
+    /// Whether it takes a person, so that no trial can tell.
+    pub fn is_only_advice(&self, compiler: CompilerKind) -> bool {
+        self.edit(compiler).is_some_and(|edit| matches!(edit.action, Action::None))
+    }
+
     pub fn source_edit(&self, compiler: CompilerKind) -> Option<SourceEdit> {
         if let Action::Source(edit) = self.edit(compiler)?.action { Some(edit) } else { None }
     }
@@ -154,6 +178,10 @@ pub(super) const fn options(options: &'static str) -> Edit {
 /// Options that need no more words to be advice.
 pub(super) const fn advised(words: &'static str) -> Edit {
     options(words).saying(words)
+}
+
+pub(super) const fn without(names: &'static str) -> Edit {
+    Edit { action: Action::Without(names), words: None }
 }
 
 pub(super) const fn source(edit: SourceEdit) -> Edit {

@@ -1,20 +1,27 @@
-//! Every remedy. Among those for one problem, the least invasive comes first.
+//! Every remedy. Among those for one problem, and among all that can be tried on a compile, the least invasive
+//! comes first.
 //!
 //! `explain` and `size` show the rows that have words, and `investigate` tries those that have options or an
 //! edit of the source.
 
 use passtat::format::command_line::CommandLine;
 
-use super::edit::SourceEdit::{BeforeLoop, OnFunction, RemovePragma, ReplaceWord};
+use super::edit::SourceEdit::{BeforeLoop, OnFunction, RemovePragma};
 use super::row::Fact::*;
-use super::row::{BuildTool, Remedy, advice, advised, options, source, when};
+use super::row::{BuildTool, Remedy, advice, advised, options, source, when, without};
+use crate::model::activities::Activity as A;
 use crate::model::products::uses::Use;
 
 const SPEED: &str = "some of the program's speed";
 const WARNING: &str = "that warning";
 
 pub static REMEDIES: &[Remedy] = &[
-    when(&[DebugInformation, Bytes(Use::Debug)])
+    when(&[SlowCompile])
+        .needs(&[Since(21)])
+        .clang(options("-fextend-variable-liveness=none"))
+        .unless(|command| !command.has_any("-Og -fextend-variable-liveness"))
+        .gives_up("seeing a variable in the debugger after its last use"),
+    when(&[DebugInformation, Doing(A::DebugInformation), Bytes(Use::Debug)])
         .clang(advised("-gline-tables-only"))
         .gcc(advised("-g1"))
         .rustc(options("-Cdebuginfo=line-tables-only").saying("debug = \"line-tables-only\""))
@@ -33,12 +40,26 @@ pub static REMEDIES: &[Remedy] = &[
     when(&[Pass("Unroll")])
         .needs(&[Own, NoLoopPragma])
         .clang(source(BeforeLoop("#pragma clang loop unroll(disable)"))),
-    when(&[LargeValue]).clang(source(ReplaceWord("consteval", "constexpr"))),
+    when(&[Odd("type")])
+        .c(advice("keep the large value in a constant of its own and refer to that, or have it made at run time: with consteval, write constexpr"))
+        .rustc(advice("keep the large value in a static or on the heap, and pass it by reference")),
+    when(&[Odd("elements")])
+        .c(advice("make the table a static const array of plain values, such as const char *, or fill it in a loop"))
+        .rustc(advice("make the table a static or a const slice of plain values, such as &[&str], and build the rest from that in a loop")),
+    when(&[Odd("cleanups")]).rustc(advice("build the value in a plain fn that the async fn calls")),
+    when(&[Odd("awaits")]).rustc(advice("split the async fn into several with a few dozen awaits each")),
+    when(&[Odd("tokens")])
+        .c(advice("make the macro an inline function, or put each inner use of it into a variable first")),
+    when(&[Odd("instances")])
+        .c(advice("ask for fewer combinations of types at that line, as by visiting one variant at a time")),
+    when(&[Odd("operators")]).any(advice("break the expression into statements, or into a loop over a table")),
+    when(&[Odd("loops"), Odd("block"), Odd("switches")])
+        .any(advice("turn the repeated statements into a loop over a table, or share them out among functions")),
+    when(&[Odd("switch"), Odd("edges"), Odd("labels"), Odd("arms")])
+        .any(advice("move the cases' bodies into functions of their own, or look the answer up in a table")),
+    when(&[Odd("integer")]).any(advice("do the wide arithmetic in one function that is not inlined, or in a loop over words")),
     when(&[ForcedInlining])
-        .clang(
-            source(ReplaceWord("always_inline", ""))
-                .saying("take always_inline off the largest of its callees that are your own"),
-        )
+        .clang(advice("take always_inline off the largest of its callees that are your own"))
         .rustc(advice("take #[inline(always)] off the largest of its callees that are your own")),
     when(&[Pass("Inliner")])
         .needs(&[Own])
@@ -85,41 +106,6 @@ pub static REMEDIES: &[Remedy] = &[
     when(&[Pass("DSE")]).llvm("-dse-memoryssa-scanlimit=10"),
     when(&[Pass("LICM")]).llvm("-disable-licm-promotion"),
     //
-    // The whole function, and then the whole file.
-    when(&[SlowFunction])
-        .needs(&[Own, ManyStatements])
-        .any(advice("if it has many statements, split the function")),
-    when(&[SlowFunction])
-        .needs(&[Own, Optimized])
-        .clang(
-            source(OnFunction("__attribute__((optnone))"))
-                .saying("put __attribute__((optnone)) on the function"),
-        )
-        .gives_up("that function's speed"),
-    when(&[Pass("Sanitizer"), SlowFunction])
-        .c(options("-fno-sanitize=all"))
-        .unless(|command| !command.has("-fsanitize"))
-        .gives_up("the sanitizers' checks"),
-    when(&[Pass("Inliner"), GrownFunction])
-        .needs(&[Optimized])
-        .c(options("-fno-inline").saying("build the file with -fno-inline"))
-        .gives_up(SPEED),
-    when(&[SlowFunction])
-        .needs(&[Optimized])
-        .any(advice("build the file at a lower -O level"))
-        .rustc(advice("build the crate at a lower opt-level")),
-    when(&[SlowFunction])
-        .needs(&[Optimized])
-        .c(options("-O2"))
-        .rustc(options("-Copt-level=2"))
-        .gives_up(SPEED),
-    // It is tried on -O0 too, whose back end is slow on some code that the optimizer would remove.
-    when(&[SlowFunction]).c(options("-O1")).rustc(options("-Copt-level=1")),
-    when(&[SlowFunction])
-        .c(options("-O0"))
-        .rustc(options("-Copt-level=0"))
-        .gives_up("most of the program's speed"),
-    //
     // What turns a pass of the back end off, or makes it plainer. A longer name comes before one that it holds.
     when(&[BackendPass("Early Tail Duplication")]).llvm("-disable-early-taildup"),
     when(&[BackendPass("Tail Duplication")]).llvm("-disable-tail-duplicate"),
@@ -140,6 +126,49 @@ pub static REMEDIES: &[Remedy] = &[
     when(&[BackendPass("stack slots")]).llvm("-no-stack-coloring"),
     when(&[BackendPass("Stack Slot Coloring")]).llvm("-disable-ssc"),
     //
+    // The user's own options that are dear.
+    when(&[SlowCompile]).c(without("-mllvm")).rustc(without("-Cllvm-args")).gives_up("what those options are for"),
+    when(&[SlowCompile])
+        .c(without("-ftrivial-auto-var-init -ffast-math -funroll-loops -fzero-call-used-regs -fstack-protector-all"))
+        .gives_up("what those options are for"),
+    when(&[SlowCompile])
+        .c(without("--coverage -fprofile-arcs -fprofile-instr-generate -fcoverage-mapping -fprofile-generate -fsanitize-coverage"))
+        .rustc(without("-Cinstrument-coverage -Cprofile-generate"))
+        .gives_up("the coverage or the profile of this code"),
+    when(&[SlowCompile]).c(without("-fsanitize")).rustc(without("-Zsanitizer")).gives_up("the sanitizers' checks"),
+    when(&[SlowCompile])
+        .c(without("-march -mcpu"))
+        .rustc(without("-Ctarget-cpu"))
+        .gives_up("that processor's own instructions"),
+    //
+    // The whole function, and the whole file.
+    when(&[SlowFunction])
+        .needs(&[Own, ManyStatements])
+        .any(advice("if it has many statements, split the function")),
+    when(&[Pass("Inliner"), GrownFunction])
+        .needs(&[Optimized])
+        .c(options("-fno-inline").saying("build the file with -fno-inline"))
+        .gives_up(SPEED),
+    when(&[SlowFunction, SlowEverywhere])
+        .needs(&[Optimized])
+        .c(options("-O2"))
+        .rustc(options("-Copt-level=2"))
+        .gives_up(SPEED),
+    // It is tried on -O0 too, whose back end is slow on some code that the optimizer would remove.
+    when(&[SlowFunction, SlowEverywhere]).c(options("-O1")).rustc(options("-Copt-level=1")),
+    when(&[SlowFunction])
+        .needs(&[Own, Optimized])
+        .clang(
+            source(OnFunction("__attribute__((optnone))"))
+                .saying("put __attribute__((optnone)) on the function"),
+        )
+        .gives_up("that function's speed"),
+    when(&[SlowFunction, SlowEverywhere])
+        .needs(&[Optimized])
+        .c(options("-O0").saying("build the file at a lower -O level"))
+        .rustc(options("-Copt-level=0").saying("build the crate at a lower opt-level"))
+        .gives_up("most of the program's speed"),
+    //
     // The front end.
     when(&[Frame("UninitializedVariables")]).clang(options("-Wno-uninitialized")).gives_up(WARNING),
     when(&[Frame("hreadSafety")]).clang(options("-Wno-thread-safety")).gives_up(WARNING),
@@ -148,14 +177,65 @@ pub static REMEDIES: &[Remedy] = &[
     when(&[Frame("Warnings"), Frame("CheckImplicitConversions")])
         .clang(options("-w"))
         .gives_up("all warnings"),
-    when(&[ConstantEvaluation]).clang(source(ReplaceWord("constexpr", ""))),
-    when(&[ConstantEvaluation]).clang(options("-fexperimental-new-constant-interpreter")),
+    when(&[Doing(A::Constants)]).clang(options("-fexperimental-new-constant-interpreter")),
+    when(&[Doing(A::Lints)]).rustc(options("-Awarnings")).gives_up("all warnings"),
+    when(&[Waiting]).rustc(advice("have the macro read a stored answer, such as sqlx's offline data, or move its slow part into a build script")),
+    when(&[ProceduralMacro])
+        .rustc(advice("set opt-level = 3 under [profile.dev.build-override], which makes macros slower to build and faster to run")),
+    when(&[ProceduralMacro, Derives]).needs(&[Own]).rustc(advice("drop the derives and macros that nothing needs, or move those types into a crate that seldom changes")),
+    when(&[Doing(A::Macros)])
+        .needs(&[Own])
+        .c(advice("have the macro name each argument once, or generate the code ahead of the build"))
+        .rustc(advice("if a macro_rules calls itself for each entry, write one $(...)* repetition in its place")),
+    when(&[Doing(A::Parsing), Doing(A::Lowering), Doing(A::Metadata), Doing(A::Incremental)])
+        .needs(&[Own])
+        .c(advice("move generated data into a file that is embedded or read, and split the rest among sources"))
+        .rustc(advice("move generated data into a file for include_bytes!, and split the rest among crates")),
+    when(&[Doing(A::Resolution), Doing(A::Lookup)])
+        .needs(&[Own])
+        .c(advice("spread the names over smaller namespaces or classes, and drop using-directives"))
+        .rustc(advice("import names one by one in place of globs, and have macros define fewer names in one scope")),
+    when(&[Doing(A::TypeChecking)])
+        .needs(&[Own])
+        .rustc(advice("write out the types of literals and closures, and break long chains and functions up")),
+    when(&[Doing(A::WellFormedness)])
+        .needs(&[Own])
+        .rustc(advice("shorten the bounds on the item, or replace its many impls by one generic one")),
+    when(&[Doing(A::Coherence)])
+        .needs(&[Own])
+        .rustc(advice("replace the trait's many impls by a generic one, or give each its own outermost type")),
+    when(&[Doing(A::DropCheck), Doing(A::Layout)])
+        .needs(&[Own])
+        .rustc(advice("keep the type from growing as it nests: name the same parameters in the inner use, or hold that behind Box<dyn Trait>")),
+    when(&[Doing(A::Traits)])
+        .needs(&[Own])
+        .rustc(advice("cut the type short at one place, as by returning Box<dyn Trait> or Pin<Box<dyn Future + Send>>, so that the bound is proved once")),
+    when(&[Doing(A::Exhaustiveness)])
+        .needs(&[Own])
+        .rustc(advice("match on one field at a time, or look the answer up in a table")),
+    when(&[Doing(A::BorrowCheck), Doing(A::Mir), Doing(A::Coroutines), Doing(A::Warnings), Doing(A::Lints)])
+        .needs(&[Own])
+        .any(advice("split the function, since this work grows faster than its length")),
+    when(&[Doing(A::Constants)])
+        .needs(&[Own])
+        .c(advice("leave the value to be zeroed or computed at run time, as by taking constexpr off its constructor, or generate it"))
+        .rustc(advice("compute the value at run time, as in a LazyLock, or in a build script")),
+    when(&[Doing(A::Monomorphization), Doing(A::Ir), Doing(A::DebugInformation)])
+        .needs(&[Own])
+        .c(advice("have less code generated: share what templates and macros repeat in ordinary functions"))
+        .rustc(advice("have fewer and shorter instances: move what doesn't depend on a type into a plain fn, or take &dyn Trait")),
+    when(&[Doing(A::Linking)]).rustc(advice("build fewer crate types, and bundle fewer static libraries")),
+    when(&[Doing(A::Overloads)])
+        .c(advice("define the overloads as friends inside their classes, or in their types' own namespaces, so that each call has few candidates")),
+    when(&[Doing(A::Constraints)]).c(advice("name each group of || and && as a concept, and let fewer overloads differ only in their constraints")),
+    when(&[Doing(A::Initializers)]).c(advice("initialize the elements in their order with plain values, or embed the data")),
+    when(&[Doing(A::Templates)]).c(advice("make fewer instances: use a fold or an alias in place of recursion, and share what doesn't depend on the types")),
+    when(&[SlowEverywhere]).any(advice("split the file, or have less code generated in it")),
     when(&[Declaration]).any(advice("if it is a constant, compute it at run time or in a generator")),
     when(&[Declaration]).any(advice("if it is a long function, split it")),
     when(&[Headers])
         .c(advice("drop such an #include, or move it from a header to the one source that needs it")),
     when(&[Templates]).c(advice("put such a use behind an ordinary function in one source")),
-    when(&[Templates]).c(advice("declare the instance `extern template`")),
     when(&[Templates]).c(advice("where the line is an #include, precompile that header")),
     when(&[Instances])
         .needs(&[Own])
@@ -187,7 +267,7 @@ pub static REMEDIES: &[Remedy] = &[
     when(&[SlowStep])
         .needs(&[Own])
         .any(advice("make it faster, cache its result, or split it"))
-        .rustc(advice("look for large macros, and split the crate so that its parts compile side by side")),
+        .rustc(advice("split the crate so that its parts compile side by side")),
     when(&[SlowStep])
         .needs(&[Foreign])
         .rustc(advice("turn off those of the crate's features that you don't use")),

@@ -31,7 +31,7 @@ pub fn attach(compile: &Compile, found: &Investigation, directory: &Path) -> Res
     };
     let Some((pass, stage)) = &found.spot.pass else {
         if compile.invocation.kind == HostKind::Driver {
-            let ran = compile.with(&["-E"], u64::MAX).run("", None)?;
+            let ran = compile.with(&["-E"], compile.limits.cpu_time_ns).run("", None)?;
             let name = if found.source.ends_with(".c") { "preprocessed.i" } else { "preprocessed.ii" };
             if fs::copy(ran.scratch.path().join("output"), directory.join(name)).is_ok() {
                 attachment.input = Some(name);

@@ -3,7 +3,10 @@
 pub mod bug_report;
 pub mod compile;
 mod evidence;
+mod looks;
+mod rustc;
 mod slowest;
+mod wanted;
 
 use std::ffi::OsString;
 use std::fs;
@@ -12,6 +15,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use passtat::format::Stage;
+use passtat::format::hosts::HostKind;
 use passtat::format::names::capture;
 
 use super::invocation::Invocation;
@@ -23,6 +27,7 @@ use crate::thresholds::investigation::{MOST_TRIALS, RELEASES_AHEAD};
 use crate::toolchain::compiler::Compiler;
 use crate::toolchain::fit::Fit;
 use compile::Compile;
+use slowest::Search;
 
 pub enum InvestigateEvent<'a> {
     Stage(&'a str),
@@ -32,47 +37,55 @@ pub enum InvestigateEvent<'a> {
 pub fn run<'a>(
     recorder: &'a Recorder,
     command: &[OsString],
+    file: Option<&str>,
     time_limit: Duration,
     report: &dyn Fn(InvestigateEvent),
 ) -> Result<(Investigation, Compile<'a>)> {
     let tell = |text: &str| report(InvestigateEvent::Stage(text));
     let limits = Limits::of_a_compile(nanoseconds(time_limit));
-    let invocation = slowest::pick(command, limits, recorder, &tell)?;
+    let (invocation, target) = Search { command, file, limits, tell: &tell }.pick(recorder)?;
     // Building its plugin must not count against the compile's limits.
     if let Ok(compiler) = which::which(&invocation.words[0]) {
         Fit::of_compiler(&compiler);
     }
-    let compile = Compile::new(invocation, recorder, limits)?;
+    let compile = Compile::new(invocation, target, recorder, limits)?;
 
     tell(&format!("profiling {}", compile.invocation.source.display()));
     let mut found = evidence::first_look(&compile)?;
-    if !found.has_a_culprit() || matches!(found.baseline.end, End::Failed(_)) {
+    if matches!(found.baseline.end, End::Failed(_)) {
         return Ok((found, compile));
+    }
+    if found.is_slow_in_the_front_end() && (found.is_in_one_place() || found.kind == HostKind::Rust) {
+        tell("looking into the front end");
+        looks::look_at_the_source(&compile, &mut found)?;
     }
     let look = |found: &mut Investigation, pass: &str, with_sizes| {
         tell("measuring the function");
-        evidence::look_at_the_function(&compile, found, pass, with_sizes)
+        looks::look_at_the_function(&compile, found, pass, with_sizes)
     };
-    let slowest = found.spot.pass.clone();
+    let slowest = found.spot.pass.clone().filter(|_| found.is_in_one_place());
     if let Some((pass, Stage::Backend)) = &slowest {
         look(&mut found, pass, true)?;
     }
-    let causes = found.causes();
-    try_until_one_helps(&compile, &mut found, causes, report)?;
+    for candidates in [Investigation::dear_options, Investigation::causes] {
+        let candidates = candidates(&found);
+        try_until_one_helps(&compile, &mut found, candidates, report)?;
+    }
     let culprit = found.culprit().unwrap_or_default().to_owned();
-    let was_skipped =
-        found.trials.iter().any(|trial| trial.helps && matches!(trial.tried.change, Change::Skip(_)));
-    if was_skipped || matches!(slowest, Some((_, Stage::Optimizer))) {
+    let was_skipped = found.helpful().any(|trial| matches!(trial.tried.change, Change::Skip(_)));
+    if slowest.is_some_and(|(_, stage)| was_skipped || stage == Stage::Optimizer) {
         look(&mut found, &culprit, false)?;
     }
-    if !matches!(found.proof(), Some(Proof::DebugInformation | Proof::Warning)) {
-        let remedies = found.remedies();
-        try_until_one_helps(&compile, &mut found, remedies, report)?;
+    if !found.has_a_culprit() {
+        return Ok((found, compile));
     }
+    let remedies = found.remedies();
+    try_until_one_helps(&compile, &mut found, remedies, report)?;
     if let Some(name) =
         compile.compiler().ok().and_then(|compiler| newer_release(&compiler, &compile.invocation))
     {
-        let newer = Candidate { change: Change::Compiler(name), proves: Proof::Nothing, gives_up: None };
+        let (change, rank) = (Change::Compiler(name), Some(usize::MAX));
+        let newer = Candidate { change, proves: Proof::Nothing, gives_up: None, rank };
         try_until_one_helps(&compile, &mut found, vec![newer], report)?;
     }
     Ok((found, compile))
@@ -100,8 +113,10 @@ fn try_until_one_helps(
         {
             continue;
         }
-        let (copy, symbol) =
-            (tempfile::NamedTempFile::new()?, found.spot.symbol.as_deref().unwrap_or_default());
+        let (copy, symbol) = (
+            tempfile::NamedTempFile::new()?,
+            found.spot.symbol.as_deref().filter(|_| found.is_in_one_place()).unwrap_or_default(),
+        );
         let (mut changed, mut capture) = (compile.clone(), None);
         changed.limits.cpu_time_ns = found.target_ns();
         match change {
@@ -113,6 +128,7 @@ fn try_until_one_helps(
             }
             Change::Compiler(name) => changed.invocation.words[0] = name.into(),
             Change::Options(words) => changed.invocation.words.extend(words.iter().map(Into::into)),
+            Change::Without(names, _) => changed.invocation.remove_options(names),
             Change::Source((file, line), edit) => {
                 let text = fs::read(compile.invocation.directory.join(file)).unwrap_or_default();
                 let Some(edited) = edit.apply(&String::from_utf8_lossy(&text), *line) else { continue };
@@ -123,9 +139,13 @@ fn try_until_one_helps(
             }
         }
         report(InvestigateEvent::Trying(found, change));
-        let collect = if capture.is_some() { "progress" } else { "" };
-        let measure = changed.run(collect, capture)?.measure;
+        let collect = if capture.is_some() || tried.proves == Proof::Option { "progress" } else { "" };
+        let ran = changed.run(collect, capture)?;
+        let measure = ran.measure.clone();
         let helps = measure.end == End::Finished && measure.cpu_time_ns <= found.target_ns();
+        if helps && tried.proves == Proof::Option {
+            found.growth_by_the_option = evidence::growth_since(&ran, found.instructions)?;
+        }
         found.trials.push(Trial { tried, measure, helps });
         if helps {
             break;

@@ -35,6 +35,11 @@ impl<K: PartialEq, V> Leaders<K, V> {
         self.0.push(Entry { key, value: value(), weight, inherited });
     }
 
+    /// Each with the weight that is certainly its own.
+    pub fn all(&self) -> impl Iterator<Item = (&K, Sum)> {
+        self.0.iter().map(|entry| (&entry.key, entry.weight))
+    }
+
     /// The key with the most weight that is certainly its own, and that weight.
     pub fn first(&self) -> Option<(&K, &V, Sum)> {
         self.0.iter().max_by_key(|entry| entry.weight).map(|entry| (&entry.key, &entry.value, entry.weight))

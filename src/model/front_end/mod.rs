@@ -1,11 +1,15 @@
-//! clang's front end over a whole build. Every time here is processor time.
+//! The compilers' front ends over a whole build. Every time here is processor time.
 
+pub mod crates;
 pub mod headers;
+pub mod instances;
 mod leaders;
 pub mod savings;
 pub mod templates;
 
+use crates::{CrateWork, START_UP};
 use headers::Headers;
+use instances::Instances;
 use passtat::format::{Step, StepFile};
 use savings::Savings;
 use serde::{Deserialize, Serialize};
@@ -71,7 +75,7 @@ impl Phases {
 
     pub fn named(&self) -> [(&'static str, Sum); 4] {
         [
-            ("start-up", self.start_up),
+            (START_UP, self.start_up),
             ("parsing", self.parsing),
             ("instantiation", self.instantiation),
             ("IR generation", self.generation),
@@ -85,11 +89,14 @@ impl Phases {
 
 #[derive(Default)]
 pub struct FrontEnds {
+    /// clang's, as are all but `crates`.
     pub compiles: usize,
     pub phases: Phases,
     pub headers: Headers,
     pub templates: Templates,
+    pub instances: Instances,
     pub savings: Savings,
+    pub crates: Vec<CrateWork>,
 }
 
 impl FrontEnds {

@@ -18,6 +18,9 @@ pub struct Figures {
     /// The part in which no other template had asked for it.
     pub outermost_cpu_ns: Sum,
     pub samples: Sum,
+    /// Of a template, summed over the compiles that made any. Both are 0 where they were not counted.
+    pub instances: Sum,
+    pub compiles: Sum,
 }
 
 /// A template or a declaration.
@@ -28,6 +31,8 @@ pub struct NamedRow {
     pub location: Option<Location>,
     /// The part of its time that is that line's.
     pub location_cpu_ns: Sum,
+    /// Of a declaration, another line of its file that has most of its time.
+    pub statement: Option<u64>,
 }
 
 #[derive(Default)]
@@ -36,7 +41,7 @@ pub struct Templates {
     pub names: Names,
     totals: Vec<(Figures, Leaders<(Id, u64)>)>,
     /// By name, file and line.
-    declarations: FxHashMap<(Id, Id, u64), Figures>,
+    declarations: FxHashMap<(Id, Id, u64), (Figures, Option<u64>)>,
 }
 
 impl Templates {
@@ -61,13 +66,19 @@ impl Templates {
                 samples: template.samples,
             });
         }
+        for count in &log.template_counts {
+            let (figures, _) = row(&mut self.totals, self.names.id(count.name.as_bytes()));
+            figures.instances += Sum::from(count.instances);
+            figures.compiles += 1;
+        }
         for declaration in &log.declarations {
             let key = (
                 self.names.id(declaration.name.as_bytes()),
                 self.names.id(path(&declaration.file).as_bytes()),
                 declaration.line,
             );
-            let figures = self.declarations.entry(key).or_default();
+            let (figures, statement) = self.declarations.entry(key).or_default();
+            *statement = statement.or(declaration.statement);
             figures.cpu_ns += Sum::from(declaration.cpu_time_ns);
             figures.samples += Sum::from(declaration.samples);
         }
@@ -85,15 +96,17 @@ impl Templates {
             figures: *figures,
             location: requests.first().map(|(&(file, line), ..)| self.location(file, line)),
             location_cpu_ns: requests.first().map_or(0, |(.., time_ns)| time_ns),
+            statement: None,
         }))
     }
 
     pub fn slow_declarations(&self) -> Vec<NamedRow> {
-        sorted(self.declarations.iter().map(|(&(name, file, line), figures)| NamedRow {
+        sorted(self.declarations.iter().map(|(&(name, file, line), (figures, statement))| NamedRow {
             name: self.names.get(name),
             figures: *figures,
             location: Some(self.location(file, line)),
             location_cpu_ns: figures.cpu_ns,
+            statement: *statement,
         }))
     }
 }

@@ -93,7 +93,7 @@ impl Loader {
             outside: Vec::new(),
             pass_names: Selection::of_passes(filter),
             passes: FxHashMap::default(),
-            functions: Functions::new(filter),
+            functions: Functions::new(filter, detail.types),
             hotspots: Default::default(),
             code: Default::default(),
             pipelines: Default::default(),

@@ -8,6 +8,7 @@ use passtat::format::{self, Text};
 use super::Loader;
 use crate::model::build::OutsideCost;
 use crate::model::costs::{Cost, Outside, Sum, Time, or_zero};
+use crate::model::front_end::crates::CrateWork;
 use crate::model::front_end::inner_sources;
 use crate::model::packed::Column;
 use crate::model::read::steps::StepLog;
@@ -28,6 +29,7 @@ impl Loader {
         }
         let unit = step.unit.clone().or_else(|| self.processes.unit_of(step.process?));
         (step.cost, step.lto) = self.processes.take(line);
+        let work = CrateWork::of(entry.log, &unit, &mut step.cost.outside);
         let mut outside = step.cost.outside;
         for (source, time_ns) in inner_sources(entry.log) {
             self.build.units.insert(source.clone());
@@ -35,6 +37,10 @@ impl Loader {
         }
         if self.add_outside(OutsideCost { unit, outside }) {
             let (includes, templates) = self.build.front_ends.add(entry.log, step.file().unwrap_or_default());
+            self.build.front_ends.crates.extend(work);
+            if self.detail.instances {
+                self.build.front_ends.instances.add(entry.log);
+            }
             if self.detail.savings {
                 self.build.front_ends.savings.add(entry.log);
             }

@@ -1,86 +1,96 @@
-//! Reads `.stacks` files, and names their frames from the symbols of the compiler's own files.
+//! Reads `.stacks` files.
 
-use std::collections::BTreeMap;
-use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::os::unix::ffi::OsStrExt;
+use std::fs;
 use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::Result;
-use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
-use passtat::format::{Library, StacksFile, Stage, Text};
-use rustc_hash::FxHashMap;
+use passtat::format::{StacksFile, Stage, Text};
 
+use super::frames::{Frame, Symbolizer};
 use super::recording::Recording;
-use crate::model::symbols;
+use super::steps::token_in;
+use crate::model::activities::{self, Activity, Doing};
+use crate::model::token::{Token, token};
 
 pub struct Sample {
     pub name: Option<String>,
     pub symbol: Option<String>,
     pub stage: Option<Stage>,
     /// The innermost first, without those that have no symbol and those of the C and C++ libraries.
-    pub frames: Vec<Rc<str>>,
+    pub frames: Vec<Rc<Frame>>,
     /// What the compiler's peak memory rose by since the last sample.
     pub memory_bytes: u64,
     pub cpu_time_ns: u64,
+    /// Of a procedural macro that was asleep.
+    pub wait_ns: u64,
+}
+
+impl Sample {
+    /// `None` in a pass too.
+    pub fn doing(&self) -> Option<Doing> {
+        if self.stage.is_some() {
+            return None;
+        }
+        // A macro may have a copy of some of rustc's crates.
+        if self.frames.iter().any(|frame| frame.macro_crate.is_some()) {
+            return Some(Doing { activity: Activity::Macros, within: Activity::Macros });
+        }
+        activities::doing(self.frames.iter().filter_map(|frame| frame.clue))
+    }
+
+    /// The procedural macro that was running. Its function is at its crate's root, and may be too deep to see.
+    pub fn procedural_macro(&self) -> Option<&str> {
+        let crate_name = self.frames.iter().find_map(|frame| frame.macro_crate.as_deref())?;
+        let mut name = crate_name;
+        for frame in &self.frames {
+            let function = frame.name.strip_prefix(crate_name).and_then(|rest| rest.strip_prefix("::"));
+            if function.is_some_and(|function| !function.contains("::")) {
+                name = &frame.name;
+            } else if name != crate_name && frame.name.contains("bridge::client::run_client") {
+                break;
+            }
+        }
+        Some(name)
+    }
 }
 
 impl Recording {
-    /// Visits every sample once.
-    pub fn read_stacks(&mut self, mut visit: impl FnMut(&Sample)) {
-        let mut files = self.stack_files.clone();
+    /// Visits every sample of the chosen processes once.
+    pub fn read_stacks(&mut self, is_chosen: impl Fn(Token) -> bool, mut visit: impl FnMut(&Sample)) {
+        let (mut files, mut symbolizer) = (self.stack_files.clone(), Symbolizer::default());
         // A copy has the same name.
         files.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
         files.dedup_by(|a, b| a.file_name() == b.file_name());
-        for path in files {
-            match read(&path) {
-                Ok(samples) => samples.iter().for_each(&mut visit),
-                Err(error) => self.leave_out(&path, &error),
+        for path in files.iter().filter(|path| is_chosen(token(token_in(path)))) {
+            match read(path, &mut symbolizer) {
+                Ok(stacks) => stacks.samples.iter().for_each(&mut visit),
+                Err(error) => self.leave_out(path, &error),
             }
         }
     }
 }
 
-pub fn read(path: &Path) -> Result<Vec<Sample>> {
+#[derive(Default)]
+pub struct ProcessStacks {
+    pub samples: Vec<Sample>,
+    pub is_transient: bool,
+}
+
+pub fn read(path: &Path, symbolizer: &mut Symbolizer) -> Result<ProcessStacks> {
     let bytes = fs::read(path)?;
     let file = StacksFile::parse(&bytes)?;
-    let mut names =
-        BTreeMap::from_iter(file.stacks.iter().flat_map(|stack| stack.addresses()).map(|at| (at, None)));
-    file.libraries.iter().for_each(|library| _ = name_frames(library, &mut names));
     let mut peak_bytes = file.stacks.first().map_or(0, |first| first.peak_memory_bytes);
     let samples = file.stacks.iter().map(|stack| Sample {
         name: stack.name.as_ref().map(Text::to_string),
         symbol: stack.function.as_ref().map(Text::to_string),
         stage: stack.stage,
-        frames: stack.addresses().filter_map(|address| names[&address].clone()).collect(),
+        frames: stack.addresses().filter_map(|address| symbolizer.frame(&file.libraries, address)).collect(),
         memory_bytes: stack
             .peak_memory_bytes
             .saturating_sub(std::mem::replace(&mut peak_bytes, stack.peak_memory_bytes)),
         cpu_time_ns: stack.cpu_time_ns,
+        wait_ns: stack.wait_ns.unwrap_or(0),
     });
-    Ok(samples.collect())
-}
-
-fn name_frames(library: &Library, names: &mut BTreeMap<u64, Option<Rc<str>>>) -> Option<()> {
-    const RUNTIME: [&str; 6] = ["libc.", "libstdc++", "libgcc_s", "ld-linux", "libpasstat", "libm."];
-    let path = Path::new(OsStr::from_bytes(library.path.as_bytes()));
-    let file_name = path.file_name()?.to_string_lossy();
-    if library.start >= library.end || RUNTIME.iter().any(|start| file_name.starts_with(start)) {
-        return None;
-    }
-    names.range(library.start..library.end).next()?;
-    let cache = ReadCache::new(File::open(path).ok()?);
-    let object = object::File::parse(&cache).ok()?;
-    let mut shown: FxHashMap<&str, Rc<str>> = FxHashMap::default();
-    for symbol in object.symbols().chain(object.dynamic_symbols()).filter(|it| it.kind() == SymbolKind::Text)
-    {
-        // A return address can be just past the function that made the call.
-        let start = symbol.address().saturating_add(library.bias).saturating_add(1);
-        for (_, name) in names.range_mut(start..start.saturating_add(symbol.size())) {
-            let mangled = symbol.name().ok()?;
-            *name = Some(shown.entry(mangled).or_insert_with(|| symbols::plain(mangled).into()).clone());
-        }
-    }
-    Some(())
+    Ok(ProcessStacks { samples: samples.collect(), is_transient: file.libraries[0].transient == Some(true) })
 }

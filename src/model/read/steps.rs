@@ -63,8 +63,8 @@ impl<'a> StepLog<'a> {
     }
 }
 
-/// What a `.step` file is called after.
-fn token_in(path: &Path) -> &[u8] {
+/// The process that a `.step` or `.stacks` file is called after.
+pub fn token_in(path: &Path) -> &[u8] {
     let stem = path.file_stem().unwrap_or_default().as_encoded_bytes();
     &stem[stem.len().saturating_sub(16)..]
 }

@@ -63,16 +63,38 @@ fn shared_type<'a>(first: &str, mut others: impl Iterator<Item = &'a str> + Clon
     if others.all(|other| without_arguments(other, "<>") == emptied) { emptied } else { "_".to_owned() }
 }
 
+/// What debug information adds to a symbol.
+#[derive(Clone, Copy, Default)]
+pub struct Source<'a> {
+    pub line: Option<u64>,
+    /// Of an instance with a legacy symbol: `<u8>`.
+    pub types: Option<&'a str>,
+}
+
+/// The whole name. `has_namesakes` says whether other symbols demangle to the same.
+pub fn of_an_instance(symbol: &str, types: Option<&str>, has_namesakes: bool) -> String {
+    let name = demangled(symbol);
+    let hash = legacy_hash(symbol).filter(|_| has_namesakes);
+    // The types of a closure are its function's, so those don't tell it from the others there.
+    let is_enough = types.is_some_and(|it| !it.ends_with("…>")) && !name.ends_with(CLOSURE);
+    let types = types.filter(|_| !name.ends_with('>')).unwrap_or_default();
+    match hash {
+        Some(hash) if !is_enough => format!("{name}{types}::h{hash}"),
+        _ => name + types,
+    }
+}
+
 /// A name, and the places of its symbols.
 type Row = (Arc<str>, Vec<usize>);
 
 /// The rows for some distinct symbols, by name. No two have one name.
-/// `line` gives the line that defines the symbol at a place.
-pub fn named(
+/// `source` tells of the symbol at a place.
+pub fn named<'a>(
     symbols: &[impl AsRef<str> + Sync],
     fold: Fold,
-    line: impl Fn(usize) -> Option<u64> + Sync,
+    source: impl Fn(usize) -> Source<'a> + Sync,
 ) -> Vec<Row> {
+    let line = |place: usize| source(place).line;
     let symbol = |place: usize| symbols[place].as_ref();
     let key = if fold == Fold::Instances { family } else { demangled };
     let mut keyed: Vec<(Arc<str>, usize)> =
@@ -91,12 +113,9 @@ pub fn named(
         group.iter_mut().for_each(|it| it.0 = Arc::default());
         let places: Vec<usize> = group.iter().map(|it| it.1).collect();
         let is_legacy = places.len() > 1 && legacy_hash(first).is_some();
-        let hashed = |place: usize| match legacy_hash(symbol(place)) {
-            Some(hash) => format!("{key}::h{hash}"),
-            None => key.to_string(),
-        };
-        if is_legacy && fold == Fold::Nothing {
-            grouped(places, hashed)
+        let hashed = |place: usize| of_an_instance(symbol(place), None, true);
+        if fold == Fold::Nothing && legacy_hash(first).is_some() {
+            grouped(places, |place| of_an_instance(symbol(place), source(place).types, is_legacy))
         } else if is_legacy && let Some(parent) = key.strip_suffix(CLOSURE) {
             // Only its line tells a closure in a generic from the others there.
             let generic = in_generics.contains(&key);
@@ -163,7 +182,7 @@ mod tests {
     use super::*;
 
     fn rows(symbols: &[&str], fold: Fold, lines: &[u64]) -> Vec<String> {
-        let rows = named(symbols, fold, |place| lines.get(place).copied());
+        let rows = named(symbols, fold, |place| Source { line: lines.get(place).copied(), types: None });
         rows.into_iter().map(|(name, places)| format!("{} {name}", places.len())).collect()
     }
 

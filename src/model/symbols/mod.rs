@@ -8,7 +8,7 @@ mod spellings;
 mod standard;
 pub mod syntax;
 
-pub use demangle::{demangled, legacy_hash, plain, without_promotion};
-pub use folding::{Fold, family, folded, named, shared_name};
+pub use demangle::{demangled, plain, without_promotion};
+pub use folding::{Fold, Source, family, folded, named, of_an_instance, shared_name};
 pub use rust::crate_of;
 pub use spellings::is_called;

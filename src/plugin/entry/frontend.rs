@@ -12,11 +12,11 @@ use crate::format::{Statistic, names};
 use crate::plugin::frontend::Entry;
 use crate::plugin::llvm::abi::{Bytes, ClangHooks, ClangQueries, EnteredFile};
 use crate::plugin::llvm::clang::{self, Clang};
-use crate::plugin::process::{PROCESS, Parsing, step};
+use crate::plugin::process::{PROCESS, Parsing, save_source_shape, step};
 use crate::plugin::sys::fault;
 use crate::plugin::sys::signals::{Doing, Signal};
 
-static HOOKS: ClangHooks = ClangHooks { begin, enter, skip, leave, end };
+static HOOKS: ClangHooks = ClangHooks { begin, enter, skip, leave, end, wants_shape, save_shape };
 
 struct Watch {
     parsing: Parsing,
@@ -138,4 +138,13 @@ unsafe extern "C" fn end(has_ast: bool, has_errors: bool) {
             .front_end
             .end_parsing(clang.as_ref().filter(|_| has_ast).map(|clang| unsafe { clang.ast() }));
     });
+}
+
+extern "C" fn wants_shape() -> bool {
+    PROCESS.settings.capture.as_ref().is_some_and(|wanted| wanted.saves_shapes)
+}
+
+unsafe extern "C" fn save_shape(text: Bytes) {
+    // SAFETY: the text lives for this call.
+    fault::contain(|| save_source_shape(&PROCESS, unsafe { text.get() }));
 }

@@ -9,7 +9,7 @@ use super::{backend, callbacks, frontend};
 use crate::format::Statistic;
 use crate::format::hosts::{Host, HostKind};
 use crate::plugin::llvm::version;
-use crate::plugin::process::{PROCESS, stacks};
+use crate::plugin::process::{PROCESS, stacks, waits};
 use crate::plugin::sys::fault;
 
 /// `PassPluginLibraryInfo` as API version 1 has it. Version 2 adds one callback at the end.
@@ -35,8 +35,12 @@ fn is_usable() -> bool {
         // SAFETY: the version has just been checked.
         callbacks::IS_FIRST_COPY.then(|| unsafe { frontend::start() });
         static STACKS: Once = Once::new();
-        if *callbacks::IS_FIRST_COPY && PROCESS.host.is_some() && PROCESS.collects(Statistic::Stacks) {
-            STACKS.call_once(|| stacks::start(&PROCESS));
+        if *callbacks::IS_FIRST_COPY && PROCESS.host.is_some() {
+            STACKS.call_once(|| {
+                if stacks::start(&PROCESS) && PROCESS.host_kind() == Some(HostKind::Rust) {
+                    waits::start();
+                }
+            });
         }
         Some(())
     };

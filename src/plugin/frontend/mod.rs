@@ -1,6 +1,7 @@
 //! clang's front end. Headers are timed as the preprocessor enters and leaves them. Phases,
 //! templates and declarations are sampled, on a timer of processor time.
 
+mod declarations;
 mod dominators;
 mod includes;
 mod samples;
@@ -113,7 +114,9 @@ impl FrontEnd {
         self.includes.leave_all(now);
         if let Some(ast) = ast {
             self.results.templates = templates::by_request(&self.samples, &self.includes, ast);
-            self.results.declarations = templates::slow_declarations(&self.samples, ast);
+            self.results.template_counts = templates::counts(ast);
+            self.results.instances = templates::instances(&self.samples, ast);
+            self.results.declarations = declarations::slow(&self.samples, ast);
         }
         self.results.includes = self.includes.savings(|| ast?.uses());
         self.results.headers = self.includes.records();

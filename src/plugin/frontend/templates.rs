@@ -1,4 +1,4 @@
-//! Turns the front end's samples into named templates and declarations.
+//! Turns the front end's samples into named templates and instances.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -7,11 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::includes::Includes;
 use super::samples::{Samples, Subject};
-use crate::format::{Declaration, Template};
-use crate::plugin::llvm::clang::{Ast, Location};
-
-/// With fewer samples a declaration is not slow, and may be chance.
-const LEAST_SAMPLES: u64 = 3;
+use crate::format::{Instance, Template, TemplateCount, Text};
+use crate::plugin::llvm::clang::Ast;
 
 /// A line of the user's own code.
 type Request<'a> = Option<(&'a [u8], u32)>;
@@ -59,48 +56,44 @@ pub fn by_request(samples: &Samples, includes: &Includes, ast: Ast) -> Vec<Templ
     lines.into_iter().map(named).collect()
 }
 
-/// Those in the user's own code, slowest first.
-pub fn slow_declarations(samples: &Samples, ast: Ast) -> Vec<Declaration<'static>> {
-    let tokens = samples.streaks.iter().filter_map(|streak| match streak.subject {
-        Subject::Token(location) | Subject::Generation(location)
-            if ast.place_of(location).is_some_and(|place| !place.is_system) =>
-        {
-            Some((location, streak))
-        }
-        _ => None,
-    });
-    let (locations, streaks): (Vec<Location>, Vec<_>) = tokens.unzip();
-    if streaks.iter().map(|streak| streak.samples).sum::<u64>() < LEAST_SAMPLES {
-        return Vec::new();
+pub fn counts(ast: Ast) -> Vec<TemplateCount<'static>> {
+    let mut counts: BTreeMap<Vec<u8>, u64> = BTreeMap::new();
+    for (name, count) in ast.instance_counts() {
+        *counts.entry(name).or_default() += u64::from(count);
     }
-    let mut found: FxHashMap<_, (u64, u64)> = FxHashMap::default();
-    for ((declaration, streak), token) in
-        ast.declarations_at(&locations).into_iter().zip(streaks).zip(locations)
-    {
-        // The brace that ends a namespace sets off the generation of all that is in it.
-        if declaration.is_none() && matches!(streak.subject, Subject::Generation(_)) {
+    counts.into_iter().map(|(name, instances)| TemplateCount { name: name.into(), instances }).collect()
+}
+
+/// Those that the user's own lines asked for. Spelling out all that they asked for in turn would be dear.
+pub fn instances(samples: &Samples, ast: Ast) -> Vec<Instance<'static>> {
+    // Each frame's samples and time, with those of the frames inside it, which come later.
+    let mut costs = vec![(0, 0); samples.frames.len()];
+    for streak in &samples.streaks {
+        if let Subject::Template(frame) = streak.subject {
+            let (count, time_ns) = &mut costs[frame as usize];
+            (*count, *time_ns) = (*count + streak.samples, *time_ns + streak.time.as_nanos() as u64);
+        }
+    }
+    let mut lines: BTreeMap<(Vec<u8>, &[u8], u32), Instance> = BTreeMap::new();
+    for (index, frame) in samples.frames.iter().enumerate().rev() {
+        let (count, time_ns) = costs[index];
+        if let Some(outer) = frame.outer.map(|outer| &mut costs[outer as usize]) {
+            *outer = (outer.0 + count, outer.1 + time_ns);
+        }
+        let Some(place) = ast.place_of(frame.instantiation.requested_at).filter(|it| !it.is_system) else {
             continue;
+        };
+        if let Some((name, declaration)) = ast.spelling_of(frame.instantiation.template) {
+            let line = lines.entry((name, place.path, place.line)).or_default();
+            line.declaration = declaration.map(Text::from);
+            (line.samples, line.cpu_time_ns) = (line.samples + count, line.cpu_time_ns + time_ns);
         }
-        let key = declaration.map_or((None, token), |(declaration, location)| (Some(declaration), location));
-        let (count, time_ns) = found.entry(key).or_default();
-        (*count, *time_ns) = (*count + streak.samples, *time_ns + streak.time.as_nanos() as u64);
     }
-    let slow = found.into_iter().filter(|(_, (count, _))| *count >= LEAST_SAMPLES);
-    let mut declarations: Vec<_> = slow
-        .filter_map(|((declaration, location), (samples, cpu_time_ns))| {
-            let (place, name) = (
-                ast.place_of(location)?,
-                declaration.map_or(b"(a declaration)".into(), |known| ast.name_of(known)),
-            );
-            Some(Declaration {
-                name: name.into(),
-                file: place.path.to_vec().into(),
-                line: place.line.into(),
-                samples,
-                cpu_time_ns,
-            })
-        })
-        .collect();
-    declarations.sort_by_key(|declaration| std::cmp::Reverse(declaration.cpu_time_ns));
-    declarations
+    let named = |((name, file, line), figures): ((Vec<u8>, &[u8], u32), Instance<'static>)| Instance {
+        name: name.into(),
+        file: file.to_vec().into(),
+        line: line.into(),
+        ..figures
+    };
+    lines.into_iter().map(named).collect()
 }

@@ -105,6 +105,8 @@ shared! {
 
     struct Subprogram {
         name: Bytes,
+        /// As in the source, with an instance's arguments.
+        plain_name: Bytes,
         directory: Bytes,
         file: Bytes,
         line: u32,
@@ -161,6 +163,12 @@ shared! {
         name: Bytes,
     }
 
+    /// An instance as it would be written. Either may be empty.
+    struct Spelling {
+        name: Bytes,
+        declaration: Bytes,
+    }
+
     /// Where a location is, after macros. `file` is the `start` of a file, or 0 for one that was never entered.
     struct SourcePlace {
         name: Bytes,
@@ -172,6 +180,8 @@ shared! {
     struct ClangQueries {
         read: unsafe extern "C" fn(*mut c_void, *mut Entity, u32) -> ParserState,
         name_of: unsafe extern "C" fn(*mut c_void, *const c_void) -> Bytes,
+        spell: unsafe extern "C" fn(*mut c_void, *const c_void) -> Spelling,
+        count_instances: unsafe extern "C" fn(*mut c_void, unsafe extern "C" fn(*mut c_void, Bytes, u32), *mut c_void),
         place_of: unsafe extern "C" fn(*mut c_void, u32) -> SourcePlace,
         declarations_at: unsafe extern "C" fn(*mut c_void, *const u32, usize, *mut Entity),
         find_uses: unsafe extern "C" fn(*mut c_void, unsafe extern "C" fn(*mut c_void, u32, u32), *mut c_void) -> bool,
@@ -183,6 +193,8 @@ shared! {
         skip: extern "C" fn(u32),
         leave: extern "C" fn(),
         end: unsafe extern "C" fn(bool, bool),
+        wants_shape: extern "C" fn() -> bool,
+        save_shape: unsafe extern "C" fn(Bytes),
     }
 
     struct Hooks {

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr;
 
-use super::abi::{ClangHooks, ClangQueries, EnteredFile, Entity};
+use super::abi::{Bytes, ClangHooks, ClangQueries, EnteredFile, Entity};
 use crate::format::names::CLANG_LIBRARY;
 
 /// How many of the outermost instantiations a sample sees.
@@ -175,6 +175,30 @@ impl<'a> Ast<'a> {
         unsafe { (self.0.queries.name_of)(self.0.compiler, declaration.0.as_ptr()).get().to_vec() }
     }
 
+    /// An instance's name with its arguments, and what would follow `extern template`. `None` for one whose
+    /// name is out of all measure, and for what is no class, function or variable.
+    pub fn spelling_of(self, instance: Declaration) -> Option<(Vec<u8>, Option<Vec<u8>>)> {
+        // SAFETY: the declaration is of this AST, and the text is copied before the next call.
+        let [name, declaration] = unsafe {
+            let spelling = (self.0.queries.spell)(self.0.compiler, instance.0.as_ptr());
+            [spelling.name, spelling.declaration]
+                .map(|text| Some(text.get().to_vec()).filter(|it| !it.is_empty()))
+        };
+        Some((name?, declaration))
+    }
+
+    /// Names, as `name_of` gives them, with numbers of instances. Overloads repeat a name.
+    pub fn instance_counts(self) -> Vec<(Vec<u8>, u32)> {
+        unsafe extern "C" fn tell(counts: *mut c_void, name: Bytes, count: u32) {
+            // SAFETY: it is the list below, which nothing else touches during the call, and the name lives as long.
+            unsafe { (*counts.cast::<Vec<(Vec<u8>, u32)>>()).push((name.get().to_vec(), count)) }
+        }
+        let mut counts: Vec<(Vec<u8>, u32)> = Vec::new();
+        // SAFETY: the AST is whole, and the list outlives the call.
+        unsafe { (self.0.queries.count_instances)(self.0.compiler, tell, (&raw mut counts).cast()) };
+        counts
+    }
+
     pub fn place_of(self, location: Location) -> Option<Place<'a>> {
         // SAFETY: the location is of this AST, which keeps the names of its files.
         let (place, path) = unsafe {
@@ -184,6 +208,11 @@ impl<'a> Ast<'a> {
         };
         let file = self.0.file_of(place.file).map(|(file, _)| file);
         (!path.is_empty()).then_some(Place { path, file, line: place.line, is_system: place.is_system })
+    }
+
+    /// Whether the token is a closing brace that no macro made.
+    pub fn ends_a_block(self, token: Location) -> bool {
+        self.0.file_of(token.0).is_some_and(|(file, offset)| self.0.files[file].1.get(offset) == Some(&b'}'))
     }
 
     /// Each file of the user's with each that it uses something of, by their places among those entered. `None`

@@ -8,6 +8,7 @@ use llvm_sys::{LLVMLinkage, core as c_api};
 
 use super::abi::{self, Bytes, Description, Part};
 use super::handles::{Address, Function, Loop, Subprogram};
+use super::ir::Definition;
 use super::module::Module;
 use super::{live_counts, shim};
 
@@ -101,7 +102,7 @@ pub struct SourceFunction {
 impl SourceFunction {
     /// # Safety
     /// The text is alive.
-    unsafe fn of(abi::Subprogram { name, directory, file, line }: abi::Subprogram) -> Self {
+    unsafe fn of(abi::Subprogram { name, directory, file, line, .. }: abi::Subprogram) -> Self {
         // SAFETY: by this function's contract.
         let (name, directory, file) = unsafe { (name.get(), directory.get(), file.get()) };
         let is_whole = file.starts_with(b"/") || directory.is_empty();
@@ -110,10 +111,36 @@ impl SourceFunction {
     }
 }
 
+/// An iterator's type can run to pages.
+const MOST_TYPES_BYTES: usize = 200;
+
+/// Only a legacy Rust symbol, which ends in a hash, lacks its instance's types.
+fn types_of(symbol: &[u8], name: &[u8]) -> Option<Box<[u8]>> {
+    let ending = symbol.last_chunk::<20>()?;
+    if !ending.starts_with(b"17h") || !ending.ends_with(b"E") {
+        return None;
+    }
+    let types = str::from_utf8(&name[memchr::memchr(b'<', name)?..]).ok()?;
+    let cut = (0..=MOST_TYPES_BYTES).rev().find(|&end| types.is_char_boundary(end))?;
+    Some(
+        if cut < types.len() { [&types[..cut], "…>"].concat() } else { types.to_owned() }.into_bytes().into(),
+    )
+}
+
 impl Subprogram<'_> {
     pub fn source(self) -> SourceFunction {
         // SAFETY: the subprogram is alive, and holds the text.
         unsafe { SourceFunction::of(shim::passtat_subprogram(self.pointer())) }
+    }
+
+    /// `None` if it has no line.
+    pub fn definition(self) -> Option<Definition> {
+        // SAFETY: the subprogram is alive, and holds the text.
+        let (symbol, name, SourceFunction { file, line, .. }) = unsafe {
+            let described = shim::passtat_subprogram(self.pointer());
+            (described.name.get(), described.plain_name.get(), SourceFunction::of(described))
+        };
+        (line > 0).then(|| Definition { file: file.into(), line, types: types_of(symbol, name) })
     }
 }
 

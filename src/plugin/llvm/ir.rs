@@ -3,6 +3,13 @@
 use super::abi::Counts;
 use super::handles::Address;
 
+/// What debug information says of a function.
+pub struct Definition {
+    pub file: Box<[u8]>,
+    pub line: u32,
+    pub types: Option<Box<[u8]>>,
+}
+
 /// What a pass runs on.
 #[derive(Clone, Copy)]
 pub enum Unit<I: Ir> {
@@ -36,8 +43,7 @@ pub trait Ir: Copy {
     /// The functions whose instructions use this one.
     fn users(self, function: Self::Function) -> Vec<Self::Function>;
     fn name(&self, function: Self::Function) -> &[u8];
-    /// Its file and line, if it has debug information.
-    fn definition(self, _: Self::Function) -> Option<(Box<[u8]>, u32)> {
+    fn definition(self, _: Self::Function) -> Option<Box<Definition>> {
         None
     }
     fn has_body(self, function: Self::Function) -> bool;

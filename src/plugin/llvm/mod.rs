@@ -19,6 +19,6 @@ pub use abi::{Counts, Hint, OPCODE_SLOTS};
 pub use counts::{OpcodeNames, each_difference};
 pub use handles::{Address, Function};
 pub use inspect::{Inspector, Instruction, Layout, Scopes, SourceFunction, sha256};
-pub use ir::{Deletion, Ir, Unit};
+pub use ir::{Definition, Deletion, Ir, Unit};
 pub use legacy_stack::{Activity, CompiledModule, LegacyStackReader};
 pub use module::{Module, OPCODE_NAMES, WatchedModule, meaning_of, module_of};

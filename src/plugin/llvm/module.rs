@@ -17,7 +17,7 @@ use rustc_hash::FxHashSet;
 use super::abi::{Counts, Deleted, RawUnit, UnitKind};
 use super::counts::OpcodeNames;
 use super::handles::{Address, Function, Loop, Scc, Subprogram};
-use super::ir::{Deletion, Ir, Unit};
+use super::ir::{Definition, Deletion, Ir, Unit};
 use super::live_counts::{self, LiveCounts};
 use super::shim;
 
@@ -215,11 +215,11 @@ impl<'a> Ir for Module<'a> {
         function.name()
     }
 
-    fn definition(self, function: Function) -> Option<(Box<[u8]>, u32)> {
+    fn definition(self, function: Function) -> Option<Box<Definition>> {
         // SAFETY: the function is alive, and so is its debug information.
-        let source =
-            unsafe { Subprogram::new(llvm_sys::debuginfo::LLVMGetSubprogram(function.pointer())) }?.source();
-        (source.line > 0).then(|| (source.file.into(), source.line))
+        let subprogram =
+            unsafe { Subprogram::new(llvm_sys::debuginfo::LLVMGetSubprogram(function.pointer())) };
+        subprogram?.definition().map(Box::new)
     }
 
     #[inline]

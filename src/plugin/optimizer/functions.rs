@@ -9,12 +9,12 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::history::Summary;
 use crate::plugin::collectors::FunctionId;
-use crate::plugin::llvm::{Address, Counts, Ir};
+use crate::plugin::llvm::{Address, Counts, Definition, Ir};
 
 pub struct FunctionEntry {
     pub name: Rc<[u8]>,
     pub first_name: Rc<[u8]>,
-    pub definition: Option<(Box<[u8]>, u32)>,
+    pub definition: Option<Box<Definition>>,
     /// `None` once deleted.
     pub address: Option<Address>,
     pub available_externally: bool,

@@ -196,11 +196,13 @@ impl<'a, C> Records<'a, C> {
     }
 
     fn function_record(&self, function: &'a FunctionEntry) -> Function<'a> {
+        let definition = function.definition.as_deref();
         Function {
             function: (*function.name).into(),
             was: (function.name != function.first_name).then(|| (*function.first_name).into()),
-            file: function.definition.as_ref().map(|(file, _)| (**file).into()),
-            line: function.definition.as_ref().map(|&(_, line)| line.into()),
+            file: definition.map(|it| (*it.file).into()),
+            line: definition.map(|it| it.line.into()),
+            types: definition.and_then(|it| it.types.as_deref()).map(Text::from),
             body: self.is_imported(function).then_some(Body::Imported),
             instructions_before: function.initial_size.into(),
             instructions_after: function.size.into(),

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use super::identity::Process;
 use super::settings::Wanted;
+use crate::format::names::capture::SOURCE_SHAPE;
 use crate::format::pass_names::{is_called, without_parameters};
 use crate::plugin::llvm::{Function, Ir, Module, Unit};
 use crate::plugin::sys::clock::thread_time;
@@ -114,12 +115,21 @@ impl Capture {
         self.wanted.directory.join(format!("{}.{ending}", self.id))
     }
 
-    /// Whole or not at all, since the compile may be killed at any time.
     fn save(&self, ending: &str, bytes: &[u8]) {
-        let partial = self.path("partial");
-        if let Err(error) = fs::write(&partial, bytes).and_then(|()| fs::rename(&partial, self.path(ending)))
-        {
-            fault::report(&format!("cannot write to {}: {error}", self.wanted.directory.display()));
-        }
+        save(self.wanted, &format!("{}.{ending}", self.id), bytes);
+    }
+}
+
+pub fn save_source_shape(process: &Process, text: &[u8]) {
+    if let Some(wanted) = &process.settings.capture {
+        save(wanted, SOURCE_SHAPE, text);
+    }
+}
+
+/// Whole or not at all, since the compile may be killed at any time.
+fn save(wanted: &Wanted, name: &str, bytes: &[u8]) {
+    let [partial, path] = [&format!("{name}.partial"), name].map(|name| wanted.directory.join(name));
+    if let Err(error) = fs::write(&partial, bytes).and_then(|()| fs::rename(&partial, path)) {
+        fault::report(&format!("cannot write to {}: {error}", wanted.directory.display()));
     }
 }

@@ -6,7 +6,7 @@ use super::identity::Process;
 use super::module_files::ModuleFiles;
 use super::phase::Hints;
 use super::progress::{HEARTBEAT, ProgressFile};
-use super::stacks;
+use super::{stacks, waits};
 use crate::format::{Phase, State, Statistic};
 use crate::plugin::collectors::Snapshots;
 use crate::plugin::llvm::{Ir, LegacyStackReader, Module, Unit};
@@ -27,6 +27,7 @@ impl Compilation {
     pub fn start(process: &'static Process, ir: Module, spellings: Vec<Spelling>) -> Self {
         // opt 14 registers each plugin before it loads the next, so only now are they all there.
         stacks::note_libraries();
+        waits::end();
         let files = ModuleFiles::new(process, ir.source());
         let progress = process.shows_progress().then(|| files.progress_file()).flatten();
         let heartbeat = progress.as_ref().and_then(|_| SignalTimer::on_thread_time(HEARTBEAT));

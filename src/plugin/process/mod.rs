@@ -12,7 +12,9 @@ mod progress;
 mod settings;
 pub mod stacks;
 pub mod step;
+pub mod waits;
 
+pub use capture::save_source_shape;
 pub use code_generation::CodeGeneration;
 pub use compilation::Compilation;
 pub use identity::PROCESS;

@@ -6,12 +6,17 @@ use std::time::SystemTime;
 
 use super::identity::Process;
 use super::module_files::prefix;
+use super::stacks;
 use crate::format::hosts::HostKind;
 use crate::format::{Step, StepFile, Text};
 use crate::plugin::sys::usage;
 
 pub fn write(process: &Process) {
-    let front_end = std::mem::take(&mut *process.front_end.lock());
+    stacks::note_libraries();
+    let mut front_end = std::mem::take(&mut *process.front_end.lock());
+    if process.host_kind() == Some(HostKind::Rust) {
+        front_end.step.start_up_cpu_time_ns = Some(process.clock.processor_time_at_load().as_nanos() as u64);
+    }
     let (line, settings) = (&process.command_line, &process.settings);
     let is_a_driver = matches!(process.host_kind(), Some(HostKind::Driver | HostKind::Fortran));
     if is_a_driver && front_end.step.input.is_none() && !process.has_seen_a_source.load(Ordering::Relaxed) {

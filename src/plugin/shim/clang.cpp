@@ -3,6 +3,8 @@
 
 #include "reveal.h"
 #include "shim.h"
+#include "source_shape.h"
+#include "spellings.h"
 #include "uses.h"
 
 #include "clang/AST/DeclTemplate.h"
@@ -64,36 +66,6 @@ public:
   IncludeListener(SourceManager &Sources) : Sources(Sources) {}
 };
 
-bool isTemplate(const Decl *D) {
-  auto *Function = dyn_cast<FunctionDecl>(D);
-  return isa<TemplateDecl, ClassTemplateSpecializationDecl, VarTemplateSpecializationDecl>(D) ||
-         D->getDescribedTemplate() || (Function && Function->getPrimaryTemplate());
-}
-
-void appendName(const Decl *D, std::string &Out) {
-  const DeclContext *Scope = D->getDeclContext();
-  while (Scope && (Scope->isInlineNamespace() || Scope->isTransparentContext()))
-    Scope = Scope->getParent();
-  if (auto *Outer = dyn_cast_or_null<NamedDecl>(Scope)) {
-    appendName(Outer, Out);
-    Out += "::";
-  }
-  auto *Named = dyn_cast<NamedDecl>(D);
-  auto *Record = dyn_cast<CXXRecordDecl>(D);
-  auto *Owner = dyn_cast_or_null<CXXRecordDecl>(Scope);
-  // The names of these would spell out the arguments of their types.
-  if (Owner && isa<CXXConstructorDecl, CXXDestructorDecl>(D))
-    Out += (isa<CXXDestructorDecl>(D) ? "~" : "") + Owner->getName().str();
-  else if (isa<CXXConversionDecl>(D))
-    Out += "operator T";
-  else if (Named && Named->getDeclName())
-    Out += Named->getNameAsString();
-  else
-    Out += isa<StaticAssertDecl>(D) ? "static_assert" : Record && Record->isLambda() ? "(lambda)" : "(anonymous)";
-  if (isTemplate(D))
-    Out += Out.back() == '<' ? " <>" : "<>";
-}
-
 class Watcher final : public SemaConsumer {
   CompilerInstance &Compiler;
   // Set while a signal handler may read them.
@@ -102,7 +74,10 @@ class Watcher final : public SemaConsumer {
   // The parser stands still while IR is generated for the declaration that it has just ended.
   std::atomic<uint32_t> GeneratingAt{0};
   bool HasEnded = false;
-  std::string Name;
+  std::string Name, Declaration;
+  // For each pattern, one of its instances and how many there are.
+  llvm::MapVector<const Decl *, std::pair<const Decl *, uint32_t>> Instances;
+  std::unique_ptr<SourceShape> Shape;
 
   // The parser registers as this, for as long as it lives.
   Parser *parser() { return static_cast<Parser *>(Compiler.getPreprocessor().getCodeCompletionHandler()); }
@@ -124,12 +99,34 @@ class Watcher final : public SemaConsumer {
   }
 
   void ForgetSema() override { end(false); }
-  void HandleTranslationUnit(ASTContext &) override { end(true); }
 
-  bool HandleTopLevelDecl(DeclGroupRef) override {
+  void HandleTranslationUnit(ASTContext &) override {
+    end(true);
+    if (Shape)
+      Shape->finish();
+  }
+
+  bool HandleTopLevelDecl(DeclGroupRef Group) override {
     if (Parser *P = parser())
       GeneratingAt = hidden(*P).getRawEncoding();
+    if (Group.isSingleDecl() && isa<FunctionDecl>(Group.getSingleDecl()))
+      count(Group.getSingleDecl());
     return true;
+  }
+
+  void HandleTagDeclDefinition(TagDecl *D) override { count(D); }
+  void HandleCXXStaticMemberVarInstantiation(VarDecl *D) override { count(D); }
+
+  void count(const Decl *D) {
+    Sema *S = Analyzer;
+    // What a precompiled header holds is handed over too, with no instantiation under way.
+    const Decl *Pattern = S && !S->CodeSynthesisContexts.empty() ? patternOf(D) : nullptr;
+    if (!Pattern)
+      return;
+    auto &[Instance, Count] = Instances[Pattern];
+    Instance = D, ++Count;
+    if (Shape)
+      Shape->addInstance(*S);
   }
 
   using Located = std::pair<uint32_t, size_t>;
@@ -166,6 +163,7 @@ public:
   Watcher(CompilerInstance &Compiler) : Compiler(Compiler) {}
   ~Watcher() override { end(false); }
   void stayOut() { HasEnded = true; }
+  void measureShape() { Shape = std::make_unique<SourceShape>(Compiler, Rust->SaveShape); }
 
   ParserState read(Entity *Instantiations, uint32_t Room) {
     ParserState State{};
@@ -195,6 +193,19 @@ public:
     Name.clear();
     appendName(D, Name);
     return bytesOf(Name);
+  }
+
+  // Printing may make types, which a precompiled header would then hold.
+  Spelling spellingOf(const Decl *D) {
+    Name.clear(), Declaration.clear();
+    if (Compiler.getPreprocessor().TUKind == TU_Complete && !Compiler.getLangOpts().isCompilingModule())
+      spell(D, Name, Declaration);
+    return {bytesOf(Name), bytesOf(Declaration)};
+  }
+
+  void countInstances(void (*Tell)(void *, Bytes, uint32_t), void *Listener) {
+    for (auto &[Pattern, Made] : Instances)
+      Tell(Listener, nameOf(Made.first), Made.second);
   }
 
   SourcePlace placeOf(uint32_t Raw) {
@@ -231,6 +242,8 @@ Watcher &watcher(void *Opaque) { return *static_cast<Watcher *>(Opaque); }
 const ClangQueries Queries{
     [](void *W, Entity *Instantiations, uint32_t Room) { return watcher(W).read(Instantiations, Room); },
     [](void *W, const void *D) { return watcher(W).nameOf(static_cast<const Decl *>(D)); },
+    [](void *W, const void *D) { return watcher(W).spellingOf(static_cast<const Decl *>(D)); },
+    [](void *W, void (*Tell)(void *, Bytes, uint32_t), void *Listener) { watcher(W).countInstances(Tell, Listener); },
     [](void *W, uint32_t Location) { return watcher(W).placeOf(Location); },
     [](void *W, const uint32_t *Locations, size_t Count, Entity *Found) { watcher(W).declarationsAt({Locations, Count}, Found); },
     [](void *W, Uses::Teller Tell, void *Listener) { return watcher(W).findUses(Tell, Listener); },
@@ -244,11 +257,14 @@ class Action final : public PluginASTAction {
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef Source) override {
     auto Consumer = std::make_unique<Watcher>(Compiler);
     // Rust declines a compile inside another, as of an implicit module.
-    if (Rust && Compiler.hasPreprocessor() &&
-        Rust->Begin(&Queries, Consumer.get(), bytesOf(Source), bytesOf(Compiler.getFrontendOpts().OutputFile)))
-      Compiler.getPreprocessor().addPPCallbacks(std::make_unique<IncludeListener>(Compiler.getSourceManager()));
-    else
+    if (!Rust || !Compiler.hasPreprocessor() ||
+        !Rust->Begin(&Queries, Consumer.get(), bytesOf(Source), bytesOf(Compiler.getFrontendOpts().OutputFile))) {
       Consumer->stayOut();
+      return Consumer;
+    }
+    Compiler.getPreprocessor().addPPCallbacks(std::make_unique<IncludeListener>(Compiler.getSourceManager()));
+    if (Rust->WantsShape())
+      Consumer->measureShape();
     return Consumer;
   }
 };

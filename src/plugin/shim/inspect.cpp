@@ -101,12 +101,13 @@ void passtat_describe(Inspector *From, Function *F, bool Costs, void (*Take)(voi
 
 Subprogram passtat_subprogram(const DISubprogram *Of) {
   StringRef Name = Of->getLinkageName().empty() ? Of->getName() : Of->getLinkageName();
-  return {bytesOf(Name), bytesOf(Of->getDirectory()), bytesOf(Of->getFilename()), Of->getLine()};
+  return {bytesOf(Name), bytesOf(Of->getName()), bytesOf(Of->getDirectory()), bytesOf(Of->getFilename()), Of->getLine()};
 }
 
 CallSite passtat_call_site(const DILocation *Of) {
-  Bytes Name = passtat_subprogram(Of->getScope()->getSubprogram()).Name;
-  return {{Name, bytesOf(Of->getDirectory()), bytesOf(Of->getFilename()), Of->getLine()}, Of->getInlinedAt()};
+  Subprogram Caller = passtat_subprogram(Of->getScope()->getSubprogram());
+  return {{Caller.Name, Caller.PlainName, bytesOf(Of->getDirectory()), bytesOf(Of->getFilename()), Of->getLine()},
+          Of->getInlinedAt()};
 }
 
 void passtat_lay_out(Inspector *From, const Function *F, void (*Take)(void *, Part, uint32_t, uint32_t),

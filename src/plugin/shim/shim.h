@@ -65,6 +65,7 @@ struct Description {
 
 struct Subprogram {
   Bytes Name;
+  Bytes PlainName;
   Bytes Directory;
   Bytes File;
   uint32_t Line;
@@ -123,6 +124,11 @@ struct ParserState {
   Bytes Name;
 };
 
+struct Spelling {
+  Bytes Name;
+  Bytes Declaration;
+};
+
 struct SourcePlace {
   Bytes Name;
   uint32_t File;
@@ -133,8 +139,10 @@ struct SourcePlace {
 // What Rust may ask of clang's front end. Only Read is safe in a signal handler.
 struct ClangQueries {
   ParserState (*Read)(void *Compiler, Entity *Instantiations, uint32_t Room);
-  // It holds until the next call.
+  // The text of these two holds until the next call.
   Bytes (*NameOf)(void *Compiler, const void *Declaration);
+  Spelling (*Spell)(void *Compiler, const void *Instance);
+  void (*CountInstances)(void *Compiler, void (*Tell)(void *Listener, Bytes Template, uint32_t Count), void *Listener);
   SourcePlace (*PlaceOf)(void *Compiler, uint32_t Location);
   void (*DeclarationsAt)(void *Compiler, const uint32_t *Locations, size_t Count, Entity *Found);
   bool (*FindUses)(void *Compiler, void (*Tell)(void *Listener, uint32_t User, uint32_t Provider), void *Listener);
@@ -146,6 +154,8 @@ struct ClangHooks {
   void (*Skip)(uint32_t Identity);
   void (*Leave)();
   void (*End)(bool HasAst, bool HasErrors);
+  bool (*WantsShape)();
+  void (*SaveShape)(Bytes Text);
 };
 
 // Rust's side. A table, and not symbols, so that two copies of the plugin never call each other.

@@ -32,11 +32,18 @@ impl ProcessClock {
 
     /// Of all threads.
     pub fn processor_time(&self) -> Duration {
-        // It is what can't have been spent since the `exec`, as far as there was time for it before.
-        let before_exec = self.exec_to_load().zip(self.age).map_or(Duration::ZERO, |(since_exec, age)| {
+        clock::process_time().saturating_sub(self.before_exec())
+    }
+
+    pub fn processor_time_at_load(&self) -> Duration {
+        self.processor_time.saturating_sub(self.before_exec())
+    }
+
+    /// It is what can't have been spent since the `exec`, as far as there was time for it before.
+    fn before_exec(&self) -> Duration {
+        self.exec_to_load().zip(self.age).map_or(Duration::ZERO, |(since_exec, age)| {
             self.processor_time.saturating_sub(since_exec).min(age.saturating_sub(since_exec))
-        });
-        clock::process_time().saturating_sub(before_exec)
+        })
     }
 
     /// It is found late, when the counter's rate has been measured for a while.

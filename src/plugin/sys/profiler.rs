@@ -4,9 +4,9 @@ use std::ffi::{c_int, c_void};
 use std::time::Duration;
 use std::{mem, ptr};
 
-/// The handler's own, and the kernel's return from it.
-const OWN_FRAMES: usize = 3;
-const MOST_FRAMES: usize = 128;
+use super::clock::thread_time;
+
+pub const MOST_FRAMES: usize = 128;
 
 /// False if the host, or a profiler around it, already uses the signal.
 pub fn start(period: Duration, handler: extern "C" fn(c_int)) -> bool {
@@ -29,15 +29,63 @@ pub fn start(period: Duration, handler: extern "C" fn(c_int)) -> bool {
     }
 }
 
-/// For the handler: shows `look` the interrupted code's innermost frames, and leaves `errno` as it was.
-#[inline(never)]
-pub fn with_stack(look: impl FnOnce(&[*mut c_void])) {
-    let mut frames = [ptr::null_mut(); MOST_FRAMES];
-    // SAFETY: the call fills in at most that many. `errno` is in the C library's own static storage.
+/// Before glibc 2.35 the unwinder takes the loader's lock, which the interrupted code may hold.
+pub fn unwinds_without_a_lock() -> bool {
+    // SAFETY: the call reads a string that ends in NUL.
+    !unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"_dl_find_object".as_ptr()) }.is_null()
+}
+
+pub fn keeping_errno(work: impl FnOnce()) {
+    // SAFETY: `errno` is in the C library's own static storage.
     unsafe {
         let errno = *libc::__errno_location();
-        let count = libc::backtrace(frames.as_mut_ptr(), MOST_FRAMES as c_int);
-        look(frames.get(OWN_FRAMES..count as usize).unwrap_or_default());
+        work();
         *libc::__errno_location() = errno;
     }
+}
+
+/// For the handler: shows `look` the innermost frames, of which the first few are the handler's own.
+pub fn with_stack(look: impl FnOnce(&[*mut c_void])) {
+    let mut frames = [ptr::null_mut(); MOST_FRAMES];
+    // SAFETY: the call fills in at most that many.
+    let count = unsafe { libc::backtrace(frames.as_mut_ptr(), MOST_FRAMES as c_int) };
+    look(&frames[..count.max(0) as usize]);
+}
+
+/// The time that each sample stands for: that of its own thread, since that thread's last one.
+pub struct Shares {
+    period: Duration,
+    /// Each thread's id and its processor time then, the newest last.
+    threads: Vec<(i64, Duration)>,
+}
+
+impl Shares {
+    /// While the thread at work is in another handler, the kernel signals one that sleeps. That has used less.
+    const LEAST: Duration = Duration::from_micros(500);
+    const MOST_THREADS: usize = 4096;
+
+    pub fn new(period: Duration) -> Self {
+        let mut threads = Vec::with_capacity(Self::MOST_THREADS);
+        threads.push((thread_id(), thread_time()));
+        Self { period, threads }
+    }
+
+    /// `None` if this thread has not been at work. It allocates nothing.
+    pub fn take(&mut self) -> Option<Duration> {
+        let (id, now) = (thread_id(), thread_time());
+        if let Some((_, last)) = self.threads.iter_mut().rfind(|(known, _)| *known == id) {
+            return Some(now.saturating_sub(mem::replace(last, now))).filter(|&time| time >= Self::LEAST);
+        }
+        if self.threads.len() == Self::MOST_THREADS {
+            return (now >= Self::LEAST).then_some(self.period);
+        }
+        self.threads.push((id, now));
+        // A whole period makes up for what follows a thread's last sample, and for threads that get none.
+        (now >= Self::LEAST).then_some(now.max(self.period))
+    }
+}
+
+fn thread_id() -> i64 {
+    // SAFETY: the call has no effect.
+    unsafe { libc::syscall(libc::SYS_gettid) }
 }

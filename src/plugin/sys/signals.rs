@@ -186,3 +186,15 @@ pub fn without_write_signals<T>(write: impl FnOnce() -> std::io::Result<T>) -> s
         outcome
     }
 }
+
+/// Starts a thread that no signal is delivered to, if the system has one to spare.
+pub fn spawn_deaf(work: impl FnOnce() + Send + 'static) {
+    // SAFETY: all zeros is a valid `sigset_t`, and the calls touch only these sets and this thread's mask.
+    unsafe {
+        let (mut all, mut mask): (libc::sigset_t, libc::sigset_t) = mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut mask);
+        let _ = std::thread::Builder::new().name("passtat".to_owned()).stack_size(256 << 10).spawn(work);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &mask, ptr::null_mut());
+    }
+}

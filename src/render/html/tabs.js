@@ -112,6 +112,7 @@ const TABLES = {
   targets: ["dependencies"],
   headers: ["include_lines"],
   templates: ["declarations"],
+  phases: ["phases", "macros"],
   bytes: ["kinds", "outputs", "lines", "dropped"],
   instructions: ["growth", "opcodes", "inlined", "origins", "hoisting_passes", "hoisting", "scopes"],
 };
@@ -196,6 +197,7 @@ export const TABS = {
   functions: listTab("Functions", "functions"),
   passes: listTab("Passes", "passes"),
   hotspots: listTab("Hotspots", "hotspots"),
+  phases: { name: "Phases", hasAny: () => tableCalled("phases")?.rows > 0, make: () => tablesOf("phases") },
   headers: { name: "Headers", hasAny: () => !build.isPartial && hasRows("headers"), make: headersTab },
   templates: {
     name: "Templates",

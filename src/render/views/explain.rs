@@ -132,12 +132,17 @@ fn row(subject: &Subject, sentences: &Sentences) -> FindingRow {
             ..of_kind("generic")
         },
         Subject::Pass { name, .. } => named("slow_pass", name, &None),
-        Subject::Outside { .. } => of_kind("outside"),
+        Subject::Outside { file, activity, .. } => FindingRow {
+            path: Some(file.unit.name().to_owned()),
+            cause: activity.map(|activity| activity.word().to_owned()),
+            ..of_kind("outside")
+        },
         Subject::Undivided => of_kind("undivided"),
         Subject::Headers { costliest, .. } => {
             costliest.first().map_or(of_kind("headers"), |row| named("headers", &row.path, &row.included_at))
         }
-        Subject::Templates(costliest) => {
+        Subject::Macro(row) => named("macro", row.name, &None),
+        Subject::Templates { costliest, .. } => {
             costliest.first().map_or(of_kind("templates"), |row| named("templates", &row.name, &row.location))
         }
         Subject::Declaration(row) => named("declaration", &row.name, &row.location),

@@ -30,7 +30,7 @@ impl NextStep<'_> {
                     &format!(
                         "rustc needs cargo's environment for {file}, and cargo's command was not recorded."
                     ),
-                    "`cargo clean -p` on its package, and then your cargo command",
+                    "your cargo command, with `--file` and that name,",
                 ),
                 None,
             ),
@@ -41,26 +41,17 @@ impl NextStep<'_> {
                 None,
             ),
             Rerun::Compiler(command) => (format!("{AIM}:"), Some(self.line("", command))),
-            Rerun::Cargo { command, stale, is_incremental } => {
-                let touch =
-                    stale.as_ref().map_or(String::new(), |root| format!("touch {} && ", (self.quoted)(root)));
-                let setting = if *is_incremental { "CARGO_INCREMENTAL=0 " } else { "" };
-                let lead = match stale {
-                    Some(_) => format!("{AIM}:"),
-                    None => format!(
-                        "{AIM}, run `cargo clean -p` on the package of {file}, with this build's profile, and then:"
-                    ),
-                };
-                (lead, Some(self.line(&(touch + setting), command)))
+            Rerun::Cargo(command, file) => {
+                (format!("{AIM}:"), Some(self.line(&format!("--file {} ", (self.quoted)(file)), command)))
             }
         };
         document.say(lead);
         document.blocks.extend(line.map(Block::Command));
     }
 
-    fn line(&self, before: &str, command: &Command) -> String {
+    fn line(&self, options: &str, command: &Command) -> String {
         let words: Vec<String> = command.words.iter().map(|word| (self.quoted)(word)).collect();
-        let line = format!("{before}passtat investigate -- {}", words.join(" "));
+        let line = format!("passtat investigate {options}-- {}", words.join(" "));
         match command.directory == self.here {
             true => line,
             false => format!("(cd {} && {line})", (self.quoted)(&command.directory)),

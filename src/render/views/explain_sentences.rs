@@ -3,18 +3,22 @@
 use passtat::format::Statistic;
 use passtat::format::hosts::{Host, HostKind};
 
-use super::frontend::{FrontEndView, list_phases};
+use super::frontend::FrontEndView;
+use super::phases::sentences;
 use super::remedies::untried;
 use super::steps::StepNames;
 use super::{explain_function, reasons, undivided_note, with_share};
 use crate::advice::finding::{Finding, Subject};
 use crate::advice::remedies::{CompilerKind, Fact, Remedy};
+use crate::model::activities::Activity;
 use crate::model::build::Build;
 use crate::model::costs::Sum;
 use crate::model::front_end::Location;
 use crate::model::front_end::headers::HeaderRow;
+use crate::model::front_end::instances::InstanceRow;
 use crate::model::front_end::templates::NamedRow;
 use crate::model::read::recording::how_to_record;
+use crate::query::phases::{crates_of, of_crates, of_the_front_ends};
 use crate::query::rankings::{FileRow, Rankings};
 use crate::render::units::{counted, percent_of, time};
 use crate::thresholds::NEARLY_ALL;
@@ -70,7 +74,18 @@ impl<'a> Sentences<'a> {
                 "{name} took {took}, and no one function accounts for it. `passtat report --pass {}` shows where.",
                 (self.quoted)(name)
             )],
-            Subject::Outside { file, host } => self.outside(file, *host, cost.cpu, advice),
+            Subject::Outside { file, host, activity } => {
+                self.outside(file, *host, *activity, cost.cpu, advice)
+            }
+            Subject::Macro(row) => {
+                let waited = match row.cost.wait_ns {
+                    0 => String::new(),
+                    wait_ns => format!(", and waited for {}", time(wait_ns)),
+                };
+                let place =
+                    row.most_in.map_or(String::new(), |unit| format!(", most of all in {}", unit.name()));
+                vec![format!("The procedural macro {} took {took}{waited}{place}.", row.name), advice]
+            }
             Subject::Headers { costliest, precompiled } => {
                 let names =
                     listed(", each with what it includes", costliest.iter().map(|row| self.header(row)));
@@ -83,22 +98,23 @@ impl<'a> Sentences<'a> {
                     format!("{advice} `passtat report --by header` ranks all headers."),
                 ]
             }
-            Subject::Templates(costliest) => {
+            Subject::Templates { costliest, repeated } => {
                 let names = listed(
                     " that no other template asked for",
                     costliest.iter().map(|row| self.template(row)),
                 );
-                vec![
-                    format!("Instantiating templates took {took}. {names}"),
-                    format!("{advice} `passtat report --by template` has them all."),
-                ]
+                let mut paragraphs = vec![format!("Instantiating templates took {took}. {names}")];
+                paragraphs.extend(repeated.iter().map(|row| extern_template(row)));
+                paragraphs.push(format!("{advice} `passtat report --by template` has them all."));
+                paragraphs
             }
             Subject::Declaration(row) => {
                 vec![
                     format!(
-                        "{}{} took {took} to parse, check or evaluate.",
+                        "{}{} took {took} to parse, check or evaluate{}.",
                         row.name,
-                        self.at(" at ", &row.location)
+                        self.at(" at ", &row.location),
+                        row.statement.map_or(String::new(), |line| format!(", most of it on line {line}"))
                     ),
                     advice,
                 ]
@@ -152,7 +168,14 @@ impl<'a> Sentences<'a> {
         text
     }
 
-    fn outside(&self, file: &FileRow, host: Option<&Host>, time_ns: Sum, advice: String) -> Vec<String> {
+    fn outside(
+        &self,
+        file: &FileRow,
+        host: Option<&Host>,
+        activity: Option<Activity>,
+        time_ns: Sum,
+        advice: String,
+    ) -> Vec<String> {
         let (Build { front_ends, recording, total, .. }, in_the_file_ns) =
             (self.build, file.cost.outside.time.cpu);
         let place = match in_the_file_ns == time_ns {
@@ -161,7 +184,21 @@ impl<'a> Sentences<'a> {
         };
         let opening = format!("{} went outside LLVM's passes, {place}.", with_share(self.build, time_ns));
         if front_ends.compiles > 0 && host.is_none_or(|host| host.kind == HostKind::Driver) {
-            return vec![format!("{opening} In clang's front end: {}.", list_phases(&front_ends.phases))];
+            let of_clang =
+                of_the_front_ends(self.build).into_iter().filter(|row| row.compiler == Some("clang"));
+            return vec![format!("{opening} {}", sentences(of_clang.collect()).concat())];
+        }
+        if let [phases] = &sentences(of_crates(crates_of(self.build, file.unit)))[..] {
+            let leader = match activity {
+                Some(activity) => format!("Most of that is {}.", activity.phrase()),
+                None => "No one kind of work leads, as is usual.".to_owned(),
+            };
+            let phases = if in_the_file_ns == time_ns {
+                phases.clone()
+            } else {
+                phases.replacen("rustc's", "that crate's", 1)
+            };
+            return vec![format!("{opening} {phases} {leader}"), advice];
         }
         let work = host.map_or("the program's own work", |host| host.other_work);
         let mut first =
@@ -187,10 +224,33 @@ impl<'a> Sentences<'a> {
     }
 
     fn template(&self, row: &NamedRow) -> String {
-        let is_one_line = row.location_cpu_ns >= NEARLY_ALL.of(row.figures.cpu_ns);
-        let place = self.at(if is_one_line { ", asked for at " } else { ", such as at " }, &row.location);
-        format!("{} ({}{place})", row.name, time(row.figures.cpu_ns))
+        let line = row.location.as_ref().map_or(String::new(), |at| {
+            let at = self.front_end.location(at);
+            if row.location_cpu_ns >= NEARLY_ALL.of(row.figures.cpu_ns) {
+                format!(", asked for at {at}")
+            } else {
+                format!(
+                    ", at several lines, of which {at} asks for {}",
+                    time(row.location_cpu_ns.min(row.figures.outermost_cpu_ns))
+                )
+            }
+        });
+        let instances = match row.figures.instances {
+            0 => String::new(),
+            instances => format!(" in {}", counted(instances, "instance")),
+        };
+        format!("{} ({}{instances}{line})", row.name, time(row.figures.outermost_cpu_ns))
     }
+}
+
+fn extern_template(row: &InstanceRow) -> String {
+    let declaration = row.declaration.as_deref().unwrap_or_default();
+    format!(
+        "{} compiles make the same instance. To save about {} (untried), write `extern template {declaration};` in a \
+         header that they include, and the same without `extern` in one source.",
+        row.compiles,
+        time(row.saving_ns())
+    )
 }
 
 fn listed(which: &str, names: impl Iterator<Item = String>) -> String {

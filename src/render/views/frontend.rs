@@ -3,9 +3,10 @@
 use crate::advice::precompiled::Precompiled;
 use crate::model::build::Build;
 use crate::model::costs::Sum;
+use crate::model::front_end::Location;
 use crate::model::front_end::headers::HeaderRow;
+use crate::model::front_end::instances::InstanceRow;
 use crate::model::front_end::templates::NamedRow;
-use crate::model::front_end::{Location, Phases};
 use crate::model::paths::{self, Root};
 use crate::query::rankings::Rankings;
 use crate::query::share;
@@ -105,19 +106,60 @@ impl<'a> FrontEndView<'a> {
         (table.done(), advice.as_ref().map(|advice| advice.saving_ns))
     }
 
-    pub fn templates(&self, top: usize) -> Table {
+    pub fn templates(&self, top: usize, in_depth: bool) -> Table {
+        let is_counted = self.rankings.templates.iter().any(|row| row.figures.instances > 0);
         let table = Table::of("templates", "Which templates?", &self.rankings.templates, top);
         self.sampled(table.text("template", "template", |row| &row.name))
             .column("self_cpu_time_ns", "self", Unit::Time, |row| row.figures.self_cpu_ns)
+            .shown_if(in_depth)
             .data("outermost_cpu_time_ns", |row| row.figures.outermost_cpu_ns)
-            .text("requested_at", "requested at", |row| row.location.as_ref().map(|at| self.location(at)))
+            .column("instances", "instances", Unit::Count, |row| {
+                Some(row.figures.instances).filter(|&it| it > 0)
+            })
+            .shown_if(is_counted)
+            .column("compiles", "compiles", Unit::Count, |row| {
+                Some(row.figures.compiles).filter(|&it| it > 0)
+            })
+            .shown_if(is_counted && in_depth)
+            .text("requested_at", "most at", |row| row.location.as_ref().map(|at| self.location(at)))
+            .column("requested_at_cpu_time_ns", "there", Unit::Time, |row| {
+                row.location.is_some().then_some(row.location_cpu_ns)
+            })
             .done()
+    }
+
+    pub fn instances(&self, top: usize) -> Table {
+        let rows = &self.rankings.instances;
+        let lines = |row: &InstanceRow| {
+            let each =
+                row.lines.iter().map(|(at, time_ns)| format!("{} ({})", self.location(at), time(*time_ns)));
+            Vec::from_iter(each).join(", ")
+        };
+        let mut table = Table::of("templates", "Which instances?", rows, top)
+            .text("template", "instance", |row| &row.name)
+            .column("cpu_time_ns", "time", Unit::Time, |row| row.cpu_ns)
+            .rough_if(|row| row.samples < FEW_SAMPLES)
+            .column("share", "share", Unit::Share, |row| self.share(row.cpu_ns))
+            .data("samples", |row| row.samples)
+            .column("compiles", "compiles", Unit::Count, |row| row.compiles)
+            .text("requested_at", "most at", |row| row.lines.first().map(|(at, _)| self.location(at)))
+            .column("requested_at_cpu_time_ns", "there", Unit::Time, |row| row.lines.first().map(|line| line.1))
+            .data("lines", lines)
+            .data("extern_template", |row| row.declaration.as_ref().map(|it| format!("extern template {it};")))
+            .note("These are the instances that your own lines ask for, in the compiles in which a sample saw them.")
+            .done();
+        for row in rows.iter().take(top.min(MOST_NAMED)).filter(|row| row.lines.len() > 1) {
+            table.notes.push(format!("{} is asked for at {}.", row.name, lines(row)));
+        }
+        table
     }
 
     pub fn declarations(&self, top: usize) -> Table {
         let table = Table::of("declarations", "Which declarations?", &self.rankings.declarations, top);
         self.sampled(table.text("declaration", "declaration", |row| &row.name))
             .text("location", "at", |row| row.location.as_ref().map(|at| self.location(at)))
+            .column("statement", "most on line", Unit::Text, |row| row.statement)
+            .shown_if(self.rankings.declarations.iter().take(top).any(|row| row.statement.is_some()))
             .done()
     }
 
@@ -128,21 +170,4 @@ impl<'a> FrontEndView<'a> {
             .column("share", "share", Unit::Share, |row| self.share(row.figures.cpu_ns))
             .data("samples", |row| row.figures.samples)
     }
-
-    pub fn phases(&self) -> Table {
-        let rows = self.build.front_ends.phases.named();
-        let rows = if self.build.front_ends.compiles > 0 { &rows[..] } else { &[] };
-        Table::of("phases", "", rows, usize::MAX)
-            .data("phase", |row| row.0)
-            .data("cpu_time_ns", |row| row.1)
-            .done()
-    }
-}
-
-/// "parsing 2.1 s, instantiation 1.0 s, …", the longest first.
-pub fn list_phases(phases: &Phases) -> String {
-    let mut named = phases.named();
-    named.sort_by_key(|(_, time_ns)| -time_ns);
-    let spent = named.iter().filter(|(_, time_ns)| *time_ns > 0);
-    spent.map(|(name, time_ns)| format!("{name} {}", time(*time_ns))).collect::<Vec<_>>().join(", ")
 }

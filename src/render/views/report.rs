@@ -6,9 +6,9 @@ use passtat::format::Statistic;
 use passtat::format::names::UNATTRIBUTED;
 
 use super::definitions::{defined_at, line_of, title_of_places};
-use super::frontend::{FrontEndView, list_phases};
+use super::frontend::FrontEndView;
 use super::sections::Section;
-use super::{ROUGH_NOTE, ir_size, is_rough, reasons, steps, undivided_note, unfinished};
+use super::{ROUGH_NOTE, ir_size, is_rough, phases, reasons, steps, undivided_note, unfinished};
 use crate::advice::passes::undivided;
 use crate::model::build::Build;
 use crate::model::costs::{PassKind, Sum, Time, Work};
@@ -17,6 +17,7 @@ use crate::model::names::Id;
 use crate::model::read::recording::how_to_record;
 use crate::query::graph::jobs::Graph;
 use crate::query::graph::reasons::Reasons;
+use crate::query::phases::of_the_front_ends;
 use crate::query::rankings::{FileRow, FunctionRow, PassRow, Rankings, root_of_definitions};
 use crate::query::steps::Load;
 use crate::query::{rollup, share};
@@ -71,7 +72,9 @@ impl<'a> Report<'a> {
             document.fact("precompile_saving_ns", saving_ns);
             document.add(table);
         }
-        document.add(front_end.phases());
+        if !sections.contains(&Section::Phase) {
+            document.add(Table { title: String::new(), ..phases::phases(self.build, usize::MAX, false) });
+        }
         let claims = Table::of("false_claims", "", &claims, usize::MAX)
             .data("name", |row| row.0)
             .data("runs", |row| row.1);
@@ -111,7 +114,7 @@ impl<'a> Report<'a> {
     }
 
     fn summary(&self) -> String {
-        let (Build { total, knows_waits, front_ends, .. }, whole) = (self.build, self.build.total.time());
+        let (Build { total, knows_waits, .. }, whole) = (self.build, self.build.total.time());
         let mut sentences = Vec::new();
         if whole.cpu > 0 || total.count > 0 {
             let compiles = self.build.steps.iter().filter(|step| !step.was_watched).count();
@@ -123,9 +126,7 @@ impl<'a> Report<'a> {
                 self.parts()
             ));
         }
-        if front_ends.compiles > 0 {
-            sentences.push(format!("In clang's front end: {}.", list_phases(&front_ends.phases)));
-        }
+        sentences.extend(phases::sentences(of_the_front_ends(self.build)));
         if whole.wall - whole.cpu > MUCH_WAITING.of(whole.cpu) + NOTICEABLE_NS {
             sentences.push(format!(
                 "That leaves out {} of waiting for a processor or input, summed over the compiles.",
@@ -190,6 +191,12 @@ impl<'a> Report<'a> {
                         .to_owned(),
                 );
             }
+            Section::Macro if self.build.front_ends.crates.is_empty() => {
+                return Some("rustc's own work was not sampled here. That takes a build with rustc, under `passtat run`.".to_owned());
+            }
+            Section::Macro => {
+                return Some("This is the time in the macro itself. `passtat investigate --file CRATE` adds that of the code it generates, and covers macro_rules too.".to_owned());
+            }
             Section::Step | Section::Target if self.build.recording.steps == 0 => {
                 return Some("No steps were recorded here: `passtat run` records them.".to_owned());
             }
@@ -215,7 +222,10 @@ impl<'a> Report<'a> {
             Section::Hotspot => self.hotspots(top),
             Section::Growth => self.growth(top),
             Section::Header => front_end.headers(top, in_depth),
-            Section::Template => front_end.templates(top),
+            Section::Template if in_depth && self.rankings.listing.instances => front_end.instances(top),
+            Section::Template => front_end.templates(top, in_depth),
+            Section::Phase => phases::phases(self.build, top, in_depth),
+            Section::Macro => phases::macros(self.build, &self.rankings.macros, top),
             Section::Declaration => front_end.declarations(top),
             Section::Step => steps::steps(self.build, Load::of(self.build).as_ref(), top, in_depth),
             Section::Target => steps::targets(self.build, top),

@@ -14,6 +14,8 @@ pub enum Section {
     Header,
     Template,
     Declaration,
+    Phase,
+    Macro,
     Step,
     Target,
     Directory,
@@ -22,9 +24,23 @@ pub enum Section {
 const ON_A_SCREEN: usize = 5;
 
 impl Section {
-    pub const ALL: [Self; 11] = {
+    pub const ALL: [Self; 13] = {
         use Section::*;
-        [Pass, Function, File, Hotspot, Growth, Header, Template, Declaration, Step, Target, Directory]
+        [
+            Pass,
+            Function,
+            File,
+            Hotspot,
+            Growth,
+            Header,
+            Template,
+            Declaration,
+            Phase,
+            Macro,
+            Step,
+            Target,
+            Directory,
+        ]
     };
 
     /// The key of its table.
@@ -38,6 +54,8 @@ impl Section {
             Self::Header => "headers",
             Self::Template => "templates",
             Self::Declaration => "declarations",
+            Self::Phase => "phases",
+            Self::Macro => "macros",
             Self::Step => "steps",
             Self::Target => "targets",
             Self::Directory => "directories",
@@ -46,7 +64,7 @@ impl Section {
 
     /// The rows with which five sections fit one screen.
     pub fn screenful(self) -> usize {
-        if self == Self::Pass { 5 } else { 3 }
+        if matches!(self, Self::Pass | Self::Phase) { 5 } else { 3 }
     }
 
     pub fn has_hotspots(self) -> bool {
@@ -83,6 +101,8 @@ impl Section {
             (Template, build.front_ends.phases.instantiation),
             (Declaration, rankings.declarations.iter().take(3).map(|row| row.figures.cpu_ns).sum()),
             (Step, steps_ns),
+            (Phase, build.front_ends.crates.iter().flat_map(|it| &it.parts).map(|part| part.cpu_ns).sum()),
+            (Macro, rankings.macros.iter().map(|row| row.cost.weight_ns()).sum()),
         ];
         weighed.sort_by_key(|(_, time_ns)| -time_ns);
         let least_ns = WORTH_A_SECTION.of(build.total.time().cpu).max(if has_passes {
@@ -91,7 +111,9 @@ impl Section {
             1
         });
         let (mut before, mut after) = (Vec::new(), Vec::new());
-        for (section, time_ns) in weighed.into_iter().filter(|(_, time_ns)| *time_ns >= least_ns) {
+        for (section, time_ns) in
+            weighed.into_iter().filter(|(_, time_ns)| *time_ns >= least_ns).take(ON_A_SCREEN - 1)
+        {
             if time_ns > build.total.in_passes().cpu { before.push(section) } else { after.push(section) }
         }
         let room = ON_A_SCREEN - before.len() - after.len();

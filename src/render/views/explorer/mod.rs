@@ -261,10 +261,11 @@ impl<'a> Explorer<'a> {
                     let symbol = self.build.functions.symbol(id as Id);
                     let has_others =
                         function.is_some_and(|place| functions[place].cost().count > totals.count);
-                    let name = match symbols::legacy_hash(&symbol).filter(|_| has_others) {
-                        Some(hash) => format!("{}::h{hash}", symbols::demangled(&symbol)),
-                        None => symbols::demangled(&symbol),
-                    };
+                    let name = symbols::of_an_instance(
+                        &symbol,
+                        self.build.functions.source(id as Id).types,
+                        has_others,
+                    );
                     // Most functions have one instance, of the same name.
                     let name =
                         function.is_none_or(|place| *functions[place].name != name).then(|| visible(&name));

@@ -1,0 +1,170 @@
+//! A private run of rustc with its own unstable instruments, which name the items and macros that stacks can't.
+
+mod mir;
+mod profile;
+mod sources;
+
+use std::cmp::Reverse;
+
+use anyhow::Result;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::compile::Compile;
+use crate::advice::investigation::Investigation;
+use crate::advice::measure::End;
+use crate::advice::subject::{Kind, Subject};
+use crate::experiments::runner::{Ran, file_in};
+use crate::model::activities::Activity;
+use crate::model::shapes::Place;
+use crate::model::symbols;
+use mir::Dumps;
+use profile::Profile;
+use sources::Sources;
+
+const DUMP: [&str; 2] = ["-Zdump-mir=built", "-Zmir-include-spans=on"];
+
+fn run(compile: &Compile, options: &[&str], directories: &[&str]) -> Result<Ran> {
+    let mut compile = compile.with(&[&DUMP, options].concat(), compile.limits.cpu_time_ns);
+    compile.invocation.set_variable("RUSTC_BOOTSTRAP", "1");
+    compile.run_writing("", None, &[&["-Zdump-mir-dir"], directories].concat())
+}
+
+/// Measures the source of the function that is slow in LLVM.
+pub fn look_at_the_function(compile: &Compile, found: &mut Investigation) -> Result<()> {
+    let (Some(place), Some(symbol)) = (found.place_of("function"), &found.spot.symbol) else { return Ok(()) };
+    let ran = run(compile, &["-Zno-codegen"], &[])?;
+    let dumps = Dumps::find(ran.scratch.path());
+    if let Some(item) = dumps.item_at(&symbols::plain(symbol), &place) {
+        found.source_shape = dumps.shape(item, "");
+    }
+    Ok(())
+}
+
+pub fn look_at_the_crate(compile: &Compile, found: &mut Investigation) -> Result<()> {
+    // Older releases have no such option.
+    let macro_stats = if found.major >= 21 { &["-Zmacro-stats"][..] } else { &[] };
+    let ran =
+        run(compile, &[&["-Zself-profile-events=default,args"], macro_stats].concat(), &["-Zself-profile"])?;
+    let (dumps, sources) =
+        (Dumps::find(ran.scratch.path()), Sources::of(&compile.invocation, ran.scratch.path()));
+    let code = Code { dumps, sources };
+    // rustc writes the names in its profile as it ends.
+    let profile = file_in(ran.scratch.path(), ".mm_profdata").filter(|_| ran.measure.end == End::Finished);
+    let (expansion_ns, mut subjects) =
+        (time_in(found, Activity::Macros), std::mem::take(&mut found.subjects));
+    let procedural_ns = subjects.first().map_or(0, |subject| subject.time_ns);
+    subjects.extend(declared_macro(&ran, &code.sources, expansion_ns.saturating_sub(procedural_ns)));
+    let mut costliest_item = None;
+    match profile.map(|path| Profile::read(&path, found.spot.weight_ns())).transpose()? {
+        Some(profile) => {
+            if let Some(subject) = subjects.first_mut().filter(|it| matches!(it.kind, Kind::ProceduralMacro))
+            {
+                subject.place = profile.slowest_expansion.clone();
+            }
+            let (derives, item) = code.derives_and_item(&profile.items);
+            subjects.extend(derives);
+            let least_ns = item.map_or(0, |(_, time_ns)| time_ns);
+            // Where one item asks for all of it, that item says more.
+            subjects.extend(code.of_the_trait(&profile).filter(|it| it.time_ns > least_ns));
+            costliest_item = item.map(|(item, time_ns)| (item.to_owned(), time_ns));
+        }
+        // An item's MIR is built just before most of the work on it.
+        None if expansion_ns < found.spot.weight_ns() / 2 => {
+            costliest_item = code.dumps.last().map(|item| (item.to_owned(), found.spot.time_ns));
+        }
+        None => {}
+    }
+    if let Some((item, time_ns)) = costliest_item {
+        let name = code.dumps.name(&item, &code.sources);
+        found.source_shape = code.dumps.shape(&item, &name);
+        subjects.push(Subject {
+            kind: Kind::Declaration,
+            name: Some(name),
+            place: code.place(&item),
+            time_ns,
+        });
+    }
+    subjects.sort_by_key(|subject| Reverse(subject.time_ns));
+    found.subjects = subjects;
+    Ok(())
+}
+
+fn time_in(found: &Investigation, wanted: Activity) -> u64 {
+    found.spot.activities.iter().find(|(activity, _)| *activity == wanted).map_or(0, |(_, time_ns)| *time_ns)
+}
+
+/// The `macro_rules` that made most code. rustc times none of them, so each has the share of `time_ns` that it has
+/// of the bytes.
+fn declared_macro(ran: &Ran, sources: &Sources, time_ns: u64) -> Option<Subject> {
+    let rows = Vec::from_iter(ran.lines().filter_map(|line| macro_row(&line)));
+    let all_bytes: u64 = rows.iter().map(|row| row.2).sum();
+    let (name, uses, bytes) = rows.into_iter().filter(|row| row.0.ends_with('!')).max_by_key(|row| row.2)?;
+    let (definition, place) = sources.of_a_macro(name.rsplit("::").next()?.trim_end_matches('!'));
+    let time_ns = (time_ns as f64 * bytes as f64 / all_bytes.max(1) as f64) as u64;
+    Some(Subject { kind: Kind::Macro { uses, bytes, definition }, name: Some(name), place, time_ns })
+}
+
+/// A name, its uses and its bytes, from `macro-stats vec!  1  12  12.0  9_100  9_100.0`.
+fn macro_row(line: &str) -> Option<(String, u64, u64)> {
+    let ["macro-stats", name, uses, _, _, bytes, _] = Vec::from_iter(line.split_whitespace())[..] else {
+        return None;
+    };
+    let number = |text: &str| text.replace('_', "").parse().ok();
+    Some((name.to_owned(), number(uses)?, number(bytes)?))
+}
+
+/// What tells where an item is.
+struct Code {
+    dumps: Dumps,
+    sources: Sources,
+}
+
+impl Code {
+    fn place(&self, item: &str) -> Option<Place> {
+        self.dumps.place(item).or_else(|| self.sources.of_an_item(item.rsplit("::").next()?))
+    }
+
+    /// All that derives generate, and the costliest of the other items.
+    fn derives_and_item<'a>(
+        &self,
+        items: &'a FxHashMap<String, u64>,
+    ) -> (Option<Subject>, Option<(&'a str, u64)>) {
+        let (mut each, mut uses): (FxHashMap<String, u64>, _) = (FxHashMap::default(), FxHashSet::default());
+        let (mut costliest_derived, mut costliest) = (None, None);
+        for (item, &time_ns) in items {
+            match self.dumps.derive(item, &self.sources) {
+                Some((name, place)) => {
+                    *each.entry(name.clone()).or_default() += time_ns;
+                    costliest_derived = costliest_derived.max(Some((time_ns, place.clone())));
+                    uses.insert((name, place));
+                }
+                None => costliest = costliest.max(Some((time_ns, item.as_str()))),
+            }
+        }
+        let mut each = Vec::from_iter(each);
+        each.sort_by_key(|(_, time_ns)| Reverse(*time_ns));
+        let derives = costliest_derived.map(|(_, place)| Subject {
+            name: Some(each[0].0.clone()),
+            place: Some(place),
+            time_ns: each.iter().map(|(_, time_ns)| time_ns).sum(),
+            kind: Kind::Derives { each, uses: uses.len() },
+        });
+        (derives, costliest.map(|(time_ns, item)| (item, time_ns)))
+    }
+
+    fn of_the_trait(&self, profile: &Profile) -> Option<Subject> {
+        let total = |items: &FxHashMap<String, u64>| items.values().sum::<u64>();
+        let (name, items) = profile.traits.iter().max_by_key(|(_, items)| total(items))?;
+        let askers = || items.iter().filter(|(item, _)| !item.is_empty());
+        let costliest = askers().max_by_key(|(_, time_ns)| **time_ns).map(|(item, _)| item);
+        Some(Subject {
+            kind: Kind::Trait {
+                items: askers().count(),
+                costliest: costliest.map(|item| self.dumps.name(item, &self.sources)),
+            },
+            name: Some(name.clone()),
+            place: costliest.and_then(|item| self.place(item)).or_else(|| self.sources.of_an_item(name)),
+            time_ns: total(items),
+        })
+    }
+}
