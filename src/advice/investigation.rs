@@ -95,6 +95,8 @@ pub struct Investigation {
     pub instructions: u64,
     /// The optimizer's passes that changed the function, those that did so most first.
     pub earlier_passes: Vec<String>,
+    /// The passes that ran on it, each with its runs.
+    pub runs: Vec<(String, u64)>,
     /// Of the front end, the costliest first.
     pub subjects: Vec<Subject>,
     /// The generic or template whose instances took longest in the passes.
@@ -219,18 +221,43 @@ impl Investigation {
             _ => None,
         };
         let is_a_template = self.subject().is_some_and(|it| matches!(it.kind, Kind::Template));
+        let is_its = |feature: &Feature| match &owner {
+            Some(owner) => owner.contains(&feature.detail),
+            None => self.is_generated() || self.spot.pass.is_none() && !is_doing(Activity::Overloads),
+        };
         let mut odd = oddities::of_the_source(&self.source_shape);
         odd.retain(|feature| match &*feature.name {
             "tokens" => true,
             "overloads" => is_doing(Activity::Overloads),
-            "instances" | "specializations" => is_a_template || is_doing(Activity::Templates),
-            _ => match &owner {
-                Some(owner) => owner.contains(&feature.detail),
-                None => self.is_generated() || self.spot.pass.is_none() && !is_doing(Activity::Overloads),
-            },
+            "instances" | "own-instances" | "specializations" => {
+                is_a_template || is_doing(Activity::Templates)
+            }
+            // The function's IR says the same, and better.
+            "statements" | "locals" | "labels" if self.spot.pass.is_some() => false,
+            _ => is_its(feature),
         });
+        // What a macro expands to has oddities of its own, which nobody wrote.
+        if odd.iter().any(|feature| feature.name == "tokens") {
+            odd.retain(|feature| feature.name == "tokens" || !is_its(feature));
+        }
         odd.truncate(MOST_ODDITIES);
         odd
+    }
+
+    /// For a function that a pass wrote: that pass, and the largest global that the function uses.
+    pub fn origin(&self) -> Option<(&str, Option<&Feature>)> {
+        let growth =
+            self.growth.as_ref().filter(|it| it.before == 0 && self.shapes[0].get("function").is_none())?;
+        Some((&growth.pass, self.shapes.iter().find_map(|shape| shape.get("used"))))
+    }
+
+    /// Of the slowest pass and its rival, one that ran once for each of very many loops, with its runs.
+    pub fn loop_pass(&self) -> Option<&(String, u64)> {
+        let slow = [self.spot.pass.as_ref().map(|it| &it.0), self.spot.rival.as_ref().map(|it| &it.0)];
+        self.runs
+            .iter()
+            .find(|(pass, runs)| slow.contains(&Some(pass)) && *runs > ORDINARY_LOOPS)
+            .filter(|_| self.shapes[0].figure("loops") > ORDINARY_LOOPS)
     }
 
     pub fn is_generated(&self) -> bool {
@@ -248,7 +275,7 @@ impl Investigation {
         }
         let source = self.source_oddities();
         let is_one_line =
-            |it: &&&Feature| ["tokens", "instances", "elements", "operators"].contains(&&*it.name);
+            |it: &&&Feature| ["tokens", "instances", "elements", "values", "operators"].contains(&&*it.name);
         let of_the_source = source.iter().find(is_one_line).and_then(|feature| feature.place.clone());
         if self.spot.pass.is_none() {
             let of_the_subject = self.subject().and_then(|subject| subject.place.clone());
@@ -270,5 +297,9 @@ impl Investigation {
             .or_else(|| statement()?.feature.place)
             .or(of_the_source)
             .or_else(|| self.place_of("function"))
+            .or_else(|| {
+                let global = symbols::demangled(&self.origin()?.1?.detail);
+                self.source_shape.get("variable").filter(|variable| variable.detail == global)?.place.clone()
+            })
     }
 }

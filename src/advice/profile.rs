@@ -10,7 +10,7 @@ use crate::model::costs::Sum;
 use crate::model::read::stacks::Sample;
 use crate::query::ranked;
 use crate::thresholds::investigation::{
-    COMMON_FRAME_SHARE, HOT_FRAME_SHARE, LEAST_SHARE_OF_A_FUNCTION, MOST_HOT_FRAMES, part,
+    COMMON_FRAME_SHARE, HOT_FRAME_SHARE, LEAST_SHARE_OF_A_FUNCTION, MOST_HOT_FRAMES, SHARE_OF_A_RIVAL, part,
 };
 
 /// A pass on a function, or the front end.
@@ -23,6 +23,8 @@ pub struct Spot {
     pub time_ns: u64,
     /// Of all passes on the function.
     pub function_time_ns: u64,
+    /// The next slowest of those, if it has much of their time.
+    pub rival: Option<(String, u64)>,
     pub memory_bytes: u64,
     /// For which procedural macros were asleep.
     pub wait_ns: u64,
@@ -62,8 +64,12 @@ impl Spot {
         if function_ns < part(pass_ns, LEAST_SHARE_OF_A_FUNCTION) {
             return Self::of(samples, pass, None);
         }
-        let pass = heaviest(in_passes().filter(|sample| sample.symbol.as_ref() == symbol), pass_of, time);
-        Self { function_time_ns: function_ns, ..Self::of(samples, pass.and_then(|(pass, _)| pass), symbol) }
+        let on_it = || in_passes().filter(|sample| sample.symbol.as_ref() == symbol);
+        let pass = heaviest(on_it(), pass_of, time).and_then(|(pass, _)| pass);
+        let rival = heaviest(on_it().filter(|sample| pass_of(sample) != pass), pass_of, time)
+            .filter(|(_, time_ns)| *time_ns >= part(function_ns, SHARE_OF_A_RIVAL))
+            .and_then(|(rival, time_ns)| Some((rival?.0.clone(), time_ns)));
+        Self { function_time_ns: function_ns, rival, ..Self::of(samples, pass, symbol) }
     }
 
     /// The pass, or the front end, in which the peak memory rose most.
@@ -87,6 +93,7 @@ impl Spot {
             symbol: symbol.cloned(),
             time_ns,
             function_time_ns: time_ns,
+            rival: None,
             memory_bytes: there.iter().map(|sample| sample.memory_bytes).sum(),
             wait_ns: there.iter().map(|sample| sample.wait_ns).sum(),
             activities: activities

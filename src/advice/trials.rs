@@ -128,10 +128,24 @@ impl Investigation {
         all
     }
 
-    /// The changes of the source that take a person.
+    /// The changes of the source that take a person, those for the weightiest fact first.
     pub fn advice(&self) -> Vec<&'static Remedy> {
-        let mut all = self.select(self.facts());
-        all.retain(|remedy| remedy.is_only_advice(self.compiler()));
+        let is_of_the_code = self
+            .proof()
+            .map_or(self.dear_option().is_none(), |it| it.tried.proves != Proof::DebugInformation);
+        if !is_of_the_code {
+            return Vec::new();
+        }
+        let (facts, mut all) = (self.facts(), Vec::<&Remedy>::new());
+        for count in 1..=facts.len() {
+            for remedy in self.select(facts[..count].to_vec()) {
+                if remedy.is_only_advice(self.compiler())
+                    && !all.iter().any(|known| std::ptr::eq(*known, remedy))
+                {
+                    all.push(remedy);
+                }
+            }
+        }
         all
     }
 
@@ -173,6 +187,7 @@ impl Investigation {
     fn add_facts_of_the_pass<'a>(&'a self, culprit: &'a str, facts: &mut Vec<Fact<'a>>) {
         let start = &self.shapes[0];
         facts.push(Fact::Pass(culprit));
+        facts.extend(self.spot.rival.as_ref().map(|(rival, _)| Fact::Pass(rival)));
         let mut inlines = culprit.contains("Inliner");
         if let Some(growth) = &self.growth
             && !growth.is_of_the_backend
@@ -191,13 +206,10 @@ impl Investigation {
         if self.shapes.iter().any(|shape| shape.figure("function") > start.figure("function")) {
             facts.push(Fact::GrownFunction);
         }
+        let odd = self.oddities().into_iter().filter(|odd| odd.is_from_the_start);
+        facts.extend(odd.filter_map(|odd| Some(Fact::Odd(&start.get(&odd.feature.name)?.name))));
         if start.figure("function") >= LEAST_TO_SPLIT {
             facts.push(Fact::ManyStatements);
-        }
-        // What the source has is nearer to the cause than what became of it.
-        if self.source_oddities().is_empty() {
-            let odd = self.oddities().into_iter().filter(|odd| odd.is_from_the_start);
-            facts.extend(odd.filter_map(|odd| Some(Fact::Odd(&start.get(&odd.feature.name)?.name))));
         }
     }
 }

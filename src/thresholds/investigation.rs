@@ -20,7 +20,7 @@ pub const LEAST_WAITING_NS: u64 = 60_000 * MS;
 /// A pipeline that cycles has no one long run of a pass, and is stopped after this many time limits.
 pub const LIMITS_FOR_A_COMPILE: u64 = 30;
 /// Line tables, dumps and measuring slow a compile down, but not to this many times its own time.
-pub const MOST_SLOWDOWN_OF_A_LOOK: u64 = 4;
+pub const MOST_SLOWDOWN_OF_A_LOOK: u64 = 3;
 /// Each can take most of the compile's time, and the user is waiting.
 pub const MOST_TRIALS: usize = 14;
 /// Of the passes that changed the function before the slow one, those that did so most are tried.
@@ -82,6 +82,10 @@ pub const HOT_FRAME_SHARE: f64 = 0.4;
 pub const MOST_HOT_FRAMES: usize = 3;
 /// Headers in a compile's time, or a pass in its peak memory, are mentioned from this share on.
 pub const SHARE_WORTH_A_WORD: f64 = 0.25;
+/// Of the time on a function. A second pass with this much may be the slowest in the next run.
+pub const SHARE_OF_A_RIVAL: f64 = 0.2;
+/// A function that comes to LLVM this large is slow in whichever pass has most to do.
+pub const LEAST_HUGE: u64 = 50_000;
 /// The time of all passes on a function is news if it is this many times that of the slowest.
 pub const ALL_PASSES_WORTH_A_WORD: f64 = 1.5;
 
@@ -108,12 +112,14 @@ pub const ORDINARY: [(&str, u64); 13] = [
     ("debug", 10_000),
 ];
 /// The same for the source: one macro's tokens, one line's instances, one name's overloads, and so on.
-pub const ORDINARY_SOURCE: [(&str, u64); 13] = [
+pub const ORDINARY_SOURCE: [(&str, u64); 15] = [
     ("tokens", 20_000),
     ("instances", 2_000),
     ("overloads", 150),
     ("specializations", 300),
+    ("own-instances", 300),
     ("elements", 40),
+    ("values", 5_000),
     ("members", 1_000),
     ("operators", 200),
     ("statements", 2_000),

@@ -44,14 +44,15 @@ pub static REMEDIES: &[Remedy] = &[
         .c(advice("keep the large value in a constant of its own and refer to that, or have it made at run time: with consteval, write constexpr"))
         .rustc(advice("keep the large value in a static or on the heap, and pass it by reference")),
     when(&[Odd("elements")])
-        .c(advice("make the table a static const array of plain values, such as const char *, or fill it in a loop"))
+        .c(advice("give the array a plain type with no constructor, such as const char * or a simple struct, or fill it in a loop"))
         .rustc(advice("make the table a static or a const slice of plain values, such as &[&str], and build the rest from that in a loop")),
+    when(&[Odd("values")]).c(advice("keep the data in a string literal, or in a file for #embed or .incbin")),
     when(&[Odd("cleanups")]).rustc(advice("build the value in a plain fn that the async fn calls")),
     when(&[Odd("awaits")]).rustc(advice("split the async fn into several with a few dozen awaits each")),
     when(&[Odd("tokens")])
         .c(advice("make the macro an inline function, or put each inner use of it into a variable first")),
-    when(&[Odd("instances")])
-        .c(advice("ask for fewer combinations of types at that line, as by visiting one variant at a time")),
+    when(&[Odd("instances"), Odd("own-instances")])
+        .c(advice("ask for fewer combinations of types or values at that line, such as one std::visit for each variant")),
     when(&[Odd("operators")]).any(advice("break the expression into statements, or into a loop over a table")),
     when(&[Odd("loops"), Odd("block"), Odd("switches")])
         .any(advice("turn the repeated statements into a loop over a table, or share them out among functions")),

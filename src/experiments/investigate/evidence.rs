@@ -58,6 +58,7 @@ pub fn first_look(compile: &Compile) -> Result<Investigation> {
         subjects: subjects(&build, &samples, &spot),
         instances: instances(&build, &samples),
         earlier_passes: spot.symbol.as_deref().map_or(Vec::new(), |symbol| earlier_passes(&build, symbol)),
+        runs: spot.symbol.as_deref().map_or(Vec::new(), |symbol| runs(&build, symbol)),
         major: compile.compiler().map_or(0, |compiler| compiler.major),
         header_time_ns: build.front_ends.headers.cpu_ns as u64,
         hungriest: Spot::hungriest(&samples),
@@ -133,6 +134,11 @@ pub fn growth_since(trial: &Ran, instructions: u64) -> Result<Option<Ends<u64>>>
         Build::load(std::slice::from_ref(&trial.logs), &Filter::default(), Detail::default(), &|_| {})?;
     let before = build.total.instructions.before as u64;
     Ok((before > 0 && instructions >= LEAST_GROWTH * before).then_some(Ends { before, after: instructions }))
+}
+
+fn runs(build: &Build, symbol: &str) -> Vec<(String, u64)> {
+    let hotspots = histories_of(build, symbol).flat_map(|history| history.hotspots);
+    hotspots.map(|hotspot| (build.pass(hotspot.pass), hotspot.work.runs as u64)).collect()
 }
 
 fn earlier_passes(build: &Build, symbol: &str) -> Vec<String> {

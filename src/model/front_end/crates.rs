@@ -60,8 +60,7 @@ impl CrateWork {
         // Samples may come to more than the clocks leave for them. They are never stretched to fill a gap.
         let room_ns = (outside.front_end_ns - start_up_ns).min(sampled_ns);
         let fitted = |time_ns: u64| Sum::from(time_ns).saturating_mul(room_ns) / sampled_ns.max(1);
-        let mut parts =
-            vec![Part { phase: START_UP.into(), activity: None, cpu_ns: start_up_ns }];
+        let mut parts = vec![Part { phase: START_UP.into(), activity: None, cpu_ns: start_up_ns }];
         outside.front_end_ns = start_up_ns;
         for line in &log.activities {
             let (phase, cpu_ns) = (line.phase.to_string(), fitted(line.cpu_time_ns));

@@ -10,5 +10,5 @@ pub mod syntax;
 
 pub use demangle::{demangled, plain, without_promotion};
 pub use folding::{Fold, Source, family, folded, named, of_an_instance, shared_name};
-pub use rust::crate_of;
+pub use rust::{Method, crate_of};
 pub use spellings::is_called;

@@ -126,7 +126,7 @@ class Watcher final : public SemaConsumer {
     auto &[Instance, Count] = Instances[Pattern];
     Instance = D, ++Count;
     if (Shape)
-      Shape->addInstance(*S);
+      Shape->addInstance(*S, Pattern, Count);
   }
 
   using Located = std::pair<uint32_t, size_t>;

@@ -93,6 +93,11 @@ void addInstruction(const Instruction &I, const DataLayout &Layout, Features &Fo
 #endif
   if (isa<DbgInfoIntrinsic>(I))
     return Found.count("debug", nullptr);
+  for (const Value *Operand : I.operands()) {
+    auto *Cast = dyn_cast<ConstantExpr>(Operand);
+    if (auto *Global = dyn_cast<GlobalVariable>(Cast ? Cast->getOperand(0) : Operand))
+      Found.keepLargest("used", bytesIn(Global->getValueType(), Layout), nullptr, Global->getName());
+  }
   Type *Handled = isa<StoreInst>(I) ? I.getOperand(0)->getType() : I.getType();
   Found.keepLargest("type", bytesIn(Handled, Layout), At, I.getOpcodeName());
   if (Handled->isIntegerTy() && (I.getOpcode() == Instruction::Mul || I.isIntDivRem() || I.isShift())) {

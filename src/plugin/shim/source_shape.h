@@ -20,7 +20,13 @@ public:
     Compiler.getPreprocessor().setTokenWatcher([this](const Token &Read) { addToken(Read); });
   }
 
-  void addInstance(const Sema &Analyzer) {
+  // It is the Nth of its pattern.
+  void addInstance(const Sema &Analyzer, const Decl *Pattern, uint64_t Nth) {
+    if (Nth > All["own-instances"].Figure && isOwn(Pattern->getLocation())) {
+      std::string Name;
+      appendName(Pattern, Name);
+      keepLargest("own-instances", Nth, Pattern->getLocation(), Name);
+    }
     for (const auto &Context : Analyzer.CodeSynthesisContexts) {
       if (SourceLocation At = Context.PointOfInstantiation; isOwn(At)) {
         auto &[Count, Name] = InstancesAt[Sources.getExpansionLoc(At).getRawEncoding()];
@@ -99,6 +105,8 @@ private:
         addCode(Function->getBody(), D, Name);
     } else if (auto *Variable = dyn_cast<VarDecl>(D)) {
       addCode(Variable->getInit(), D, Name);
+      if (QualType Type = Variable->getType(); !Variable->isTemplated() && !Variable->isInvalidDecl() && !Type->isIncompleteType() && !Type->isUndeducedType())
+        keepLargest("variable", Compiler.getASTContext().getTypeSizeInChars(Type).getQuantity(), D->getLocation(), Name);
     } else if (auto *Tag = dyn_cast<TagDecl>(D)) {
       keepLargest("members", std::distance(Tag->noload_decls_begin(), Tag->noload_decls_end()), D->getLocation(), Name);
       if (auto *Special = dyn_cast<ClassTemplateSpecializationDecl>(D))
@@ -123,19 +131,25 @@ private:
       if (auto *Declarations = dyn_cast<DeclStmt>(S))
         Locals += std::distance(Declarations->decl_begin(), Declarations->decl_end());
       Labels += isa<LabelStmt, SwitchCase>(S);
-      if (auto *List = dyn_cast<InitListExpr>(S))
-        keepLargest("elements", List->getNumInits(), S->getBeginLoc(), Name);
-      // An array's elements may be made one by one though none is written out.
-      auto *Made = isa<CXXConstructExpr, InitListExpr>(S) ? cast<Expr>(S) : nullptr;
-      auto *Array = Made && !Made->getType().isNull() ? Compiler.getASTContext().getAsConstantArrayType(Made->getType()) : nullptr;
-      if (Array && Array->getBaseElementTypeUnsafe()->isRecordType())
-        keepLargest("elements", Compiler.getASTContext().getConstantArrayElementCount(Array), S->getBeginLoc(), Name);
+      if (isa<CXXConstructExpr, InitListExpr>(S))
+        addArray(cast<Expr>(S), Name);
       for (const Stmt *Child : S->children())
         Pending.emplace_back(Child, IsOperand || isa<Expr>(S));
     }
     keepLargest("statements", Statements, Owner->getLocation(), Name);
     keepLargest("locals", Locals, Owner->getLocation(), Name);
     keepLargest("labels", Labels, Owner->getLocation(), Name);
+  }
+
+  // Plain values are only data. Each element of any other type has code run for it, written out or not.
+  void addArray(const Expr *Made, StringRef Name) {
+    const ASTContext &Context = Compiler.getASTContext();
+    auto *List = dyn_cast<InitListExpr>(Made);
+    auto *Array = Made->getType().isNull() ? nullptr : Context.getAsConstantArrayType(Made->getType());
+    if (Array && !Array->isDependentType() && !Made->getType().isTrivialType(Context))
+      keepLargest("elements", Context.getConstantArrayElementCount(Array), Made->getBeginLoc(), Name);
+    else if (List)
+      keepLargest("values", List->getNumInits(), Made->getBeginLoc(), Name);
   }
 
   void save() {

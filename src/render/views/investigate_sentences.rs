@@ -16,7 +16,7 @@ use crate::model::symbols;
 use crate::render::units::{bytes, count, counted, percent, percent_of, time};
 use crate::thresholds::MUCH_MEMORY;
 use crate::thresholds::findings::MOST_OF_A_KIND;
-use crate::thresholds::investigation::{ALL_PASSES_WORTH_A_WORD, SHARE_WORTH_A_WORD, part};
+use crate::thresholds::investigation::{ALL_PASSES_WORTH_A_WORD, LEAST_HUGE, SHARE_WORTH_A_WORD, part};
 
 pub fn paragraphs(found: &Investigation) -> Vec<String> {
     let mut all = match (found.is_in_one_place(), found.has_a_culprit()) {
@@ -173,8 +173,12 @@ fn place(found: &Investigation) -> String {
         }
         _ => String::new(),
     };
+    let rival = spot
+        .rival
+        .as_ref()
+        .map_or(String::new(), |(pass, time_ns)| format!(" Another {} went to {pass}.", time(*time_ns)));
     format!(
-        "{} {end}. {} of that went to {}{on}.{all}{line}",
+        "{} {end}. {} of that went to {}{on}.{rival}{all}{line}",
         found.source,
         time(spot.weight_ns()),
         work(found, spot)
@@ -219,12 +223,13 @@ fn cause_in_the_compiler(found: &Investigation) -> String {
         }
         (Some((Proof::Warning, _)), _) => "The cause is the analysis behind a warning.".to_owned(),
         (Some((Proof::Pass(pass), change)), _) => {
+            let took = time(found.proof().map_or(0, |trial| trial.measure.cpu_time_ns));
             let victim = slowest.filter(|slowest| slowest != pass);
             let role = victim.map_or(String::new(), |victim| format!(", which makes {victim} slow"));
             let how =
                 if let Change::Options(words) = change { words.join(" ") } else { "it skipped".to_owned() };
             format!(
-                "The cause is {pass}{role}. With {how}, the compile is fast.{}",
+                "The cause is {pass}{role}. With {how}, the compile took {took}.{}",
                 growth(pass).unwrap_or_default()
             )
         }
@@ -239,6 +244,10 @@ fn cause_in_the_compiler(found: &Investigation) -> String {
             "Instruction selection turned the function's {} instructions into {} machine instructions, and {slowest} pays for those.",
             count(selection.map_or(0, |it| it.before)),
             count(selection.map_or(0, |it| it.after))
+        ),
+        (_, Some(slowest)) if found.shapes[0].figure("function") >= LEAST_HUGE => format!(
+            "{slowest} is a victim. The cause is earlier: the front end hands LLVM a function of {} instructions.",
+            count(found.shapes[0].figure("function"))
         ),
         (_, Some(slowest)) => {
             let size = found.shapes[1..]
@@ -282,6 +291,18 @@ fn evidence(found: &Investigation) -> String {
     let mut sentences = Vec::new();
     if let Some(path) = &found.library {
         sentences.push(format!("The pass is not LLVM's: it is in {path}."));
+    }
+    if let Some((pass, global)) = found.origin() {
+        let global = global.map_or(String::new(), |it| {
+            format!(", for the global {} of {} bytes", symbols::demangled(&it.detail), count(it.figure))
+        });
+        sentences.push(format!("{pass} wrote that function{global}."));
+    }
+    if let Some((pass, runs)) = found.loop_pass() {
+        sentences.push(format!(
+            "{pass} ran {} on it, as it does for each loop, and each run can pay for the whole function.",
+            counted(*runs, "time")
+        ));
     }
     if found.looks_endless() {
         let size = found.shapes[1].figure("function");

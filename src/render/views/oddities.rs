@@ -34,7 +34,9 @@ pub fn of_the_source(feature: &Feature, at: &dyn Fn(&Place) -> String) -> String
     let within = if detail.is_empty() { String::new() } else { format!(" in {detail}") };
     let what = match feature.name.as_str() {
         "tokens" => format!("one use of the macro {detail} that expands to {figure} tokens"),
-        "instances" => format!("one use of {detail} that makes {figure} instances"),
+        "instances" => format!("one use of {detail} that makes {figure} instances of all kinds"),
+        "own-instances" => format!("{figure} instances of {detail}"),
+        "values" => format!("an initializer of {figure} values{within}"),
         "overloads" => format!("{figure} overloads of {detail}, each a candidate for every call"),
         "specializations" => format!("{figure} specializations of {detail}"),
         "elements" => format!("an array of {figure} elements{within}"),

@@ -1,5 +1,6 @@
 //! A private run of rustc with its own unstable instruments, which name the items and macros that stacks can't.
 
+mod macro_stats;
 mod mir;
 mod profile;
 mod sources;
@@ -17,6 +18,7 @@ use crate::experiments::runner::{Ran, file_in};
 use crate::model::activities::Activity;
 use crate::model::shapes::Place;
 use crate::model::symbols;
+use macro_stats::Row;
 use mir::Dumps;
 use profile::Profile;
 use sources::Sources;
@@ -42,9 +44,8 @@ pub fn look_at_the_function(compile: &Compile, found: &mut Investigation) -> Res
 
 pub fn look_at_the_crate(compile: &Compile, found: &mut Investigation) -> Result<()> {
     // Older releases have no such option.
-    let macro_stats = if found.major >= 21 { &["-Zmacro-stats"][..] } else { &[] };
-    let ran =
-        run(compile, &[&["-Zself-profile-events=default,args"], macro_stats].concat(), &["-Zself-profile"])?;
+    let more = if found.major >= 21 { &["-Zmacro-stats"][..] } else { &[] };
+    let ran = run(compile, &[&["-Zself-profile-events=default,args"], more].concat(), &["-Zself-profile"])?;
     let (dumps, sources) =
         (Dumps::find(ran.scratch.path()), Sources::of(&compile.invocation, ran.scratch.path()));
     let code = Code { dumps, sources };
@@ -55,7 +56,8 @@ pub fn look_at_the_crate(compile: &Compile, found: &mut Investigation) -> Result
     let procedural_ns = subjects.first().map_or(0, |subject| subject.time_ns);
     subjects.extend(declared_macro(&ran, &code.sources, expansion_ns.saturating_sub(procedural_ns)));
     let mut costliest_item = None;
-    match profile.map(|path| Profile::read(&path, found.spot.weight_ns())).transpose()? {
+    let crate_name = String::from_utf8_lossy(&found.command.crate_name().unwrap_or_default()).into_owned();
+    match profile.map(|path| Profile::read(&path, &crate_name, found.spot.weight_ns())).transpose()? {
         Some(profile) => {
             if let Some(subject) = subjects.first_mut().filter(|it| matches!(it.kind, Kind::ProceduralMacro))
             {
@@ -76,7 +78,9 @@ pub fn look_at_the_crate(compile: &Compile, found: &mut Investigation) -> Result
     }
     if let Some((item, time_ns)) = costliest_item {
         let name = code.dumps.name(&item, &code.sources);
-        found.source_shape = code.dumps.shape(&item, &name);
+        if subjects.iter().all(|other| other.time_ns <= time_ns) {
+            found.source_shape = code.dumps.shape(&item, &name);
+        }
         subjects.push(Subject {
             kind: Kind::Declaration,
             name: Some(name),
@@ -96,21 +100,13 @@ fn time_in(found: &Investigation, wanted: Activity) -> u64 {
 /// The `macro_rules` that made most code. rustc times none of them, so each has the share of `time_ns` that it has
 /// of the bytes.
 fn declared_macro(ran: &Ran, sources: &Sources, time_ns: u64) -> Option<Subject> {
-    let rows = Vec::from_iter(ran.lines().filter_map(|line| macro_row(&line)));
-    let all_bytes: u64 = rows.iter().map(|row| row.2).sum();
-    let (name, uses, bytes) = rows.into_iter().filter(|row| row.0.ends_with('!')).max_by_key(|row| row.2)?;
+    let rows = macro_stats::rows(ran.lines());
+    let all_bytes: u64 = rows.iter().map(|row| row.bytes).sum();
+    let Row { name, uses, bytes } =
+        rows.into_iter().filter(|row| row.name.ends_with('!')).max_by_key(|row| row.bytes)?;
     let (definition, place) = sources.of_a_macro(name.rsplit("::").next()?.trim_end_matches('!'));
     let time_ns = (time_ns as f64 * bytes as f64 / all_bytes.max(1) as f64) as u64;
     Some(Subject { kind: Kind::Macro { uses, bytes, definition }, name: Some(name), place, time_ns })
-}
-
-/// A name, its uses and its bytes, from `macro-stats vec!  1  12  12.0  9_100  9_100.0`.
-fn macro_row(line: &str) -> Option<(String, u64, u64)> {
-    let ["macro-stats", name, uses, _, _, bytes, _] = Vec::from_iter(line.split_whitespace())[..] else {
-        return None;
-    };
-    let number = |text: &str| text.replace('_', "").parse().ok();
-    Some((name.to_owned(), number(uses)?, number(bytes)?))
 }
 
 /// What tells where an item is.

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::sources::place_of_span;
 use crate::model::shapes::Place;
+use crate::model::symbols::Method;
 use crate::model::symbols::syntax::split;
 
 /// In these rustc waits for LLVM or the linker, or works for the profile itself.
@@ -40,7 +41,7 @@ struct Open {
 
 impl Profile {
     /// The profile has wall time, which a busy machine stretches. It is scaled so that all of it comes to `whole_ns`.
-    pub fn read(path: &Path, whole_ns: u64) -> Result<Self> {
+    pub fn read(path: &Path, crate_name: &str, whole_ns: u64) -> Result<Self> {
         let events = EventDecoder::new(fs::read(path)?, Some(path)).map_err(|error| anyhow!("{error}"))?;
         let (mut profile, mut open, mut all_ns) = (Self::default(), Vec::<Open>::new(), 0);
         let first_query = (0..events.num_events())
@@ -67,7 +68,7 @@ impl Profile {
             }
             let (outer, argument) = (open.last(), event.additional_data.first().map_or("", |it| &**it));
             let asked = trait_in(&event.label, argument);
-            let item = if asked.is_some() { None } else { local_item(argument) };
+            let item = if asked.is_some() { None } else { local_item(argument, crate_name) };
             open.push(Open {
                 start,
                 self_ns: time_ns,
@@ -100,33 +101,52 @@ impl Profile {
     }
 }
 
-/// The crate's number and the path of the first `DefId(0:6 ~ app[385e]::m::f)`.
-fn first_definition(argument: &str) -> Option<(&str, &str)> {
-    let (number, rest) = argument.split_once("DefId(")?.1.split_once(':')?;
-    Some((number, rest.split_once(')')?.0.split_once("]::")?.1))
+/// The path of the first definition in an argument, with its crate. A query's key is spelt `app::{{impl}}[1]::f`, and
+/// anything else `DefId(0:6 ~ app[385e]::{impl#1}::f)`. Both come out as `app`, `{impl#1}`, `f`.
+fn definition_in(argument: &str) -> Option<Vec<String>> {
+    let path = match argument.split_once("DefId(") {
+        Some((_, rest)) => rest.split_once(')')?.0.split_once(" ~ ")?.1,
+        None if argument.contains(' ') => return None,
+        None => argument,
+    };
+    let mut parts = path.split("::");
+    let mut all = vec![parts.next()?.split('[').next()?.to_owned()];
+    for part in parts {
+        let (name, number) = part.trim_end_matches(']').split_once('[').unwrap_or((part, "0"));
+        all.push(match name.strip_prefix("{{") {
+            Some(kind) => format!("{{{}#{number}}}", kind.trim_end_matches('}')),
+            None if number == "0" => name.to_owned(),
+            None => format!("{name}#{number}"),
+        });
+    }
+    Some(all)
 }
 
 /// Closures and other nameless parts count for the item around them.
-fn local_item(argument: &str) -> Option<String> {
-    let (_, path) = first_definition(argument).filter(|(number, _)| *number == "0")?;
-    Some(super::mir::item_of(path.split("::")))
+fn local_item(argument: &str, crate_name: &str) -> Option<String> {
+    let path = definition_in(argument).filter(|path| path[0] == crate_name)?;
+    Some(super::mir::item_of(path[1..].iter().map(String::as_str))).filter(|item| !item.is_empty())
 }
 
 /// The trait that a query has proved or checked, by its last name.
 fn trait_in(query: &str, argument: &str) -> Option<String> {
-    let path = if OF_A_TRAIT.contains(&query) {
-        first_definition(argument)?.1
-    } else {
-        // What may be assumed comes before what is asked.
-        let asked = argument.rsplit_once("TraitPredicate(<").filter(|(before, _)| {
-            before
-                .rfind("value: ")
-                .is_some_and(|at| before.rfind("caller_bounds").is_none_or(|bounds| bounds < at))
-        });
-        let predicate = asked?.1.split_once(">, polarity")?.0;
-        *split(predicate, " as ").get(1)?
-    };
-    Some(path.split('<').next()?.rsplit("::").next()?.to_owned())
+    if OF_A_TRAIT.contains(&query) {
+        return definition_in(argument)?.pop();
+    }
+    // What may be assumed comes before what is asked.
+    let asked = argument.rsplit_once("value: ")?.1;
+    let asked = asked.strip_prefix("TraitPredicate(").unwrap_or(asked).split(", polarity").next()?;
+    let path = Method::of(asked.trim_end_matches([' ', '}']))?.of_trait?;
+    let last_name =
+        |path: &str| path.split(['<', '>', '(', ')']).next()?.rsplit("::").next().map(str::to_owned);
+    match (&*last_name(path)?, path.split_once("dyn ")) {
+        // To turn a value into a `dyn Future + Send` is to prove those.
+        ("CoerceUnsized" | "Unsize", Some((_, bounds))) => {
+            let traits = split(bounds, " + ").into_iter().filter(|bound| !bound.starts_with('\''));
+            Some(Vec::from_iter(traits.filter_map(last_name)).join(" + "))
+        }
+        (name, _) => Some(name.to_owned()),
+    }
 }
 
 #[cfg(test)]
@@ -135,13 +155,35 @@ mod tests {
 
     #[test]
     fn an_argument_names_an_item_of_the_crate_or_a_trait() {
+        for (argument, item) in [
+            ("DefId(0:6 ~ a[385e]::m::{impl#0}::go::{closure#0})", Some("m::{impl#0}::go")),
+            ("a::_[2]::{{impl}}[1]::go::{{closure}}", Some("_#2::{impl#1}::go")),
+            ("DefId(2:6 ~ core[c1f1]::mem::swap)", None),
+            ("a", None),
+        ] {
+            assert_eq!(local_item(argument, "a").as_deref(), item);
+        }
+        for (query, argument, name) in [
+            (
+                "evaluate_obligation",
+                "value: TraitPredicate(<Vec<<T as Iterator>::Item> as std::marker::Send>, polarity:Positive)",
+                "Send",
+            ),
+            (
+                "codegen_select_candidate",
+                "value: <Box<F> as ops::CoerceUnsized<Box<dyn Future<Output = u8> + marker::Send>>> }",
+                "Future + Send",
+            ),
+            ("coherent_trait", "core::convert::From", "From"),
+        ] {
+            assert_eq!(trait_in(query, argument).unwrap(), name);
+        }
         assert_eq!(
-            local_item("DefId(0:6 ~ a[385e]::m::{impl#0}::go::{closure#0})").unwrap(),
-            "m::{impl#0}::go"
+            trait_in(
+                "layout_of",
+                "caller_bounds: [value: TraitPredicate(<T as Copy>, polarity:Positive)], value: u8 }"
+            ),
+            None
         );
-        assert_eq!(local_item("DefId(2:6 ~ core[c1f1]::mem::swap)"), None);
-        let goal = "value: Binder { value: TraitPredicate(<Vec<<T as Iterator>::Item> as std::marker::Send>, polarity:Positive)";
-        assert_eq!(trait_in("evaluate_obligation", goal).unwrap(), "Send");
-        assert_eq!(trait_in("coherent_trait", "DefId(2:9 ~ core[c1f1]::convert::From)").unwrap(), "From");
     }
 }
