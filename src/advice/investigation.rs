@@ -227,7 +227,8 @@ impl Investigation {
         };
         let mut odd = oddities::of_the_source(&self.source_shape);
         odd.retain(|feature| match &*feature.name {
-            "tokens" => true,
+            "tokens" | "impls" => true,
+            "all-tokens" => self.spot.pass.is_none() && self.subject().is_none(),
             "overloads" => is_doing(Activity::Overloads),
             "instances" | "own-instances" | "specializations" => {
                 is_a_template || is_doing(Activity::Templates)
@@ -284,9 +285,7 @@ impl Investigation {
                 .is_some_and(|it| matches!(it.kind, Kind::Macro { .. } | Kind::ProceduralMacro));
             let first =
                 if is_a_macro { of_the_subject.or(of_the_source) } else { of_the_source.or(of_the_subject) };
-            return first
-                .or_else(|| source.first()?.place.clone())
-                .or_else(|| self.subjects.first()?.place.clone());
+            return first.or_else(|| source.first()?.place.clone());
         }
         let is_one_thing = |name: &str| ["integer", "type", "switch", "edges"].contains(&name);
         let statement = || {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use passtat::format::Stage;
 
-use crate::model::activities::Activity;
+use crate::model::activities::{Activity, Doing};
 use crate::model::costs::Sum;
 use crate::model::read::stacks::Sample;
 use crate::query::ranked;
@@ -30,9 +30,13 @@ pub struct Spot {
     pub wait_ns: u64,
     /// The kinds of a front end's work with their times, the longest first.
     pub activities: Vec<(Activity, u64)>,
+    /// Whether the type checker did most of the trait solving itself, as it does for what it can't yet infer.
+    pub is_inferring: bool,
     /// The frames that are common in its stacks, the innermost first, with their shares.
     pub frames: Vec<(String, f64)>,
 }
+
+const INFERENCE: Doing = Doing { activity: Activity::Traits, within: Activity::TypeChecking };
 
 fn pass_of(sample: &Sample) -> Option<(&String, Stage)> {
     sample.name.as_ref().zip(sample.stage)
@@ -94,6 +98,7 @@ impl Spot {
             time_ns,
             function_time_ns: time_ns,
             rival: None,
+            is_inferring: 2 * there.iter().filter(|it| it.doing() == Some(INFERENCE)).count() > there.len(),
             memory_bytes: there.iter().map(|sample| sample.memory_bytes).sum(),
             wait_ns: there.iter().map(|sample| sample.wait_ns).sum(),
             activities: activities

@@ -175,6 +175,9 @@ impl Investigation {
             Some(Kind::ProceduralMacro) => facts.push(Fact::ProceduralMacro),
             Some(Kind::Derives { .. }) => facts.push(Fact::Derives),
             _ => {
+                if self.spot.is_inferring {
+                    facts.push(Fact::Doing(Activity::TypeChecking));
+                }
                 facts.extend(self.activities().map(|(activity, _)| Fact::Doing(activity)));
                 facts.extend(self.spot.activities.first().map(|(activity, _)| Fact::Doing(*activity)));
                 if self.spot.activities.is_empty() {

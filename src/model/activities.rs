@@ -25,6 +25,7 @@ pub enum Activity {
     Lints,
     Metadata,
     Linking,
+    Modules,
     Lookup,
     Overloads,
     Constraints,
@@ -36,7 +37,7 @@ pub enum Activity {
 use Activity::*;
 
 /// Each with the word that a recording has for it, and its words in a sentence.
-const NAMES: [(Activity, &str, &str); 28] = [
+const NAMES: [(Activity, &str, &str); 29] = [
     (Parsing, "parsing", "parsing and checking the source"),
     (Macros, "macros", "expanding macros"),
     (Resolution, "resolution", "resolving names"),
@@ -59,6 +60,7 @@ const NAMES: [(Activity, &str, &str); 28] = [
     (Lints, "lints", "lints"),
     (Metadata, "metadata", "writing the crate's metadata"),
     (Linking, "linking", "preparing the link"),
+    (Modules, "modules", "setting LLVM up, and reading and writing its modules"),
     (Lookup, "lookup", "looking names up"),
     (Overloads, "overloads", "overload resolution"),
     (Constraints, "constraints", "checking and ordering constraints"),
@@ -103,6 +105,7 @@ impl Activity {
             Lints | Warnings => "lints",
             Metadata => "metadata",
             Linking => "linking",
+            Modules => "LLVM's set-up",
         }
     }
 }
@@ -160,6 +163,7 @@ const CLUES: &[(Clue, &[&str])] = &[
     ),
     (Work(Metadata), &["rustc_metadata::rmeta::encoder", "rustc_metadata::fs"]),
     (Work(Linking), &["rustc_codegen_ssa::back::link", "rustc_codegen_ssa::back::archive", "Linker>::link"]),
+    (Work(Modules), &["LLVMRustOptimize", "LLVMRustWriteOutputFile", "::back::write", "::back::lto"]),
     (Work(Ir), &["rustc_codegen_"]),
     //
     (

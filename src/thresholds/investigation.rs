@@ -112,8 +112,10 @@ pub const ORDINARY: [(&str, u64); 13] = [
     ("debug", 10_000),
 ];
 /// The same for the source: one macro's tokens, one line's instances, one name's overloads, and so on.
-pub const ORDINARY_SOURCE: [(&str, u64); 15] = [
+pub const ORDINARY_SOURCE: [(&str, u64); 17] = [
     ("tokens", 20_000),
+    ("all-tokens", 1_000_000),
+    ("impls", 300),
     ("instances", 2_000),
     ("overloads", 150),
     ("specializations", 300),

@@ -343,7 +343,7 @@ fn the_investigate_line_is_whole_and_only_for_whoever_recorded_it() {
     place.write("src/lib.rs", format!("pub fn f(v: &mut Vec<String>) {{ {pushes} }}"));
     assert_has(
         &explained("cargo build -q --release"),
-        &["/src/lib.rs && passtat investigate -- ", "cargo build -q --release"],
+        &["  passtat investigate --file app -- ", "cargo build -q --release"],
     );
 }
 

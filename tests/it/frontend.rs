@@ -159,3 +159,39 @@ fn a_unity_files_time_goes_to_the_sources_inside() {
     );
     assert_eq!(place.json("passtat report out --file b.cpp")["cpu_time_ns"], 20);
 }
+
+#[test]
+fn a_template_has_its_exact_instances_and_an_extern_line_that_works() {
+    for version in VERSIONS {
+        let place = Place::on(version);
+        place.write(
+            "t.h",
+            "#include <regex>\n\
+             template <int N> struct Chain { int value = Chain<N - 1>().value; };\n\
+             template <> struct Chain<0> { int value = 0; };\n\
+             template <class C> bool matches(const C *text, int (&)[2]) { return std::regex_match(text, std::basic_regex<C>(text)); }\n",
+        );
+        for (name, length) in [("a", 200), ("b", 3)] {
+            let body = format!(
+                "bool {name}(int (&two)[2]) {{ return matches(\"\", two) + Chain<{length}>().value; }}"
+            );
+            place.write(&format!("{name}.cpp"), format!("#include \"t.h\"\n{body}\n"));
+        }
+        place.run("passtat run -q -- clang++ -c a.cpp b.cpp");
+        let counts = place.steps("passtat-out").into_iter().flat_map(|file| file.template_counts);
+        assert_eq!(counts.filter(|it| it.name == "Chain<>").map(|it| it.instances).sum::<u64>(), 203);
+        let template =
+            row(&place.json("passtat report --by template")["templates"], "template", "matches<>").clone();
+        assert_eq!((&template["instances"], &template["compiles"]), (&2.into(), &2.into()));
+        assert!(template["requested_at_cpu_time_ns"].as_u64() < template["cpu_time_ns"].as_u64());
+
+        let instances = place.json("passtat report --by template --instances");
+        let instance = row(&instances["templates"], "template", "matches<char>(const char *, int (&)[2])");
+        assert_has(instance["lines"].as_str().unwrap(), &["a.cpp:2", "b.cpp:2"]);
+        let line = instance["extern_template"].as_str().unwrap();
+        assert_has(&place.run("passtat explain").out, &["2 compiles make the same instance"]);
+        place.write("t.h", place.read("t.h") + line).run("passtat run -q -o after -- clang++ -c a.cpp");
+        assert!(place.steps("after")[0].template_counts.iter().all(|it| it.name != "matches<>"));
+        assert!(!place.run("passtat explain passtat-out --file a.cpp").out.contains("extern template"));
+    }
+}

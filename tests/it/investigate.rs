@@ -133,3 +133,42 @@ fn no_compile_outlives_it_even_if_it_is_killed() {
          for _ in $(seq 50); do [ -n \"$(compilers)\" ] || exit 0; sleep 0.1; done; exit 1",
     );
 }
+
+#[test]
+fn a_macro_is_named_with_its_tokens_and_its_statement() {
+    let place = Place::new();
+    let nested = (0..7).fold("x".to_owned(), |inner, _| format!("MANY({inner})"));
+    place.write(
+        "a.c",
+        format!("#define MANY(a) (a + a * a - a + a * a)\nint f(int x) {{\n  return sizeof {nested};\n}}\n"),
+    );
+    let found = place.json_of("passtat investigate --format json -- clang -c a.c");
+    assert_eq!(found["findings"][0]["location"], "a.c:3", "{found}");
+    assert_has(
+        found["findings"][0]["text"].as_str().unwrap(),
+        &["macro MANY that expands to 671,845 tokens", "Untried: "],
+    );
+}
+
+#[test]
+fn a_dear_option_is_found_though_its_cost_is_spread_and_an_old_compile_is_found_by_name() {
+    let place = Place::new();
+    let line = "r[i & 7] += b->get(i + 1) << (i >> 9 & 7); i = r[2] * 3 - i; b->set(r[i & 15] / i);";
+    let functions: String =
+        (0..70).map(|it| format!("void f{it}(Bus *b, int *r, int &i) {{ {} }}\n", line.repeat(4))).collect();
+    place.write(
+        "a.cpp",
+        format!("struct Bus {{ virtual int get(int); virtual void set(int); }};\n{functions}"),
+    );
+    place
+        .write("Makefile", "a.o: a.cpp\n\tclang++ -O2 -fsanitize=undefined -c a.cpp\n")
+        .run("touch -d 2020-01-01 a.cpp; touch a.o");
+    let found = place.json_of("passtat investigate --file a.cpp --format json -- make");
+    let finding = &found["findings"][0];
+    assert_eq!(
+        (&finding["kind"], &finding["remedy"]),
+        (&"option".into(), &"leave out -fsanitize=undefined".into()),
+        "{found}"
+    );
+    assert_has(&place.run("date -r a.cpp +%Y").out, &["2020"]);
+}

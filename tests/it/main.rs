@@ -35,6 +35,7 @@ mod ranking;
 mod recording;
 mod released;
 mod report;
+mod rustc;
 mod same_code;
 mod size;
 mod steps;

@@ -49,7 +49,7 @@ pub static REMEDIES: &[Remedy] = &[
     when(&[Odd("values")]).c(advice("keep the data in a string literal, or in a file for #embed or .incbin")),
     when(&[Odd("cleanups")]).rustc(advice("build the value in a plain fn that the async fn calls")),
     when(&[Odd("awaits")]).rustc(advice("split the async fn into several with a few dozen awaits each")),
-    when(&[Odd("tokens")])
+    when(&[Odd("tokens"), Odd("all-tokens")])
         .c(advice("make the macro an inline function, or put each inner use of it into a variable first")),
     when(&[Odd("instances"), Odd("own-instances")])
         .c(advice("ask for fewer combinations of types or values at that line, such as one std::visit for each variant")),
@@ -57,7 +57,7 @@ pub static REMEDIES: &[Remedy] = &[
     when(&[Odd("loops"), Odd("block"), Odd("switches")])
         .any(advice("turn the repeated statements into a loop over a table, or share them out among functions")),
     when(&[Odd("switch"), Odd("edges"), Odd("labels"), Odd("arms")])
-        .any(advice("move the cases' bodies into functions of their own, or look the answer up in a table")),
+        .any(advice("move the cases' bodies into functions of their own, or make a table of them")),
     when(&[Odd("integer")]).any(advice("do the wide arithmetic in one function that is not inlined, or in a loop over words")),
     when(&[ForcedInlining])
         .clang(advice("take always_inline off the largest of its callees that are your own"))
@@ -202,7 +202,7 @@ pub static REMEDIES: &[Remedy] = &[
     when(&[Doing(A::WellFormedness)])
         .needs(&[Own])
         .rustc(advice("shorten the bounds on the item, or replace its many impls by one generic one")),
-    when(&[Doing(A::Coherence)])
+    when(&[Doing(A::Coherence), Odd("impls")])
         .needs(&[Own])
         .rustc(advice("replace the trait's many impls by a generic one, or give each its own outermost type")),
     when(&[Doing(A::DropCheck), Doing(A::Layout)])
@@ -213,7 +213,7 @@ pub static REMEDIES: &[Remedy] = &[
         .rustc(advice("cut the type short at one place, as by returning Box<dyn Trait> or Pin<Box<dyn Future + Send>>, so that the bound is proved once")),
     when(&[Doing(A::Exhaustiveness)])
         .needs(&[Own])
-        .rustc(advice("match on one field at a time, or look the answer up in a table")),
+        .rustc(advice("split the match into several, as on one field or one range at a time")),
     when(&[Doing(A::BorrowCheck), Doing(A::Mir), Doing(A::Coroutines), Doing(A::Warnings), Doing(A::Lints)])
         .needs(&[Own])
         .any(advice("split the function, since this work grows faster than its length")),
@@ -221,7 +221,7 @@ pub static REMEDIES: &[Remedy] = &[
         .needs(&[Own])
         .c(advice("leave the value to be zeroed or computed at run time, as by taking constexpr off its constructor, or generate it"))
         .rustc(advice("compute the value at run time, as in a LazyLock, or in a build script")),
-    when(&[Doing(A::Monomorphization), Doing(A::Ir), Doing(A::DebugInformation)])
+    when(&[Doing(A::Monomorphization), Doing(A::Ir), Doing(A::Modules), Doing(A::DebugInformation)])
         .needs(&[Own])
         .c(advice("have less code generated: share what templates and macros repeat in ordinary functions"))
         .rustc(advice("have fewer and shorter instances: move what doesn't depend on a type into a plain fn, or take &dyn Trait")),

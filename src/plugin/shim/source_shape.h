@@ -57,16 +57,19 @@ private:
   std::map<uint32_t, std::pair<uint64_t, std::string>> InstancesAt;
   std::map<std::string, Feature> Overloads;
   llvm::DenseMap<const Decl *, uint64_t> Specializations;
+  std::map<StringRef, Feature> Macros;
+  // The use of a macro that the last token came from.
   SourceLocation Expansion;
+  Feature *Macro = nullptr;
   uint64_t Tokens = 0;
 
   bool isOwn(SourceLocation At) { return At.isValid() && !Sources.isInSystemHeader(Sources.getExpansionLoc(At)); }
 
   void keepLargest(StringRef Name, uint64_t Figure, SourceLocation At, StringRef Detail) {
-    if (Feature &Known = All[Name]; Figure > Known.Figure)
-      Known = {Figure, At, Detail.str()};
-    else
+    Feature &Known = All[Name];
+    if (Figure <= Known.Figure)
       return;
+    Known = {Figure, At, Detail.str()};
     // The compile may never end.
     if (Figure >= 1024 && llvm::isPowerOf2_64(Figure))
       save();
@@ -76,10 +79,15 @@ private:
     if (Read.isAnnotation() || !Read.getLocation().isMacroID())
       return;
     SourceLocation At = Sources.getExpansionLoc(Read.getLocation());
-    Tokens = std::exchange(Expansion, At) == At ? Tokens + 1 : 1;
-    if (Tokens > All["tokens"].Figure && isOwn(At)) {
+    if (std::exchange(Expansion, At) != At) {
       unsigned Length = Lexer::MeasureTokenLength(At, Sources, Compiler.getLangOpts());
-      keepLargest("tokens", Tokens, At, {Sources.getCharacterData(At), Length});
+      StringRef Name(Sources.getCharacterData(At), Length);
+      Macro = isOwn(At) ? &Macros.try_emplace(Name, Feature{0, At, Name.str()}).first->second : nullptr;
+      Tokens = 0;
+    }
+    if (Macro) {
+      keepLargest("tokens", ++Tokens, At, Macro->Detail);
+      keepLargest("all-tokens", ++Macro->Figure, Macro->At, Macro->Detail);
     }
   }
 

@@ -114,7 +114,7 @@ fn about(found: &Investigation, subject: &Subject) -> Option<String> {
             format!("By derive: {}.", Vec::from_iter(named).join(", "))
         }
         Kind::Trait { items: items @ 2.., costliest: Some(costliest) } => {
-            format!("It is proved again for each of {}, such as {costliest}.", counted(*items, "item"))
+            format!("It is asked for again by each of {}, such as {costliest}.", counted(*items, "item"))
         }
         _ => return None,
     })
@@ -273,7 +273,12 @@ fn cause_in_the_compiler(found: &Investigation) -> String {
         _ if !found.is_in_one_place() => String::new(),
         _ => {
             let more = found.subject().and_then(|subject| about(found, subject));
-            Vec::from_iter([kinds_of_work(found)].into_iter().chain(more)).join(" ")
+            let mut sentences = vec![kinds_of_work(found)];
+            if found.spot.is_inferring {
+                sentences.push("The type checker does that while it infers types.".to_owned());
+            }
+            sentences.extend(more);
+            sentences.join(" ")
         }
     }
 }

@@ -35,6 +35,8 @@ pub fn of_the_source(feature: &Feature, at: &dyn Fn(&Place) -> String) -> String
     let what = match feature.name.as_str() {
         "tokens" => format!("one use of the macro {detail} that expands to {figure} tokens"),
         "instances" => format!("one use of {detail} that makes {figure} instances of all kinds"),
+        "all-tokens" => format!("uses of the macro {detail} that expand to {figure} tokens in all"),
+        "impls" => format!("{figure} impls of {detail}, each a candidate for the others"),
         "own-instances" => format!("{figure} instances of {detail}"),
         "values" => format!("an initializer of {figure} values{within}"),
         "overloads" => format!("{figure} overloads of {detail}, each a candidate for every call"),

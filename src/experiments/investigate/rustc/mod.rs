@@ -16,7 +16,7 @@ use crate::advice::measure::End;
 use crate::advice::subject::{Kind, Subject};
 use crate::experiments::runner::{Ran, file_in};
 use crate::model::activities::Activity;
-use crate::model::shapes::Place;
+use crate::model::shapes::{Feature, Place};
 use crate::model::symbols;
 use macro_stats::Row;
 use mir::Dumps;
@@ -67,7 +67,11 @@ pub fn look_at_the_crate(compile: &Compile, found: &mut Investigation) -> Result
             subjects.extend(derives);
             let least_ns = item.map_or(0, |(_, time_ns)| time_ns);
             // Where one item asks for all of it, that item says more.
-            subjects.extend(code.of_the_trait(&profile).filter(|it| it.time_ns > least_ns));
+            if let Some((subject, impls)) = code.of_the_trait(&profile).filter(|it| it.0.time_ns > least_ns) {
+                let (detail, place) = (subject.name.clone().unwrap_or_default(), subject.place.clone());
+                found.source_shape.0.push(Feature { name: "impls".to_owned(), figure: impls, detail, place });
+                subjects.push(subject);
+            }
             costliest_item = item.map(|(item, time_ns)| (item.to_owned(), time_ns));
         }
         // An item's MIR is built just before most of the work on it.
@@ -148,12 +152,14 @@ impl Code {
         (derives, costliest.map(|(time_ns, item)| (item, time_ns)))
     }
 
-    fn of_the_trait(&self, profile: &Profile) -> Option<Subject> {
+    /// The costliest, and how many impls asked about it.
+    fn of_the_trait(&self, profile: &Profile) -> Option<(Subject, u64)> {
         let total = |items: &FxHashMap<String, u64>| items.values().sum::<u64>();
         let (name, items) = profile.traits.iter().max_by_key(|(_, items)| total(items))?;
         let askers = || items.iter().filter(|(item, _)| !item.is_empty());
         let costliest = askers().max_by_key(|(_, time_ns)| **time_ns).map(|(item, _)| item);
-        Some(Subject {
+        let impls = askers().filter(|(item, _)| item.ends_with('}')).count() as u64;
+        let subject = Subject {
             kind: Kind::Trait {
                 items: askers().count(),
                 costliest: costliest.map(|item| self.dumps.name(item, &self.sources)),
@@ -161,6 +167,7 @@ impl Code {
             name: Some(name.clone()),
             place: costliest.and_then(|item| self.place(item)).or_else(|| self.sources.of_an_item(name)),
             time_ns: total(items),
-        })
+        };
+        Some((subject, impls))
     }
 }
