@@ -44,6 +44,10 @@ pub fn outside<'a>(rankings: &'a Rankings) -> Option<Finding<Subject<'a>>> {
     if in_the_file.cpu < LEAST_OUTSIDE_NS || !is_everywhere && !is_in_one_file {
         return None;
     }
+    // The macros have findings of their own.
+    if phases::in_macros(build, file.unit).cpu_ns >= HALF.of(build.total.outside.time.cpu) {
+        return None;
+    }
     let of_a_step = || {
         Host::named(build.steps.iter().find(|step| step.unit.as_ref() == Some(file.unit))?.tool.as_bytes())
     };
@@ -56,6 +60,10 @@ pub fn outside<'a>(rankings: &'a Rankings) -> Option<Finding<Subject<'a>>> {
     if host.is_none_or(|host| host.kind != HostKind::Rust) {
         return Some(finding);
     }
-    let problem = activity.filter(|_| file.unit.is_own()).map_or(Fact::SlowStep, Fact::Doing);
+    let problem = match activity {
+        _ if phases::in_macros(build, file.unit).cpu_ns >= HALF.of(in_the_file.cpu) => Fact::ProceduralMacro,
+        Some(activity) if file.unit.is_own() => Fact::Doing(activity),
+        _ => Fact::SlowStep,
+    };
     Some(finding.remedied(&[problem, owner(file.unit.is_own())], CompilerKind::Rustc))
 }

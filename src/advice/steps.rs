@@ -14,10 +14,11 @@ use crate::model::front_end::instances::InstanceRow;
 use crate::model::paths;
 use crate::model::steps::Step;
 use crate::model::units::Unit;
+use crate::query::phases;
 use crate::query::rankings::Rankings;
 use crate::query::steps::Load;
-use crate::thresholds::NEARLY_ALL;
 use crate::thresholds::findings::*;
+use crate::thresholds::{HALF, NEARLY_ALL};
 
 pub fn findings<'a>(rankings: &'a Rankings) -> Vec<Finding<Subject<'a>>> {
     let (build, load) = (rankings.build, Load::of(rankings.build));
@@ -106,7 +107,10 @@ fn of_the_order(build: &Build, load: Load) -> Option<Finding<Subject<'_>>> {
     }
     let step = *working.iter().max_by_key(|step| step.alone_ns)?;
     if step.alone_ns >= HOLDS_UP.of(load.time.wall) && step.time.cpu < THREADED.of(step.time.wall) {
+        let in_macros_ns = step.unit.as_ref().map_or(0, |unit| phases::in_macros(build, unit).weight_ns());
         let facts = match step.lto.is_full {
+            // To split the crate would not help, and the macro has a finding of its own.
+            _ if in_macros_ns >= HALF.of(step.time.wall) => Vec::new(),
             _ if !step.is_mostly_lto() => {
                 vec![Fact::SlowStep, owner(step.unit.as_ref().is_none_or(|it| it.is_own()))]
             }

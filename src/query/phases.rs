@@ -71,6 +71,15 @@ pub fn activities<'a>(crates: impl Iterator<Item = &'a CrateWork>) -> Vec<(Activ
     ranked(parts.filter_map(|part| Some((part.activity?, part.cpu_ns))), |time_ns| *time_ns)
 }
 
+/// The work and the waits of the procedural macros in one crate.
+pub fn in_macros(build: &Build, unit: &Unit) -> MacroCost {
+    let mut sum = MacroCost::default();
+    for (_, cost) in crates_of(build, unit).flat_map(|work| &work.macros) {
+        sum += *cost;
+    }
+    sum
+}
+
 pub struct MacroRow<'a> {
     pub name: &'a str,
     pub cost: MacroCost,

@@ -62,7 +62,10 @@ fn a_crate_is_split_and_kept_apart_from_its_test_harness() {
         assert!(parts.iter().all(|&part| part > 0), "{step}");
         assert_eq!(
             (&step["target"], &step["cpu_time_ns"]),
-            (&target.into(), &parts.iter().sum::<u64>().into())
+            (
+                &target.into(),
+                &(parts.iter().sum::<u64>() + step["unexplained_time_ns"].as_u64().unwrap()).into()
+            )
         );
     }
     assert_eq!(place.json("passtat report checked")["files"][0]["file"], "app");

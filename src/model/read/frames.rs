@@ -2,12 +2,14 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
+use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use memmap2::Mmap;
-use object::{Object, ObjectSymbol, SymbolKind};
+use object::elf::STT_FUNC;
+use object::read::elf::{ElfFile64, SectionHeader, Sym};
+use object::{Endianness, Object, ObjectSymbol, ReadCache, SymbolKind};
 use passtat::format::Library;
 use rustc_hash::FxHashMap;
 
@@ -15,6 +17,9 @@ use crate::model::activities::Clue;
 use crate::model::symbols;
 
 const RUNTIME: [&str; 6] = ["libc.", "libstdc++", "libgcc_s", "ld-linux", "libpasstat", "libm."];
+
+/// A crate of macros exports next to no data, and LLVM a great deal.
+const MOST_EXPORTS: usize = 64;
 
 /// A function of the compiler, or of something that it loaded.
 pub struct Frame {
@@ -45,13 +50,13 @@ impl Symbolizer {
 struct Symbol {
     start: u64,
     end: u64,
-    /// In the file.
-    name: std::ops::Range<usize>,
+    /// Where in the file its name is. rustc's are tens of megabytes in all, and few are needed.
+    name_at: u64,
     frame: Option<Rc<Frame>>,
 }
 
 struct SymbolTable {
-    file: Mmap,
+    file: File,
     symbols: Vec<Symbol>,
     macro_crate: Option<Rc<str>>,
 }
@@ -63,31 +68,43 @@ impl SymbolTable {
         if RUNTIME.iter().any(|start| file_name.starts_with(start)) || !path.is_file() {
             return None;
         }
-        // SAFETY: it is only read. Whatever replaces a library gives its name to a new file.
-        let file = unsafe { Mmap::map(&File::open(path).ok()?) }.ok()?;
-        let (object, mut symbols) = (object::File::parse(&*file).ok()?, Vec::new());
-        let mut has_macros = false;
-        for symbol in object.symbols().chain(object.dynamic_symbols()) {
-            let Ok(name) = symbol.name_bytes() else { continue };
-            has_macros |= name.starts_with(b"__rustc_proc_macro_decls_");
-            if symbol.kind() == SymbolKind::Text && symbol.size() > 0 && !name.is_empty() {
-                let (start, at) = (symbol.address(), name.as_ptr().addr() - file.as_ptr().addr());
-                let end = start.saturating_add(symbol.size());
-                symbols.push(Symbol { start, end, name: at..at + name.len(), frame: None });
+        let cache = ReadCache::new(File::open(path).ok()?);
+        let (elf, mut symbols) = (ElfFile64::<Endianness, _>::parse(&cache).ok()?, Vec::new());
+        let endian = elf.endian();
+        for table in [elf.elf_symbol_table(), elf.elf_dynamic_symbol_table()] {
+            let Ok(names) = elf.elf_section_table().section(table.string_section()) else { continue };
+            for symbol in table.iter().filter(|it| it.st_type() == STT_FUNC && it.st_size(endian) > 0) {
+                let start = symbol.st_value(endian);
+                let name_at = names.sh_offset(endian).saturating_add(symbol.st_name(endian).into());
+                symbols.push(Symbol {
+                    start,
+                    end: start.saturating_add(symbol.st_size(endian)),
+                    name_at,
+                    frame: None,
+                });
             }
         }
-        symbols.sort_unstable_by_key(|symbol| (symbol.start, symbol.name.start));
+        symbols.sort_unstable_by_key(|symbol| (symbol.start, symbol.name_at));
+        let mut data =
+            elf.dynamic_symbols().filter(|symbol| symbol.kind() == SymbolKind::Data).take(MOST_EXPORTS);
+        let has_macros =
+            data.any(|it| it.name().is_ok_and(|name| name.starts_with("__rustc_proc_macro_decls_")));
         let crate_name = file_name.strip_prefix("lib").unwrap_or(&file_name).split(['-', '.']).next()?;
-        Some(Self { macro_crate: has_macros.then(|| crate_name.into()), file, symbols })
+        Some(Self { macro_crate: has_macros.then(|| crate_name.into()), file: cache.into_inner(), symbols })
     }
 
     fn frame(&mut self, address: u64) -> Option<Rc<Frame>> {
         let place = self.symbols.partition_point(|symbol| symbol.start <= address).checked_sub(1)?;
         let symbol = Some(&mut self.symbols[place]).filter(|symbol| address < symbol.end)?;
-        let frame = symbol.frame.get_or_insert_with(|| {
-            let name = symbols::plain(&String::from_utf8_lossy(&self.file[symbol.name.clone()]));
-            Rc::new(Frame { clue: Clue::of(&name), name: name.into(), macro_crate: self.macro_crate.clone() })
-        });
-        Some(frame.clone())
+        if symbol.frame.is_none() {
+            let mut mangled = Vec::new();
+            self.file.seek(SeekFrom::Start(symbol.name_at)).ok()?;
+            BufReader::with_capacity(512, &self.file).read_until(0, &mut mangled).ok()?;
+            let name = symbols::plain(&String::from_utf8_lossy(mangled.strip_suffix(&[0])?));
+            let frame =
+                Frame { clue: Clue::of(&name), name: name.into(), macro_crate: self.macro_crate.clone() };
+            symbol.frame = Some(frame.into());
+        }
+        symbol.frame.clone()
     }
 }

@@ -65,6 +65,7 @@ pub fn steps(build: &Build, load: Option<&Load>, top: usize, in_depth: bool) -> 
         .shown_if(in_depth && shown().any(|row| row.lto.time_ns > 0))
         .column("link_time_ns", "link", Unit::Time, |row| Some(row.cost.outside.link_ns).filter(|&it| it > 0))
         .shown_if(in_depth && shown().any(|row| row.cost.outside.link_ns > 0))
+        .data("unexplained_time_ns", |row| Some(recorded(row)?.outside.unexplained_ns()))
         .data("start_ns", |row| row.start - first_start)
         .data("input", |row| row.file())
         .data("path", |row| row.output.as_ref())
