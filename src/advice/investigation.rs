@@ -99,6 +99,8 @@ pub struct Investigation {
     pub runs: Vec<(String, u64)>,
     /// Of the front end, the costliest first.
     pub subjects: Vec<Subject>,
+    /// Set if the run that was to name rustc's items left no profile.
+    pub lacks_items: bool,
     /// The generic or template whose instances took longest in the passes.
     pub instances: Option<Subject>,
     pub header_time_ns: u64,

@@ -20,6 +20,7 @@ pub enum Kind {
     Derives {
         each: Vec<(String, u64)>,
         uses: usize,
+        costliest: (Place, u64),
     },
     /// Proving its bounds, for so many items, of which this is the costliest.
     Trait {

@@ -111,18 +111,30 @@ fn note_phases(run: &str, directory: &Path) -> Result<()> {
     let mut symbolizer = Symbolizer::default();
     for stacks_path in stack_files {
         let Some(step_path) = step_files.get(token_in(&stacks_path)) else { continue };
-        let (text, mut amended) = (fs::read(step_path)?, Vec::new());
-        let mut file = StepFile::parse(&text)?;
-        if file.step.crate_type.is_none() || file.step.run != Some(run.into()) {
-            continue;
+        if let Err(error) = note_phases_of_one(run, &stacks_path, step_path, &mut symbolizer) {
+            warn(&format!("the phases of {} were not recorded: {error}", step_path.display()));
         }
-        let stacks = stacks::read(&stacks_path, &mut symbolizer)?;
-        crates::add_samples(&stacks.samples, &mut file);
-        file.write(&mut amended);
-        store::whole(step_path, &amended)?;
-        if stacks.is_transient {
-            fs::remove_file(stacks_path)?;
-        }
+    }
+    Ok(())
+}
+
+fn note_phases_of_one(
+    run: &str,
+    stacks_path: &Path,
+    step_path: &Path,
+    symbolizer: &mut Symbolizer,
+) -> Result<()> {
+    let (text, mut amended) = (fs::read(step_path)?, Vec::new());
+    let mut file = StepFile::parse(&text)?;
+    if file.step.crate_type.is_none() || file.step.run != Some(run.into()) {
+        return Ok(());
+    }
+    let stacks = stacks::read(stacks_path, symbolizer)?;
+    crates::add_samples(&stacks.samples, &mut file);
+    file.write(&mut amended);
+    store::whole(step_path, &amended)?;
+    if stacks.is_transient {
+        fs::remove_file(stacks_path)?;
     }
     Ok(())
 }

@@ -77,10 +77,12 @@ fn a_procedural_macro_has_its_work_and_its_wait_which_no_signal_cuts_short() {
     let macros = &place.json("passtat report --by macro")["macros"];
     let (busy, idle) = (row(macros, "macro", "mac::busy"), row(macros, "macro", "mac::idle"));
     assert!(busy["cpu_time_ns"].as_u64() > idle["cpu_time_ns"].as_u64() && busy["wait_ns"] == 0, "{macros}");
-    assert!(idle["wait_ns"].as_u64() > Some(0) && idle["location"] == "app", "{macros}");
+    assert!(idle["wait_ns"].as_u64() > Some(0) && idle["crate"] == "app", "{macros}");
     let said = place.run("passtat explain").out;
     assert_has(&said, &["macro mac::idle", "passtat investigate --file app -- ", "cargo check -q"]);
     assert!(!said.contains("macro_rules"), "{said}");
+    let linted = place.run("passtat run -q -o linted -- cargo clippy -q; passtat explain linted").out;
+    assert_has(&linted, &["clippy -q\n"]);
 }
 
 #[test]

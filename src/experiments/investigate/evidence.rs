@@ -65,6 +65,7 @@ pub fn first_look(compile: &Compile) -> Result<Investigation> {
         spot,
         library,
         growth,
+        lacks_items: false,
         growth_by_the_option: None,
         instructions: build.total.instructions.before as u64,
         shapes: Default::default(),
@@ -182,7 +183,7 @@ fn subjects(Build { recording, front_ends, .. }: &Build, samples: &[Sample], spo
     let macros = samples
         .iter()
         .filter_map(|it| Some((it.procedural_macro()?, Sum::from(it.cpu_time_ns + it.wait_ns))));
-    all.extend(ranked(macros, |time_ns| *time_ns).first().map(|&(name, time_ns)| Subject {
+    all.extend(ranked(macros, |time_ns| *time_ns).into_iter().map(|(name, time_ns)| Subject {
         kind: Kind::ProceduralMacro,
         name: Some(name.to_owned()),
         place: None,

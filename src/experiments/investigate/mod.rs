@@ -67,10 +67,10 @@ pub fn run<'a>(
     if let Some((pass, Stage::Backend)) = &slowest {
         look(&mut found, pass, true)?;
     }
-    for candidates in [Investigation::dear_options, Investigation::causes] {
-        let candidates = candidates(&found);
-        try_until_one_helps(&compile, &mut found, candidates, report)?;
-    }
+    let options = found.dear_options();
+    try_until_one_helps(&compile, &mut found, options, report)?;
+    let causes = found.causes();
+    try_until_one_helps(&compile, &mut found, causes, report)?;
     let culprit = found.culprit().unwrap_or_default().to_owned();
     let was_skipped = found.helpful().any(|trial| matches!(trial.tried.change, Change::Skip(_)));
     if slowest.is_some_and(|(_, stage)| was_skipped || stage == Stage::Optimizer) {

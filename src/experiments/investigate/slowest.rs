@@ -2,12 +2,14 @@
 
 use std::ffi::OsString;
 use std::fs::File;
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Instant, SystemTime};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use passtat::format::command_line::Program;
 use rustc_hash::FxHashMap;
+use walkdir::WalkDir;
 
 use super::compile::Compile;
 use super::wanted::{Fit, fit};
@@ -54,7 +56,9 @@ impl Search<'_> {
 
     fn in_a_build(&self) -> Result<(Invocation, Option<PrivateTarget>)> {
         (self.tell)(&format!("building, to find {}", self.file.unwrap_or("the slowest compile")));
-        if let Some(found) = self.watch(&mut self.build(), false)? {
+        // A crate's library may be up to date, and its tests or its program not.
+        let is_it = |found: &Invocation| fit(self.file, found) == Some(Fit::Exact) || !has_a_library(found);
+        if let Some(found) = self.watch(&mut self.build(), false)?.filter(is_it) {
             return Ok((found, None));
         }
         let Some(file) = self.file else {
@@ -110,6 +114,7 @@ impl Search<'_> {
                 let is_over = process.cpu_ns > self.limits.cpu_time_ns
                     || process.peak_bytes > Some(self.limits.memory_bytes);
                 let weight = (*fit, process.cpu_ns + *asleep_ns);
+                let is_over = is_over && best.as_ref().is_none_or(|((most, _), _)| *fit >= *most);
                 if is_over || best.as_ref().is_none_or(|(most, _)| weight > *most) {
                     best = Some((weight, compile.clone()));
                 }
@@ -124,6 +129,13 @@ impl Search<'_> {
         }
         Ok(best.map(|(_, compile)| compile))
     }
+}
+
+/// Whether it is a crate's tests, or a program that uses a library of its own name.
+fn has_a_library(compile: &Invocation) -> bool {
+    let line = compile.command_line();
+    let own = [line.crate_name().unwrap_or_default(), b"=".to_vec()].concat();
+    line.has("--test") || line.values("--extern").any(|library| library.starts_with(&own))
 }
 
 struct Seen {
@@ -141,20 +153,36 @@ fn is_waiting_in_a_macro(process: &Running, tree: &[Running]) -> bool {
 }
 
 /// A source that looks new to a build tool, until this is dropped.
-struct Touched(File, SystemTime);
+struct Touched {
+    file: File,
+    old: SystemTime,
+    new: SystemTime,
+}
 
 impl Touched {
-    fn new(path: &str) -> Result<Self> {
-        anyhow::ensure!(std::fs::metadata(path)?.is_file(), "not a file");
+    /// Reports leave out the directory that all sources share, so `name` may be only the end of a path.
+    fn new(name: &str) -> Result<Self> {
+        let mut path = PathBuf::from(name);
+        if !path.is_file() {
+            let mut found = WalkDir::new(".")
+                .into_iter()
+                .flatten()
+                .filter(|it| it.path().ends_with(name) && it.path().is_file());
+            path = found.next().context("no such file")?.into_path();
+            ensure!(found.next().is_none(), "several files have that name");
+        }
         let file = File::open(path)?;
-        let modified = file.metadata()?.modified()?;
+        let old = file.metadata()?.modified()?;
         file.set_modified(SystemTime::now())?;
-        Ok(Self(file, modified))
+        Ok(Self { new: file.metadata()?.modified()?, file, old })
     }
 }
 
 impl Drop for Touched {
     fn drop(&mut self) {
-        let _ = self.0.set_modified(self.1);
+        // An edit that was saved meanwhile must keep its time.
+        if self.file.metadata().and_then(|it| it.modified()).is_ok_and(|now| now == self.new) {
+            let _ = self.file.set_modified(self.old);
+        }
     }
 }

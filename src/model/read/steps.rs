@@ -191,7 +191,11 @@ fn cargo_above(step: &Step, steps: &[Step]) -> Option<(Text<'static>, String)> {
     step.package.as_ref()?;
     let parent_of = |step: &Step| steps.get(usize::try_from(step.parent?).ok()?);
     let mut above = std::iter::successors(parent_of(step), |step| parent_of(step)).take(steps.len());
-    let cargo = above.find(|step| step.tool == "cargo")?;
+    let mut cargo = above.find(|step| step.tool == "cargo")?;
+    // `cargo clippy` is a program of its own, which runs `cargo check`.
+    if let Some(subcommand) = parent_of(cargo).filter(|step| step.tool.as_bytes().starts_with(b"cargo-")) {
+        cargo = subcommand;
+    }
     Some((cargo.command_hash.clone()?.into_owned(), cargo.directory.to_string()))
 }
 

@@ -71,15 +71,12 @@ pub struct Source<'a> {
     pub types: Option<&'a str>,
 }
 
-/// The whole name. `has_namesakes` says whether other symbols demangle to the same.
+/// The whole name. `has_namesakes` says whether another symbol has the same name and types.
 pub fn of_an_instance(symbol: &str, types: Option<&str>, has_namesakes: bool) -> String {
     let name = demangled(symbol);
-    let hash = legacy_hash(symbol).filter(|_| has_namesakes);
-    // The types of a closure are its function's, so those don't tell it from the others there.
-    let is_enough = types.is_some_and(|it| !it.ends_with("…>")) && !name.ends_with(CLOSURE);
     let types = types.filter(|_| !name.ends_with('>')).unwrap_or_default();
-    match hash {
-        Some(hash) if !is_enough => format!("{name}{types}::h{hash}"),
+    match legacy_hash(symbol) {
+        Some(hash) if has_namesakes => format!("{name}{types}::h{hash}"),
         _ => name + types,
     }
 }
@@ -115,7 +112,13 @@ pub fn named<'a>(
         let is_legacy = places.len() > 1 && legacy_hash(first).is_some();
         let hashed = |place: usize| of_an_instance(symbol(place), None, true);
         if fold == Fold::Nothing && legacy_hash(first).is_some() {
-            grouped(places, |place| of_an_instance(symbol(place), source(place).types, is_legacy))
+            let mut copies: FxHashMap<Option<&str>, usize> = FxHashMap::default();
+            for &place in &places {
+                *copies.entry(source(place).types).or_default() += 1;
+            }
+            grouped(places, |place| {
+                of_an_instance(symbol(place), source(place).types, copies[&source(place).types] > 1)
+            })
         } else if is_legacy && let Some(parent) = key.strip_suffix(CLOSURE) {
             // Only its line tells a closure in a generic from the others there.
             let generic = in_generics.contains(&key);

@@ -10,6 +10,7 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use super::identity::Process;
 use crate::format::hosts::HostKind;
 use crate::format::{Library, Stack, Statistic, Text};
+use crate::plugin::sys::libraries::LoadedCode;
 use crate::plugin::sys::profiler::{self, Shares};
 use crate::plugin::sys::signals::{self, Doing, Message};
 use crate::plugin::sys::{fault, files, libraries, usage};
@@ -85,16 +86,13 @@ fn try_to_start(process: &'static Process, is_transient: bool) -> Result<(), Str
     Ok(())
 }
 
-/// Adds those that were loaded since the last call.
-pub fn note_libraries() {
-    if writer().is_none() {
-        return;
-    }
-    // The loader has a lock of its own, which is not to be waited for under ours.
+/// Adds those that were loaded since the last call. Returns all, or none if no stacks are taken.
+pub fn note_libraries() -> Vec<LoadedCode> {
+    let Some(mut writer) = writer() else { return Vec::new() };
+    // This allocates under the loader's lock, which an old unwinder takes too. Our lock keeps the handler out meanwhile.
     let loaded = libraries::loaded_code();
-    let Some(mut writer) = writer() else { return };
     let mut lines = Vec::new();
-    for code in loaded {
+    for code in &loaded {
         if !writer.libraries.contains(&code.start) {
             let name = if code.path.is_empty() { b"/proc/self/exe" } else { &code.path[..] };
             let path = fs::canonicalize(String::from_utf8_lossy(name).as_ref());
@@ -113,6 +111,7 @@ pub fn note_libraries() {
         }
     }
     let _ = writer.file.write_all(&lines);
+    loaded
 }
 
 pub(super) fn add_wait(frames: &[u64], time: Duration) {

@@ -7,6 +7,7 @@
 #include "spellings.h"
 #include "uses.h"
 
+#include "clang/AST/ASTMutationListener.h"
 #include "clang/AST/DeclTemplate.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendPluginRegistry.h"
@@ -66,7 +67,7 @@ public:
   IncludeListener(SourceManager &Sources) : Sources(Sources) {}
 };
 
-class Watcher final : public SemaConsumer {
+class Watcher final : public SemaConsumer, ASTMutationListener {
   CompilerInstance &Compiler;
   // Set while a signal handler may read them.
   std::atomic<Sema *> Analyzer{nullptr};
@@ -106,14 +107,15 @@ class Watcher final : public SemaConsumer {
       Shape->finish();
   }
 
-  bool HandleTopLevelDecl(DeclGroupRef Group) override {
+  bool HandleTopLevelDecl(DeclGroupRef) override {
     if (Parser *P = parser())
       GeneratingAt = hidden(*P).getRawEncoding();
-    if (Group.isSingleDecl() && isa<FunctionDecl>(Group.getSingleDecl()))
-      count(Group.getSingleDecl());
     return true;
   }
 
+  // A consumer alone never hears of a lambda that was instantiated for its type.
+  ASTMutationListener *GetASTMutationListener() override { return HasEnded ? nullptr : this; }
+  void FunctionDefinitionInstantiated(const FunctionDecl *D) override { count(D); }
   void HandleTagDeclDefinition(TagDecl *D) override { count(D); }
   void HandleCXXStaticMemberVarInstantiation(VarDecl *D) override { count(D); }
 

@@ -118,8 +118,11 @@ public:
 // Leaves both empty for a name that is too long. Declaration is for a function that `extern template` keeps from being
 // made, which an inline one isn't.
 inline void spell(const Decl *D, std::string &Name, std::string &Declaration) {
+  if (!patternOf(D))
+    return;
   NameSurvey Survey;
-  if (!patternOf(D) || (Survey.add(D), !Survey.isShort()))
+  Survey.add(D);
+  if (!Survey.isShort())
     return;
   PrintingPolicy Policy(D->getASTContext().getLangOpts());
   Policy.SuppressTagKeyword = true;
@@ -140,7 +143,8 @@ inline void spell(const Decl *D, std::string &Name, std::string &Declaration) {
   if (!Survey.CanBeWritten || IsLocal || Pattern->isInlined() || Pattern->getReturnType()->getContainedAutoType())
     return;
   if (isa<CXXConstructorDecl, CXXDestructorDecl, CXXConversionDecl>(D)) {
-    Declaration = Name;
+    // The arguments of such a template can't be written out.
+    Declaration = Function->getPrimaryTemplate() ? "" : Name;
   } else {
     llvm::raw_string_ostream Whole(Declaration);
     Signature->getReturnType().print(Whole, Policy, Name);

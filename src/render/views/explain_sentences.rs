@@ -4,7 +4,7 @@ use passtat::format::Statistic;
 use passtat::format::hosts::{Host, HostKind};
 
 use super::frontend::FrontEndView;
-use super::phases::sentences;
+use super::phases::{self, sentences};
 use super::remedies::untried;
 use super::steps::StepNames;
 use super::{explain_function, reasons, undivided_note, with_share};
@@ -188,17 +188,18 @@ impl<'a> Sentences<'a> {
                 of_the_front_ends(self.build).into_iter().filter(|row| row.compiler == Some("clang"));
             return vec![format!("{opening} {}", sentences(of_clang.collect()).concat())];
         }
-        if let [phases] = &sentences(of_crates(crates_of(self.build, file.unit)))[..] {
+        let of_the_crate = of_crates(crates_of(self.build, file.unit));
+        if !of_the_crate.is_empty() {
             let leader = match activity {
                 Some(activity) => format!("Most of that is {}.", activity.phrase()),
-                None => "No one kind of work leads, as is usual.".to_owned(),
+                None => {
+                    "No one kind of work leads, though one item or the code of derives still may.".to_owned()
+                }
             };
-            let phases = if in_the_file_ns == time_ns {
-                phases.clone()
-            } else {
-                phases.replacen("rustc's", "that crate's", 1)
-            };
-            return vec![format!("{opening} {phases} {leader}"), advice];
+            return vec![
+                format!("{opening} The longest phases there: {}. {leader}", phases::listed(&of_the_crate)),
+                advice,
+            ];
         }
         let work = host.map_or("the program's own work", |host| host.other_work);
         let mut first =

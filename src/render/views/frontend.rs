@@ -148,6 +148,10 @@ impl<'a> FrontEndView<'a> {
             .data("extern_template", |row| row.declaration.as_ref().map(|it| format!("extern template {it};")))
             .note("These are the instances that your own lines ask for, in the compiles in which a sample saw them.")
             .done();
+        let declarations = rows.iter().take(top).filter_map(|row| row.declaration.as_ref());
+        table
+            .notes
+            .extend(declarations.take(MOST_NAMED).map(|it| format!("Untried: `extern template {it};`")));
         for row in rows.iter().take(top.min(MOST_NAMED)).filter(|row| row.lines.len() > 1) {
             table.notes.push(format!("{} is asked for at {}.", row.name, lines(row)));
         }

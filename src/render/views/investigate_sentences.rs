@@ -108,10 +108,15 @@ fn about(found: &Investigation, subject: &Subject) -> Option<String> {
             counted(*uses, "time"),
             bytes(*size as f64)
         ),
-        Kind::Derives { each, .. } => {
+        Kind::Derives { each, costliest: (place, most_ns), .. } => {
             let named =
                 each.iter().take(MOST_OF_A_KIND).map(|(name, time_ns)| format!("{name} {}", time(*time_ns)));
-            format!("By derive: {}.", Vec::from_iter(named).join(", "))
+            let named = Vec::from_iter(named).join(", ");
+            format!(
+                "By derive: {named}. The costliest one, at {}, took {}.",
+                at(found, place),
+                time(*most_ns)
+            )
         }
         Kind::Trait { items: items @ 2.., costliest: Some(costliest) } => {
             format!("It is asked for again by each of {}, such as {costliest}.", counted(*items, "item"))
@@ -122,8 +127,7 @@ fn about(found: &Investigation, subject: &Subject) -> Option<String> {
 
 /// "The front end's time is in solving trait bounds (81%) and ...".
 fn kinds_of_work(found: &Investigation) -> String {
-    let named = found.activities().count().clamp(1, MOST_OF_A_KIND)
-        + usize::from(found.activities().next().is_none());
+    let named = found.activities().count().max(1);
     let whole_ns = found.spot.weight_ns().into();
     let kinds = found.spot.activities.iter().take(named);
     let kinds = Vec::from_iter(
@@ -278,6 +282,12 @@ fn cause_in_the_compiler(found: &Investigation) -> String {
                 sentences.push("The type checker does that while it infers types.".to_owned());
             }
             sentences.extend(more);
+            if found.lacks_items && found.subject().is_none() {
+                sentences.push(
+                    "The run that was to name its items didn't finish, as a higher --time-limit may let it."
+                        .to_owned(),
+                );
+            }
             sentences.join(" ")
         }
     }

@@ -33,9 +33,16 @@ pub fn macros(build: &Build, rows: &[MacroRow], top: usize) -> Table {
         .column("wait_ns", "waited", Unit::Time, |row| row.cost.wait_ns)
         .shown_if(rows.iter().take(top).any(|row| row.cost.wait_ns > 0))
         .column("crates", "crates", Unit::Count, |row| row.cost.crates)
-        .text("location", "most in", |row| row.most_in.map(|unit| build.root.shorten(unit.name())))
+        .text("crate", "most in", |row| row.most_in.map(|unit| unit.name()))
+        .data("location", |row| row.most_in.and_then(|unit| unit.crate_root()))
         .data("samples", |row| row.cost.samples)
         .done()
+}
+
+/// "parsing 2.1 s, instantiation 1.0 s", for the first of some rows.
+pub fn listed(rows: &[PhaseRow]) -> String {
+    let named = rows.iter().take(MOST_NAMED).filter(|row| row.cpu_ns > 0);
+    Vec::from_iter(named.map(|row| format!("{} {}", row.phase, time(row.cpu_ns)))).join(", ")
 }
 
 /// "In clang's front end: parsing 2.1 s, instantiation 1.0 s.", for each compiler among the rows.
@@ -43,13 +50,8 @@ pub fn sentences(mut rows: Vec<PhaseRow>) -> Vec<String> {
     rows.retain(|row| row.cpu_ns > 0);
     rows.sort_by_key(|row| (row.compiler, -row.cpu_ns));
     let sentence = |rows: &[PhaseRow]| {
-        let named = rows.iter().take(MOST_NAMED).map(|row| format!("{} {}", row.phase, time(row.cpu_ns)));
         let which = if rows.len() > MOST_NAMED { ", most of all" } else { "" };
-        format!(
-            "In {}'s front end{which}: {}.",
-            rows[0].compiler.unwrap_or_default(),
-            Vec::from_iter(named).join(", ")
-        )
+        format!("In {}'s front end{which}: {}.", rows[0].compiler.unwrap_or_default(), listed(rows))
     };
     rows.chunk_by(|a, b| a.compiler == b.compiler).map(sentence).collect()
 }

@@ -99,11 +99,17 @@ impl Dumps {
 
     /// `detail` is what to call the item.
     pub fn shape(&self, item: &str, detail: &str) -> Shape {
-        let (mut awaits, mut cleanups) = (0, 0);
-        let (mut elements, mut arms): ((u64, Option<Place>), (u64, Option<Place>)) = Default::default();
+        let own = self.place(item);
+        let [mut awaits, mut cleanups, mut elements, mut arms] = ["awaits", "cleanups", "elements", "arms"]
+            .map(|name| Feature {
+                name: name.to_owned(),
+                figure: 0,
+                detail: detail.to_owned(),
+                place: own.clone(),
+            });
         for line in self.0.get(item).into_iter().flatten().flat_map(|path| lines(path)) {
-            awaits += u64::from(line.contains(" = yield("));
-            cleanups += u64::from(line.ends_with("(cleanup): {"));
+            awaits.figure += u64::from(line.contains(" = yield("));
+            cleanups.figure += u64::from(line.ends_with("(cleanup): {"));
             let (statement, longest) = match line.split_once(" = [") {
                 Some((_, rest)) => (rest, &mut elements),
                 None if line.trim_start().starts_with("switchInt(") => {
@@ -112,24 +118,13 @@ impl Dumps {
                 None => continue,
             };
             let count = statement.rsplit_once("];").map_or(0, |(list, _)| split(list, ", ").len() as u64);
-            if count > longest.0 {
-                *longest = (count, place_of_statement(&line));
+            if count > longest.figure {
+                // What `vec!` makes is placed in the standard library.
+                let place =
+                    place_of_statement(&line).filter(|at| own.as_ref().is_some_and(|own| own.0 == at.0));
+                (longest.figure, longest.place) = (count, place.or(own.clone()));
             }
         }
-        let place = self.place(item);
-        let all = [
-            ("awaits", (awaits, place.clone())),
-            ("cleanups", (cleanups, place.clone())),
-            ("elements", elements),
-            ("arms", arms),
-        ];
-        let feature = |(name, (figure, at)): (&str, (u64, Option<Place>))| Feature {
-            name: name.to_owned(),
-            figure,
-            detail: detail.to_owned(),
-            // What `vec!` makes is placed in the standard library.
-            place: at.filter(|at| place.as_ref().is_some_and(|own| own.0 == at.0)).or(place.clone()),
-        };
-        Shape(all.map(feature).into())
+        Shape(vec![awaits, cleanups, elements, arms])
     }
 }

@@ -8,7 +8,7 @@ mod sources;
 use std::cmp::Reverse;
 
 use anyhow::Result;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::compile::Compile;
 use crate::advice::investigation::Investigation;
@@ -18,6 +18,7 @@ use crate::experiments::runner::{Ran, file_in};
 use crate::model::activities::Activity;
 use crate::model::shapes::{Feature, Place};
 use crate::model::symbols;
+use crate::thresholds::investigation::{LEAST_SHARE_OF_A_CULPRIT, part};
 use macro_stats::Row;
 use mir::Dumps;
 use profile::Profile;
@@ -53,11 +54,11 @@ pub fn look_at_the_crate(compile: &Compile, found: &mut Investigation) -> Result
     let profile = file_in(ran.scratch.path(), ".mm_profdata").filter(|_| ran.measure.end == End::Finished);
     let (expansion_ns, mut subjects) =
         (time_in(found, Activity::Macros), std::mem::take(&mut found.subjects));
-    let procedural_ns = subjects.first().map_or(0, |subject| subject.time_ns);
+    let procedural_ns = subjects.iter().map(|subject| subject.time_ns).sum();
     subjects.extend(declared_macro(&ran, &code.sources, expansion_ns.saturating_sub(procedural_ns)));
     let mut costliest_item = None;
     let crate_name = String::from_utf8_lossy(&found.command.crate_name().unwrap_or_default()).into_owned();
-    match profile.map(|path| Profile::read(&path, &crate_name, found.spot.weight_ns())).transpose()? {
+    match profile.and_then(|path| Profile::read(&path, &crate_name, found.spot.weight_ns())) {
         Some(profile) => {
             if let Some(subject) = subjects.first_mut().filter(|it| matches!(it.kind, Kind::ProceduralMacro))
             {
@@ -75,10 +76,10 @@ pub fn look_at_the_crate(compile: &Compile, found: &mut Investigation) -> Result
             costliest_item = item.map(|(item, time_ns)| (item.to_owned(), time_ns));
         }
         // An item's MIR is built just before most of the work on it.
-        None if expansion_ns < found.spot.weight_ns() / 2 => {
+        None if found.baseline.end != End::Finished && expansion_ns < found.spot.weight_ns() / 2 => {
             costliest_item = code.dumps.last().map(|item| (item.to_owned(), found.spot.time_ns));
         }
-        None => {}
+        None => found.lacks_items = true,
     }
     if let Some((item, time_ns)) = costliest_item {
         let name = code.dumps.name(&item, &code.sources);
@@ -129,25 +130,31 @@ impl Code {
         &self,
         items: &'a FxHashMap<String, u64>,
     ) -> (Option<Subject>, Option<(&'a str, u64)>) {
-        let (mut each, mut uses): (FxHashMap<String, u64>, _) = (FxHashMap::default(), FxHashSet::default());
-        let (mut costliest_derived, mut costliest) = (None, None);
+        let mut each: FxHashMap<String, u64> = FxHashMap::default();
+        let mut uses: FxHashMap<(Place, String), u64> = FxHashMap::default();
+        let mut costliest = None;
         for (item, &time_ns) in items {
             match self.dumps.derive(item, &self.sources) {
                 Some((name, place)) => {
                     *each.entry(name.clone()).or_default() += time_ns;
-                    costliest_derived = costliest_derived.max(Some((time_ns, place.clone())));
-                    uses.insert((name, place));
+                    *uses.entry((place, name)).or_default() += time_ns;
                 }
                 None => costliest = costliest.max(Some((time_ns, item.as_str()))),
             }
         }
+        let costliest_derived = uses.iter().map(|((place, _), &time_ns)| (time_ns, place.clone())).max();
         let mut each = Vec::from_iter(each);
         each.sort_by_key(|(_, time_ns)| Reverse(*time_ns));
-        let derives = costliest_derived.map(|(_, place)| Subject {
-            name: Some(each[0].0.clone()),
-            place: Some(place),
-            time_ns: each.iter().map(|(_, time_ns)| time_ns).sum(),
-            kind: Kind::Derives { each, uses: uses.len() },
+        let derives = costliest_derived.map(|(most_ns, place)| {
+            let time_ns = each.iter().map(|(_, time_ns)| time_ns).sum();
+            let name = Some(each[0].0.clone());
+            let leader = Some(place.clone()).filter(|_| most_ns >= part(time_ns, LEAST_SHARE_OF_A_CULPRIT));
+            Subject {
+                name,
+                place: leader,
+                time_ns,
+                kind: Kind::Derives { each, uses: uses.len(), costliest: (place, most_ns) },
+            }
         });
         (derives, costliest.map(|(time_ns, item)| (item, time_ns)))
     }

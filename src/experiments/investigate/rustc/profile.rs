@@ -4,7 +4,6 @@ use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
 
-use anyhow::{Result, anyhow};
 use decodeme::EventDecoder;
 use decodeme::event_payload::{EventPayload, Timestamp};
 use rustc_hash::FxHashMap;
@@ -41,8 +40,9 @@ struct Open {
 
 impl Profile {
     /// The profile has wall time, which a busy machine stretches. It is scaled so that all of it comes to `whole_ns`.
-    pub fn read(path: &Path, crate_name: &str, whole_ns: u64) -> Result<Self> {
-        let events = EventDecoder::new(fs::read(path)?, Some(path)).map_err(|error| anyhow!("{error}"))?;
+    /// `None` for a format that we can't read.
+    pub fn read(path: &Path, crate_name: &str, whole_ns: u64) -> Option<Self> {
+        let events = EventDecoder::new(fs::read(path).ok()?, Some(path)).ok()?;
         let (mut profile, mut open, mut all_ns) = (Self::default(), Vec::<Open>::new(), 0);
         let first_query = (0..events.num_events())
             .map(|at| events.decode_lightweight_event(at))
@@ -83,7 +83,7 @@ impl Profile {
         {
             *time_ns = (*time_ns as f64 * whole_ns as f64 / all_ns.max(1) as f64) as u64;
         }
-        Ok(profile)
+        Some(profile)
     }
 
     /// Returns the time that counts.
