@@ -290,7 +290,8 @@ impl Tree {
         let above = self.ancestors(place).next().map_or(Program::Other, |above| above.program);
         let is_a_step =
             image.compiles() && above != Program::Driver || image.links && above == Program::Other;
-        let is_wanted = image.step.tool == "cargo" || is_a_step && !self.is_a_probe(place);
+        let is_cargo = image.step.tool == "cargo" || image.step.tool.as_bytes().starts_with(b"cargo-");
+        let is_wanted = is_cargo || is_a_step && !self.is_a_probe(place);
         is_wanted.then_some(image)
     }
 

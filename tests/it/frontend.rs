@@ -167,8 +167,8 @@ fn a_template_has_its_exact_instances_and_an_extern_line_that_works() {
         place.write(
             "t.h",
             "#include <regex>\n\
-             template <int N> struct Chain { int value = Chain<N - 1>().value; };\n\
-             template <> struct Chain<0> { int value = 0; };\n\
+             template <int N> struct Chain : Chain<N - 1> {};\n\
+             template <> struct Chain<0> { int value; };\n\
              template <class C> bool matches(const C *text, int (&)[2]) { return std::regex_match(text, std::basic_regex<C>(text)); }\n",
         );
         for (name, length) in [("a", 200), ("b", 3)] {
