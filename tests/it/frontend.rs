@@ -175,7 +175,7 @@ fn a_template_has_its_exact_instances_and_an_extern_line_that_works() {
             let body = format!(
                 "bool {name}(int (&two)[2]) {{ return matches(\"\", two) + Chain<{length}>().value; }}"
             );
-            place.write(&format!("{name}.cpp"), format!("#include \"t.h\"\n{body}\n"));
+            place.write(format!("{name}.cpp"), format!("#include \"t.h\"\n{body}\n"));
         }
         place.run("passtat run -q -- clang++ -c a.cpp b.cpp");
         let counts = place.steps("passtat-out").into_iter().flat_map(|file| file.template_counts);

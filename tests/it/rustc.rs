@@ -13,7 +13,7 @@ fn derives(count: usize) -> String {
 
 fn package(place: &Place, directory: &str, name: &str, more: &str) {
     let manifest = format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2021\"\n{more}\n");
-    place.write(&format!("{directory}/Cargo.toml"), manifest);
+    place.write(format!("{directory}/Cargo.toml"), manifest);
 }
 
 /// A program that uses `busy!` at line 2 and `idle!` at line 3.
@@ -57,8 +57,8 @@ fn the_phases_add_up_and_leave_no_stacks_behind() {
         report["unexplained_time_ns"].as_u64().unwrap() < report["frontend_time_ns"].as_u64().unwrap() / 4
     );
 
-    // cargo has nothing to do, and the other crate would be no answer.
-    let listing = "find target low -type f -printf '%p %T@\\n' | grep -v rustc_info | sort";
+    // cargo has nothing to compile, and the other crate would be no answer. Any run of it may rewrite its own two notes.
+    let listing = "find target low -type f -printf '%p %T@\\n' | grep -v -e rustc_info -e libtop.d | sort";
     let before = place.run(listing).out;
     let found = place.json_of("passtat investigate --file low --format json -- cargo build -q");
     assert_eq!(found["findings"][0]["kind"], "macro", "{found}");

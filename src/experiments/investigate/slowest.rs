@@ -1,5 +1,6 @@
 //! Picks the compile to investigate: the slowest of those that are wanted, or the first that passes a limit.
 
+use std::collections::hash_map::Entry;
 use std::ffi::OsString;
 use std::fs::File;
 use std::path::PathBuf;
@@ -101,9 +102,9 @@ impl Search<'_> {
                 (Running::tree(root), std::mem::replace(&mut last_look, Instant::now()).elapsed());
             known.retain(|pid, _| tree.iter().any(|process| process.pid == *pid));
             for process in &tree {
-                if !known.contains_key(&process.pid) {
+                if let Entry::Vacant(entry) = known.entry(process.pid) {
                     let Some(compile) = Invocation::of_process(process) else { continue };
-                    known.insert(process.pid, Seen { fit: fit(self.file, &compile), compile, asleep_ns: 0 });
+                    entry.insert(Seen { fit: fit(self.file, &compile), compile, asleep_ns: 0 });
                 }
                 let Some(Seen { compile, fit: Some(fit), asleep_ns }) = known.get_mut(&process.pid) else {
                     continue;
