@@ -17,7 +17,7 @@ CLANG = "clang-22"
 # The default statistics, less those that use timers.
 COUNTING = "passes,opcodes,functions"
 # Every statistic of one module's log that the tables have.
-ALL = "all,-frontend,-memory,-stacks"
+ALL = "all,-frontend,-memory,-stacks,-types"
 
 
 @dataclass

@@ -2,7 +2,7 @@
 ; RUN: %opt -passes='loop(loop-deletion)' %s
 ; RUN: %log | FileCheck %s
 
-; CHECK: name:LoopDeletionPass stage:optimizer #Runs:1 #Changed:1 #Delta:-4 #op.add:-1 #op.br:-1 #op.icmp:-1 #op.phi:-1 Time
+; CHECK: name:LoopDeletionPass stage:optimizer #Runs:1 #Changed:1 #Delta:-4 #op.add:-1 #op.br:-1 #op.icmp:-1 #op.phi:-1 Idle[ns]:0 Time
 ; CHECK: function:spin #InstructionsBefore:6 #InstructionsAfter:2
 ; CHECK: function:spared #InstructionsBefore:6 #InstructionsAfter:6
 

@@ -7,8 +7,8 @@
 
 ; CHECK: Module small.c format:1 id:{{[0-9a-f]+}} directory:/{{.*}} host:opt phase:compile {{.*}} #InstructionsBefore:6 #InstructionsAfter:2 Overhead[ns]:
 ; CHECK-NEXT: Pass small.c name:(pass-manager) stage:optimizer #Delta:0 Time[ns]:
-; CHECK-NEXT: Pass small.c name:DCEPass stage:optimizer #Runs:1 #Changed:1 #Delta:-1 #op.mul:-1 Time[ns]:
-; CHECK-NEXT: Pass small.c name:SROAPass stage:optimizer #Runs:1 #Changed:1 #Delta:-3 #op.alloca:-1 #op.load:-1 #op.store:-1 Time[ns]:
+; CHECK-NEXT: Pass small.c name:DCEPass stage:optimizer #Runs:1 #Changed:1 #Delta:-1 #op.mul:-1 Idle[ns]:0 Time[ns]:
+; CHECK-NEXT: Pass small.c name:SROAPass stage:optimizer #Runs:1 #Changed:1 #Delta:-3 #op.alloca:-1 #op.load:-1 #op.store:-1 Idle[ns]:0 Time[ns]:
 ; CHECK: Analysis small.c name:DominatorTreeAnalysis #Runs:1 Time[ns]:
 ; CHECK: Histogram small.c at:before #Blocks:1 #op.add:1 #op.alloca:1 #op.load:1 #op.mul:1 #op.ret:1 #op.store:1{{$}}
 ; CHECK-NEXT: Histogram small.c at:after #Blocks:1 #op.add:1 #op.ret:1{{$}}

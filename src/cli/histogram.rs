@@ -23,6 +23,7 @@ Examples:
   passtat histogram --at after --function main
   passtat histogram --pass SROA           what one pass changed
   passtat histogram --opcode load         which passes added or removed loads
+  passtat histogram --by type --pass slp-vectorizer    needs PASSTAT_COLLECT=+types
   passtat histogram --inlined             needs PASSTAT_COLLECT=+origins and -gline-tables-only
   passtat histogram --inlined --by line   the lines of yours that pulled library code in")]
 pub struct Arguments {
@@ -32,12 +33,12 @@ pub struct Arguments {
     #[arg(long, value_enum)]
     at: Option<PipelineEnd>,
     /// The changes that this pass made
-    #[arg(long, value_name = "P", conflicts_with_all = ["at", "by", "origins", "inlined", "snapshots"])]
+    #[arg(long, value_name = "P", conflicts_with_all = ["at", "origins", "inlined", "snapshots"])]
     pass: Option<String>,
     /// The passes that added or removed this opcode; with another view, only this opcode
     #[arg(long, value_name = "NAME", conflicts_with = "inlined")]
     opcode: Option<String>,
-    /// Every function or file; with --inlined, the lines that pulled library code in
+    /// Every function or file; opcodes by type, or calls by intrinsic; with --inlined, the lines that pulled library code in
     #[arg(long, value_enum, conflicts_with_all = ["origins", "hoisting", "snapshots"])]
     by: Option<By>,
     /// The source functions that each opcode came from
@@ -72,6 +73,8 @@ enum By {
     Function,
     File,
     Line,
+    Type,
+    Intrinsic,
 }
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
@@ -81,7 +84,19 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         (Some(By::Line), true) if matches!(arguments.at, Some(PipelineEnd::Before)) => {
             bail!("--by line is only recorded after optimization: leave out --at before")
         }
-        (Some(By::Function | By::File), true) => bail!("--inlined goes with --by line, or with no --by"),
+        (Some(By::Line), true) => {}
+        (Some(_), true) => bail!("--inlined goes with --by line, or with no --by"),
+        (Some(By::Function | By::File), _) if pass.is_some() => {
+            bail!("--pass goes with --by type or intrinsic, or with no --by")
+        }
+        (Some(By::Type | By::Intrinsic), _) if arguments.at.is_some() => {
+            bail!("this table has both ends: leave out --at")
+        }
+        (Some(By::Type | By::Intrinsic), _) if pass.is_some() && scope.function.is_some() => {
+            bail!(
+                "types are recorded for each pass and for each function, but not for one pass on one function"
+            )
+        }
         _ => {}
     }
     let opcode = arguments.opcode.as_deref();
@@ -100,7 +115,14 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let at = arguments.at.map(|end| if let PipelineEnd::Before = end { At::Before } else { At::After });
     let wants_origins = arguments.origins || arguments.inlined;
     let (by_function, origins) = (*by == Some(By::Function), wants_origins.then(|| at.unwrap_or(At::After)));
-    let detail = Detail { opcodes: true, opcodes_of_functions: by_function, origins, ..Detail::default() };
+    let opcodes_by_type = matches!(by, Some(By::Type | By::Intrinsic));
+    let detail = Detail {
+        opcodes: true,
+        opcodes_by_type,
+        opcodes_of_functions: by_function,
+        origins,
+        ..Detail::default()
+    };
     let build = input::load_some(places, &filter, detail, &mut warnings)?;
     input::warn_of_unfinished(&build.recording, &mut warnings);
     input::warn_of_merged(&build, &mut warnings);
@@ -110,6 +132,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         (Statistic::Opcodes, !wants_origins && !arguments.hoisting),
         (Statistic::Functions, by_function || scope.function.is_some()),
         (Statistic::Passes, pass.is_some()),
+        (Statistic::Types, opcodes_by_type),
     ];
     for (statistic, _) in needed.into_iter().filter(|&(_, is_needed)| is_needed) {
         input::require(&build.recording, statistic, &mut warnings)?;
@@ -118,11 +141,13 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
 
     let is_for_people = !matches!(output.format(), FormatName::Csv | FormatName::Json);
     let lists_functions = by_function && is_for_people && opcode.is_none() && scope.function.is_none();
-    let is_long = arguments.inlined || arguments.hoisting || lists_functions;
+    let is_long = arguments.inlined || arguments.hoisting || lists_functions || opcodes_by_type;
     let rows = output.top(*top, if is_long { ROWS } else { usize::MAX });
     let histograms = Histograms { build: &build, at, opcode, top: rows };
     match (by, pass, opcode) {
         (Some(By::Line), ..) => document.add(histograms.sites()),
+        (Some(By::Type), ..) => document.add(histograms.types()),
+        (Some(By::Intrinsic), ..) => document.add(histograms.intrinsics()),
         _ if lists_functions => document.add(histograms.functions()),
         _ if arguments.inlined => document.add(histograms.inlined()),
         _ if arguments.origins => {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use passtat::format::{Statistic, names};
+use passtat::format::{Statistic, names, pass_names};
 
 use super::output::{Warnings, progress_bar};
 use crate::model::build::Build;
@@ -47,7 +47,15 @@ pub struct Scope {
 
 impl Scope {
     pub fn filter(&self, pass: Option<String>) -> Filter {
-        Filter { pass, function: self.function.clone(), file: self.file.clone(), ..Filter::default() }
+        let parameters =
+            Vec::from_iter(pass_names::parameters(pass.as_deref().unwrap_or_default()).map(str::to_owned));
+        Filter {
+            parameters,
+            pass,
+            function: self.function.clone(),
+            file: self.file.clone(),
+            ..Filter::default()
+        }
     }
 }
 
@@ -69,6 +77,10 @@ pub fn load_some(places: &Places, filter: &Filter, detail: Detail, warnings: &mu
     let build = load(&places.paths(), filter, detail)?;
     warnings.extend(build.recording.all_warnings());
     build.recording.require_something()?;
+    if !filter.parameters.is_empty() && !detail.pipelines {
+        let warning = "this has all runs of that pass, whatever their parameters: only `report --by pipeline` tells those apart";
+        warnings.extend([warning.to_owned()]);
+    }
     Ok(build)
 }
 

@@ -245,6 +245,13 @@ fn report_pipeline(Arguments { places, by, top, pass, scope, output, .. }: &Argu
     input::warn_of_unfinished(&build.recording, &mut warnings);
     input::require(&build.recording, Statistic::Pipeline, &mut warnings)?;
     build.check_filter()?;
+    let positions = || build.pipelines.pipelines.values().flat_map(|pipeline| &pipeline.positions);
+    if !build.filter.parameters.is_empty() && !positions().any(|position| position.is_chosen) {
+        bail!(
+            "that pass never ran with {}: leave the parameters out to see those that it had",
+            build.filter.parameters.join(";")
+        );
+    }
     let mut document = Document::new("passtat report");
     document.add(match by {
         Some(By::Pipeline) => pipeline::positions(&build, output.top(*top, usize::MAX)),

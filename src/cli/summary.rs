@@ -37,7 +37,7 @@ pub struct Arguments {
 }
 
 pub fn execute(Arguments { run, directory, quiet }: &Arguments) -> Result<()> {
-    if let Err(error) = note_phases(run, directory) {
+    if let Err(error) = note_stacks(run, directory) {
         warn(&format!("rustc's phases were not recorded: {error}"));
     }
     let detail = Detail { hotspots: !quiet, ..Detail::default() };
@@ -97,8 +97,9 @@ fn note_sizes(run: &str, directory: &Path) -> Result<()> {
     Ok(outputs::note(&RunFile::parse(&text)?, directory)?)
 }
 
-/// Sums each rustc's stacks up in its `.step` file. One that was killed has none, and its stacks stay.
-fn note_phases(run: &str, directory: &Path) -> Result<()> {
+/// Names the frames of all stacks while their libraries are still the same, and sums each rustc's up in its `.step`
+/// file. One that was killed has none, and its stacks stay.
+fn note_stacks(run: &str, directory: &Path) -> Result<()> {
     let (mut stack_files, mut step_files) = (Vec::new(), FxHashMap::default());
     for entry in fs::read_dir(directory)? {
         let path = entry?.path();
@@ -110,20 +111,21 @@ fn note_phases(run: &str, directory: &Path) -> Result<()> {
     }
     let mut symbolizer = Symbolizer::default();
     for stacks_path in stack_files {
-        let Some(step_path) = step_files.get(token_in(&stacks_path)) else { continue };
-        if let Err(error) = note_phases_of_one(run, &stacks_path, step_path, &mut symbolizer) {
-            warn(&format!("the phases of {} were not recorded: {error}", step_path.display()));
+        let mut note = || {
+            if let Some(named) = stacks::with_names(&stacks_path, &mut symbolizer)? {
+                store::whole(&stacks_path, &named)?;
+            }
+            let Some(step_path) = step_files.get(token_in(&stacks_path)) else { return Ok(()) };
+            note_phases(run, &stacks_path, step_path, &mut symbolizer)
+        };
+        if let Err(error) = note() {
+            warn(&format!("cannot sum up {}: {error}", stacks_path.display()));
         }
     }
     Ok(())
 }
 
-fn note_phases_of_one(
-    run: &str,
-    stacks_path: &Path,
-    step_path: &Path,
-    symbolizer: &mut Symbolizer,
-) -> Result<()> {
+fn note_phases(run: &str, stacks_path: &Path, step_path: &Path, symbolizer: &mut Symbolizer) -> Result<()> {
     let (text, mut amended) = (fs::read(step_path)?, Vec::new());
     let mut file = StepFile::parse(&text)?;
     if file.step.crate_type.is_none() || file.step.run != Some(run.into()) {

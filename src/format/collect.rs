@@ -38,6 +38,8 @@ words! {
         "pipeline" => Pipeline,
         /// A recount after every pass, whatever it says that it preserved.
         "verify" => Verify,
+        /// `Typed` lines.
+        "types" => Types,
     }
 }
 

@@ -408,6 +408,20 @@ impl CommandLine {
         }
     }
 
+    /// The options that choose the optimizer's passes, as one text.
+    pub fn pipeline(&self) -> Vec<u8> {
+        if let Some(passes) =
+            self.value("-passes").or(self.value("-p")).filter(|_| self.program == Program::Tool)
+        {
+            return passes.to_vec();
+        }
+        let mut text = format!("-O{}", self.level()).into_bytes();
+        for sanitizers in self.values("-fsanitize").chain(self.values("-Zsanitizer")) {
+            text.extend([b" ", sanitizers].concat());
+        }
+        text
+    }
+
     /// `0` to `3`, `s` or `z`.
     pub fn level(&self) -> char {
         let mut level = '0';

@@ -102,6 +102,7 @@ file! {
         memory: Memory,
         positions: Position,
         requests: Request,
+        types: Typed,
     }
 }
 

@@ -66,12 +66,33 @@ pub fn without_parameters(text: &str) -> &str {
     text.split('<').next().unwrap_or(text)
 }
 
+/// LLVM's own classes that change nothing but through passes that we hear of. Polly's adaptor is none: it runs its
+/// passes unannounced. To take a manager for a pass only costs time.
+const MANAGERS: [&str; 13] = [
+    "PassManager",
+    "ModuleToFunctionPassAdaptor",
+    "ModuleToPostOrderCGSCCPassAdaptor",
+    "CGSCCToFunctionPassAdaptor",
+    "FunctionToLoopPassAdaptor",
+    "DevirtSCCRepeatedPass",
+    "RepeatedPass",
+    "ModuleInlinerWrapperPass",
+    "CoroConditionalWrapper",
+    "ExtraVectorPassManager",
+    "ExtraSimpleLoopUnswitchPassManager",
+    "ExtraFunctionPassManager",
+    "ExtraLoopPassManager",
+];
+
 /// Whether a class only runs other passes.
 pub fn is_a_manager(name: &str) -> bool {
-    let class = without_parameters(name);
-    ["PassManager", "PassAdaptor", "RepeatedPass", "ModuleInlinerWrapperPass", "CoroConditionalWrapper"]
-        .iter()
-        .any(|ending| class.ends_with(ending))
+    MANAGERS.contains(&without_parameters(name).trim_start_matches("llvm::"))
+}
+
+/// `a` and `no-b` of `licm<a;no-b>`. A class's template arguments are none.
+pub fn parameters(text: &str) -> impl Iterator<Item = &str> {
+    let inside = text.split_once('<').filter(|_| !text.starts_with(char::is_uppercase)).map(|(_, rest)| rest);
+    inside.and_then(|rest| rest.strip_suffix('>')).into_iter().flat_map(|list| list.split(';'))
 }
 
 #[cfg(test)]

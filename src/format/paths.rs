@@ -60,3 +60,8 @@ pub fn is_built(path: &[u8]) -> bool {
         path.len() - path.iter().rev().take_while(|byte| byte.is_ascii_digit() || **byte == b'.').count();
     endings.iter().any(|ending| path.ends_with(ending.as_bytes())) || path[..versioned].ends_with(b".so")
 }
+
+/// In nanoseconds since 1970.
+pub fn modified_ns(path: &std::path::Path) -> Option<u64> {
+    Some(path.metadata().ok()?.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?.as_nanos() as u64)
+}

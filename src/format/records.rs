@@ -99,6 +99,8 @@ record! {
         "crate" => crate_name: Option<Text<'a>>,
         /// The file that a compiler driver was told to write, where it was told.
         "output" => output: Option<Text<'a>>,
+        /// With the statistic `pipeline`, the options that chose it, such as the text of `-passes`.
+        "pipeline" => pipeline: Option<Text<'a>>,
         /// Set if another process ran the optimizer, as with `-disable-llvm-passes`. Nothing is counted.
         "only" => only: Option<Stage>,
         /// The log's length. [`Log::write`](super::Log::write) fills it in.
@@ -155,6 +157,8 @@ record! {
         "#Samples" => samples: Option<u64>,
         /// The change for each opcode.
         "#op." => opcodes: Opcodes<'a, i64>,
+        /// The processor time of the runs that changed nothing.
+        "Idle[ns]" => idle_cpu_time_ns: Option<u64>,
         /// Self time.
         "Time[ns]" => time_ns: u64,
         /// The part of `time_ns` that was spent waiting for a processor, or asleep.
@@ -250,6 +254,28 @@ record! {
 }
 
 record! {
+    /// The instructions of one opcode and one type: in one function, or as one pass changed them.
+    Typed needs "opcode" {
+        /// The function's last symbol, in a line that has no `name`.
+        "function" => function: Option<Text<'a>>,
+        /// The pass.
+        "name" => name: Option<Text<'a>>,
+        /// As in textual IR.
+        "opcode" => opcode: Text<'a>,
+        /// That of the result, or of what is stored, compared or returned.
+        "type" => of_type: Text<'a>,
+        /// The intrinsic that they call, without the types in its name.
+        "intrinsic" => intrinsic: Option<Text<'a>>,
+        /// The function's, before the first pass.
+        "#Before" => before: Option<u64>,
+        /// The function's, after the last pass.
+        "#After" => after: Option<u64>,
+        /// Those that the pass added, less those that it removed.
+        "#Delta" => delta: Option<i64>,
+    }
+}
+
+record! {
     /// What the runs of one of the optimizer's passes or analyses added to the compiler's peak memory.
     Memory needs "name" {
         /// The pass or analysis.
@@ -278,6 +304,8 @@ record! {
         "#op." => opcodes: Opcodes<'a, i64>,
         /// The processor time of the analyses that it asked for.
         "AnalysisCpuTime[ns]" => analysis_cpu_time_ns: u64,
+        /// The processor time of the runs that changed nothing.
+        "Idle[ns]" => idle_cpu_time_ns: Option<u64>,
         /// Self time.
         "Time[ns]" => time_ns: u64,
         /// The part of `time_ns` that was spent waiting for a processor, or asleep.

@@ -17,6 +17,8 @@ record! {
         "start" => start: u64,
         /// The address after its code.
         "end" => end: u64,
+        /// When its file was last written, in nanoseconds since 1970.
+        "modified" => modified: Option<u64>,
         /// Set if nobody asked for the file, and it is there only for `passtat run` to sum up. It has no passes.
         "transient" => transient: Option<bool>,
     }
@@ -39,6 +41,24 @@ record! {
         "CpuTime[ns]" => cpu_time_ns: u64,
         /// Set if the thread was asleep, for this long. Then `frames` may have addresses that are left over.
         "Wait[ns]" => wait_ns: Option<u64>,
+    }
+}
+
+record! {
+    /// The function at one address. `passtat run` adds these when the build ends, as a library may be rebuilt.
+    Frame needs "address" {
+        /// As in a `Stack`.
+        "address" => address: u64,
+        /// Without parameters and template arguments.
+        "name" => name: Text<'a>,
+    }
+}
+
+impl Frame<'_> {
+    /// As [`Library::write`].
+    #[doc(hidden)]
+    pub fn write(&self, source: &[u8], out: &mut Vec<u8>) {
+        Record::write(self, source, out);
     }
 }
 
@@ -72,6 +92,8 @@ pub struct StacksFile<'a> {
     pub libraries: Vec<Library<'a>>,
     /// The `Stack` lines, in their order in time.
     pub stacks: Vec<Stack<'a>>,
+    /// The `Frame` lines.
+    pub frames: Vec<Frame<'a>>,
 }
 
 impl<'a> StacksFile<'a> {
@@ -79,13 +101,15 @@ impl<'a> StacksFile<'a> {
     pub fn parse(file: &'a [u8]) -> Result<Self, Error> {
         let (first, lines) = Lines::starting_with(Library::KIND, file)?;
         first.check_version()?;
-        let mut all = Self { libraries: vec![first.record()?.0], stacks: Vec::new() };
+        let mut all = Self { libraries: vec![first.record()?.0], ..Self::default() };
         for line in lines.filter(|line| !matches!(line, Err(Error::Cut))) {
             let line = line?;
             if line.kind == Library::KIND.as_bytes() {
                 line.add_to(&mut all.libraries)?;
             } else if line.kind == Stack::KIND.as_bytes() {
                 line.add_to(&mut all.stacks)?;
+            } else if line.kind == Frame::KIND.as_bytes() {
+                line.add_to(&mut all.frames)?;
             }
         }
         Ok(all)

@@ -30,6 +30,8 @@ pub struct PassTotal {
     pub opcodes: ByOpcode,
     /// What it added to the peak, in the compile where that was most.
     pub memory_bytes: Option<u64>,
+    /// The processor time of the runs that changed nothing, where that was recorded.
+    pub idle_ns: Option<Sum>,
     /// The runs that changed the IR and said otherwise.
     pub false_claims: Sum,
     /// The user's plugin that has it.

@@ -12,6 +12,7 @@ use super::opcodes::{ByOpcode, OpcodeCounts};
 use super::origins::{Defined, Origins};
 use super::packed::Packed;
 use super::read::recording::ModuleLog;
+use super::types::Types;
 use super::units::Unit;
 
 /// What lives at the top of a scope, in the order of `Code::scopes`.
@@ -36,6 +37,7 @@ pub struct Code {
     pub scopes: Ends<[Sum; SCOPES.len()]>,
     pub units: FxHashMap<Unit, UnitCode>,
     pub origins: Origins,
+    pub types: Types,
     /// By pass, and by function where those were recorded.
     pub hoists: FxHashMap<(Id, Option<Id>), ByOpcode>,
 }

@@ -17,6 +17,7 @@ pub struct Detail {
     /// Those of the build and of each unit, and each pass's changes.
     pub opcodes: bool,
     pub opcodes_of_functions: bool,
+    pub opcodes_by_type: bool,
     pub origins: Option<At>,
     pub pipelines: bool,
     pub fingerprints: bool,

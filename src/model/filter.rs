@@ -10,6 +10,8 @@ use super::units::Unit;
 #[derive(Clone, Default)]
 pub struct Filter {
     pub pass: Option<String>,
+    /// Those of the pass, as in `licm<no-allowspeculation>`. Only positions know theirs.
+    pub parameters: Vec<String>,
     pub function: Option<String>,
     /// A path, its ending, a directory on it, or a crate.
     pub file: Option<String>,

@@ -31,5 +31,6 @@ pub mod steps;
 pub mod symbols;
 pub mod token;
 pub mod tree;
+pub mod types;
 pub mod unfinished;
 pub mod units;

@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use passtat::format::pass_names::is_a_manager;
+use passtat::format::names::UNATTRIBUTED;
+use passtat::format::pass_names::{is_a_manager, parameters};
 use passtat::format::{Log, Phase, Position, Text};
 
 use super::costs::{Sum, Time};
-use super::filter::Selection;
+use super::filter::{Filter, Selection};
 use super::names::Names;
 use super::opcodes::ByOpcode;
 
@@ -20,6 +21,7 @@ pub struct PositionRow {
     pub is_chosen: bool,
     pub runs: Sum,
     pub time: Time,
+    pub idle_ns: Option<Sum>,
     pub analysis_cpu_ns: Sum,
     pub opcodes: ByOpcode,
 }
@@ -31,19 +33,47 @@ pub struct Request {
     pub invalidator: Option<String>,
 }
 
+/// What tells one pipeline from another, in the order in which they are shown.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct PipelineKey {
+    pub phase: Phase,
+    pub host: String,
+    /// The options that chose it. Empty in a log that doesn't tell.
+    pub options: String,
+}
+
+#[derive(Default)]
+pub struct Pipeline {
+    pub positions: Vec<PositionRow>,
+    /// The changes that are no position's, so that all come to the module's.
+    pub unattributed: Option<PositionRow>,
+}
+
 #[derive(Default)]
 pub struct Pipelines {
-    /// By the order in which they are to be shown: phase, and then host.
-    pub pipelines: BTreeMap<(Phase, String), Vec<PositionRow>>,
+    pub pipelines: BTreeMap<PipelineKey, Pipeline>,
     requests: BTreeMap<Request, (Sum, Time)>,
 }
 
 impl Pipelines {
-    pub(super) fn add(&mut self, log: &Log, passes: &mut Selection, opcodes: &mut Names) {
+    pub(super) fn add(&mut self, log: &Log, passes: &mut Selection, filter: &Filter, opcodes: &mut Names) {
         if log.positions.is_empty() {
             return;
         }
-        let rows = self.pipelines.entry((log.module.phase, log.module.host.to_string())).or_default();
+        let options = log.module.pipeline.as_ref().map(Text::to_string).unwrap_or_default();
+        let key = PipelineKey { phase: log.module.phase, host: log.module.host.to_string(), options };
+        let Pipeline { positions: rows, unattributed } = self.pipelines.entry(key).or_default();
+        if let Some(line) = log.passes.iter().find(|pass| pass.name == UNATTRIBUTED) {
+            let (name, is_chosen) =
+                (UNATTRIBUTED.to_owned(), passes.choose(UNATTRIBUTED.as_bytes()).is_some());
+            let row = unattributed.get_or_insert(PositionRow {
+                text: name.clone(),
+                name,
+                is_chosen,
+                ..PositionRow::default()
+            });
+            row.opcodes.add_record(&line.opcodes, 1, opcodes);
+        }
         let mut placed = align(rows, &log.positions).into_iter();
         let (mut earlier, mut taken) = (std::mem::take(rows).into_iter(), 0);
         for position in &log.positions {
@@ -56,11 +86,18 @@ impl Pipelines {
                 text: position.text.to_string(),
                 depth: position.depth,
                 is_a_manager: is_a_manager(&position.name.to_string()),
-                is_chosen: passes.choose(position.name.as_bytes()).is_some(),
+                is_chosen: passes.choose(position.name.as_bytes()).is_some()
+                    && filter
+                        .parameters
+                        .iter()
+                        .all(|wanted| parameters(&position.text.to_string()).any(|it| it == wanted)),
                 ..PositionRow::default()
             });
             row.runs += Sum::from(position.runs);
             row.time += Time::of(position.time_ns, position.wait_ns);
+            if let Some(idle_ns) = position.idle_cpu_time_ns.filter(|_| !row.is_a_manager) {
+                *row.idle_ns.get_or_insert(0) += Sum::from(idle_ns);
+            }
             row.analysis_cpu_ns += Sum::from(position.analysis_cpu_time_ns);
             row.opcodes.add_record(&position.opcodes, 1, opcodes);
             rows.push(row);

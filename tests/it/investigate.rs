@@ -77,7 +77,8 @@ fn stacks_name_their_pass_and_memory_its_taker_and_the_object_is_the_same() {
         |address| file.libraries.iter().any(|library| (library.start..=library.end).contains(&address));
     assert!(on_smear.addresses().count() > 5 && on_smear.addresses().all(is_known));
     // A killed compiler may leave half a line.
-    assert_eq!(StacksFile::parse(&bytes[..bytes.len() - 3]).unwrap().stacks.len(), file.stacks.len() - 1);
+    let end_of_samples = bytes.windows(7).position(|start| start == b"\nFrame ").unwrap();
+    assert_eq!(StacksFile::parse(&bytes[..end_of_samples - 3]).unwrap().stacks.len(), file.stacks.len() - 1);
 
     let report = place.json("passtat report --by stack --function smear --folded folded.txt");
     let samples = report["stacks"].as_array().unwrap().iter().map(|row| row["samples"].as_u64().unwrap());

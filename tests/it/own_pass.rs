@@ -207,3 +207,70 @@ fn the_example_pass_is_slow_in_its_helper_and_its_fix_keeps_the_code() {
     assert_has(&place.run("passtat report slow --by stack --pass twins --top 3").out, &["findTwin"]);
     assert_has(&place.run("passtat report results/slow --by pass --top 0").out, &["TwinsPass"]);
 }
+
+#[test]
+fn a_clone_is_its_makers_and_each_pipeline_adds_up_by_itself() {
+    for version in [14, 22] {
+        let place = with_own_passes(version);
+        record(&place, "+pipeline", "dce,clone,pad<1>,pad<20>");
+        let passes = place.json("passtat report --by pass")["passes"].clone();
+        assert_eq!(row(&passes, "name", "CloningPassAdaptor")["delta"], 601);
+        let (idle, busy) = (row(&passes, "name", "DCEPass"), row(&passes, "name", "Filler"));
+        assert!(idle["idle_cpu_time_ns"].as_u64() > Some(0) && busy["idle_cpu_time_ns"] == 0, "{passes}");
+        assert_eq!(
+            column(&place.json("passtat report --by pipeline --pass 'pad<20>'")["pipeline"], "delta"),
+            ["40"]
+        );
+        assert_has(
+            &place.exits(2, "passtat report --by pipeline --pass 'pad<2>'").err,
+            &["never ran with 2"],
+        );
+
+        place.write("b.ll", "define internal i32 @g() {\n ret i32 1\n}\ndefine i32 @f() {\n %b = call i32 @g()\n ret i32 %b\n}\n");
+        place.run("PASSTAT_COLLECT=+pipeline passtat run -q -o two -- sh -c 'opt -passes=inline,dce -disable-output b.ll; opt -passes=inline,gvn -disable-output b.ll'");
+        let rows = place.json("passtat report two --by pipeline")["pipeline"].clone();
+        for pipeline in ["opt compile inline,dce", "opt compile inline,gvn"] {
+            let own = rows.as_array().unwrap().iter().filter(|row| row["pipeline"] == pipeline);
+            assert_eq!(own.map(|row| row["delta"].as_i64().unwrap_or(0)).sum::<i64>(), -2, "{rows}");
+        }
+    }
+}
+
+#[test]
+fn stacks_keep_their_names_when_the_plugin_is_rebuilt() {
+    let place = with_own_passes(22);
+    let opt = "opt -load-pass-plugin=./own.so -load-pass-plugin=$PLUGIN -passes='pad<1>' -pad-spins=200000000 -disable-output a.ll";
+    place.run(&format!("export PASSTAT_COLLECT=+stacks; passtat run -q -- {opt}; PASSTAT_DIR=by-hand {opt}"));
+    let has_it = |directory: &str| {
+        place.run(&format!("passtat report {directory} --by stack")).out.contains("Filler::run")
+    };
+    assert!(has_it("passtat-out") && has_it("by-hand"));
+    place.run("touch -d tomorrow own.so");
+    assert!(has_it("passtat-out") && !has_it("by-hand"));
+}
+
+#[test]
+fn types_and_intrinsics_come_to_the_opcodes_and_show_a_vectorizer() {
+    for version in VERSIONS {
+        let place = Place::on(version);
+        place.write("a.c", "void e(int *);\nvoid f(float *restrict a, float *restrict b) { int x; e(&x); for (int i = 0; i < 999; i++) a[i] += b[i]; }\n");
+        place.run("PASSTAT_COLLECT=+types passtat run -q -- clang -O2 -c a.c $INPUTS/lua/lzio.c");
+        let (types, opcodes) = (place.json("passtat histogram --by type"), place.json("passtat histogram"));
+        for opcode in opcodes["opcodes"].as_array().unwrap() {
+            for end in ["before", "after"] {
+                let own =
+                    types["types"].as_array().unwrap().iter().filter(|row| row["opcode"] == opcode["opcode"]);
+                assert_eq!(
+                    own.map(|row| row[end].as_u64().unwrap()).sum::<u64>(),
+                    opcode[format!("count_{end}")],
+                    "{opcode}"
+                );
+            }
+        }
+        let added = place.json("passtat histogram --by type --pass loop-vectorize --opcode fadd");
+        assert!(row(&added["types"], "type", "<4 x float>")["delta"].as_i64() > Some(0));
+        let intrinsics = place.json("passtat histogram --by intrinsic --function f");
+        let marker = row(&intrinsics["intrinsics"], "name", "llvm.lifetime.start");
+        assert_eq!((&marker["before"], &marker["after"]), (&2.into(), &1.into()));
+    }
+}

@@ -66,8 +66,11 @@ impl Loader {
                 code.add(entry, functions, filter, self.detail);
                 code.add_hoists(log, pass_names, functions, filter);
             }
+            if self.detail.opcodes_by_type {
+                code.types.add(entry, pass_names, functions, filter);
+            }
             if self.detail.pipelines {
-                pipelines.add(log, pass_names, &mut code.opcodes);
+                pipelines.add(log, pass_names, filter, &mut code.opcodes);
             }
         }
         self.build.modules.push(module);
@@ -194,6 +197,10 @@ impl Loader {
                 total.opcodes.add_record(&pass.opcodes, 1, &mut build.code.opcodes);
                 total.false_claims += or_zero(pass.unreported);
                 total.library = pass.library.as_ref().map(Text::to_string);
+            }
+            if let Some(idle_ns) = pass.idle_cpu_time_ns {
+                *build.passes.entry((id, pass.stage.into())).or_default().idle_ns.get_or_insert(0) +=
+                    Sum::from(idle_ns);
             }
             let (runs, samples, changed) = (or_zero(pass.runs), or_zero(pass.samples), or_zero(pass.changed));
             let lasting = remains.lasting(None, &pass.name, delta, &pass.opcodes);

@@ -11,6 +11,7 @@ use object::elf::STT_FUNC;
 use object::read::elf::{ElfFile64, SectionHeader, Sym};
 use object::{Endianness, Object, ObjectSymbol, ReadCache, SymbolKind};
 use passtat::format::Library;
+use passtat::format::paths::modified_ns;
 use rustc_hash::FxHashMap;
 
 use crate::model::activities::Clue;
@@ -43,7 +44,12 @@ impl Symbolizer {
         if !self.0.contains_key(path) {
             self.0.insert(path.to_owned(), SymbolTable::read(path));
         }
-        self.0.get_mut(path)?.as_mut()?.frame(address.checked_sub(library.bias)?)
+        let table = self.0.get_mut(path)?.as_mut()?;
+        // A file that was rebuilt has other functions at those addresses.
+        if library.modified.is_some_and(|modified| table.modified != Some(modified)) {
+            return None;
+        }
+        table.frame(address.checked_sub(library.bias)?)
     }
 }
 
@@ -57,6 +63,7 @@ struct Symbol {
 
 struct SymbolTable {
     file: File,
+    modified: Option<u64>,
     symbols: Vec<Symbol>,
     macro_crate: Option<Rc<str>>,
 }
@@ -90,7 +97,12 @@ impl SymbolTable {
         let has_macros =
             data.any(|it| it.name().is_ok_and(|name| name.starts_with("__rustc_proc_macro_decls_")));
         let crate_name = file_name.strip_prefix("lib").unwrap_or(&file_name).split(['-', '.']).next()?;
-        Some(Self { macro_crate: has_macros.then(|| crate_name.into()), file: cache.into_inner(), symbols })
+        Some(Self {
+            macro_crate: has_macros.then(|| crate_name.into()),
+            file: cache.into_inner(),
+            modified: modified_ns(path),
+            symbols,
+        })
     }
 
     fn frame(&mut self, address: u64) -> Option<Rc<Frame>> {

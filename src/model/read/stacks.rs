@@ -1,16 +1,18 @@
 //! Reads `.stacks` files.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::Result;
-use passtat::format::{StacksFile, Stage, Text};
+use passtat::format::{self, StacksFile, Stage, Text};
+use rustc_hash::FxHashMap;
 
 use super::frames::{Frame, Symbolizer};
 use super::recording::Recording;
 use super::steps::token_in;
-use crate::model::activities::{self, Activity, Doing};
+use crate::model::activities::{self, Activity, Clue, Doing};
 use crate::model::token::{Token, token};
 
 pub struct Sample {
@@ -81,11 +83,17 @@ pub fn read(path: &Path, symbolizer: &mut Symbolizer) -> Result<ProcessStacks> {
     let bytes = fs::read(path)?;
     let file = StacksFile::parse(&bytes)?;
     let mut peak_bytes = file.stacks.first().map_or(0, |first| first.peak_memory_bytes);
+    let stored = FxHashMap::from_iter(file.frames.iter().map(|line| {
+        let name = line.name.to_string();
+        (line.address, Rc::new(Frame { clue: Clue::of(&name), name: name.into(), macro_crate: None }))
+    }));
+    let mut frame =
+        |address| symbolizer.frame(&file.libraries, address).or_else(|| stored.get(&address).cloned());
     let samples = file.stacks.iter().map(|stack| Sample {
         name: stack.name.as_ref().map(Text::to_string),
         symbol: stack.function.as_ref().map(Text::to_string),
         stage: stack.stage,
-        frames: stack.addresses().filter_map(|address| symbolizer.frame(&file.libraries, address)).collect(),
+        frames: stack.addresses().filter_map(&mut frame).collect(),
         memory_bytes: stack
             .peak_memory_bytes
             .saturating_sub(std::mem::replace(&mut peak_bytes, stack.peak_memory_bytes)),
@@ -93,4 +101,23 @@ pub fn read(path: &Path, symbolizer: &mut Symbolizer) -> Result<ProcessStacks> {
         wait_ns: stack.wait_ns.unwrap_or(0),
     });
     Ok(ProcessStacks { samples: samples.collect(), is_transient: file.libraries[0].transient == Some(true) })
+}
+
+/// The file with a name for each of its addresses. `None` if it has them, or is not to last.
+pub fn with_names(path: &Path, symbolizer: &mut Symbolizer) -> Result<Option<Vec<u8>>> {
+    let bytes = fs::read(path)?;
+    let file = StacksFile::parse(&bytes)?;
+    if !file.frames.is_empty() || file.libraries[0].transient == Some(true) {
+        return Ok(None);
+    }
+    // A compiler that was killed may have left half a line.
+    let mut named = bytes[..memchr::memrchr(b'\n', &bytes).map_or(0, |end| end + 1)].to_vec();
+    for address in BTreeSet::from_iter(file.stacks.iter().flat_map(|stack| stack.addresses())) {
+        if let Some(frame) = symbolizer.frame(&file.libraries, address) {
+            let mut line = format::Frame::default();
+            (line.address, line.name) = (address, frame.name.as_bytes().into());
+            line.write(token_in(path), &mut named);
+        }
+    }
+    Ok(Some(named))
 }

@@ -44,13 +44,15 @@ pub enum Event {
         time: u64,
         /// Its own processor time.
         ticks: u64,
+        /// Whether it is a pass that changed nothing.
+        is_idle: bool,
     },
     /// The innermost run has waited for a processor.
     Waited {
         ticks: u64,
     },
+    /// By the innermost run. Nothing is told of a change whose author is not known.
     Changed {
-        pass: PassId,
         opcode: usize,
         delta: i32,
     },

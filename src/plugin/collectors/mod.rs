@@ -11,6 +11,7 @@ mod sites;
 mod sizes;
 mod snapshots;
 mod timeline;
+mod types;
 
 pub use collector::{Collector, Event, FunctionId, Labels, PassId, Place, PositionId};
 pub use snapshots::Snapshots;
@@ -24,7 +25,7 @@ fn start<C: Collector + Default + 'static>() -> Box<dyn Collector> {
 }
 
 /// In the order of their lines in a log.
-const COLLECTORS: [(Statistic, Start); 9] = [
+const COLLECTORS: [(Statistic, Start); 10] = [
     (Statistic::Sizes, start::<sizes::SizeCollector>),
     (Statistic::Origins, start::<origins::OriginCollector>),
     (Statistic::Origins, start::<sites::SiteCollector>),
@@ -34,6 +35,7 @@ const COLLECTORS: [(Statistic, Start); 9] = [
     (Statistic::Memory, start::<memory::MemoryCollector>),
     (Statistic::Pipeline, start::<positions::PositionCollector>),
     (Statistic::Pipeline, start::<requests::RequestCollector>),
+    (Statistic::Types, start::<types::TypeCollector>),
 ];
 
 /// A new collector for each statistic that is demanded.

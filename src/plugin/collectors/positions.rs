@@ -10,6 +10,7 @@ struct Figures {
     pass: PassId,
     runs: u64,
     ticks: u64,
+    idle_ticks: u64,
     wait: u64,
     analysis_ticks: u64,
     opcodes: [i64; OPCODE_SLOTS],
@@ -36,6 +37,7 @@ impl Collector for PositionCollector {
                     pass,
                     runs: 0,
                     ticks: 0,
+                    idle_ticks: 0,
                     wait: 0,
                     analysis_ticks: 0,
                     opcodes: [0; OPCODE_SLOTS],
@@ -45,16 +47,19 @@ impl Collector for PositionCollector {
                 self.open.pop();
                 self.open.push((pass, Some(position)));
             }
-            (&Event::Ended { ticks, .. }, Some((_, position))) => {
+            (&Event::Ended { ticks, is_idle, .. }, Some((_, position))) => {
                 self.open.pop();
                 match (position, self.open.iter().rev().find_map(|run| run.1)) {
-                    (Some(own), _) => self.positions[own].ticks += ticks,
+                    (Some(own), _) => {
+                        self.positions[own].ticks += ticks;
+                        self.positions[own].idle_ticks += if is_idle { ticks } else { 0 };
+                    }
                     (None, Some(requester)) => self.positions[requester].analysis_ticks += ticks,
                     _ => {}
                 }
             }
             (&Event::Waited { ticks }, Some((_, Some(position)))) => self.positions[position].wait += ticks,
-            (&Event::Changed { pass, opcode, delta }, Some((open, Some(position)))) if pass == open => {
+            (&Event::Changed { opcode, delta }, Some((_, Some(position)))) => {
                 self.positions[position].opcodes[opcode] += i64::from(delta);
             }
             _ => {}
@@ -77,6 +82,7 @@ impl Collector for PositionCollector {
                 delta: figures.opcodes.iter().sum(),
                 opcodes: OPCODE_NAMES.named(&figures.opcodes),
                 analysis_cpu_time_ns: labels.nanoseconds(figures.analysis_ticks),
+                idle_cpu_time_ns: Some(labels.nanoseconds(figures.idle_ticks)),
                 time_ns: labels.nanoseconds(figures.ticks + figures.wait),
                 wait_ns: (figures.wait > 0).then(|| labels.nanoseconds(figures.wait)),
             });

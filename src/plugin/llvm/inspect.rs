@@ -91,6 +91,14 @@ impl<'a> Instruction<'a> {
     }
 }
 
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct InstructionKind {
+    pub opcode: Vec<u8>,
+    pub of_type: Vec<u8>,
+    /// Empty for what calls none.
+    pub intrinsic: Vec<u8>,
+}
+
 /// A function in the source.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct SourceFunction {
@@ -190,6 +198,28 @@ impl<'a> Module<'a> {
         unsafe {
             shim::passtat_describe(self.inspector(), function.pointer(), costs, take, (&raw mut list).cast())
         };
+        list
+    }
+
+    /// How many instructions it has of each kind.
+    pub fn types(self, function: Function<'a>) -> Vec<(InstructionKind, u32)> {
+        unsafe extern "C" fn take(
+            list: *mut c_void,
+            opcode: Bytes,
+            of_type: Bytes,
+            intrinsic: Bytes,
+            count: u32,
+        ) {
+            // SAFETY: it is the list below, and the shim keeps the texts for the length of the call.
+            unsafe {
+                let [opcode, of_type, intrinsic] =
+                    [opcode, of_type, intrinsic].map(|text| text.get().to_vec());
+                (*list.cast::<Vec<_>>()).push((InstructionKind { opcode, of_type, intrinsic }, count));
+            }
+        }
+        let mut list: Vec<(InstructionKind, u32)> = Vec::new();
+        // SAFETY: the function is alive.
+        unsafe { shim::passtat_types(function.pointer(), take, (&raw mut list).cast()) };
         list
     }
 

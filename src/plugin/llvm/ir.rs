@@ -35,9 +35,11 @@ pub trait Ir: Copy {
     type Loop: Copy;
 
     fn address(self, function: Self::Function) -> Address;
-    /// The module's first function. Here and in `next`, declarations count.
+    /// The module's first function. Here and in the next three, declarations count.
     fn first(self) -> Option<Self::Function>;
     fn next(self, function: Self::Function) -> Option<Self::Function>;
+    fn last(self) -> Option<Self::Function>;
+    fn previous(self, function: Self::Function) -> Option<Self::Function>;
     fn member(self, scc: Self::Scc, index: usize) -> Option<Self::Function>;
     fn function_of(self, of_loop: Self::Loop) -> Self::Function;
     /// The functions whose instructions use this one.

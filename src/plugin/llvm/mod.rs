@@ -18,7 +18,7 @@ pub mod version;
 pub use abi::{Counts, Hint, OPCODE_SLOTS};
 pub use counts::{OpcodeNames, each_difference};
 pub use handles::{Address, Function};
-pub use inspect::{Inspector, Instruction, Layout, Scopes, SourceFunction, sha256};
+pub use inspect::{Inspector, Instruction, InstructionKind, Layout, Scopes, SourceFunction, sha256};
 pub use ir::{Definition, Deletion, Ir, Unit};
 pub use legacy_stack::{Activity, CompiledModule, LegacyStackReader};
 pub use module::{Module, OPCODE_NAMES, WatchedModule, meaning_of, module_of};

@@ -188,6 +188,17 @@ impl<'a> Ir for Module<'a> {
     }
 
     #[inline]
+    fn last(self) -> Option<Function<'a>> {
+        // SAFETY: the module is alive.
+        unsafe { Function::new(c_api::LLVMGetLastFunction(self.pointer())) }
+    }
+
+    fn previous(self, function: Function<'a>) -> Option<Function<'a>> {
+        // SAFETY: the function is alive.
+        unsafe { Function::new(c_api::LLVMGetPreviousFunction(function.pointer())) }
+    }
+
+    #[inline]
     fn member(self, scc: Scc<'a>, index: usize) -> Option<Function<'a>> {
         // SAFETY: the SCC is alive.
         unsafe { Function::new(shim::passtat_scc_member(scc.pointer(), index)) }

@@ -77,6 +77,11 @@ unsafe extern "C" {
     pub fn passtat_pipeline_name(inspector: *mut c_void, class: Bytes) -> Bytes;
     pub fn passtat_print(module: LLVMModuleRef, take: TakeText, text: *mut c_void);
     pub fn passtat_print_bare(module: LLVMModuleRef, take: TakeText, text: *mut c_void);
+    pub fn passtat_types(
+        function: LLVMValueRef,
+        take: unsafe extern "C" fn(*mut c_void, Bytes, Bytes, Bytes, u32),
+        list: *mut c_void,
+    );
     pub fn passtat_shapes(function: LLVMValueRef, take: TakeText, text: *mut c_void);
     pub fn passtat_shape_of_loop(of_loop: *mut c_void, take: TakeText, text: *mut c_void);
     pub fn passtat_sha256(of: Bytes, out: *mut u8);

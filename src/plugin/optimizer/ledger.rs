@@ -11,7 +11,7 @@ use super::history::{Changes, PassRun, Summary};
 use super::loop_recount::LoopRecount;
 use super::passes::{Kind, MANAGER, Passes, UNATTRIBUTED};
 use crate::plugin::collectors::{Event, FunctionId, PassId};
-use crate::plugin::llvm::{Counts, Deletion, Ir, OPCODE_SLOTS, Unit, each_difference};
+use crate::plugin::llvm::{Address, Counts, Deletion, Ir, OPCODE_SLOTS, Unit, each_difference};
 
 /// The run that recounts are charged to.
 #[derive(Clone, Copy)]
@@ -37,6 +37,8 @@ pub struct Ledger {
     pub changes_found: u64,
     /// Functions that have lost their entry block, or are gone, since they were last counted.
     stale: Vec<FunctionId>,
+    /// The module's last function, when we last looked.
+    last: Option<Address>,
     pub keeps_history: bool,
     is_recounting_module: bool,
 }
@@ -65,6 +67,7 @@ impl Ledger {
             size,
             changes_found: 0,
             stale: Vec::new(),
+            last: ir.last().map(|function| ir.address(function)),
             is_recounting_module: false,
             keeps_history,
         }
@@ -138,10 +141,10 @@ impl Ledger {
         let mut deltas = pass.opcodes.take().unwrap_or_else(|| Box::new([0; OPCODE_SLOTS]));
         let mut cell = self.keeps_history.then(|| pass.cell(id, room));
         let before = row.size;
-        if let Some(events) = &mut self.events {
+        if let Some(events) = self.events.as_mut().filter(|_| charge.pass != UNATTRIBUTED) {
             each_difference(&old.opcodes, &counts.opcodes, |opcode| {
                 let delta = counts.opcodes[opcode].wrapping_sub(old.opcodes[opcode]) as i32;
-                events.push(Event::Changed { pass: charge.pass, opcode, delta });
+                events.push(Event::Changed { opcode, delta });
             });
         }
         each_difference(&old.opcodes, &counts.opcodes, |opcode| {
@@ -243,6 +246,20 @@ impl Ledger {
             next = ir.next(function);
         }
         self.is_recounting_module = false;
+    }
+
+    /// Counts the functions that were added at the module's end, where clones and outlined code go.
+    #[inline]
+    pub fn count_appended<I: Ir>(&mut self, ir: I, charge: Charge) {
+        let mut next = ir.last();
+        let known = std::mem::replace(&mut self.last, next.map(|function| ir.address(function)));
+        while let Some(function) = next.filter(|&function| Some(ir.address(function)) != known) {
+            if self.functions.id_of(ir.address(function)).is_some() {
+                return;
+            }
+            self.recount_function(ir, function, charge);
+            next = ir.previous(function);
+        }
     }
 
     pub fn count_new_functions(&mut self, ir: impl Ir, charge: Charge) {

@@ -58,6 +58,8 @@ pub struct PassEntry {
     /// Processor time, and the waiting beside it.
     pub ticks: u64,
     pub wait: u64,
+    /// The part of `ticks` in the runs that changed something, which are the fewer.
+    pub changing_ticks: u64,
     pub opcodes: Option<Box<[i64; OPCODE_SLOTS]>>,
     pub stays_near_scc: bool,
     pub keeps_instructions: bool,
@@ -79,6 +81,7 @@ impl PassEntry {
             library: None,
             ticks: 0,
             wait: 0,
+            changing_ticks: 0,
             opcodes: None,
             stays_near_scc: KNOWN_LOCAL.contains(&name),
             keeps_instructions: KNOWN_TO_KEEP_INSTRUCTIONS.contains(&name),

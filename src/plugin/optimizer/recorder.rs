@@ -140,14 +140,17 @@ impl<C: Clock> Recorder<C> {
     ) {
         let pause = self.pause();
         let Some(frame) = self.frames.pop() else { return };
-        self.account_changes(ir, &frame, scc, reports_change);
+        let has_changed = self.account_changes(ir, &frame, scc, reports_change);
         let ticks = pause.since(frame.reading);
+        if has_changed {
+            self.ledger.passes.row(frame.pass).changing_ticks += ticks;
+        }
         match frame.kind {
             Kind::Pass => self.ledger.add_run(&frame, ticks),
             Kind::Ours => {}
             _ => self.ledger.passes.row(MANAGER).ticks += ticks,
         }
-        self.close(&frame, ticks);
+        self.close(&frame, ticks, frame.kind == Kind::Pass && !has_changed);
     }
 
     pub(super) fn begin_analysis<I: Ir>(&mut self, ir: I, name: &'static [u8], unit: Unit<I>) {
@@ -170,7 +173,7 @@ impl<C: Clock> Recorder<C> {
         if let Some(id) = frame.function {
             self.ledger.functions.row(id).ticks += ticks;
         }
-        self.close(&frame, ticks);
+        self.close(&frame, ticks, false);
     }
 
     /// Without the module, the counts stay as the last run left them: freeing it was no pass's work.
@@ -235,10 +238,10 @@ impl<C: Clock> Recorder<C> {
     }
 
     #[inline(always)]
-    fn close(&mut self, frame: &Frame, ticks: u64) {
+    fn close(&mut self, frame: &Frame, ticks: u64, is_idle: bool) {
         if let Some(events) = &mut self.ledger.events {
             let time = self.stopwatch.since_start(self.paused.at);
-            events.push(Event::Ended { module_size: self.ledger.size, time, ticks });
+            events.push(Event::Ended { module_size: self.ledger.size, time, ticks, is_idle });
         }
         self.paused.reading = frame.reading;
         if self.frames.is_empty() {
@@ -267,7 +270,11 @@ impl<C: Clock> Recorder<C> {
     fn identify<I: Ir>(&mut self, ir: I, function: I::Function) -> Option<FunctionId> {
         match self.ledger.functions.find(ir.address(function)) {
             Some(id) => Some(id),
-            None => self.ledger.recount_function(ir, function, self.charge_to(self.frames.last())),
+            // A manager makes no function, so one of the passes before did.
+            None => match self.frames.last().filter(|parent| parent.kind == Kind::Pass) {
+                Some(parent) => self.ledger.recount_function(ir, function, self.charge_to(Some(parent))),
+                None => self.ledger.recount_function(ir, function, self.charge_to_nobody()),
+            },
         }
     }
 

@@ -155,6 +155,7 @@ impl<'a, C> Records<'a, C> {
             unreported: Some(row.unreported).filter(|&runs| runs > 0),
             runs: is_pass.then_some(row.runs),
             changed: is_pass.then_some(row.changed),
+            idle_cpu_time_ns: is_pass.then(|| self.nanoseconds(row.ticks - row.changing_ticks)),
             delta: self.recorder.follows_changes.then(|| deltas.map_or(0, |deltas| deltas.iter().sum())),
             time_ns,
             wait_ns,

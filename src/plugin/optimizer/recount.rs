@@ -33,6 +33,7 @@ impl<C: Clock> Recorder<C> {
         function: Option<FunctionId>,
     ) {
         let charge = self.charge_to_nobody();
+        self.ledger.count_appended(ir, charge);
         match (unit, function) {
             (Unit::Module, _) if self.recounted_at != self.pass_runs => self.recount_module(ir, charge),
             (Unit::Scc(_), _) => self.recount_members(ir, first_member, charge),
@@ -43,7 +44,7 @@ impl<C: Clock> Recorder<C> {
         }
     }
 
-    /// Books what a run that has just ended did to the IR.
+    /// Books what a run that has just ended did to the IR. Says whether it is a pass that changed something.
     #[inline]
     pub(super) fn account_changes<I: Ir>(
         &mut self,
@@ -51,7 +52,7 @@ impl<C: Clock> Recorder<C> {
         frame: &Frame,
         scc: impl FnOnce() -> Option<I::Scc>,
         reports_change: bool,
-    ) {
+    ) -> bool {
         let changes_found = self.ledger.changes_found;
         let mut is_its_doing = true;
         if self.follows_changes {
@@ -68,18 +69,21 @@ impl<C: Clock> Recorder<C> {
             }
             self.ledger.recount_stale(ir, charge);
         }
-        if frame.kind == Kind::Pass {
-            if frame.scope == Scope::Scc {
-                self.members.truncate(frame.first_member as usize);
-            }
-            let found_change = self.ledger.changes_found != changes_found;
-            let row = self.ledger.passes.row(frame.pass);
-            row.changed += u64::from(reports_change || found_change && is_its_doing);
-            if found_change && !reports_change {
-                row.unreported += u64::from(is_its_doing);
-                self.ledger.passes.distrust(frame.pass);
-            }
+        if frame.kind != Kind::Pass {
+            return false;
         }
+        if frame.scope == Scope::Scc {
+            self.members.truncate(frame.first_member as usize);
+        }
+        let found_change = self.ledger.changes_found != changes_found;
+        let (row, has_changed) =
+            (self.ledger.passes.row(frame.pass), reports_change || found_change && is_its_doing);
+        row.changed += u64::from(has_changed);
+        if found_change && !reports_change {
+            row.unreported += u64::from(is_its_doing);
+            self.ledger.passes.distrust(frame.pass);
+        }
+        has_changed
     }
 
     /// Whether no other pass has run since the last count of what this one ran on.
@@ -103,13 +107,18 @@ impl<C: Clock> Recorder<C> {
             self.ledger.end_loop_pipeline(ir, charge);
         }
         if frame.kind == Kind::Pass {
+            // That its own function was counted just before says nothing of the rest of the module.
+            let nobody = self.charge_to_nobody();
             let row = self.ledger.passes.row(frame.pass);
+            let of_new_functions = if expects_change || row.is_distrusted() { charge } else { nobody };
             match (frame.scope, frame.function) {
                 (Scope::Function, Some(id)) if expects_change || row.verify_unchanged(frame.size_before) => {
                     self.ledger.recount(ir, id, charge);
+                    self.ledger.count_appended(ir, of_new_functions);
                 }
                 (Scope::Loop, Some(id)) if expects_change || row.verify_unchanged(frame.size_before) => {
                     self.ledger.recount_after_loop_pass(ir, id, charge);
+                    self.ledger.count_appended(ir, of_new_functions);
                 }
                 (Scope::Scc, only) if row.stays_near_scc || row.is_distrusted() && !expects_change => {
                     let may_have_changed = expects_change

@@ -81,6 +81,14 @@ impl Ir for &FakeIr {
         self.watched(function as u32 + 1)
     }
 
+    fn last(self) -> Option<usize> {
+        self.watched(1).or(self.watched(0))
+    }
+
+    fn previous(self, function: usize) -> Option<usize> {
+        self.watched(function.checked_sub(1)? as u32)
+    }
+
     fn member(self, scc: usize, index: usize) -> Option<usize> {
         (index == 0).then_some(scc)
     }

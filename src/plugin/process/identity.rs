@@ -107,6 +107,7 @@ impl Process {
                 .as_deref()
                 .filter(|_| matches!(self.host_kind(), Some(HostKind::Driver | HostKind::Fortran)))
                 .map(Into::into),
+            pipeline: self.collects(Statistic::Pipeline).then(|| self.command_line.pipeline().into()),
             process_time_ns: self.clock.wall_time().map(|time| time.as_nanos() as u64),
             process_cpu_time_ns: Some(self.clock.processor_time().as_nanos() as u64),
             ..module

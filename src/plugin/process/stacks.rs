@@ -9,6 +9,7 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use super::identity::Process;
 use crate::format::hosts::HostKind;
+use crate::format::paths::modified_ns;
 use crate::format::{Library, Stack, Statistic, Text};
 use crate::plugin::sys::libraries::LoadedCode;
 use crate::plugin::sys::profiler::{self, Shares};
@@ -96,6 +97,7 @@ pub fn note_libraries() -> Vec<LoadedCode> {
         if !writer.libraries.contains(&code.start) {
             let name = if code.path.is_empty() { b"/proc/self/exe" } else { &code.path[..] };
             let path = fs::canonicalize(String::from_utf8_lossy(name).as_ref());
+            let modified = path.as_ref().ok().and_then(|path| modified_ns(path));
             let path = path.map_or(name.to_vec(), |path| path.into_os_string().into_encoded_bytes());
             let transient = writer.is_transient.then_some(true);
             Library {
@@ -104,6 +106,7 @@ pub fn note_libraries() -> Vec<LoadedCode> {
                 bias: code.bias,
                 start: code.start,
                 end: code.end,
+                modified,
                 transient,
             }
             .write(writer.token, &mut lines);

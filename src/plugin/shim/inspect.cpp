@@ -11,6 +11,8 @@
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/SHA256.h"
 
+#include <map>
+
 using namespace llvm;
 using namespace passtat;
 
@@ -97,6 +99,28 @@ void passtat_describe(Inspector *From, Function *F, bool Costs, void (*Take)(voi
     }
   if (Target)
     From->Analyses->clear();
+}
+
+void passtat_types(const Function *F, void (*Take)(void *, Bytes Opcode, Bytes Type, Bytes Intrinsic, uint32_t Count),
+                   void *Context) {
+  std::map<std::tuple<unsigned, Type *, Intrinsic::ID>, uint32_t> Counts;
+  for (const BasicBlock &Block : *F)
+    for (const Instruction &I : Block) {
+      if (isa<DbgInfoIntrinsic>(I))
+        continue;
+      bool IsOfItsOperand = isa<StoreInst, CmpInst, ReturnInst>(I) && I.getNumOperands();
+      auto *Call = dyn_cast<CallBase>(&I);
+      ++Counts[{opcodeOf(I), IsOfItsOperand ? I.getOperand(0)->getType() : I.getType(),
+                Call ? Call->getIntrinsicID() : Intrinsic::not_intrinsic}];
+    }
+  for (auto &[Key, Count] : Counts) {
+    auto [Opcode, Of, Called] = Key;
+    std::string Text;
+    raw_string_ostream Out(Text);
+    Of->print(Out, false, true);
+    Take(Context, bytesOf(Instruction::getOpcodeName(Opcode)), bytesOf(Out.str()),
+         bytesOf(Called ? Intrinsic::getBaseName(Called) : ""), Count);
+  }
 }
 
 Subprogram passtat_subprogram(const DISubprogram *Of) {

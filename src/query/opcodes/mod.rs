@@ -2,6 +2,7 @@
 
 pub mod origins;
 pub mod rows;
+pub mod types;
 
 use std::borrow::Cow;
 use std::sync::Arc;

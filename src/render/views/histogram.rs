@@ -5,12 +5,13 @@ use passtat::format::{At, Statistic};
 use super::definitions::location;
 use crate::model::build::Build;
 use crate::model::code::SCOPES;
+use crate::model::costs::{Ends, Sum};
 use crate::model::origins::SourceFunction;
 use crate::model::paths::Root;
 use crate::model::read::recording::how_to_record;
 use crate::model::snapshots::Snapshots;
 use crate::query::opcodes::rows::{OpcodeRow, OpcodeRows};
-use crate::query::opcodes::{OpcodeQuery, hoists_by_pass, snapshot_rows};
+use crate::query::opcodes::{OpcodeQuery, hoists_by_pass, snapshot_rows, types};
 use crate::query::share;
 use crate::render::document::{Builder, Table, Unit};
 use crate::render::units::{changes, count, counted, percent};
@@ -52,6 +53,40 @@ impl<'a> Histograms<'a> {
             None => "What is the IR made of, before and after optimization?".to_owned(),
         };
         self.with_figures(Table::of("opcodes", title, &all.rows, self.top), &all)
+    }
+
+    pub fn types(&self) -> Table {
+        let rows = types::by_type(self.build, self.opcode);
+        let table = Table::of("types", "Which opcodes, of which types?", &rows, self.top)
+            .text("opcode", "opcode", |row| row.0.0)
+            .text("type", "type", |row| row.0.1);
+        self.with_ends(table)
+    }
+
+    pub fn intrinsics(&self) -> Table {
+        let rows = types::by_intrinsic(self.build, self.opcode);
+        self.with_ends(Table::of("intrinsics", "Which intrinsics?", &rows, self.top).text(
+            "name",
+            "intrinsic",
+            |row| row.0,
+        ))
+    }
+
+    fn with_ends<K>(&self, table: Builder<(K, Ends<Sum>)>) -> Table {
+        let has_ends = self.build.filter.pass.is_none();
+        let table = table.when(has_ends, |table| {
+            table.summed("before", "before", Unit::Count, |row| row.1.before).summed(
+                "after",
+                "after",
+                Unit::Count,
+                |row| row.1.after,
+            )
+        });
+        self.noting_gaps(
+            table.summed("delta", "change", Unit::Signed, |row| row.1.after - row.1.before),
+            Statistic::Types,
+        )
+        .done()
     }
 
     /// One row a function, for people.

@@ -4,7 +4,7 @@ use passtat::format::pass_names::without_parameters;
 
 use crate::model::build::Build;
 use crate::model::costs::Sum;
-use crate::model::pipeline::PositionRow;
+use crate::model::pipeline::{Pipeline, PositionRow};
 use crate::query::share;
 use crate::render::document::{Table, Unit};
 use crate::render::units::changes;
@@ -18,16 +18,23 @@ struct Row<'a> {
 
 pub fn positions(build: &Build, top: usize) -> Table {
     let (mut rows, mut whole_ns) = (Vec::new(), 0);
-    for ((phase, host), positions) in &build.pipelines.pipelines {
+    let all = &build.pipelines.pipelines;
+    for (key, Pipeline { positions, unattributed }) in all {
         whole_ns += positions.iter().map(|row| row.time.cpu + row.analysis_cpu_ns).sum::<Sum>();
-        rows.extend(positions.iter().zip(1..).filter(|(row, _)| row.is_chosen).map(|(position, number)| {
-            Row {
-                pipeline: format!("{host} {}", phase.as_str()),
+        let mut pipeline = format!("{} {}", key.host, key.phase.as_str());
+        if all.keys().any(|other| other != key && (other.phase, &other.host) == (key.phase, &key.host)) {
+            pipeline += &format!(" {}", key.options);
+        }
+        for (position, number) in
+            positions.iter().chain(unattributed).zip(1..).filter(|(row, _)| row.is_chosen)
+        {
+            rows.push(Row {
+                pipeline: pipeline.clone(),
                 number,
                 position,
                 opcodes: position.opcodes.ranked(&build.code.opcodes),
-            }
-        }));
+            });
+        }
     }
     let indented = |Row { position, .. }: &Row| {
         let depth = if build.filter.pass.is_some() { 0 } else { position.depth.min(16) as usize };
@@ -53,6 +60,8 @@ pub fn positions(build: &Build, top: usize) -> Table {
         .column("analysis_cpu_time_ns", "analyses", Unit::Time, |row| {
             Some(row.position.analysis_cpu_ns).filter(|&time_ns| time_ns > 0)
         })
+        .column("idle_cpu_time_ns", "idle", Unit::Time, |row| row.position.idle_ns)
+        .shown_if(rows.iter().any(|row| row.position.idle_ns.is_some()))
         .column("runs", "runs", Unit::Count, |row| row.position.runs)
         .column("delta", "IR change", Unit::Signed, |row| {
             (!row.position.is_a_manager || !row.opcodes.is_empty()).then(|| row.position.opcodes.total())

@@ -216,7 +216,7 @@ impl<'a> Report<'a> {
 
     fn table(&self, section: Section, top: usize, front_end: &FrontEndView, in_depth: bool) -> Table {
         match section {
-            Section::Pass => self.passes(top),
+            Section::Pass => self.passes(top, in_depth),
             Section::Function => self.functions(top, in_depth),
             Section::File => self.files(top),
             Section::Hotspot => self.hotspots(top),
@@ -241,7 +241,8 @@ impl<'a> Report<'a> {
         share(time.cpu, self.build.total.time().cpu)
     }
 
-    fn passes(&self, top: usize) -> Table {
+    fn passes(&self, top: usize, in_depth: bool) -> Table {
+        let has_idle_runs = in_depth && self.rankings.passes.iter().any(|row| row.total.idle_ns.is_some());
         let counts_changes = self.build.filter.function.is_none();
         Table::of("passes", "Which passes?", &self.rankings.passes, top)
             .text("name", "pass", |row| &row.name)
@@ -256,6 +257,9 @@ impl<'a> Report<'a> {
             .data("changed", |row| {
                 (row.kind == PassKind::Optimizer && counts_changes).then_some(row.total.work.changed)
             })
+            .column("idle_cpu_time_ns", "idle", Unit::Time, |row| row.total.idle_ns)
+            .shown_if(has_idle_runs)
+            .when(has_idle_runs, |table| table.note("Idle is the time of the runs that changed nothing."))
             .data("delta", |row| (row.kind == PassKind::Optimizer).then_some(row.total.work.delta))
             .data("samples", |row| (row.kind == PassKind::Backend).then_some(row.total.work.samples))
             .when(self.build.recording.has(Statistic::Memory), |table| {

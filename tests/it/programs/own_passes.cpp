@@ -6,6 +6,7 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 #if __has_include("llvm/Plugins/PassPlugin.h")
 #include "llvm/Plugins/PassPlugin.h"
 #else
@@ -40,10 +41,22 @@ struct Quiet : PassInfoMixin<Quiet> {
   }
 };
 
+// `clone`. Its class is named as LLVM's adaptors are.
+struct CloningPassAdaptor : PassInfoMixin<CloningPassAdaptor> {
+  PreservedAnalyses run(Function &F, FunctionAnalysisManager &) {
+    ValueToValueMapTy Values;
+    if (!F.getName().contains('.'))
+      CloneFunction(&F, Values);
+    return PreservedAnalyses::none();
+  }
+};
+
 static bool parse(StringRef Text, FunctionPassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
   unsigned Count;
   if (Text == "fib")
     Passes.addPass(Quiet());
+  else if (Text == "clone")
+    Passes.addPass(CloningPassAdaptor());
   else if (Text.consume_front("pad<") && !Text.consumeInteger(10, Count))
     Passes.addPass(Filler{{}, Count});
   else
