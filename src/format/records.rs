@@ -446,7 +446,7 @@ record! {
     Progress needs "id" {
         /// The format's version. [`Progress::write`] fills it in.
         "format" => format: u64,
-        /// The id of the compile's log. While this file exists, that log is unfinished.
+        /// The id of the compile's log. While this file exists, that log is unfinished. After a crash it has all until then.
         "id" => id: Text<'a>,
         /// The compiler's working directory.
         "directory" => directory: Text<'a>,
@@ -474,6 +474,8 @@ record! {
         "template" => template: Option<Text<'a>>,
         /// The most memory that the compiler has held.
         "#PeakBytes" => peak_memory_bytes: Option<u64>,
+        /// The last pass that was seen to change the function.
+        "changer" => changer: Option<Text<'a>>,
         /// The pass that has grown the function most.
         "grower" => grower: Option<Text<'a>>,
         /// The run's place among all pass runs of the optimizer, from 1.

@@ -59,6 +59,8 @@ pub struct Unfinished {
     pub library: Option<String>,
     pub analysis: Option<String>,
     pub symbol: Option<String>,
+    /// The last pass that was seen to change the function.
+    pub changer: Option<String>,
     /// The pass that grew the function most.
     pub grower: Option<String>,
     pub runs: Option<u64>,
@@ -99,6 +101,7 @@ impl Unfinished {
             library: text(&progress.library),
             analysis: text(&progress.analysis),
             symbol: text(&progress.function),
+            changer: text(&progress.changer),
             grower: text(&progress.grower).filter(|pass| !adds_only_scaffolding(pass.as_bytes())),
             runs: progress.runs,
             instructions_before: progress.instructions_before,

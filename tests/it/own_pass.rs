@@ -274,3 +274,28 @@ fn types_and_intrinsics_come_to_the_opcodes_and_show_a_vectorizer() {
         assert_eq!((&marker["before"], &marker["after"]), (&2.into(), &1.into()));
     }
 }
+
+#[test]
+fn a_failed_verifier_keeps_the_log_and_names_the_function_and_its_last_changer() {
+    for version in [14, 22] {
+        let place = with_own_passes(version);
+        place.write("a.ll", "define i32 @whole(i32 %a) {\n ret i32 %a\n}\n".to_owned() + &place.read("a.ll"));
+        let opt = "opt -load-pass-plugin=./own.so -passes='pad<2>,break' -disable-output a.ll";
+        let [plain, recorded] = ["", "passtat run -q --"]
+            .map(|run| place.attempt(&format!("LLVM_DISABLE_SYMBOLIZATION=1 {run} {opt}")));
+        assert!(plain.status != 0 && recorded.status == plain.status, "{}", recorded.err);
+        let report = place.json_of("passtat report --format json");
+        let crash = &report["unfinished"][0];
+        assert_eq!(
+            [&crash["state"], &crash["function"], &crash["changer"]],
+            ["crashed", "f", "Breaker"],
+            "{report}"
+        );
+        assert_eq!(
+            (&report["modules"], &row(&report["passes"], "name", "Filler")["delta"]),
+            (&1.into(), &4.into())
+        );
+        let gate = place.exits(2, "passtat diff passtat-out passtat-out --budget 'instructions<=+1%'");
+        assert_has(&(gate.out + &gate.err), &["crashed"]);
+    }
+}

@@ -20,7 +20,7 @@ use super::lto::{self, LtoSummary, Role};
 use crate::model::filter::Filter;
 use crate::model::runs::{RecordedRun, RunGap};
 use crate::model::token::{Token, token};
-use crate::model::unfinished::Unfinished;
+use crate::model::unfinished::{Fate, Unfinished};
 use crate::model::units::Units;
 
 /// `passtat run` moves an earlier run's files to a directory of this name and a number.
@@ -54,6 +54,8 @@ pub struct Recording {
     pub unweighed: Vec<String>,
     pub(super) units: Arc<Units>,
     pub unfinished: Vec<Unfinished>,
+    /// The process ids of the steps that failed, and that nobody stopped.
+    crashed: FxHashSet<u64>,
     /// The earliest first. Logs may have no run file, as when the plugin was loaded by hand.
     pub runs: Vec<RecordedRun>,
     /// Of the files. `all_warnings` adds what the runs say.
@@ -108,6 +110,12 @@ impl Recording {
                 }
             }
         }
+        // rustc's crashes and LLVM's fatal errors pass our handler by.
+        for compile in &mut recording.unfinished {
+            if compile.fate == Fate::Killed && recording.crashed.contains(&compile.pid) {
+                compile.fate = Fate::Crashed;
+            }
+        }
         recording.logs.sort_unstable();
         recording.unfinished.sort_by(|a, b| b.time_ns.cmp(&a.time_ns).then_with(|| a.id.cmp(&b.id)));
         recording.unfinished.dedup_by(|a, b| a.id == b.id);
@@ -146,6 +154,8 @@ impl Recording {
         if !file.steps.is_empty() {
             self.step_files.push(path.to_owned());
         }
+        let crashes = file.steps.iter().filter(|step| step.status.is_some_and(is_a_crash));
+        self.crashed.extend(crashes.map(|step| step.pid));
         Arc::get_mut(&mut self.units).expect("no log is read yet").add(&file);
         self.runs.push(RecordedRun::of(&file, path));
         Ok(())
@@ -233,7 +243,9 @@ impl Recording {
         for run in &mut self.runs {
             run.found_logs = Some(0);
         }
-        let seen = self.unfinished.iter().map(|unfinished| token(&unfinished.id)).collect();
+        // A crash leaves all that was measured until then. Any other unfinished log may still change, or lacks its end.
+        let left_out = self.unfinished.iter().filter(|compile| compile.fate != Fate::Crashed);
+        let seen = left_out.map(|compile| token(&compile.id)).collect();
         let shared =
             Mutex::new(Shared { recording: self, visit, seen, runs: BTreeMap::new(), summaries: Vec::new() });
         let lock = || shared.lock().expect("no reader has panicked");
@@ -340,6 +352,12 @@ impl<'a, V: FnMut(&ModuleLog)> Shared<'a, V> {
         }
         (self.visit)(&ModuleLog { log, role });
     }
+}
+
+/// A compiler's own error, or a signal that its own code raised.
+fn is_a_crash(status: u64) -> bool {
+    let raised = [libc::SIGILL, libc::SIGTRAP, libc::SIGABRT, libc::SIGBUS, libc::SIGFPE, libc::SIGSEGV];
+    (1..128).contains(&status) || raised.iter().any(|&signal| status == 128 + signal as u64)
 }
 
 fn kind_of(path: &Path) -> Option<FileKind> {

@@ -52,7 +52,10 @@ struct Context {
 
 impl Interruptible for Context {
     fn on_signal(&mut self, signal: Signal) {
-        self.current.iter_mut().for_each(|(compilation, _)| compilation.on_signal(signal));
+        if let Some((compilation, module)) = &mut self.current {
+            // SAFETY: the host stands still on this thread, and the module is looked at only in a copy of the process.
+            compilation.on_signal(signal, unsafe { module.get() });
+        }
     }
 
     fn tell_doing(&mut self, tell: &mut dyn FnMut(Doing)) {

@@ -201,6 +201,15 @@ impl<'a> Module<'a> {
         list
     }
 
+    /// By LLVM's verifier.
+    pub fn is_broken(self, function: Function<'a>) -> bool {
+        use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyFunction};
+        // SAFETY: the function is alive.
+        unsafe {
+            LLVMVerifyFunction(function.pointer(), LLVMVerifierFailureAction::LLVMReturnStatusAction) != 0
+        }
+    }
+
     /// How many instructions it has of each kind.
     pub fn types(self, function: Function<'a>) -> Vec<(InstructionKind, u32)> {
         unsafe extern "C" fn take(

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::history::Summary;
-use crate::plugin::collectors::FunctionId;
+use crate::plugin::collectors::{FunctionId, PassId};
 use crate::plugin::llvm::{Address, Counts, Definition, Ir};
 
 pub struct FunctionEntry {
@@ -23,6 +23,8 @@ pub struct FunctionEntry {
     pub size: u32,
     /// How many pass runs had begun when it was last counted.
     pub counted_at: u32,
+    /// The last pass that ran on it alone and reported a change, or that changed its counts.
+    pub changer: Option<PassId>,
     /// Processor time, and the waiting beside it.
     pub ticks: u64,
     pub wait: u64,
@@ -135,6 +137,7 @@ impl Functions {
                 initial_size: 0,
                 size: 0,
                 counted_at: 0,
+                changer: None,
                 ticks: 0,
                 wait: 0,
                 summary: Summary::default(),

@@ -141,6 +141,7 @@ impl Ledger {
         let mut deltas = pass.opcodes.take().unwrap_or_else(|| Box::new([0; OPCODE_SLOTS]));
         let mut cell = self.keeps_history.then(|| pass.cell(id, room));
         let before = row.size;
+        row.changer = Some(charge.pass).filter(|&pass| pass > UNATTRIBUTED);
         if let Some(events) = self.events.as_mut().filter(|_| charge.pass != UNATTRIBUTED) {
             each_difference(&old.opcodes, &counts.opcodes, |opcode| {
                 let delta = counts.opcodes[opcode].wrapping_sub(old.opcodes[opcode]) as i32;

@@ -16,6 +16,10 @@ impl<C: Clock> Recorder<C> {
         Some((id, &row.name, row.size))
     }
 
+    pub fn function_ids(&self) -> impl Iterator<Item = FunctionId> {
+        0..self.ledger.functions.rows.len() as FunctionId
+    }
+
     pub fn position(&self) -> Progress<'_> {
         let now = self.clock.now();
         let nanoseconds = |ticks: u64| (ticks as f64 * self.clock.nanoseconds_per_tick()) as u64;
@@ -47,6 +51,7 @@ impl<C: Clock> Recorder<C> {
         Progress {
             function: Some((*row.name).into()),
             grower: grower.map(|(pass, _)| self.name_of(pass)),
+            changer: row.changer.map(|pass| self.name_of(pass)),
             grown: grower.map(|(_, delta)| delta as u64),
             runs: Some(runs).filter(|&runs| runs > 0),
             instructions_before: Some(row.initial_size.into()),

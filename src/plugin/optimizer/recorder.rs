@@ -144,6 +144,9 @@ impl<C: Clock> Recorder<C> {
         let ticks = pause.since(frame.reading);
         if has_changed {
             self.ledger.passes.row(frame.pass).changing_ticks += ticks;
+            if let Some(id) = frame.function {
+                self.ledger.functions.row(id).changer = Some(frame.pass);
+            }
         }
         match frame.kind {
             Kind::Pass => self.ledger.add_run(&frame, ticks),
@@ -174,6 +177,22 @@ impl<C: Clock> Recorder<C> {
             self.ledger.functions.row(id).ticks += ticks;
         }
         self.close(&frame, ticks, false);
+    }
+
+    /// Ends the open runs after a crash. What they did to the IR is not counted, as that may be half done.
+    pub fn abandon(&mut self) {
+        while !self.frames.is_empty() {
+            let pause = self.pause();
+            let Some(frame) = self.frames.pop() else { return };
+            let ticks = pause.since(frame.reading);
+            match frame.kind {
+                Kind::Pass | Kind::Analysis => self.ledger.passes.row(frame.pass).add_run(ticks),
+                _ => self.ledger.passes.row(MANAGER).ticks += ticks,
+            }
+            self.ledger.passes.row(frame.pass).changing_ticks += ticks;
+            self.close(&frame, ticks, false);
+            self.resume();
+        }
     }
 
     /// Without the module, the counts stay as the last run left them: freeing it was no pass's work.

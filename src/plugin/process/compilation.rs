@@ -1,5 +1,7 @@
 //! One module in the optimizer, from its first pass to its log.
 
+use std::time::Duration;
+
 use super::capture::Capture;
 use super::code_generation::{CodeGeneration, Optimized};
 use super::identity::Process;
@@ -7,10 +9,12 @@ use super::module_files::ModuleFiles;
 use super::phase::Hints;
 use super::progress::{HEARTBEAT, ProgressFile};
 use super::{stacks, waits};
-use crate::format::{Phase, State, Statistic};
+use crate::format::{Phase, Progress, State, Statistic};
 use crate::plugin::collectors::Snapshots;
 use crate::plugin::llvm::{Ir, LegacyStackReader, Module, Unit};
 use crate::plugin::optimizer::{Optimizer, Spelling};
+use crate::plugin::sys::clock::process_time;
+use crate::plugin::sys::rescue;
 use crate::plugin::sys::signals::{Signal, SignalTimer};
 
 pub struct Compilation {
@@ -83,11 +87,42 @@ impl Compilation {
     }
 
     /// Runs in a signal handler. After a crash the host may live on, to write its report.
-    pub fn on_signal(&mut self, signal: Signal) {
-        if let Some(file) = self.progress.as_mut().filter(|file| !file.stays) {
-            let state = if signal == Signal::Crash { State::Crashed } else { State::Running };
-            file.write(state, &self.optimizer.recorder.position());
+    pub fn on_signal(&mut self, signal: Signal, ir: Option<Module>) {
+        let Some(file) = self.progress.as_mut().filter(|file| !file.stays) else { return };
+        let state = if signal == Signal::Crash { State::Crashed } else { State::Running };
+        file.write(state, &self.optimizer.recorder.position());
+        if signal == Signal::Crash {
+            // A copy has an id and clocks of its own.
+            let (pid, cpu_time, wait_ns) = (std::process::id(), process_time(), file.waited_ns());
+            rescue::in_a_copy(|| {
+                self.name_the_broken_function(ir, wait_ns);
+                self.write_log_so_far(pid, cpu_time);
+            });
         }
+    }
+
+    /// The verifier fails on a whole module.
+    fn name_the_broken_function(&mut self, ir: Option<Module>, wait_ns: u64) {
+        let (recorder, Some(file), Some(ir)) = (&self.optimizer.recorder, &mut self.progress, ir) else {
+            return;
+        };
+        let Progress { name, function: None, pass_time_ns, .. } = recorder.position() else { return };
+        if name != Some("VerifierPass".into()) {
+            return;
+        }
+        let is_broken = |&id: &u32| ir.watched(id).is_some_and(|it| ir.has_body(it) && ir.is_broken(it));
+        let broken = recorder.history_of(recorder.function_ids().find(is_broken));
+        file.write(State::Crashed, &Progress { name, pass_time_ns, wait_ns: Some(wait_ns), ..broken });
+    }
+
+    fn write_log_so_far(&mut self, pid: u32, cpu_time: Duration) {
+        self.optimizer.recorder.abandon();
+        self.optimizer.finish(None);
+        let records = self.optimizer.records(false);
+        let (pid, process_cpu_time_ns) = (pid.into(), Some(cpu_time.as_nanos() as u64));
+        let module =
+            crate::format::Module { pid, process_cpu_time_ns, ..records.module(self.files.identity()) };
+        self.files.write_log(|out| records.write(out, &self.files.source.as_slice().into(), &module));
     }
 
     /// Writes the log. `ir` is `None` if the host has freed the module. Where a back end may follow
@@ -100,6 +135,10 @@ impl Compilation {
     ) -> Option<CodeGeneration> {
         let process = self.process;
         self.heartbeat = None;
+        // clang outlives a crash, which has left its log.
+        if self.progress.as_ref().is_some_and(|file| file.stays) {
+            return None;
+        }
         self.write_snapshots();
         self.optimizer.finish(ir);
         let passes = || self.optimizer.recorder.pass_names();

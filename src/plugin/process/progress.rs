@@ -15,7 +15,7 @@ use crate::plugin::sys::{files, usage};
 
 /// How much processor time passes between two writes.
 pub const HEARTBEAT: Duration = Duration::from_millis(50);
-/// Longer names are cut. Percent-encoding can triple each of the five that a line can have.
+/// Longer names are cut. Percent-encoding can triple each of the six that a line can have.
 const MAX_NAME_BYTES: usize = 16 << 10;
 
 /// Dropping it removes the file, unless that `stays`.
@@ -26,6 +26,7 @@ pub struct ProgressFile {
     settings: &'static Settings,
     id: Box<str>,
     source: Box<[u8]>,
+    pid: u64,
     clock: SystemClock,
     file: Option<File>,
     line: Vec<u8>,
@@ -42,7 +43,7 @@ impl ProgressFile {
     pub fn new(path: PathBuf, settings: &'static Settings, id: &str, source: &[u8]) -> Option<Self> {
         let fixed =
             source.len() + settings.working_dir.as_os_str().len() + settings.run.as_ref().map_or(0, Vec::len);
-        let room = 3 * (5 * MAX_NAME_BYTES + fixed) + 1024;
+        let room = 3 * (6 * MAX_NAME_BYTES + fixed) + 1024;
         let directories =
             path.ancestors().skip(1).filter_map(|above| CString::new(above.as_os_str().as_bytes()).ok());
         let mut directories: Vec<CString> = directories.collect();
@@ -54,6 +55,7 @@ impl ProgressFile {
             settings,
             id: id.into(),
             source: source.into(),
+            pid: std::process::id().into(),
             clock: SystemClock::start(),
             file: None,
             line: Vec::with_capacity(room),
@@ -67,18 +69,19 @@ impl ProgressFile {
         let progress = Progress {
             id: (*self.id).into(),
             directory: self.settings.working_dir.as_os_str().as_bytes().into(),
-            pid: std::process::id().into(),
+            pid: self.pid,
             run: self.settings.run.as_deref().map(Into::into),
             state,
             name: shortened(&position.name),
             library: shortened(&position.library),
             analysis: shortened(&position.analysis),
             function: shortened(&position.function),
+            changer: shortened(&position.changer),
             grower: shortened(&position.grower),
             file: shortened(&position.file),
             template: shortened(&position.template),
             peak_memory_bytes: Some(usage::peak_memory_bytes()),
-            wait_ns: Some(self.clock.waited().as_nanos() as u64).filter(|&wait_ns| wait_ns > 0),
+            wait_ns: position.wait_ns.or(Some(self.waited_ns())).filter(|&wait_ns| wait_ns > 0),
             time_ns: self.clock.elapsed().as_nanos() as u64,
             ..position.clone()
         };
@@ -96,6 +99,10 @@ impl ProgressFile {
         if let Some(file) = &self.file {
             let _ = file.write_all_at(&self.line, 0);
         }
+    }
+
+    pub fn waited_ns(&self) -> u64 {
+        self.clock.waited().as_nanos() as u64
     }
 
     /// Says that the log is whole.

@@ -6,5 +6,6 @@ pub mod files;
 pub mod libraries;
 pub mod process_clock;
 pub mod profiler;
+pub mod rescue;
 pub mod signals;
 pub mod usage;

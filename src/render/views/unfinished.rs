@@ -29,6 +29,7 @@ pub fn add(compiles: &[Unfinished], document: &mut Document) {
         .data("name", |row| row.pass.as_ref())
         .data("function", |row| row.function())
         .data("symbol", |row| row.symbol.as_ref())
+        .data("changer", |row| row.changer.as_ref())
         .data("runs", |row| row.runs)
         .data("instructions_before", |row| row.instructions_before)
         .data("instructions", |row| row.instructions)
@@ -91,6 +92,12 @@ fn in_a_pass(compile: &Unfinished, fate: &str, been: &str) -> String {
         }
         Pattern::Growing | Pattern::Moving => ". No one run is stuck: the pipeline was moving on.".to_owned(),
     };
+    if compile.fate == Fate::Crashed {
+        if let Some(changer) = compile.changer.as_ref().filter(|_| compile.stage == Stage::Optimizer) {
+            text += &format!(" The last pass that was seen to change that function is {changer}.");
+        }
+        text += " Its figures end there.";
+    }
     if let (true, Some(before), Some(now)) =
         (compile.has_grown(), compile.instructions_before, compile.instructions)
     {

@@ -51,10 +51,22 @@ struct CloningPassAdaptor : PassInfoMixin<CloningPassAdaptor> {
   }
 };
 
+// `break`
+struct Breaker : PassInfoMixin<Breaker> {
+  PreservedAnalyses run(Function &F, FunctionAnalysisManager &) {
+    if (F.getName() != "f")
+      return PreservedAnalyses::all();
+    F.getEntryBlock().getTerminator()->eraseFromParent();
+    return PreservedAnalyses::none();
+  }
+};
+
 static bool parse(StringRef Text, FunctionPassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
   unsigned Count;
   if (Text == "fib")
     Passes.addPass(Quiet());
+  else if (Text == "break")
+    Passes.addPass(Breaker());
   else if (Text == "clone")
     Passes.addPass(CloningPassAdaptor());
   else if (Text.consume_front("pad<") && !Text.consumeInteger(10, Count))
