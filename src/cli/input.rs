@@ -13,7 +13,6 @@ use crate::model::detail::Detail;
 use crate::model::filter::Filter;
 use crate::model::paths;
 use crate::model::read::recording::{Progress, Recording, how_to_record};
-use crate::model::unfinished::Fate;
 use crate::render::units::counted;
 
 #[derive(clap::Args)]
@@ -116,7 +115,7 @@ pub fn warn_of_merged(build: &Build, warnings: &mut Warnings) {
 /// For the commands that say nothing else of them.
 pub fn warn_of_unfinished(recording: &Recording, warnings: &mut Warnings) {
     warnings.extend(recording.unfinished.iter().map(|compile| {
-        if compile.fate == Fate::Crashed {
+        if compile.has_log {
             format!(
                 "{} counts only as far as its compile came before it crashed: see `passtat report`",
                 compile.file

@@ -446,7 +446,7 @@ record! {
     Progress needs "id" {
         /// The format's version. [`Progress::write`] fills it in.
         "format" => format: u64,
-        /// The id of the compile's log. While this file exists, that log is unfinished. After a crash it has all until then.
+        /// The id of the compile's log. While this file exists, that log is unfinished. A crash may leave one, with all until then.
         "id" => id: Text<'a>,
         /// The compiler's working directory.
         "directory" => directory: Text<'a>,

@@ -48,6 +48,9 @@ impl Reading {
 pub struct Unfinished {
     pub id: Vec<u8>,
     pub pid: u64,
+    pub run: Option<Vec<u8>>,
+    /// Whether a log of it was read, with all until its crash.
+    pub has_log: bool,
     pub file: String,
     pub fate: Fate,
     /// If this is set, no pass had run.
@@ -84,6 +87,8 @@ impl Unfinished {
         Ok(Self {
             id: progress.id.as_bytes().to_vec(),
             pid: progress.pid,
+            run: progress.run.as_ref().map(|run| run.as_bytes().to_vec()),
+            has_log: false,
             file: paths::absolute(&progress.directory, &source),
             fate: match progress.state {
                 State::Crashed => Fate::Crashed,

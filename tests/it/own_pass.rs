@@ -295,6 +295,8 @@ fn a_failed_verifier_keeps_the_log_and_names_the_function_and_its_last_changer()
             (&report["modules"], &row(&report["passes"], "name", "Filler")["delta"]),
             (&1.into(), &4.into())
         );
+        let verifier = row(&report["passes"], "name", "VerifierPass");
+        assert!(verifier["cpu_time_ns"].as_u64() > Some(0), "{verifier}");
         let gate = place.exits(2, "passtat diff passtat-out passtat-out --budget 'instructions<=+1%'");
         assert_has(&(gate.out + &gate.err), &["crashed"]);
     }

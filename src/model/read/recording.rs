@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, anyhow, bail};
+use passtat::format::hosts::Host;
 use passtat::format::names::FileKind;
 use passtat::format::pass_names::{is_called, without_parameters};
 use passtat::format::{Error, GapCause, Log, MAX_LINE_BYTES, Phase, RunFile, Statistic, Text};
@@ -54,8 +55,8 @@ pub struct Recording {
     pub unweighed: Vec<String>,
     pub(super) units: Arc<Units>,
     pub unfinished: Vec<Unfinished>,
-    /// The process ids of the steps that failed, and that nobody stopped.
-    crashed: FxHashSet<u64>,
+    /// The compilers that failed, and that nobody stopped, by run and process id.
+    crashed: FxHashSet<(Vec<u8>, u64)>,
     /// The earliest first. Logs may have no run file, as when the plugin was loaded by hand.
     pub runs: Vec<RecordedRun>,
     /// Of the files. `all_warnings` adds what the runs say.
@@ -110,18 +111,28 @@ impl Recording {
                 }
             }
         }
-        // rustc's crashes and LLVM's fatal errors pass our handler by.
-        for compile in &mut recording.unfinished {
-            if compile.fate == Fate::Killed && recording.crashed.contains(&compile.pid) {
-                compile.fate = Fate::Crashed;
-            }
-        }
+        recording.find_silent_crashes();
         recording.logs.sort_unstable();
         recording.unfinished.sort_by(|a, b| b.time_ns.cmp(&a.time_ns).then_with(|| a.id.cmp(&b.id)));
         recording.unfinished.dedup_by(|a, b| a.id == b.id);
         recording.runs.sort_by(|a, b| (a.start, &a.id, a.status).cmp(&(b.start, &b.id, b.status)));
         recording.runs.dedup_by(|a, b| a.id == b.id);
         Ok(recording)
+    }
+
+    /// rustc's crashes and LLVM's fatal errors pass our handler by.
+    fn find_silent_crashes(&mut self) {
+        let process = |compile: &Unfinished| (compile.run.clone().unwrap_or_default(), compile.pid);
+        // Where one module has told of a crash, the others of its process only went down with it.
+        for compile in self.unfinished.iter().filter(|compile| compile.fate == Fate::Crashed) {
+            self.crashed.remove(&process(compile));
+        }
+        for compile in &mut self.unfinished {
+            if compile.fate == Fate::Killed && self.crashed.contains(&process(compile)) {
+                // It was last seen a while before, and may not be the module that crashed.
+                (compile.fate, compile.changer) = (Fate::Crashed, None);
+            }
+        }
     }
 
     fn add(&mut self, was_named: bool, path: PathBuf) {
@@ -154,8 +165,11 @@ impl Recording {
         if !file.steps.is_empty() {
             self.step_files.push(path.to_owned());
         }
-        let crashes = file.steps.iter().filter(|step| step.status.is_some_and(is_a_crash));
-        self.crashed.extend(crashes.map(|step| step.pid));
+        for step in file.steps.iter().filter(|step| Host::named(step.tool.as_bytes()).is_some()) {
+            if step.status.is_some_and(is_a_crash) {
+                self.crashed.insert((file.run.id.as_bytes().to_vec(), step.pid));
+            }
+        }
         Arc::get_mut(&mut self.units).expect("no log is read yet").add(&file);
         self.runs.push(RecordedRun::of(&file, path));
         Ok(())
@@ -337,6 +351,9 @@ impl<'a, V: FnMut(&ModuleLog)> Shared<'a, V> {
             self.recording.warnings.push(format!("{} contradicts itself: {contradiction}", path.display()));
         }
         let is_new = self.seen.insert(token(log.module.id.as_bytes()));
+        for compile in self.recording.unfinished.iter_mut().filter(|it| log.module.id.as_bytes() == it.id) {
+            compile.has_log |= is_new;
+        }
         if let Some(run) = self.recording.runs.iter_mut().find(|run| is_new && run.id == id) {
             *run.found_logs.get_or_insert(0) += 1;
         }

@@ -54,7 +54,7 @@ impl Interruptible for Context {
     fn on_signal(&mut self, signal: Signal) {
         if let Some((compilation, module)) = &mut self.current {
             // SAFETY: the host stands still on this thread, and the module is looked at only in a copy of the process.
-            compilation.on_signal(signal, unsafe { module.get() });
+            compilation.on_signal(signal, unsafe { module.get() }, self.hints);
         }
     }
 

@@ -138,6 +138,13 @@ impl Optimizer {
         unmet.for_each(|(statistic, _)| self.recorder.collect.remove(statistic));
     }
 
+    /// As `finish`, after a crash. Nobody looks at the module, which may be half changed.
+    pub fn abandon(&mut self, ir: Module) {
+        self.recorder.abandon();
+        self.tell_collectors(ir);
+        self.finish(None);
+    }
+
     pub fn records(&self, has_imports: bool) -> Records<'_, SystemClock> {
         let collectors = self.collectors.iter().map(|(_, collector)| &**collector).collect();
         Records::new(&self.recorder, &self.pipeline, &super::llvm::OPCODE_NAMES, has_imports, collectors)

@@ -180,7 +180,7 @@ impl<C: Clock> Recorder<C> {
     }
 
     /// Ends the open runs after a crash. What they did to the IR is not counted, as that may be half done.
-    pub fn abandon(&mut self) {
+    pub(super) fn abandon(&mut self) {
         while !self.frames.is_empty() {
             let pause = self.pause();
             let Some(frame) = self.frames.pop() else { return };

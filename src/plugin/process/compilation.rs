@@ -1,6 +1,6 @@
 //! One module in the optimizer, from its first pass to its log.
 
-use std::time::Duration;
+use std::path::PathBuf;
 
 use super::capture::Capture;
 use super::code_generation::{CodeGeneration, Optimized};
@@ -13,7 +13,6 @@ use crate::format::{Phase, Progress, State, Statistic};
 use crate::plugin::collectors::Snapshots;
 use crate::plugin::llvm::{Ir, LegacyStackReader, Module, Unit};
 use crate::plugin::optimizer::{Optimizer, Spelling};
-use crate::plugin::sys::clock::process_time;
 use crate::plugin::sys::rescue;
 use crate::plugin::sys::signals::{Signal, SignalTimer};
 
@@ -87,42 +86,43 @@ impl Compilation {
     }
 
     /// Runs in a signal handler. After a crash the host may live on, to write its report.
-    pub fn on_signal(&mut self, signal: Signal, ir: Option<Module>) {
+    pub fn on_signal(&mut self, signal: Signal, ir: Option<Module>, hints: Hints) {
         let Some(file) = self.progress.as_mut().filter(|file| !file.stays) else { return };
         let state = if signal == Signal::Crash { State::Crashed } else { State::Running };
         file.write(state, &self.optimizer.recorder.position());
-        if signal == Signal::Crash {
-            // A copy has an id and clocks of its own.
-            let (pid, cpu_time, wait_ns) = (std::process::id(), process_time(), file.waited_ns());
+        if let (Signal::Crash, Some(ir)) = (signal, ir) {
+            // The copy has another.
+            let pid = std::process::id();
             rescue::in_a_copy(|| {
-                self.name_the_broken_function(ir, wait_ns);
-                self.write_log_so_far(pid, cpu_time);
+                self.name_the_broken_function(ir);
+                self.optimizer.abandon(ir);
+                self.write_log(hints, pid);
             });
         }
     }
 
     /// The verifier fails on a whole module.
-    fn name_the_broken_function(&mut self, ir: Option<Module>, wait_ns: u64) {
-        let (recorder, Some(file), Some(ir)) = (&self.optimizer.recorder, &mut self.progress, ir) else {
-            return;
-        };
+    fn name_the_broken_function(&mut self, ir: Module) {
+        let (recorder, Some(file)) = (&self.optimizer.recorder, &mut self.progress) else { return };
         let Progress { name, function: None, pass_time_ns, .. } = recorder.position() else { return };
         if name != Some("VerifierPass".into()) {
             return;
         }
         let is_broken = |&id: &u32| ir.watched(id).is_some_and(|it| ir.has_body(it) && ir.is_broken(it));
         let broken = recorder.history_of(recorder.function_ids().find(is_broken));
-        file.write(State::Crashed, &Progress { name, pass_time_ns, wait_ns: Some(wait_ns), ..broken });
+        file.write(State::Crashed, &Progress { name, pass_time_ns, ..broken });
     }
 
-    fn write_log_so_far(&mut self, pid: u32, cpu_time: Duration) {
-        self.optimizer.recorder.abandon();
-        self.optimizer.finish(None);
-        let records = self.optimizer.records(false);
-        let (pid, process_cpu_time_ns) = (pid.into(), Some(cpu_time.as_nanos() as u64));
+    /// Returns its path and its first line.
+    fn write_log(&self, hints: Hints, pid: u32) -> Option<(PathBuf, crate::format::Module<'static>)> {
+        let (source, ran) = (self.files.source.as_slice(), |pass: &str| {
+            self.optimizer.recorder.pass_names().any(|name| name == pass)
+        });
+        let phase = hints.phase(self.process.host_kind(), source, ran);
+        let records = self.optimizer.records(phase == Phase::ThinLto);
         let module =
-            crate::format::Module { pid, process_cpu_time_ns, ..records.module(self.files.identity()) };
-        self.files.write_log(|out| records.write(out, &self.files.source.as_slice().into(), &module));
+            crate::format::Module { phase, pid: pid.into(), ..records.module(self.files.identity()) };
+        Some((self.files.write_log(|out| records.write(out, &source.into(), &module))?, module))
     }
 
     /// Writes the log. `ir` is `None` if the host has freed the module. Where a back end may follow
@@ -154,11 +154,7 @@ impl Compilation {
         if let Some((capture, ir)) = self.capture.as_ref().zip(ir) {
             capture.end_optimizer(ir);
         }
-        let source = self.files.source.as_slice();
-        let phase = hints.phase(process.host_kind(), source, |pass| passes().any(|name| name == pass));
-        let records = self.optimizer.records(phase == Phase::ThinLto);
-        let module = crate::format::Module { phase, ..records.module(self.files.identity()) };
-        let path = self.files.write_log(|out| records.write(out, &source.into(), &module))?;
+        let (path, module) = self.write_log(hints, std::process::id())?;
         ir.filter(|_| process.collects(Statistic::Backend) || process.collects(Statistic::Progress))?;
 
         // The log is whole for now. The back end, if one comes, marks it unfinished at its first pass.

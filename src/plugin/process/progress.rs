@@ -81,7 +81,7 @@ impl ProgressFile {
             file: shortened(&position.file),
             template: shortened(&position.template),
             peak_memory_bytes: Some(usage::peak_memory_bytes()),
-            wait_ns: position.wait_ns.or(Some(self.waited_ns())).filter(|&wait_ns| wait_ns > 0),
+            wait_ns: Some(self.clock.waited().as_nanos() as u64).filter(|&wait_ns| wait_ns > 0),
             time_ns: self.clock.elapsed().as_nanos() as u64,
             ..position.clone()
         };
@@ -99,10 +99,6 @@ impl ProgressFile {
         if let Some(file) = &self.file {
             let _ = file.write_all_at(&self.line, 0);
         }
-    }
-
-    pub fn waited_ns(&self) -> u64 {
-        self.clock.waited().as_nanos() as u64
     }
 
     /// Says that the log is whole.

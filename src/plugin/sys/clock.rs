@@ -122,14 +122,17 @@ fn nanoseconds(time: Duration) -> i64 {
     time.as_nanos() as i64
 }
 
+/// In a copy of the process, whose clocks start at 0: the thread's time and the process's when it was made.
+pub(super) static INHERITED: OnceLock<(Duration, Duration)> = OnceLock::new();
+
 /// The processor time of this thread.
 pub fn thread_time() -> Duration {
-    read(libc::CLOCK_THREAD_CPUTIME_ID)
+    read(libc::CLOCK_THREAD_CPUTIME_ID) + INHERITED.get().map_or(Duration::ZERO, |times| times.0)
 }
 
 /// That of all threads, since the `fork`.
 pub fn process_time() -> Duration {
-    read(libc::CLOCK_PROCESS_CPUTIME_ID)
+    read(libc::CLOCK_PROCESS_CPUTIME_ID) + INHERITED.get().map_or(Duration::ZERO, |times| times.1)
 }
 
 pub(super) fn read(clock: libc::clockid_t) -> Duration {

@@ -96,7 +96,9 @@ fn in_a_pass(compile: &Unfinished, fate: &str, been: &str) -> String {
         if let Some(changer) = compile.changer.as_ref().filter(|_| compile.stage == Stage::Optimizer) {
             text += &format!(" The last pass that was seen to change that function is {changer}.");
         }
-        text += " Its figures end there.";
+        if compile.has_log {
+            text += " Its figures until then are counted.";
+        }
     }
     if let (true, Some(before), Some(now)) =
         (compile.has_grown(), compile.instructions_before, compile.instructions)
