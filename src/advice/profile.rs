@@ -10,7 +10,8 @@ use crate::model::costs::Sum;
 use crate::model::read::stacks::Sample;
 use crate::query::ranked;
 use crate::thresholds::investigation::{
-    COMMON_FRAME_SHARE, HOT_FRAME_SHARE, LEAST_SHARE_OF_A_FUNCTION, MOST_HOT_FRAMES, SHARE_OF_A_RIVAL, part,
+    COMMON_FRAME_SHARE, HOT_FRAME_SHARE, LEAST_SHARE_OF_A_FUNCTION, MOST_HOT_FRAMES, SHARE_OF_A_RIVAL,
+    WEIGHT_OF_THE_BACK_END, part,
 };
 
 /// A pass on a function, or the front end.
@@ -69,7 +70,11 @@ impl Spot {
             return Self::of(samples, pass, None);
         }
         let on_it = || in_passes().filter(|sample| sample.symbol.as_ref() == symbol);
-        let pass = heaviest(on_it(), pass_of, time).and_then(|(pass, _)| pass);
+        let weight = |sample: &Sample| match sample.stage {
+            Some(Stage::Backend) => part(sample.cpu_time_ns, WEIGHT_OF_THE_BACK_END),
+            _ => sample.cpu_time_ns,
+        };
+        let pass = heaviest(on_it(), pass_of, weight).and_then(|(pass, _)| pass);
         let rival = heaviest(on_it().filter(|sample| pass_of(sample) != pass), pass_of, time)
             .filter(|(_, time_ns)| *time_ns >= part(function_ns, SHARE_OF_A_RIVAL))
             .and_then(|(rival, time_ns)| Some((rival?.0.clone(), time_ns)));

@@ -7,7 +7,9 @@ use super::remedies::{self, CompilerKind, Fact, Remedy, SourceEdit};
 use super::subject::Kind;
 use crate::model::activities::Activity;
 use crate::model::shapes::Place;
-use crate::thresholds::investigation::{LEAST_SLOW_FRONT_END_NS, LEAST_TO_SPLIT, MOST_EARLIER_PASSES};
+use crate::thresholds::investigation::{
+    LEAST_HUGE, LEAST_SLOW_FRONT_END_NS, LEAST_TO_SPLIT, MOST_EARLIER_PASSES,
+};
 
 const DEBUG_FRAMES: [&str; 8] =
     ["DILocation", "Dwarf", "DebugInfo", "DbgVar", "DbgRecord", "DebugValue", "MetadataTracking", "MDNode"];
@@ -111,7 +113,11 @@ impl Investigation {
             skips.retain(|it| matches!(it.change, Change::Skip(_)));
             return skips;
         }
-        let earlier = self.earlier_passes.iter().filter(|pass| *pass != slowest).take(MOST_EARLIER_PASSES);
+        // Noise alone can make a trial seem to help, so there are none where the cause is plain: in a function that came
+        // in huge, and in a pass that can itself be skipped.
+        let is_plain = self.shapes[0].figure("function") >= LEAST_HUGE || *stage == Stage::Optimizer;
+        let most = if is_plain { 0 } else { MOST_EARLIER_PASSES };
+        let earlier = self.earlier_passes.iter().filter(|pass| *pass != slowest).take(most);
         let earlier = Vec::from_iter(earlier.filter_map(|pass| self.without(pass, false)));
         if is_in_debug_frames || slowest.to_lowercase().contains("debug") {
             [less_debug, skips, earlier].concat()

@@ -84,6 +84,8 @@ pub const MOST_HOT_FRAMES: usize = 3;
 pub const SHARE_WORTH_A_WORD: f64 = 0.25;
 /// Of the time on a function. A second pass with this much may be the slowest in the next run.
 pub const SHARE_OF_A_RIVAL: f64 = 0.2;
+/// Of two passes that are about as slow, the optimizer's is taken: it comes first, and a tie must not flip from run to run.
+pub const WEIGHT_OF_THE_BACK_END: f64 = 0.75;
 /// A function that comes to LLVM this large is slow in whichever pass has most to do.
 pub const LEAST_HUGE: u64 = 50_000;
 /// The time of all passes on a function is news if it is this many times that of the slowest.

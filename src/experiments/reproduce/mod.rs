@@ -43,7 +43,7 @@ pub enum ReproduceEvent {
 pub enum Attempt {
     Replayed(Reproduction),
     /// The compile died or was stopped before the pass ran on the function.
-    NotReached(Unfinished),
+    NotReached(Box<Unfinished>),
 }
 
 enum CompileEnd {
@@ -69,7 +69,7 @@ pub fn run(settings: &ReproduceSettings, report: &dyn Fn(ReproduceEvent)) -> Res
     let (saved, function, _scratch) =
         match compile(settings, &recorder, target.as_ref(), settings.function, true, report)? {
             CompileEnd::Saved(saved, function, scratch) => (saved, function, scratch),
-            CompileEnd::NotReached(compile) => return Ok(Attempt::NotReached(compile)),
+            CompileEnd::NotReached(compile) => return Ok(Attempt::NotReached(Box::new(compile))),
         };
     let original = PassRun {
         pass: settings.pass.to_owned(),
