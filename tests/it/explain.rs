@@ -339,8 +339,11 @@ fn the_investigate_line_is_whole_and_only_for_whoever_recorded_it() {
     assert_has(&said, &["investigate -- clang -c -Qunused-arguments -O2 ./a.c -lm\n"]);
 
     place.write("Cargo.toml", "[package]\nname = 'app'\nedition = '2021'\n");
-    let pushes = String::from_iter((0..600).map(|n| format!("v.push(format!(\"{n}{{}}\", v.len()));")));
-    place.write("src/lib.rs", format!("pub fn f(v: &mut Vec<String>) {{ {pushes} }}"));
+    let mut source = "fn f0(x: *mut u32) { unsafe { x.write_volatile(*x * 3 + 1) } }".to_owned();
+    for n in 0..10 {
+        source += &format!("#[inline(always)] fn f{}(x: *mut u32) {{ f{n}(x); f{n}(x) }}", n + 1);
+    }
+    place.write("src/lib.rs", source + "pub fn f(x: &mut u32) { f10(x) }");
     assert_has(
         &explained("cargo build -q --release"),
         &["  passtat investigate --file app -- ", "cargo build -q --release"],
