@@ -30,7 +30,10 @@ suite.toml:
   [[config]]
   name = \"O2\"
   cc = \"clang-22\"
-  env = { CFLAGS = \"-O2\" }")]
+  env = { CFLAGS = \"-O2\" }
+
+For pipelines over a corpus, a project has files = \"corpus/*.ll\" in place of build, and each
+config has passes = \"sroa,gvn\".")]
 pub struct Arguments {
     #[arg(value_name = "SUITE.toml")]
     suite: PathBuf,
@@ -79,11 +82,8 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
     let saved = bench.results.iter().filter(|results| results.rows > 0);
     let files: Vec<String> =
         saved.filter_map(|results| Some(quoted(output.join(results.path.file_name()?)))).collect();
-    let next = if files.len() > 1 {
-        format!("; next: passtat compare {}", files[..2].join(" "))
-    } else {
-        String::new()
-    };
+    let next =
+        if files.len() > 1 { format!("; next: passtat compare {}", files.join(" ")) } else { String::new() };
     let builds: usize = bench.results.iter().map(|results| results.rows).sum();
     tell(&format!("saved {} in {}{next}", counted(builds, "build"), output.display()));
     let failures = outcome?;

@@ -4,10 +4,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use passtat::format::Statistic;
 
 use super::heap;
 use super::input::{self, Scope};
 use super::output::{FormatName, Output, Warnings, add_to_step_summary, checked};
+use crate::model::read::recording::how_to_record;
 use crate::query::Outcome;
 use crate::query::align::coverage::Assumption;
 use crate::query::align::{Load, OldNew};
@@ -59,7 +61,7 @@ pub struct Arguments {
     output: Output,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum By {
     Opcode,
     Pass,
@@ -70,16 +72,27 @@ enum By {
     Template,
     Step,
     Target,
+    Machine,
 }
 
 impl By {
     fn table(self) -> &'static str {
-        ["opcodes", "passes", "functions", "files", "parts", "headers", "templates", "steps", "targets"]
-            [self as usize]
+        [
+            "opcodes",
+            "passes",
+            "functions",
+            "files",
+            "parts",
+            "headers",
+            "templates",
+            "steps",
+            "targets",
+            "machine",
+        ][self as usize]
     }
 
     fn is_of_times(self) -> bool {
-        !matches!(self, Self::Opcode | Self::Pass | Self::Function | Self::File)
+        !matches!(self, Self::Opcode | Self::Pass | Self::Function | Self::File | Self::Machine)
     }
 }
 
@@ -101,8 +114,11 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
         let mut diff = Diff::of(question, load)?;
         let (mut judgement, absences) = of_resources?;
         warnings.extend(budgets::warnings(&absences));
+        if arguments.by == Some(By::Machine) && diff.machine.is_none() {
+            bail!("that table needs the same outputs on both sides: {}", how_to_record(Statistic::Machine));
+        }
         if let Some(lack) = diff::lack_of_ir(&diff) {
-            require_only_times(&diff, arguments.by, &lack)?;
+            require_only_times(&diff, arguments.by.filter(|&by| by != By::Machine), &lack)?;
         } else {
             warnings.extend(gate::warnings(&diff.gate, question.checks_logs()));
             diff = diff.compare_logs(&mut judgement)?;

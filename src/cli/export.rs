@@ -4,17 +4,19 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use rustc_hash::FxHashSet;
 
 use super::graph;
 use super::input::{self, Places};
 use super::output::{Warnings, tell, warn};
+use crate::experiments::bench::results::{self, SavedBuild};
 use crate::export::store::Store;
 use crate::export::{Export, id_text};
 use crate::model::filter::Filter;
 use crate::model::read::recording::{ModuleLog, Recording};
 use crate::model::read::steps::Extent;
 use crate::model::runs::RecordedRun;
-use crate::model::token::token;
+use crate::model::token::{Token, token};
 use crate::query::graph::jobs::Graph;
 use crate::query::sizes::Sizes;
 use crate::render::document::{Unit, Value};
@@ -47,73 +49,150 @@ fn label(text: &str) -> Result<(String, String), &'static str> {
         .ok_or("a key is lower-case letters, digits and _, and starts with a letter")
 }
 
+/// The labels of a benchmark's builds.
+const OF_A_BENCHMARK: [&str; 4] = ["config", "project", "iteration", "corpus_file"];
+
+/// Logs that share their labels.
+struct Batch {
+    places: Vec<PathBuf>,
+    /// The values of `OF_A_BENCHMARK`, for one of its builds.
+    labels: Option<[String; 4]>,
+}
+
+fn batches(places: Vec<PathBuf>) -> Result<Vec<Batch>> {
+    let (mut batches, mut others) = (Vec::new(), Vec::new());
+    for place in places {
+        let files = results::files_in(&place);
+        for file in &files {
+            let config = file.file_stem().unwrap_or_default().display().to_string();
+            for SavedBuild { project, iteration, logs, .. } in results::builds(file)? {
+                let Some(logs) = logs.filter(|logs| logs.exists()) else { continue };
+                let mut parts = results::files_of_a_corpus(&logs);
+                if parts.is_empty() {
+                    parts.insert(String::new(), logs);
+                }
+                for (name, logs) in parts {
+                    let labels = Some([config.clone(), project.clone(), iteration.clone(), name]);
+                    batches.push(Batch { places: vec![logs], labels });
+                }
+            }
+        }
+        others.extend(files.is_empty().then_some(place));
+    }
+    batches.extend((!others.is_empty()).then_some(Batch { places: others, labels: None }));
+    Ok(batches)
+}
+
+/// Of one kind of thing: the keys of those in the tables, and how many this export met.
+#[derive(Default)]
+struct Tally {
+    known: FxHashSet<Token>,
+    new: usize,
+    old: usize,
+}
+
+impl Tally {
+    fn of(store: &Store, table: &str) -> Result<Self> {
+        Ok(Self { known: store.keys(table)?, ..Self::default() })
+    }
+
+    fn is_new(&mut self, id: &str) -> bool {
+        let is_new = self.known.insert(token(id.as_bytes()));
+        *(if is_new { &mut self.new } else { &mut self.old }) += 1;
+        is_new
+    }
+}
+
+struct Exporter {
+    export: Export,
+    logs: Tally,
+    steps: Tally,
+    runs: Tally,
+    outputs: Tally,
+}
+
+impl Exporter {
+    fn add(&mut self, recording: &mut Recording) -> Result<()> {
+        let (Self { export, logs, steps, runs, outputs }, mut written) = (self, Ok(()));
+        let add_log = |entry: &ModuleLog| {
+            if written.is_ok() && logs.is_new(&entry.log.module.id.to_string()) {
+                written = export.add(entry);
+            }
+        };
+        input::with_progress(|progress| recording.read(progress, add_log));
+        recording.read_steps(Extent::Whole, |entry| {
+            if written.is_ok() && steps.is_new(&id_text(&entry.id())) {
+                written = export.add_step(entry);
+            }
+        });
+        recording.read_outputs_of_each_directory(|file| {
+            if written.is_ok() && outputs.is_new(&id_text(file.output.id.as_bytes())) {
+                written = export.add_output(file);
+            }
+        });
+        written?;
+        // A run that has not ended would keep its blank row for good.
+        let mut last_runs = BTreeMap::new();
+        for run in recording.runs.iter().filter(|run| run.status.is_some() && runs.is_new(&id_text(&run.id)))
+        {
+            export.add_run(run)?;
+            last_runs.extend((run.is_exact && !run.is_carried()).then_some((run.path.parent(), run)));
+        }
+        last_runs.into_values().try_for_each(|run| add_graph(run, export))
+    }
+}
+
 pub fn execute(arguments: &Arguments) -> Result<()> {
-    let store = Store::open(&arguments.output)?;
-    let (known, known_steps, known_runs) = (store.keys("module")?, store.keys("step")?, store.keys("run")?);
-    let mut known_outputs = store.keys("output")?;
-    let mut export = Export::start(store, arguments.label.clone())?;
-    let (mut written, mut new) = (Ok(()), 0);
-    let mut warnings = Warnings::default();
-    let mut recording = Recording::find(&arguments.places.paths())?;
-    let add_log = |entry: &ModuleLog| {
-        if written.is_ok() && !known.contains(&token(entry.log.module.id.to_string().as_bytes())) {
-            written = export.add(entry);
-            new += 1;
-        }
+    let (store, batches) = (Store::open(&arguments.output)?, batches(arguments.places.paths())?);
+    let mut labels = arguments.label.clone();
+    // The user's own label of such a name stands.
+    let is_free = |key: &str| arguments.label.iter().all(|label| label.0 != key);
+    if batches.iter().any(|batch| batch.labels.is_some()) {
+        labels.extend(
+            OF_A_BENCHMARK.into_iter().filter(|key| is_free(key)).map(|key| (key.to_owned(), String::new())),
+        );
+    }
+    let [logs, steps, runs, outputs] =
+        ["module", "step", "run", "output"].map(|table| Tally::of(&store, table));
+    let mut exporter = Exporter {
+        logs: logs?,
+        steps: steps?,
+        runs: runs?,
+        outputs: outputs?,
+        export: Export::start(store, labels)?,
     };
-    input::with_progress(|progress| recording.read(progress, add_log));
-    let (key, mut new_steps, mut new_runs) = (|id: &[u8]| token(id_text(id).as_bytes()), 0, 0);
-    recording.read_steps(Extent::Whole, |entry| {
-        if written.is_ok() && !known_steps.contains(&key(&entry.id())) {
-            written = export.add_step(entry);
-            new_steps += 1;
+    let (mut warnings, cannot_write) =
+        (Warnings::default(), || format!("cannot write to {}", arguments.output.display()));
+    for Batch { places, labels } in batches {
+        for (key, value) in
+            OF_A_BENCHMARK.into_iter().zip(labels.unwrap_or_default()).filter(|it| is_free(it.0))
+        {
+            exporter.export.relabel(key, &value);
         }
-    });
-    let mut new_outputs = 0;
-    recording.read_outputs_of_each_directory(|file| {
-        if written.is_ok() && known_outputs.insert(key(file.output.id.as_bytes())) {
-            written = export.add_output(file);
-            new_outputs += 1;
-        }
-    });
-    // A run that has not ended would keep its blank row for good.
-    let mut last_runs = BTreeMap::new();
-    for run in recording.runs.iter().filter(|run| run.status.is_some() && !known_runs.contains(&key(&run.id)))
-    {
-        written = written.and_then(|()| export.add_run(run));
-        new_runs += 1;
-        last_runs.extend((run.is_exact && !run.is_carried()).then_some((run.path.parent(), run)));
+        let mut recording = Recording::find(&places)?;
+        exporter.add(&mut recording).with_context(cannot_write)?;
+        warnings.extend(recording.all_warnings());
+        recording.require_something()?;
+        input::warn_of_unfinished(&recording, &mut warnings);
     }
-    for run in last_runs.into_values() {
-        written = written.and_then(|()| add_graph(run, &mut export));
-    }
-    warnings.extend(recording.all_warnings());
-    recording.require_something()?;
-    input::warn_of_unfinished(&recording, &mut warnings);
-    let finished = written
-        .and_then(|()| if new + new_steps + new_runs + new_outputs > 0 { export.finish() } else { Ok(0) });
-    let overflows = finished.with_context(|| format!("cannot write to {}", arguments.output.display()))?;
+    let Exporter { export, logs, steps, runs, outputs } = exporter;
+    let has_news = logs.new + steps.new + runs.new + outputs.new > 0;
+    let overflows = if has_news { export.finish().with_context(cannot_write)? } else { 0 };
     if overflows > 0 {
         warn(&format!(
             "{} did not fit a signed 64-bit column, and became null",
             counted(overflows, "figure")
         ));
     }
-    let steps =
-        if recording.steps > 0 { format!(" and {}", counted(new_steps, "step")) } else { String::new() };
-    let outputs = match new_outputs {
-        0 => String::new(),
-        new => format!(", with the sizes of {},", counted(new, "output")),
-    };
-    let old_steps = match recording.steps - new_steps {
-        0 => String::new(),
-        old => format!(", with {}", counted(old, "step")),
-    };
+    let if_any = |count: usize, text: String| if count > 0 { text } else { String::new() };
     tell(&format!(
-        "exported {}{steps}{outputs} to {}; {} were already there{old_steps}",
-        counted(new, "log"),
+        "exported {}{}{} to {}; {} were already there{}",
+        counted(logs.new, "log"),
+        if_any(steps.new + steps.old, format!(" and {}", counted(steps.new, "step"))),
+        if_any(outputs.new, format!(", with the sizes of {},", counted(outputs.new, "output"))),
         arguments.output.display(),
-        recording.modules - new
+        logs.old,
+        if_any(steps.old, format!(", with {}", counted(steps.old, "step"))),
     ));
     Ok(())
 }

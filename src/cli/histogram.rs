@@ -6,11 +6,17 @@ use passtat::format::{At, Statistic};
 use super::input::{self, Places, Scope};
 use super::output::{FormatName, Output, Warnings};
 use crate::model::detail::Detail;
+use crate::model::filter::Filter;
+use crate::model::names::miss;
 use crate::model::opcodes::known_opcode;
-use crate::model::read::recording::Recording;
+use crate::model::read::recording::{Recording, how_to_record};
 use crate::model::snapshots::Snapshots;
+use crate::query::machine::MachineQuery;
+use crate::query::sizes::Sizes;
 use crate::render::document::Document;
+use crate::render::units::counted;
 use crate::render::views::histogram::{self, Histograms};
+use crate::render::views::machine;
 
 const ROWS: usize = 20;
 const ORIGINS_FOR_EACH_OPCODE: usize = 3;
@@ -24,6 +30,7 @@ Examples:
   passtat histogram --pass SROA           what one pass changed
   passtat histogram --opcode load         which passes added or removed loads
   passtat histogram --by type --pass slp-vectorizer    needs PASSTAT_COLLECT=+types
+  passtat histogram --at machine --by function         needs PASSTAT_COLLECT=+machine
   passtat histogram --inlined             needs PASSTAT_COLLECT=+origins and -gline-tables-only
   passtat histogram --inlined --by line   the lines of yours that pulled library code in")]
 pub struct Arguments {
@@ -66,6 +73,7 @@ pub struct Arguments {
 enum PipelineEnd {
     Before,
     After,
+    Machine,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -79,9 +87,15 @@ enum By {
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
     let Arguments { places, pass, by, top, scope, output, .. } = arguments;
+    let at = match arguments.at {
+        Some(PipelineEnd::Machine) => return machine_instructions(arguments),
+        Some(PipelineEnd::Before) => Some(At::Before),
+        Some(PipelineEnd::After) => Some(At::After),
+        None => None,
+    };
     match (by, arguments.inlined) {
         (Some(By::Line), false) => bail!("--by line goes with --inlined"),
-        (Some(By::Line), true) if matches!(arguments.at, Some(PipelineEnd::Before)) => {
+        (Some(By::Line), true) if at == Some(At::Before) => {
             bail!("--by line is only recorded after optimization: leave out --at before")
         }
         (Some(By::Line), true) => {}
@@ -112,7 +126,6 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         return output.print_with(document, &mut warnings);
     }
 
-    let at = arguments.at.map(|end| if let PipelineEnd::Before = end { At::Before } else { At::After });
     let wants_origins = arguments.origins || arguments.inlined;
     let (by_function, origins) = (*by == Some(By::Function), wants_origins.then(|| at.unwrap_or(At::After)));
     let opcodes_by_type = matches!(by, Some(By::Type | By::Intrinsic));
@@ -165,5 +178,42 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         (_, _, Some(opcode)) if at.is_none() => document.add(histograms.changers(opcode)),
         _ => document.add(histograms.opcodes()),
     }
+    output.print_with(document, &mut warnings)
+}
+
+/// These are in the products, which a build by gcc has too.
+fn machine_instructions(arguments: &Arguments) -> Result<()> {
+    let Arguments { places, by, opcode, top, scope, output, .. } = arguments;
+    if arguments.origins || arguments.inlined || !matches!(by, None | Some(By::Function | By::File)) {
+        bail!("--at machine goes with --by function or file, or with no other view");
+    }
+    let detail = Detail { products: true, machine: true, histories: true, ..Detail::default() };
+    let mut warnings = Warnings::default();
+    let build = input::load_some(places, &Filter::default(), detail, &mut warnings)?;
+    let (lacking, advice) = (build.products.not_disassembled(), how_to_record(Statistic::Machine));
+    if lacking == build.products.all.len() {
+        bail!("no output's machine instructions are here: under `passtat run`, {advice}");
+    } else if lacking > 0 {
+        warnings.extend([format!(
+            "left out {} with no machine instructions: {advice}",
+            counted(lacking, "output")
+        )]);
+    }
+    let filter = build.recording.resolve(&scope.filter(None));
+    let (sizes, opcode) = (&Sizes::of(&build, &filter), opcode.as_deref());
+    sizes.check_filter()?;
+    let query = MachineQuery { sizes, opcode };
+    if let Some(wanted) = opcode.filter(|_| query.mnemonics().is_empty()) {
+        let known = MachineQuery { sizes, opcode: None }.mnemonics();
+        return Err(miss("opcode", wanted, known.into_iter().map(|row| row.0)));
+    }
+    let is_for_programs = matches!(output.format(), FormatName::Csv | FormatName::Json);
+    let (in_full, rows) =
+        (is_for_programs || opcode.is_some() || scope.function.is_some(), output.top(*top, ROWS));
+    let mut document = Document::new("passtat histogram");
+    document.add(match by {
+        Some(by) => machine::owners(&query, *by == By::Function, in_full, rows),
+        None => machine::mnemonics(&query, rows),
+    });
     output.print_with(document, &mut warnings)
 }

@@ -6,8 +6,6 @@ use super::input::{self, Places, Scope};
 use super::output::{FormatName, Output, Warnings};
 use crate::model::detail::Detail;
 use crate::model::filter::Filter;
-use crate::model::names::miss;
-use crate::model::symbols;
 use crate::query::sizes::Sizes;
 use crate::render::document::Document;
 use crate::render::views::size::SizeView;
@@ -77,16 +75,8 @@ pub fn execute(Arguments { places, by, instances, top, scope, output }: &Argumen
         bail!(
             "no output has line tables: build with -gline-tables-only (cargo: debug = \"line-tables-only\"), and don't strip it"
         );
-    } else if sizes.is_narrowed() && sizes.files().is_empty() && lines.ranked(&filter, 0).1 == 0 {
-        return Err(match (&filter.function, &filter.file) {
-            (Some(wanted), _) => {
-                miss("symbol", wanted, outputs.symbols.all().iter().map(|symbol| symbols::folded(symbol)))
-            }
-            (_, file) => {
-                let files = Sizes::of(&build, &build.filter).files();
-                miss("file", file.as_deref().unwrap_or_default(), files.into_iter().map(|row| row.0))
-            }
-        });
+    } else if sizes.is_narrowed() && lines.ranked(&filter, 0).1 == 0 {
+        sizes.check_filter()?;
     }
 
     let (view, mut document) = (SizeView::new(&sizes), Document::new("passtat size"));

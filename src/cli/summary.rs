@@ -1,13 +1,13 @@
 //! What `passtat run` says at its end. It goes to stderr.
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{env, fs};
 
 use anyhow::Result;
-use passtat::format::names::FileKind;
-use passtat::format::{GapCause, RunFile, StepFile};
+use passtat::format::names::{self, FileKind};
+use passtat::format::{Collect, GapCause, RunFile, Statistic, StepFile};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::input;
@@ -94,7 +94,16 @@ pub fn execute(Arguments { run, directory, quiet }: &Arguments) -> Result<()> {
 
 fn note_sizes(run: &str, directory: &Path) -> Result<()> {
     let text = fs::read(directory.join(format!("{run}.run")))?;
-    Ok(outputs::note(&RunFile::parse(&text)?, directory)?)
+    let collect = Collect::from_setting(&env::var(names::COLLECT).unwrap_or_default()).0;
+    let disassembler = collect.has(Statistic::Machine).then(outputs::machine::disassembler).transpose();
+    let disassembler = disassembler.unwrap_or_else(|error| {
+        warn(&format!("machine instructions were not recorded: {error}"));
+        None
+    });
+    for problem in outputs::note(&RunFile::parse(&text)?, directory, disassembler.as_deref())? {
+        warn(&problem);
+    }
+    Ok(())
 }
 
 /// Names the frames of all stacks while their libraries are still the same, and sums each rustc's up in its `.step`

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, anyhow, bail};
+use passtat::format::hosts::HostKind;
 
 use crate::toolchain::compiler::Compiler;
 use crate::toolchain::prebuilt;
@@ -35,6 +36,11 @@ impl LlvmTools {
         Ok(path)
     }
 
+    /// The compiler itself, if that is a clang.
+    pub fn clang_for(&self, compiler: &Compiler) -> Result<PathBuf> {
+        if compiler.host.kind == HostKind::Driver { Ok(compiler.path.clone()) } else { self.tool("clang") }
+    }
+
     /// An `opt` that has our plugin, and writes no IR.
     pub fn recording_opt(&self) -> Result<Command> {
         let mut opt = Command::new(self.tool("opt")?);
@@ -52,3 +58,8 @@ impl LlvmTools {
 
 /// Options with which clang writes the IR that its optimizer would get at -O2.
 pub const UNOPTIMIZED_IR: [&str; 5] = ["-O2", "-Xclang", "-disable-llvm-passes", "-c", "-emit-llvm"];
+
+/// By its name, as clang judges it.
+pub fn is_ir(file: &Path) -> bool {
+    file.extension().is_some_and(|ending| ending == "ll" || ending == "bc")
+}

@@ -52,6 +52,11 @@ impl Export {
         Ok(export)
     }
 
+    /// Gives a label another value, for the rows to come.
+    pub fn relabel(&mut self, key: &str, value: &str) {
+        self.labels.iter_mut().filter(|label| label.0 == key).for_each(|label| label.1 = value.to_owned());
+    }
+
     pub fn add(&mut self, entry: &ModuleLog) -> Result<()> {
         self.add_log(entry);
         self.write_full_tables()

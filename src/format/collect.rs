@@ -40,6 +40,8 @@ words! {
         "verify" => Verify,
         /// `Typed` lines.
         "types" => Types,
+        /// Under `passtat run`, `Mnemonic` lines in each `.size` file.
+        "machine" => Machine,
     }
 }
 

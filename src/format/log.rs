@@ -139,6 +139,7 @@ file! {
         sections: Section,
         symbols: Symbol,
         source_lines: SourceLine,
+        mnemonics: Mnemonic,
     }
 }
 

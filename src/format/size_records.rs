@@ -16,6 +16,8 @@ record! {
         "path" => path: Text<'a>,
         /// Whether it is a program or a shared library, and not an object or an archive.
         "linked" => linked: bool,
+        /// Set if its code has `Mnemonic` lines.
+        "disassembled" => disassembled: Option<bool>,
         /// The file's length in lines.
         "#Lines" => lines: u64,
         /// The objects and archives of the build that went into it.
@@ -71,6 +73,22 @@ record! {
         /// The part of `bytes` that is inlined library code.
         "#InlinedBytes" => inlined_bytes: u64,
         /// With the library code that it pulled in.
+        "#Bytes" => bytes: u64,
+    }
+}
+
+record! {
+    /// The machine instructions of one mnemonic in one function.
+    Mnemonic needs "opcode" {
+        /// As llvm-objdump spells it.
+        "opcode" => opcode: Text<'a>,
+        /// The function's place among the `Symbol` lines, from 0, since names repeat. `None` outside any, as for padding.
+        "symbol_place" => symbol_place: Option<u64>,
+        /// The function's name, mangled.
+        "symbol" => symbol: Option<Text<'a>>,
+        /// How many there are.
+        "#Count" => count: u64,
+        /// Of them all.
         "#Bytes" => bytes: u64,
     }
 }

@@ -147,6 +147,10 @@ impl Build {
         self.pass_names.names.get(id)
     }
 
+    pub fn llvm_versions(&self) -> BTreeSet<&str> {
+        self.hosts.iter().map(|(_, version)| version.as_str()).collect()
+    }
+
     pub fn has_rust(&self) -> bool {
         self.modules.iter().any(|module| module.host_kind() == Some(HostKind::Rust))
     }

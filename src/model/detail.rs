@@ -32,6 +32,8 @@ pub struct Detail {
     pub products: bool,
     pub symbols: bool,
     pub lines: bool,
+    /// Machine instructions, and the symbols of the products that have them.
+    pub machine: bool,
     /// These leave out most of a large recording, for a table of steps and their edges. Then no step's time is divided.
     pub without_logs: bool,
     pub without_front_ends: bool,

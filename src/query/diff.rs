@@ -9,7 +9,9 @@ use super::align::timings::Timings;
 use super::align::{Load, OldNew, Side, sameness};
 use super::gate::logs::Gate;
 use super::gate::{Each, Judgement, Question};
+use super::machine::{self, Code, MachineQuery};
 use super::metric::Metric;
+use super::sizes::Sizes;
 use crate::model::build::Build;
 use crate::model::costs::{Sum, Time};
 use crate::model::detail::Detail;
@@ -43,6 +45,8 @@ pub struct Diff<'a> {
     pub gate: Gate,
     pub timings: Option<Timings>,
     pub difference: Option<Difference>,
+    /// Where both sides have the same outputs, and all of those were disassembled.
+    pub machine: Option<Vec<(String, OldNew<Code>)>>,
     coverage: Coverage,
     detail: Detail,
 }
@@ -57,6 +61,7 @@ impl<'a> Diff<'a> {
             opcodes_of_functions: counts,
             fingerprints: question.same_code,
             products: true,
+            machine: counts,
             ..Detail::default()
         };
         let mut without_ir = None;
@@ -82,7 +87,19 @@ impl<'a> Diff<'a> {
         let has_times = question.filter.function.is_none() || without_ir.is_some();
         let timings = if has_times { Timings::of(builds.each(), may_have_skipped) } else { None };
         let totals = builds.each().map(Totals::of);
-        Ok(Self { question, builds, totals, without_ir, gate, timings, difference: None, coverage, detail })
+        let machine = machine_instructions(builds.each());
+        Ok(Self {
+            question,
+            builds,
+            totals,
+            without_ir,
+            gate,
+            timings,
+            difference: None,
+            machine,
+            coverage,
+            detail,
+        })
     }
 
     pub fn all_have(&self, statistic: Statistic) -> bool {
@@ -148,6 +165,14 @@ impl<'a> Diff<'a> {
         // A budget on a resource may be narrowed to a table or a product, which no log has.
         if question.is_a_check() && !question.checks_logs() { Ok(()) } else { self.check_filter() }
     }
+}
+
+fn machine_instructions(builds: OldNew<&Build>) -> Option<Vec<(String, OldNew<Code>)>> {
+    let OldNew { old, new } = builds.map(|build| &build.products);
+    let is_whole = !old.all.is_empty() && old.not_disassembled() + new.not_disassembled() == 0;
+    let of =
+        |build: &Build| MachineQuery { sizes: &Sizes::of(build, &build.filter), opcode: None }.mnemonics();
+    (is_whole && old.has_the_outputs_of(new)).then(|| machine::paired(builds.map(of)))
 }
 
 /// False for a build that has steps and no IR, and an error for one that has nothing.

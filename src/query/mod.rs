@@ -11,6 +11,7 @@ pub mod graph;
 pub mod histories;
 pub mod includes;
 pub mod lanes;
+pub mod machine;
 pub mod metric;
 pub mod opcodes;
 pub mod phases;

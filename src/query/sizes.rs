@@ -1,5 +1,6 @@
 //! The bytes of a build's products by symbol, section and file, each list with the largest first.
 
+use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::histories::{cause_of_growth, histories};
@@ -7,14 +8,14 @@ use super::{ranked, rollup};
 use crate::model::build::Build;
 use crate::model::costs::{Ends, Sum};
 use crate::model::filter::Filter;
-use crate::model::names::{Id, row};
+use crate::model::names::{Id, miss, row};
 use crate::model::products::uses::Use;
 use crate::model::products::{Product, Products, SizedSymbol};
 use crate::model::symbols::{self, Fold, Source};
 use crate::model::units::Unit;
 
 pub const NO_SYMBOL: &str = "(no symbol)";
-const NO_FILE: &str = "(unknown source)";
+pub const NO_FILE: &str = "(unknown source)";
 
 pub struct SymbolRow {
     pub name: String,
@@ -107,6 +108,23 @@ impl<'a> Sizes<'a> {
         self.filter.function.is_some() || self.filter.file.is_some()
     }
 
+    /// An error if the filter lets no symbol through.
+    pub fn check_filter(&self) -> Result<()> {
+        match (&self.filter.function, &self.filter.file) {
+            _ if self.all_chosen().next().is_some() => Ok(()),
+            (Some(wanted), _) => Err(miss(
+                "symbol",
+                wanted,
+                self.products().symbols.all().iter().map(|it| symbols::folded(it)),
+            )),
+            (None, Some(wanted)) => {
+                let files = Sizes::of(self.build, &self.build.filter).files();
+                Err(miss("file", wanted, files.into_iter().map(|row| row.0)))
+            }
+            (None, None) => Ok(()),
+        }
+    }
+
     /// The function of the logs that a product's symbol is.
     pub fn function_of(&self, symbol: &SizedSymbol) -> Option<Id> {
         let (Products { symbols: names, texts, .. }, functions) = (self.products(), &self.build.functions);
@@ -152,14 +170,22 @@ impl<'a> Sizes<'a> {
         self.crates.contains(name) && !["core", "alloc", "std"].contains(&name)
     }
 
-    /// The symbols of a product that the filter lets through.
-    pub fn chosen(&self, product: &'a Product) -> impl Iterator<Item = &'a SizedSymbol> {
-        let (filter, names) = (self.filter, &self.products().symbols);
+    /// After optimization.
+    pub fn instructions_of(&self, symbol: &SizedSymbol) -> Option<Sum> {
+        Some(self.compiled(symbol)?.instructions.after.into())
+    }
+
+    /// Whether the filter lets a product's symbol through, or with `None`, its bytes outside any.
+    pub fn chooses(&self, product: &Product, symbol: Option<&SizedSymbol>) -> bool {
+        let filter = self.filter;
         let is_whole = filter.file.as_ref().is_none_or(|wanted| product.is_called(wanted));
-        product.symbols.iter().filter(move |symbol| {
-            filter.has_symbol(&names.text(symbol.symbol))
-                && (is_whole || self.unit_of(symbol).is_some_and(|unit| filter.has_unit(&unit)))
-        })
+        let Some(symbol) = symbol else { return is_whole && filter.function.is_none() };
+        filter.has_symbol(&self.products().symbols.text(symbol.symbol))
+            && (is_whole || self.unit_of(symbol).is_some_and(|unit| filter.has_unit(&unit)))
+    }
+
+    pub fn chosen(&self, product: &'a Product) -> impl Iterator<Item = &'a SizedSymbol> {
+        product.symbols.iter().filter(move |symbol| self.chooses(product, Some(symbol)))
     }
 
     pub fn all_chosen(&self) -> impl Iterator<Item = &'a SizedSymbol> {

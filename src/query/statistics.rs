@@ -26,6 +26,12 @@ pub fn median(samples: &[f64]) -> f64 {
     quantile(&sorted(samples), 0.5)
 }
 
+/// Of the ratios above 0, since a logarithm needs that.
+pub fn geometric_mean(ratios: impl Iterator<Item = f64>) -> Option<f64> {
+    let logarithms = Vec::from_iter(ratios.map(f64::ln).filter(|logarithm| logarithm.is_finite()));
+    (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
+}
+
 /// Tukey's: the whiskers end at the last samples within 1.5 heights of the box.
 pub struct BoxPlot {
     pub quartiles: [f64; 3],

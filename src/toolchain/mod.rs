@@ -7,7 +7,7 @@ pub mod discover;
 pub mod fit;
 pub mod git;
 #[allow(dead_code, reason = "build.rs uses the rest")]
-mod llvm;
+pub mod llvm;
 pub mod prebuilt;
 pub mod probe;
 pub mod response_files;

@@ -55,19 +55,25 @@ fn a_failure_or_an_interrupt_loses_no_finished_build() {
     place
         .write("a.toml", suite("kill -TERM $PPID; sleep 60"))
         .exits(130, "rm runs; passtat bench a.toml -i 3 -o stopped");
-    assert_eq!((rows(&place, "stopped/c.csv").len(), place.files("stopped").len()), (1, 1));
+    let saved = ["stopped/c.csv", "stopped/c/p/cpu_time.csv"].map(|file| rows(&place, file).len());
+    assert_eq!((saved, place.files("stopped").len()), ([1, 1], 2));
 }
 
 #[test]
 fn a_mistake_in_the_suite_stops_it_before_any_build() {
     let place = Place::new();
     let project = "[[project]]\nname = 'p'\nbuild = 'touch built'\n";
+    let corpus = "[[project]]\nname = 'c'\n";
     for (text, options, cause) in [
         (format!("{project}biuld = 'x'\n{CONFIGS}"), "", "line 4: unknown field `biuld`"),
         (format!("{project}size = 'large'\n{CONFIGS}"), "", "large"),
         (format!("{project}{CONFIGS}"), "--projects q", "no project matches"),
         (format!("{project}{CONFIGS}[[config]]\nname = 'x'\ncc = 'clang-99'"), "", "clang-99"),
         (format!("{project}[[config]]\nname = '../x'"), "", "slash"),
+        (format!("{project}files = '*'\n{CONFIGS}"), "", "either `build` or `files`"),
+        (format!("{project}{CONFIGS}passes = 'dce'"), "", "can't reach the `build` of p"),
+        (format!("{project}{corpus}files = '*.ll'\n{CONFIGS}"), "", "matches *.ll"),
+        (format!("{corpus}files = '*'\n{CONFIGS}plugins = ['x.so']"), "", "no plugin"),
     ] {
         assert_has(
             &place.write("a.toml", text).exits(2, &format!("passtat bench a.toml {options} -o out")).err,
@@ -137,4 +143,61 @@ fn the_front_end_and_the_steps_are_judged() {
     assert_eq!(verdicts, ["changed", "changed", "changed", "unchanged"]);
     assert!((row(parts, "part", "front end")["new_median"].as_f64().unwrap() - 2.877).abs() < 1e-9);
     assert!(place.json("passtat compare bare.csv new.csv")["parts"].is_null());
+}
+
+#[test]
+fn pipelines_over_a_corpus_give_exact_ratios_by_file_and_by_pass() {
+    let place = Place::new();
+    let ir = |dead: &str| {
+        format!(
+            "source_filename = \"same.c\"\ndefine i32 @f(i32 %a) {{\n{dead}%b = add i32 %a, 0\nret i32 %b\n}}\n"
+        )
+    };
+    place
+        .write("it's [a]/c/one.ll", ir(""))
+        .write("it's [a]/c/d/$two.ll", ir("%x = mul i32 %a, 3\n%y = mul i32 %a, 5\n"));
+    place.write("it's [a]/c/s.c", "int f(void) { return N; }");
+    let configs = ["verify", "dce", "instsimplify"]
+        .map(|it| format!("[[config]]\nname = '{it}'\ncc = 'opt-22'\npasses = '{it}'\n"));
+    place.write(
+        "it's [a]/suite.toml",
+        format!("[[project]]\nname = 'p'\nfiles = 'c/**/*'\nflags = ['-DN=1']\n{}", configs.concat()),
+    );
+    place.run("PASSTAT_COLLECT=+types passtat bench it*/suite.toml -i 2 -o out; grep -rq ^Typed out/dce/p/1");
+    let line = "passtat compare out/verify.csv out/dce.csv out/instsimplify.csv";
+    let json = place.json(line);
+    let files = Vec::from_iter(json["files"].as_array().unwrap().iter().map(|row| {
+        assert!(row["new_cpu_time_ns"].as_u64() > row["new_pass_cpu_time_ns"].as_u64());
+        format!("{} {} {}", row["file"].as_str().unwrap(), row["old_instructions"], row["new_instructions"])
+    }));
+    assert_eq!(
+        files,
+        ["c/d/$two.ll 4 2", "c/d/$two.ll 4 1", "c/one.ll 2 2", "c/one.ll 2 1", "c/s.c 1 1", "c/s.c 1 1"]
+    );
+    let mean = row(&json["configs"], "config", "instsimplify")["instructions_ratio"].as_f64().unwrap();
+    assert!((mean - 0.5).abs() < 1e-9, "{mean}");
+    assert_eq!(row(&json["passes"], "name", "InstSimplifyPass")["new_instructions"], -4);
+    assert_eq!((&json["cpu_times"][1]["new_samples"], &json["enough_samples"]), (&2.into(), &5.into()));
+    place.run(&format!("{line} --plot plot.svg"));
+    assert_has(&place.read("plot.svg"), &["IR instructions of each file", "Processor time", "instsimplify"]);
+
+    place.run("passtat export out -o tables");
+    let sql = "SELECT count(DISTINCT (config, iteration, corpus_file)) AS builds, \
+               count(*) FILTER (config = 'dce' AND iteration = '1' AND corpus_file = 'c/one.ll') AS one FROM module";
+    assert_eq!(crate::export::query(&place, "tables", sql), serde_json::json!([{"builds": 18, "one": 1}]));
+}
+
+#[test]
+fn the_headline_goes_by_processor_time_where_both_sides_have_it() {
+    let place = Place::new();
+    for (side, wall, cpu) in [("old", 1.0, 2.0), ("new", 3.0, 1.0)] {
+        let lines = |line: &dyn Fn(f64) -> String| String::from_iter((0..8).map(|n| line(n.into())));
+        let builds = lines(&|n| format!("{n},{},9,{n},p\n", wall + n / 1e3));
+        place.write(format!("{side}.csv"), format!("index,time,memory,iteration,project\n{builds}"));
+        let times = lines(&|n| format!("{n},{}\n", cpu + n / 1e6));
+        place.write(format!("{side}/p/cpu_time.csv"), format!("iteration,cpu_time\n{times}"));
+    }
+    let page = "passtat compare old.csv new.csv --format html";
+    assert_has(&place.run(page).out, &["Significantly better: p processor time -50.0%"]);
+    assert_has(&place.run(&format!("rm -r old; {page}")).out, &["Significantly worse: p time +199"]);
 }

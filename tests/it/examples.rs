@@ -62,3 +62,16 @@ fn results_of_format_1_open_whole() {
         place.json("passtat report logs")["instructions_after"].as_u64().unwrap()
     );
 }
+
+#[test]
+fn a_program_that_embeds_llvm_records_as_opt_does() {
+    let place = Place::new();
+    place.run(
+        "clang++ $(llvm-config-22 --cxxflags) $ROOT/examples/embed.cpp $(llvm-config-22 --ldflags --libs) -o embed
+         echo 'int f(int a) { int b = a; return b + 0; }' >a.c; clang -O2 -Xclang -disable-llvm-passes -S -emit-llvm a.c
+         PASSTAT_DIR=embedded ./embed $PLUGIN a.ll; PASSTAT_DIR=opt opt -load-pass-plugin=$PLUGIN -O2 -disable-output a.ll",
+    );
+    let opcodes = |directory: &str| place.json(&format!("passtat histogram {directory}"))["opcodes"].clone();
+    assert_eq!(row(&opcodes("embedded"), "opcode", "alloca")["delta"], -2);
+    assert_eq!(opcodes("embedded"), opcodes("opt"));
+}

@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod machine;
 mod made_up;
 mod support;
 

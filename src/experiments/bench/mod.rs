@@ -1,14 +1,16 @@
 //! Builds a suite's projects again and again, with the configurations interleaved.
 
+mod corpus;
 mod project_build;
 pub mod results;
 pub mod suite;
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
+use passtat::format::{Collect, Statistic, names};
 
 use crate::advice::measure::Measure;
 use crate::experiments::job::Interrupted;
@@ -51,6 +53,7 @@ pub enum BuildEvent<'a> {
 pub struct Bench {
     directory: PathBuf,
     iterations: u32,
+    collect: String,
     /// By project, then by configuration.
     builds: Vec<Vec<ProjectBuild>>,
     /// By configuration.
@@ -61,6 +64,7 @@ impl Bench {
     /// Finds the mistakes that it can before anything is built.
     pub fn prepare(settings: &BenchSettings, on_skip: impl FnMut(&str, SkipReason)) -> Result<Self> {
         let suite = Suite::read(settings.suite)?;
+        let collect = collect_setting()?;
         let projects = chosen_projects(&suite, settings, on_skip)?;
         let directory = std::path::absolute(settings.output)?;
         let results: Vec<_> =
@@ -76,7 +80,7 @@ impl Bench {
         let builds = projects.into_iter().map(builds_of).collect::<Result<_>>()?;
         fs::create_dir_all(&directory)
             .with_context(|| format!("cannot make the directory {}", directory.display()))?;
-        Ok(Self { directory, iterations: settings.iterations, builds, results })
+        Ok(Self { directory, iterations: settings.iterations, collect, builds, results })
     }
 
     /// With the warm-ups.
@@ -96,7 +100,7 @@ impl Bench {
                     let id = BuildId { project: &build.project.name, config: &build.config.name, iteration };
                     report(&id, BuildEvent::Started);
                     let logs = tempfile::Builder::new().prefix(".building-").tempdir_in(&self.directory)?;
-                    match (!build.is_broken).then(|| build.run(logs.path())) {
+                    match (!build.is_broken).then(|| build.run(logs.path(), &self.collect)) {
                         Some(Ok(measure)) => {
                             if let Some(iteration) = iteration {
                                 self.results[index].add(id.project, iteration, &measure, logs.path())?;
@@ -116,9 +120,22 @@ impl Bench {
         Ok(failures)
     }
 
-    /// What may have kept compiles out of the logs.
+    /// What may have kept something out of the logs.
     pub fn notes(&self) -> BTreeSet<String> {
-        self.builds.iter().flatten().flat_map(|build| build.recorder.problems()).collect()
+        let wants_machine = Collect::from_setting(&self.collect).0.has(Statistic::Machine);
+        let unweighed = "machine instructions were not recorded: only `passtat run` notes a build's outputs";
+        let problems = self.builds.iter().flatten().flat_map(|build| build.recorder.problems());
+        problems.chain(wants_machine.then(|| unweighed.to_owned())).collect()
+    }
+}
+
+/// What `compare` needs, and what the user asks for.
+fn collect_setting() -> Result<String> {
+    let theirs = env::var(names::COLLECT).unwrap_or_default();
+    let setting = format!("passes,backend,frontend,{theirs}");
+    match Collect::from_setting(&setting).1 {
+        Some(complaint) => bail!(complaint),
+        None => Ok(setting),
     }
 }
 

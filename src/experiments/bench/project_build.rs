@@ -3,12 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
+use tempfile::TempDir;
 
+use super::corpus;
 use super::suite::{Config, Project};
 use crate::advice::measure::Measure;
 use crate::experiments::runner::{Limits, Runner};
 use crate::record::recorder::{Recorder, Settings};
+use crate::toolchain::scratch;
 
 const LINES_OF_A_FAILURE: usize = 30;
 
@@ -18,6 +21,9 @@ pub struct ProjectBuild {
     pub recorder: Recorder,
     /// Set when its warm-up fails.
     pub is_broken: bool,
+    /// For sh.
+    script: String,
+    _scratch: TempDir,
 }
 
 impl ProjectBuild {
@@ -25,21 +31,31 @@ impl ProjectBuild {
         if let Some(cc) = config.cc.as_ref().filter(|cc| which::which(cc).is_err()) {
             bail!("cannot find {cc}, the compiler of the config {}", config.name);
         }
+        let scratch = scratch::directory()?;
+        let script = match &project.files {
+            Some(pattern) => corpus::command(pattern, project, config, scratch.path())
+                .with_context(|| format!("{} under the config {}", project.name, config.name))?,
+            None => project.build.clone().unwrap_or_default(),
+        };
         Ok(Self {
             project: project.clone(),
             config: config.clone(),
             recorder: Recorder::start(Settings::default())?,
             is_broken: false,
+            script,
+            _scratch: scratch,
         })
     }
 
-    pub fn run(&self, logs: &Path) -> Result<Measure> {
+    pub fn run(&self, logs: &Path, collect: &str) -> Result<Measure> {
         if let Some(prepare) = &self.project.prepare {
             self.run_script("preparing", prepare, Runner::new(Limits::NONE)?)?;
         }
-        let (collect, recorder) = ("passes,backend,frontend", Some(&self.recorder));
+        // A corpus is for what each pass does, and a build for its time, to which counting would add.
+        let counts = if self.project.files.is_some() { "opcodes" } else { "" };
+        let (collect, recorder) = (&*format!("{counts},{collect}"), Some(&self.recorder));
         let runner = Runner { collect, recorder, logs: logs.to_owned(), ..Runner::new(Limits::NONE)? };
-        self.run_script("the build", &self.project.build, runner)
+        self.run_script("the build", &self.script, runner)
     }
 
     fn run_script(&self, what: &str, script: &str, runner: Runner) -> Result<Measure> {

@@ -26,7 +26,13 @@ pub struct Project {
     #[serde(default)]
     pub dir: PathBuf,
     pub prepare: Option<String>,
-    pub build: String,
+    /// It has either this or `files`.
+    pub build: Option<String>,
+    /// A pattern, below `dir`.
+    pub files: Option<String>,
+    /// For compiling `files`.
+    #[serde(default)]
+    pub flags: Vec<String>,
     pub size: Option<ProjectSize>,
     pub enabled: Option<bool>,
 }
@@ -37,6 +43,12 @@ pub struct Config {
     pub name: String,
     pub cc: Option<String>,
     pub cxx: Option<String>,
+    /// These three are for a project's `files`.
+    pub passes: Option<String>,
+    #[serde(default)]
+    pub plugins: Vec<PathBuf>,
+    #[serde(default)]
+    pub flags: Vec<String>,
     #[serde(default)]
     pub env: BTreeMap<String, String>,
 }
@@ -70,12 +82,41 @@ impl Suite {
         })?;
         let directory = std::path::absolute(path)?.with_file_name("");
         suite.projects.iter_mut().for_each(|project| project.dir = directory.join(&project.dir));
+        for plugin in suite.configs.iter_mut().flat_map(|config| &mut config.plugins) {
+            *plugin = directory.join(&plugin);
+        }
         let projects = suite.projects.iter().map(|project| project.name.as_str());
         let configs = suite.configs.iter().map(|config| config.name.as_str());
         check_names("project", projects.collect())
             .and_then(|()| check_names("config", configs.collect()))
+            .and_then(|()| suite.check_keys())
             .with_context(|| shown.to_string())?;
         Ok(suite)
+    }
+
+    /// A key that had no effect would make two configurations seem alike.
+    fn check_keys(&self) -> Result<()> {
+        let is_for_files =
+            |it: &&Config| it.passes.is_some() || !it.plugins.is_empty() || !it.flags.is_empty();
+        for project @ Project { name, .. } in &self.projects {
+            match (&project.build, &project.files, self.configs.iter().find(is_for_files)) {
+                (Some(_), Some(_), _) | (None, None, _) => {
+                    bail!("the project {name} needs either `build` or `files`")
+                }
+                (Some(_), ..) if !project.flags.is_empty() => {
+                    bail!("the project {name} has `flags`, which go with `files`")
+                }
+                (Some(_), _, Some(config)) => bail!(
+                    "`passes`, `plugins` and `flags` in the config {} can't reach the `build` of {name}: use `env`, or `files`",
+                    config.name
+                ),
+                _ => {}
+            }
+        }
+        match self.configs.iter().flat_map(|config| &config.plugins).find(|plugin| !plugin.is_file()) {
+            Some(plugin) => bail!("there is no plugin {}", plugin.display()),
+            None => Ok(()),
+        }
     }
 }
 

@@ -8,11 +8,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
-use passtat::format::hosts::HostKind;
 use passtat::format::names::repeat;
 use tempfile::TempDir;
 
-use crate::experiments::llvm_tools::{LlvmTools, UNOPTIMIZED_IR};
+use crate::experiments::llvm_tools::{LlvmTools, UNOPTIMIZED_IR, is_ir};
 use crate::experiments::opt_options::OptOptions;
 use crate::experiments::runner::{Limits, Runner};
 use crate::model::read::recording::Recording;
@@ -86,7 +85,7 @@ impl<'a> Workload<'a> {
         fs::metadata(&input).with_context(|| format!("cannot read {}", settings.file.display()))?;
         let compiler = discover::chosen_or_default(settings.cc)?;
         let (tools, scratch) = (LlvmTools::of(&compiler)?, scratch::directory()?);
-        let is_ir = input.extension().is_some_and(|ending| ending == "ll" || ending == "bc");
+        let is_ir = is_ir(&input);
         let mut options = OptOptions::of(settings.flags, Path::new("."), false);
         if is_ir && !options.plugins.is_empty() {
             options = OptOptions::of(settings.flags, Path::new("."), true);
@@ -96,10 +95,8 @@ impl<'a> Workload<'a> {
             if !input.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known)) {
                 bail!("{} is no .ll, .bc, C or C++ file, by its name", settings.file.display());
             }
-            let clang =
-                if compiler.host.kind == HostKind::Driver { compiler.path } else { tools.tool("clang")? };
             let source = std::mem::replace(&mut input, scratch.path().join("input.bc"));
-            let mut clang = Command::new(clang);
+            let mut clang = Command::new(tools.clang_for(&compiler)?);
             clang.args(UNOPTIMIZED_IR).args(&options.for_the_driver).arg(source).arg("-o").arg(&input);
             Runner::new(Limits::NONE)?.succeed(&mut clang)?;
         }

@@ -9,12 +9,14 @@ use std::path::Path;
 
 use lines::Lines;
 use passtat::format::{SizeFile, Symbol, Text};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 use uses::Use;
 
 use super::costs::Sum;
 use super::detail::Detail;
 use super::names::{Id, Names};
+use super::packed::Column;
 use super::symbols::without_promotion;
 
 pub struct SizedSymbol {
@@ -28,6 +30,14 @@ pub struct SizedSymbol {
     pub bytes: u64,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct Mnemonic {
+    /// In `Products::texts`.
+    pub name: Id,
+    pub count: u64,
+    pub bytes: u64,
+}
+
 pub struct Product {
     pub path: String,
     pub is_linked: bool,
@@ -38,6 +48,9 @@ pub struct Product {
     pub symbols: Vec<SizedSymbol>,
     /// The bytes of inline functions and their like that an earlier object has too, and that are not in `symbols`.
     pub repeated: BTreeMap<Use, Sum>,
+    pub is_disassembled: bool,
+    /// By a place in `symbols`, or with none for the code outside them.
+    pub machine: Column<(Option<usize>, Vec<Mnemonic>)>,
 }
 
 /// Whether `wanted` names the output at `path`.
@@ -75,8 +88,10 @@ impl Products {
         if detail.lines {
             self.lines.add(file);
         }
+        let has_machine = detail.machine && !file.mnemonics.is_empty();
         // The bytes of all products depend on the symbols that another object may repeat.
-        let is_wanted = |line: &Symbol| detail.symbols || !file.output.linked && line.weak == Some(true);
+        let is_wanted =
+            |line: &Symbol| detail.symbols || has_machine || !file.output.linked && line.weak == Some(true);
         let mut output = Product {
             path: file.output.path.to_string(),
             is_linked: file.output.linked,
@@ -85,6 +100,8 @@ impl Products {
             sections: BTreeMap::new(),
             symbols: Vec::new(),
             repeated: BTreeMap::new(),
+            is_disassembled: file.output.disassembled == Some(true),
+            machine: Column::default(),
         };
         for section in &file.sections {
             // lld fills the last page of what is read-only after relocation, and that is no code or data.
@@ -94,13 +111,25 @@ impl Products {
             output.sections.entry(section.name.to_string()).or_insert((0, section.loaded)).0 +=
                 Sum::from(section.bytes);
         }
-        for line in file.symbols.iter().filter(|line| is_wanted(line)) {
+        let mut mnemonics = FxHashMap::<Option<u64>, Vec<Mnemonic>>::default();
+        for line in file.mnemonics.iter().filter(|_| has_machine) {
+            let name = self.texts.id(line.opcode.as_bytes());
+            let mnemonic = Mnemonic { name, count: line.count, bytes: line.bytes };
+            mnemonics.entry(line.symbol_place).or_default().push(mnemonic);
+        }
+        if let Some(lines) = mnemonics.remove(&None) {
+            output.machine.push(&(None, lines));
+        }
+        for (place, line) in (0..).zip(&file.symbols).filter(|(_, line)| is_wanted(line)) {
             let mut id = |name: &Text| self.symbols.id(without_promotion(name.as_bytes()));
             let (symbol, aliases) = (id(&line.symbol), line.aliases.iter().map(id).collect());
             if !output.is_linked && line.weak == Some(true) && !self.weak_in_objects.insert(symbol) {
                 *output.repeated.entry(Use::of_section(&line.section.to_string(), true)).or_default() +=
                     Sum::from(line.bytes);
                 continue;
+            }
+            if let Some(lines) = mnemonics.remove(&Some(place)) {
+                output.machine.push(&(Some(output.symbols.len()), lines));
             }
             output.symbols.push(SizedSymbol {
                 symbol,
@@ -117,7 +146,7 @@ impl Products {
 
     pub(super) fn forget_symbols(&mut self) {
         for product in &mut self.all {
-            product.symbols = Vec::new();
+            (product.symbols, product.machine) = Default::default();
         }
         (self.symbols, self.weak_in_objects) = Default::default();
     }
@@ -153,6 +182,11 @@ impl Products {
         let mut rows: Vec<_> = sums.into_iter().filter(|(_, bytes)| *bytes > 0).collect();
         rows.sort_by_key(|&(kind, bytes)| (!kind.is_loaded(), -bytes));
         rows
+    }
+
+    /// Those whose machine instructions were not recorded.
+    pub fn not_disassembled(&self) -> usize {
+        self.all.iter().filter(|product| !product.is_disassembled).count()
     }
 
     pub fn exported(&self) -> usize {

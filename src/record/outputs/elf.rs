@@ -26,6 +26,7 @@ pub struct Definition<'a> {
 }
 
 pub struct Elf<'a> {
+    pub bytes: &'a [u8],
     pub file: File<'a>,
     pub is_linked: bool,
     /// Whether all but its exported symbols are gone.
@@ -80,7 +81,7 @@ impl<'a> Elf<'a> {
             kept.aliases.extend(is_an_alias.then_some(next.name));
             is_an_alias
         });
-        let mut elf = Self { file, is_linked, is_stripped, definitions, sections };
+        let mut elf = Self { bytes, file, is_linked, is_stripped, definitions, sections };
         elf.fold_sections();
         (kind != ET_CORE).then_some(elf)
     }
@@ -94,6 +95,13 @@ impl<'a> Elf<'a> {
             let end = (1..name.len()).find(|&dot| name[dot] == b'.' && is_a_symbol(&name[dot + 1..]));
             *name = &name[..end.unwrap_or(name.len())];
         }
+    }
+
+    /// The place of the definition that holds an address.
+    pub fn definition_at(&self, section: SectionIndex, address: u64) -> Option<usize> {
+        let after = self.definitions.partition_point(|it| (it.section.0, it.address) <= (section.0, address));
+        let last = self.definitions[..after].last()?;
+        (last.section == section && address - last.address < last.bytes).then(|| after - 1)
     }
 
     pub fn section_name(&self, index: SectionIndex) -> &'a [u8] {

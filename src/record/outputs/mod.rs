@@ -2,6 +2,7 @@
 
 mod elf;
 mod lines;
+pub mod machine;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -13,7 +14,7 @@ use memmap2::Mmap;
 use object::read::archive::ArchiveFile;
 use passtat::format::command_line::{CommandLine, Program};
 use passtat::format::paths::{self, Libraries};
-use passtat::format::{Role, RunFile, Section, SizeFile, Step, Symbol, Text};
+use passtat::format::{Mnemonic, Role, RunFile, Section, SizeFile, Step, Symbol, Text};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -113,8 +114,9 @@ impl<'a> Origins<'a> {
     }
 }
 
-/// Writes a `.size` file into `directory` for each of the run's products.
-pub fn note(run: &RunFile, directory: &Path) -> io::Result<()> {
+/// Writes a `.size` file into `directory` for each of the run's products, with its machine instructions if there is a
+/// `disassembler`. Returns what that could not do.
+pub fn note(run: &RunFile, directory: &Path, disassembler: Option<&Path>) -> io::Result<Vec<String>> {
     let origins = Origins::of(run);
     let wanted = |place: &usize| run.files[*place].product.is_some() || origins.sources.contains_key(place);
     let path = |place: usize| path_of(run.files[place].path.as_bytes());
@@ -136,7 +138,7 @@ pub fn note(run: &RunFile, directory: &Path) -> io::Result<()> {
     for (place, object) in parsed.iter().filter(|(place, _)| left_over.contains(place)) {
         products.push((place, object, FxHashSet::from_iter([*place])));
     }
-    products.into_par_iter().try_for_each(|(place, product, parts)| {
+    let problems = products.into_par_iter().map(|(place, product, parts)| {
         let source_of = |key: Key| {
             let definers = definers.get(&key).or(definers.get(&(key.0, &[][..])))?;
             definers
@@ -155,10 +157,30 @@ pub fn note(run: &RunFile, directory: &Path) -> io::Result<()> {
                 )
         };
         file.output.inputs = parts.iter().filter(is_an_input).count() as u64;
+        let problem = disassembler.and_then(|it| add_mnemonics(it, product, &mut file).err());
         let mut text = Vec::new();
         file.write(&mut text);
-        store::whole(&directory.join(format!("{id}.size")), &text)
-    })
+        store::whole(&directory.join(format!("{id}.size")), &text)?;
+        Ok(problem.map(|error| format!("cannot disassemble {}: {error}", product.path.display())))
+    });
+    problems.filter_map(Result::transpose).collect()
+}
+
+/// `file` has a symbol for each of the product's definitions, in their order.
+fn add_mnemonics(disassembler: &Path, product: &Product, file: &mut SizeFile) -> io::Result<()> {
+    let (mut lines, mut first_symbol) = (Vec::new(), 0);
+    for (_, elf) in &product.parts {
+        for ((definition, opcode), (count, bytes)) in machine::tally(disassembler, elf)? {
+            let (mut line, place) = (Mnemonic::default(), definition.map(|place| first_symbol + place));
+            line.symbol = place.map(|place| file.symbols[place].symbol.clone());
+            line.symbol_place = place.map(|place| place as u64);
+            (line.opcode, line.count, line.bytes) = (opcode.into_bytes().into(), count, bytes);
+            lines.push(line);
+        }
+        first_symbol += elf.definitions.len();
+    }
+    (file.mnemonics, file.output.disassembled) = (lines, Some(true));
+    Ok(())
 }
 
 fn product<'a>(path: &'a Path, bytes: &'a [u8]) -> Option<Product<'a>> {

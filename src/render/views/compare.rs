@@ -1,8 +1,10 @@
 //! `passtat compare`.
 
+use super::ratios;
 use crate::query::Outcome;
 use crate::query::align::Side;
-use crate::query::benchmark::{Comparison, Measure, Verdict};
+use crate::query::benchmark::files::ratio;
+use crate::query::benchmark::{CPU_TIME, Comparison, Measure, Verdict, enough_samples, mean_change};
 use crate::render::document::{Builder, Document, Table, Unit, Value};
 use crate::render::units::{bytes, fine_time};
 
@@ -20,16 +22,49 @@ fn is_worse(row: &Measure) -> bool {
     row.verdict == Verdict::Changed && row.medians.new > row.medians.old
 }
 
+fn measure_name(row: &Measure) -> &str {
+    if row.measure == CPU_TIME { "processor time" } else { &row.measure }
+}
+
+/// The project, and the configuration where there are several.
+fn subject(comparison: &Comparison, row: &Measure) -> String {
+    if comparison.names.len() > 2 {
+        format!("{} under {}", row.project, row.config)
+    } else {
+        row.project.clone()
+    }
+}
+
+fn listed<'a>(comparison: &Comparison, rows: impl Iterator<Item = &'a Measure>) -> String {
+    let each = |row| format!("{} {} {}", subject(comparison, row), measure_name(row), shown(row.change()));
+    Vec::from_iter(rows.map(each)).join(", ")
+}
+
+pub fn iterations_that_would_do(enough: usize) -> String {
+    format!("{enough} iterations on each side would do")
+}
+
+fn table_of<'a>(
+    comparison: &Comparison,
+    key: &'static str,
+    title: &str,
+    rows: &'a [&'a Measure],
+    top: usize,
+) -> Builder<'a, &'a Measure> {
+    Table::of(key, title, rows, top)
+        .when(comparison.names.len() > 2, |table| table.text("config", "config", |row| &row.config))
+        .text("project", "project", |row| &row.project)
+}
+
 /// For a comparison that is no check.
 fn verdict(comparison: &Comparison) -> (Outcome, String) {
     let changed = |worse| {
         let rows =
-            comparison.rows.iter().filter(|row| row.verdict == Verdict::Changed && is_worse(row) == worse);
-        Vec::from_iter(rows.map(|row| format!("{} {} {}", row.project, row.measure, shown(row.change()))))
-            .join(", ")
+            comparison.headline().filter(|row| row.verdict == Verdict::Changed && is_worse(row) == worse);
+        listed(comparison, rows)
     };
     match (changed(true).as_str(), changed(false).as_str()) {
-        ("", "") if comparison.has_too_few_samples() => {
+        ("", "") if enough_samples(comparison.headline()).is_some() => {
             (Outcome::Unknown, "There are too few samples to tell.".to_owned())
         }
         ("", "") => (Outcome::Passes, "Nothing changed significantly.".to_owned()),
@@ -50,7 +85,7 @@ fn with_figures<'a>(table: Builder<'a, &'a Measure>) -> Builder<'a, &'a Measure>
             (Verdict::Changed, Some(change)) => Value::Formatted(shown(Some(change)), change),
             (Verdict::Changed, None) => "new".into(),
             (Verdict::Unchanged, _) => "~".into(),
-            (Verdict::TooFewSamples, _) => "too few samples".into(),
+            (Verdict::TooFewSamples { .. }, _) => "too few samples".into(),
         })
         .column("", "95% interval", Unit::Number, |row| {
             let [low, high] = row.interval()?;
@@ -73,33 +108,26 @@ fn with_figures<'a>(table: Builder<'a, &'a Measure>) -> Builder<'a, &'a Measure>
         .data("verdict", |row| match row.verdict {
             Verdict::Changed => "changed",
             Verdict::Unchanged => "unchanged",
-            Verdict::TooFewSamples => "too_few_samples",
+            Verdict::TooFewSamples { .. } => "too_few_samples",
         })
 }
 
-/// People get the passes that changed, up to `top`. With no `top`, all are listed.
+/// People get the passes that changed, and with `lists_files` the files, up to `top`. With no `top`, all are listed.
 pub fn document(
     comparison: &Comparison,
     title: String,
     top: Option<usize>,
+    lists_files: bool,
     check: Option<(f64, Outcome)>,
 ) -> Document {
     let mut document = Document::new(title);
-    let rows: Vec<&Measure> = comparison.rows.iter().collect();
-    let [time, memory] = ["time", "memory"].map(|measure| comparison.overall(measure));
-    document.fact("time_geomean_change", time);
-    document.fact("memory_geomean_change", memory);
-    let table = Table::of("projects", "Did builds get slower or hungrier?", &rows, usize::MAX)
-        .text("project", "project", |row| &row.project)
-        .text("metric", "measure", |row| &row.measure);
-    let table = with_figures(table)
-        .note(format!("Geometric mean: time {}, memory {}.", shown(time), shown(memory)))
-        .note("Figures are medians. ~ is no significant change, by a Mann-Whitney test with p Holm-corrected over all rows.");
-    document.add(table.done());
-    // A check has a warning that says this.
-    if comparison.has_too_few_samples() && check.is_none() {
-        document.say("There are too few samples to decide some rows, which is not the same as no change: run more iterations.");
+    if !comparison.files.is_empty() {
+        document.add(ratios::means(comparison));
+        if lists_files {
+            document.add(ratios::files(comparison, top.unwrap_or(usize::MAX)));
+        }
     }
+    add_projects(comparison, check.is_some(), &mut document);
     for (projects, side) in comparison.only.iter().zip(["old", "new"]) {
         document.facts.insert(format!("only_{side}"), projects.clone().into());
         if !projects.is_empty() {
@@ -108,25 +136,22 @@ pub fn document(
     }
     if !comparison.parts.is_empty() {
         let rows: Vec<&Measure> = comparison.parts.iter().collect();
+        let title = "Did the front end's or the steps' processor time change?";
         let table =
-            Table::of("parts", "Did the front end's or the steps' processor time change?", &rows, usize::MAX)
-                .text("project", "project", |row| &row.project)
-                .text("part", "part", |row| &row.measure);
+            table_of(comparison, "parts", title, &rows, usize::MAX).text("part", "part", |row| &row.measure);
         document.add(with_figures(table).done());
     }
     if !comparison.passes.is_empty() {
         add_passes(comparison, top, &mut document);
     }
     if let Some((percent, outcome)) = check {
-        let worse = comparison.worse_than(percent);
-        let worse: Vec<String> =
-            worse.map(|row| format!("{} {} {}", row.project, row.measure, shown(row.change()))).collect();
+        let worse = listed(comparison, comparison.worse_than(percent));
         document.fact("passed", outcome.has_passed());
         super::gate::add_outcome(outcome, &mut document);
         let text = match outcome {
             Outcome::Passes => format!("Nothing was shown to be more than {percent}% worse."),
             Outcome::Unknown => format!("Can't tell whether anything is more than {percent}% worse."),
-            Outcome::Fails => format!("Significantly worse, by more than {percent}%: {}.", worse.join(", ")),
+            Outcome::Fails => format!("Significantly worse, by more than {percent}%: {worse}."),
         };
         document.judge(outcome, &text);
         document.say(text);
@@ -137,16 +162,69 @@ pub fn document(
     document
 }
 
+fn add_projects(comparison: &Comparison, is_a_check: bool, document: &mut Document) {
+    if !comparison.cpu_times.is_empty() {
+        let rows = Vec::from_iter(&comparison.cpu_times);
+        let table =
+            table_of(comparison, "cpu_times", "Did the builds' processor time change?", &rows, usize::MAX);
+        document.add(with_figures(table).done());
+    }
+    let rows = Vec::from_iter(&comparison.rows);
+    let table = table_of(comparison, "projects", "Did builds get slower or hungrier?", &rows, usize::MAX);
+    let mut table = with_figures(table.text("metric", "measure", |row| &row.measure));
+    let all = || comparison.cpu_times.iter().chain(&comparison.rows);
+    for config in &comparison.names[1..] {
+        let mut means = Vec::new();
+        for measure in [CPU_TIME, "time", "memory"] {
+            let rows = || all().filter(|row| row.config == *config && row.measure == measure);
+            means.extend(
+                rows().next().map(|row| format!("{} {}", measure_name(row), shown(mean_change(rows())))),
+            );
+            if comparison.names.len() == 2 {
+                document.fact(&format!("{measure}_geomean_change"), mean_change(rows()));
+            }
+        }
+        if comparison.names.len() == 2 {
+            table = table.note(format!("Geometric mean: {}.", means.join(", ")));
+        } else if rows.iter().any(|row| row.project != rows[0].project) {
+            table = table.note(format!("Geometric mean of {config}: {}.", means.join(", ")));
+        }
+    }
+    let method = "Figures are medians. ~ is no significant change, by a Mann-Whitney test with p Holm-corrected over all rows.";
+    document.add(table.note(method).done());
+    document.fact("enough_samples", enough_samples(all()));
+    // A check has a warning that says this.
+    if let Some(enough) = enough_samples(all()).filter(|_| !is_a_check) {
+        document.say(format!(
+            "There are too few samples to decide some rows, which is not the same as no change: {}.",
+            iterations_that_would_do(enough)
+        ));
+    }
+}
+
 fn add_passes(comparison: &Comparison, top: Option<usize>, document: &mut Document) {
-    let rows: Vec<&Measure> = if top.is_some() {
-        comparison.changed_passes().collect()
-    } else {
-        comparison.passes.iter().collect()
-    };
-    let table = Table::of("passes", "Which passes changed significantly?", &rows, top.unwrap_or(usize::MAX))
-        .text("project", "project", |row| &row.project)
-        .text("name", "pass", |row| &row.measure);
-    let mut table = with_figures(table);
+    let has_changed = |row: &&Measure| row.verdict == Verdict::Changed || row.has_other_deltas();
+    let rows = Vec::from_iter(comparison.passes.iter().filter(|row| top.is_none() || has_changed(row)));
+    let table = table_of(
+        comparison,
+        "passes",
+        "Which passes changed significantly?",
+        &rows,
+        top.unwrap_or(usize::MAX),
+    );
+    let has_deltas = rows.iter().any(|row| row.deltas.is_some());
+    let delta_ratio =
+        |row: &Measure| ratio(row.deltas.map(|it| it.map(|delta| delta as f64))).filter(|it| *it >= 0.0);
+    let mut table = with_figures(table.text("name", "pass", |row| &row.measure))
+        .column("cpu_time_ratio", "by file", Unit::Number, |row| ratios::shown(row.mean_ratio))
+        .column("old_instructions", "old IR", Unit::Signed, |row| Some(row.deltas?.old))
+.shown_if(has_deltas)
+        .column("new_instructions", "new IR", Unit::Signed, |row| Some(row.deltas?.new))
+.shown_if(has_deltas)
+        .data("instructions_ratio", |row| delta_ratio(row))
+        .when(!rows.is_empty(), |table| {
+            table.note("\"By file\" is the geometric mean of the time's ratios. IR is the instructions that the pass added.")
+        });
     for whole in comparison.changed_times() {
         let mut causes: Vec<&Measure> =
             comparison.passes_behind(whole).chain(comparison.front_end_behind(whole)).collect();
@@ -160,15 +238,21 @@ fn add_passes(comparison: &Comparison, top: Option<usize>, document: &mut Docume
             (amount(whole, whole.difference().abs()), if whole.difference() > 0.0 { "more" } else { "less" });
         table = table.note(match named.is_empty() {
             true => {
-                format!("{} took {amount} {way}, and no pass was shown to account for it.", whole.project)
+                format!(
+                    "{} took {amount} {way}, and no pass was shown to account for it.",
+                    subject(comparison, whole)
+                )
             }
-            false => format!("{} took {amount} {way}, most of all in {}.", whole.project, named.join(", ")),
+            false => format!(
+                "{} took {amount} {way}, most of all in {}.",
+                subject(comparison, whole),
+                named.join(", ")
+            ),
         });
     }
-    let is_undecided = comparison.passes.iter().any(|row| row.verdict == Verdict::TooFewSamples);
-    document.add(
-        table
-            .when(is_undecided, |table| table.note("There are too few samples to decide for every pass."))
-            .done(),
-    );
+    if let Some(enough) = enough_samples(&comparison.passes) {
+        let advice = iterations_that_would_do(enough);
+        table = table.note(format!("There are too few samples to decide for every pass: {advice}."));
+    }
+    document.add(table.done());
 }

@@ -3,7 +3,7 @@
 use passtat::format::Statistic;
 use serde_json::json;
 
-use super::{budgets, gate, timings};
+use super::{budgets, gate, machine, timings};
 use crate::model::costs::Sum;
 use crate::model::symbols;
 use crate::query::align::difference::{Difference, Item};
@@ -64,6 +64,9 @@ pub fn document(diff: &Diff, judgement: &Judgement, title: &str, top: usize, all
     if let Some(difference) = &diff.difference {
         add_totals(diff, &mut document);
         add_changes(difference, diff, top, &mut document);
+    }
+    if let Some(mnemonics) = &diff.machine {
+        document.add(machine::differences(mnemonics, top));
     }
     if let Some(times) = &diff.timings {
         if let Some(lack) = lack_of_ir(diff) {
@@ -150,6 +153,13 @@ fn add_changes(difference: &Difference, diff: &Diff, top: usize, document: &mut 
                 counted(functions, "function")
             );
         }
+    }
+    let versions = diff.builds.each().map(|build| Vec::from_iter(build.llvm_versions()).join(" and "));
+    document.fact("old_llvm", &versions.old);
+    document.fact("new_llvm", &versions.new);
+    if versions.old != versions.new && versions.iter().all(|side| !side.is_empty()) {
+        text +=
+            &format!(" The old side is from LLVM {}, and the new from LLVM {}.", versions.old, versions.new);
     }
     document.say(text);
     document.say(format!(

@@ -1,4 +1,7 @@
-//! Compares two benchmarks.
+//! Compares benchmarks with the first of them.
+
+pub mod files;
+pub mod samples;
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -6,82 +9,61 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail};
 use passtat::format::names::UNDIVIDED;
 
+use super::Outcome;
 use super::align::{OldNew, Side};
-use super::statistics::{self, BoxPlot, holm, least_p, mann_whitney, median};
-use super::steps::{FRONT_END, parts};
-use super::{Outcome, rollup};
-use crate::model::build::Build;
+use super::statistics::{self, geometric_mean, holm, least_p, mann_whitney, median};
+use super::steps::FRONT_END;
 use crate::model::costs::Sum;
 use crate::thresholds::changes::{LEAST_SHARE_OF_A_PASS, SIGNIFICANCE};
+use files::FileRatios;
+use samples::{Benchmark, ProjectSamples};
 
+pub const CPU_TIME: &str = "cpu_time";
 const OTHER_PASSES: &str = "(other passes)";
-
-#[derive(Default)]
-pub struct ProjectSamples {
-    pub seconds: Vec<f64>,
-    pub bytes: Vec<f64>,
-    /// For each iteration that left logs, each pass's seconds.
-    pub passes: Vec<BTreeMap<String, f64>>,
-    /// For each iteration that left steps, the seconds of each of its `parts`.
-    pub parts: Vec<Vec<(&'static str, f64)>>,
-    /// For each pass of the back end, its samples in all iterations.
-    pub ticks: BTreeMap<String, f64>,
-}
-
-impl ProjectSamples {
-    /// Adds the recording of one iteration.
-    pub fn add(&mut self, build: &Build) {
-        let (recording, seconds) = (&build.recording, |time_ns: Sum| time_ns as f64 / 1e9);
-        let passes = || build.passes.iter().map(|(&(pass, _), total)| (build.pass(pass), total.work));
-        if recording.damaged > 0 {
-            return;
-        }
-        if recording.steps > 0 {
-            self.parts
-                .push(parts(build).into_iter().map(|(name, time_ns)| (name, seconds(time_ns))).collect());
-        }
-        if recording.modules > 0 {
-            self.passes.push(rollup(passes().map(|(name, work)| (name, seconds(work.time.cpu)))));
-        }
-        for (name, work) in passes() {
-            *self.ticks.entry(name).or_default() += work.samples as f64;
-        }
-    }
-}
-
-pub struct Benchmark {
-    pub projects: BTreeMap<String, ProjectSamples>,
-    pub warnings: Vec<String>,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verdict {
     Changed,
     Unchanged,
-    /// No result that these samples could have had would be significant.
-    TooFewSamples,
+    /// No result that these samples could have had would be significant. With so many on each side, one could.
+    TooFewSamples {
+        enough: usize,
+    },
 }
 
-/// One measure of one project, old and new.
+/// One measure of one project, under the baseline and under another configuration.
 pub struct Measure {
+    pub config: String,
     pub project: String,
-    /// `time`, `memory`, a part of the build, or a pass.
+    /// `time`, `memory`, `cpu_time`, a part of the build, or a pass.
     pub measure: String,
     pub samples: OldNew<Vec<f64>>,
     pub medians: OldNew<f64>,
     pub p: f64,
     pub corrected_p: f64,
     pub verdict: Verdict,
+    /// For a pass, the instructions that it added, and the geometric mean of its time's ratios by file.
+    pub deltas: Option<OldNew<Sum>>,
+    pub mean_ratio: Option<f64>,
     /// A smaller difference may be the sampler's doing.
     resolution: f64,
     ratio_interval: OnceCell<Option<[f64; 2]>>,
 }
 
+/// One project's samples under the baseline, and under `config`.
+#[derive(Clone, Copy)]
+struct Pair<'a> {
+    config: &'a str,
+    project: &'a str,
+    sides: OldNew<&'a ProjectSamples>,
+}
+
 impl Measure {
-    fn new(project: &str, measure: &str, samples: OldNew<Vec<f64>>) -> Self {
+    fn new(Pair { config, project, .. }: Pair, measure: &str, samples: OldNew<Vec<f64>>) -> Self {
         let (medians, p) =
             (samples.each().map(|side| median(side)), mann_whitney(&samples.old, &samples.new));
         Self {
+            config: config.to_owned(),
             project: project.to_owned(),
             measure: measure.to_owned(),
             samples,
@@ -89,6 +71,8 @@ impl Measure {
             p,
             corrected_p: p,
             verdict: Verdict::Unchanged,
+            deltas: None,
+            mean_ratio: None,
             resolution: 0.0,
             ratio_interval: OnceCell::new(),
         }
@@ -112,13 +96,13 @@ impl Measure {
         Some([change.min(low - 1.0), change.max(high - 1.0)])
     }
 
-    /// Of each side's samples, divided by the old mean. `None` where that leaves no finite one.
-    pub fn relative_boxes(&self) -> OldNew<Option<BoxPlot>> {
-        let mean = self.samples.old.iter().sum::<f64>() / self.samples.old.len() as f64;
-        self.samples.each().map(|side| {
-            let ratios = side.iter().map(|sample| sample / mean).filter(|ratio| ratio.is_finite());
-            BoxPlot::of(&ratios.collect::<Vec<_>>())
-        })
+    /// Counts are exact, and need no test.
+    pub fn has_other_deltas(&self) -> bool {
+        self.deltas.is_some_and(|deltas| deltas.change() != 0)
+    }
+
+    fn is_beside(&self, other: &Self) -> bool {
+        (&self.config, &self.project) == (&other.config, &other.project)
     }
 
     fn is_worse_than(&self, percent: f64) -> bool {
@@ -130,6 +114,7 @@ impl Measure {
 /// Corrects for the number of tests, and gives each its verdict.
 fn judged(mut rows: Vec<Measure>) -> Vec<Measure> {
     let (corrected, tests) = (holm(&rows.iter().map(|row| row.p).collect::<Vec<_>>()), rows.len() as f64);
+    let enough = (1..).find(|&each| least_p(each, each) * tests <= SIGNIFICANCE).unwrap_or_default();
     for (row, corrected_p) in rows.iter_mut().zip(corrected) {
         let least = least_p(row.samples.old.len(), row.samples.new.len());
         // With ties the approximation can promise more than so few samples can.
@@ -139,16 +124,33 @@ fn judged(mut rows: Vec<Measure>) -> Vec<Measure> {
         row.corrected_p = corrected_p;
         row.verdict = match is_significant {
             true => Verdict::Changed,
-            false if least * tests > SIGNIFICANCE => Verdict::TooFewSamples,
+            false if least * tests > SIGNIFICANCE => Verdict::TooFewSamples { enough },
             false => Verdict::Unchanged,
         };
     }
     rows
 }
 
+/// The samples on each side with which all of these rows could be decided, if some can't.
+pub fn enough_samples<'a>(rows: impl IntoIterator<Item = &'a Measure>) -> Option<usize> {
+    let enough =
+        |row: &Measure| if let Verdict::TooFewSamples { enough } = row.verdict { Some(enough) } else { None };
+    rows.into_iter().filter_map(enough).max()
+}
+
+/// Of the changes in one measure, over the projects.
+pub fn mean_change<'a>(rows: impl Iterator<Item = &'a Measure>) -> Option<f64> {
+    geometric_mean(rows.filter_map(Measure::change).map(|change| change + 1.0)).map(|ratio| ratio - 1.0)
+}
+
 pub struct Comparison {
+    /// Of the configurations, the baseline's first.
+    pub names: Vec<String>,
     /// Time, then memory, for each project.
     pub rows: Vec<Measure>,
+    /// Of each project whose sides both have that.
+    pub cpu_times: Vec<Measure>,
+    pub files: Vec<FileRatios>,
     /// The largest difference first.
     pub passes: Vec<Measure>,
     /// All steps, the front end, its phases and linking, for each project.
@@ -157,46 +159,60 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    pub fn of(old: &Benchmark, new: &Benchmark) -> Result<Self> {
-        let (mut rows, mut passes, mut parts) = (Vec::new(), Vec::new(), Vec::new());
-        for (project, before) in &old.projects {
-            let Some(after) = new.projects.get(project) else { continue };
-            let sides = OldNew { old: before, new: after };
-            rows.push(Measure::new(project, "time", sides.map(|side| side.seconds.clone())));
-            rows.push(Measure::new(project, "memory", sides.map(|side| side.bytes.clone())));
-            parts.extend(part_rows(project, sides));
-            if !before.passes.is_empty() && !after.passes.is_empty() {
-                passes.extend(pass_rows(project, sides));
+    pub fn of(old: &Benchmark, others: &[Benchmark]) -> Result<Self> {
+        let (mut rows, mut cpu_times, mut files) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut passes, mut parts, mut only) = (Vec::new(), Vec::new(), OldNew::<Vec<String>>::default());
+        for new in others {
+            let alone = |here: &Benchmark, there: &Benchmark| {
+                Vec::from_iter(here.projects.keys().filter(|it| !there.projects.contains_key(*it)).cloned())
+            };
+            let (lost, added) = (alone(old, new), alone(new, old));
+            if lost.len() == old.projects.len() {
+                let (old, new) = (lost.join(", "), added.join(", "));
+                bail!("the files have no project in common: the old has {old}, and the new {new}");
+            }
+            let named =
+                |project| if others.len() > 1 { format!("{project} ({})", new.name) } else { project };
+            only.old.extend(lost.into_iter().map(named));
+            only.new.extend(added.into_iter().map(named));
+            for (project, before) in &old.projects {
+                let Some(after) = new.projects.get(project) else { continue };
+                let sides = OldNew { old: before, new: after };
+                let pair = Pair { config: &new.name, project, sides };
+                rows.push(Measure::new(pair, "time", sides.map(|side| side.seconds.clone())));
+                rows.push(Measure::new(pair, "memory", sides.map(|side| side.bytes.clone())));
+                if sides.iter().all(|side| !side.cpu_seconds.is_empty()) {
+                    cpu_times.push(Measure::new(pair, CPU_TIME, sides.map(|side| side.cpu_seconds.clone())));
+                }
+                parts.extend(part_rows(pair));
+                files.extend(files::ratios(&new.name, project, sides));
+                if sides.iter().all(|side| !side.passes.is_empty()) {
+                    passes.extend(pass_rows(pair));
+                }
             }
         }
-        let only = |here: &Benchmark, there: &Benchmark| -> Vec<String> {
-            here.projects.keys().filter(|project| !there.projects.contains_key(*project)).cloned().collect()
-        };
-        let only = OldNew { old: only(old, new), new: only(new, old) };
-        if rows.is_empty() {
-            bail!(
-                "the files have no project in common: the old has {}, and the new {}",
-                only.old.join(", "),
-                only.new.join(", ")
-            );
-        }
         passes.sort_by(|a, b| b.difference().abs().total_cmp(&a.difference().abs()));
-        Ok(Self { rows: judged(rows), passes: judged(passes), parts: judged(parts), only })
+        let names = [old].into_iter().chain(others).map(|side| side.name.clone()).collect();
+        let [rows, cpu_times, passes, parts] = [rows, cpu_times, passes, parts].map(judged);
+        Ok(Self { names, rows, cpu_times, files, passes, parts, only })
+    }
+
+    /// As `rows`, with processor time in place of the wall's where both sides have it: it is the steadier.
+    pub fn headline(&self) -> impl Iterator<Item = &Measure> {
+        let steadier =
+            |row: &Measure| self.cpu_times.iter().find(|it| row.measure == "time" && it.is_beside(row));
+        self.rows.iter().map(move |row| steadier(row).unwrap_or(row))
     }
 
     pub fn worse_than(&self, percent: f64) -> impl Iterator<Item = &Measure> {
         self.rows.iter().filter(move |row| row.is_worse_than(percent))
     }
 
-    pub fn has_too_few_samples(&self) -> bool {
-        self.rows.iter().any(|row| row.verdict == Verdict::TooFewSamples)
-    }
-
     /// `excuses_missing` says that the projects which only the old side has are accounted for.
     pub fn outcome(&self, percent: f64, excuses_missing: bool) -> Outcome {
         if self.worse_than(percent).next().is_some() {
             Outcome::Fails
-        } else if self.has_too_few_samples() || !excuses_missing && !self.only.old.is_empty() {
+        } else if enough_samples(&self.rows).is_some() || !excuses_missing && !self.only.old.is_empty() {
             Outcome::Unknown
         } else {
             Outcome::Passes
@@ -204,7 +220,7 @@ impl Comparison {
     }
 
     pub fn changed_times(&self) -> impl Iterator<Item = &Measure> {
-        self.rows.iter().filter(|row| row.measure == "time" && row.verdict == Verdict::Changed)
+        self.headline().filter(|row| row.measure != "memory" && row.verdict == Verdict::Changed)
     }
 
     pub fn changed_passes(&self) -> impl Iterator<Item = &Measure> {
@@ -213,30 +229,18 @@ impl Comparison {
 
     /// The front end of a project, if it changed in the same direction as its `time`.
     pub fn front_end_behind(&self, time: &Measure) -> Option<&Measure> {
-        let row = self.parts.iter().find(|row| row.project == time.project && row.measure == FRONT_END)?;
+        let row = self.parts.iter().find(|row| row.is_beside(time) && row.measure == FRONT_END)?;
         (row.verdict == Verdict::Changed && row.difference() * time.difference() > 0.0).then_some(row)
     }
 
     /// The passes of a project that changed in the same direction as its `time`.
     pub fn passes_behind(&self, time: &Measure) -> impl Iterator<Item = &Measure> {
-        self.changed_passes()
-            .filter(|row| row.project == time.project && row.difference() * time.difference() > 0.0)
-    }
-
-    /// The geometric mean's change.
-    pub fn overall(&self, measure: &str) -> Option<f64> {
-        let rows = self.rows.iter().filter(|row| row.measure == measure);
-        let logarithms: Vec<f64> = rows
-            .filter_map(Measure::change)
-            .map(f64::ln_1p)
-            .filter(|logarithm| logarithm.is_finite())
-            .collect();
-        (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp_m1())
+        self.changed_passes().filter(|row| row.is_beside(time) && row.difference() * time.difference() > 0.0)
     }
 }
 
 /// Those that both sides recorded.
-fn part_rows(project: &str, sides: OldNew<&ProjectSamples>) -> Vec<Measure> {
+fn part_rows(pair @ Pair { sides, .. }: Pair) -> Vec<Measure> {
     let of_part = |name: &str| {
         sides.map(|side| {
             Vec::from_iter(side.parts.iter().flatten().filter(|part| part.0 == name).map(|part| part.1))
@@ -248,7 +252,7 @@ fn part_rows(project: &str, sides: OldNew<&ProjectSamples>) -> Vec<Measure> {
         .filter(|(_, OldNew { old, new })| {
             !new.is_empty() && old.iter().chain(new).any(|&seconds| seconds > 0.0)
         })
-        .map(|(name, samples)| Measure::new(project, name, samples))
+        .map(|(name, samples)| Measure::new(pair, name, samples))
         .collect()
 }
 
@@ -269,13 +273,17 @@ fn resolution(sides: OldNew<&ProjectSamples>, is_in: &dyn Fn(&String) -> bool) -
     if is_sampled { 2.0 * f64::sqrt(variance) + undivided } else { 0.0 }
 }
 
-fn pass_rows(project: &str, samples: OldNew<&ProjectSamples>) -> Vec<Measure> {
+fn pass_rows(pair @ Pair { sides: samples, .. }: Pair) -> Vec<Measure> {
     let sides = samples.map(|side| &side.passes);
     let summed = |is_in: &dyn Fn(&String) -> bool| {
         let sum = |build: &BTreeMap<String, f64>| {
             build.iter().filter(|(name, _)| is_in(name)).map(|(_, seconds)| seconds).sum()
         };
         sides.map(|side| side.iter().map(sum).collect::<Vec<f64>>())
+    };
+    let deltas = |is_in: &dyn Fn(&String) -> bool| {
+        let sides = OldNew { old: samples.old.deltas.as_ref()?, new: samples.new.deltas.as_ref()? };
+        Some(sides.map(|side| side.iter().filter(|(name, _)| is_in(name)).map(|(_, delta)| delta).sum()))
     };
     let wholes = summed(&|_| true).map(|side| median(&side));
     let names: BTreeSet<&String> = sides.iter().copied().flatten().flat_map(BTreeMap::keys).collect();
@@ -286,16 +294,20 @@ fn pass_rows(project: &str, samples: OldNew<&ProjectSamples>) -> Vec<Measure> {
         .into_iter()
         .map(|pass| Measure {
             resolution: resolution(samples, &|name| name == pass),
-            ..Measure::new(project, pass, of_pass(pass))
+            deltas: deltas(&|name| name == pass),
+            mean_ratio: files::mean_ratio_of_pass(pass, samples),
+            ..Measure::new(pair, pass, of_pass(pass))
         })
         .collect();
     rows.retain(|row| {
-        Side::BOTH.into_iter().any(|side| row.medians[side] >= LEAST_SHARE_OF_A_PASS * wholes[side])
+        row.has_other_deltas()
+            || Side::BOTH.into_iter().any(|side| row.medians[side] >= LEAST_SHARE_OF_A_PASS * wholes[side])
     });
     let is_other = |name: &String| rows.iter().all(|row| row.measure != *name);
     let others = Measure {
         resolution: resolution(samples, &is_other),
-        ..Measure::new(project, OTHER_PASSES, summed(&is_other))
+        deltas: deltas(&is_other),
+        ..Measure::new(pair, OTHER_PASSES, summed(&is_other))
     };
     rows.push(others);
     rows
@@ -321,7 +333,7 @@ mod tests {
             };
             (index.to_string(), samples)
         };
-        Benchmark { projects: (0..12).map(project).collect(), warnings: Vec::new() }
+        Benchmark { name: String::new(), projects: (0..12).map(project).collect(), warnings: Vec::new() }
     }
 
     #[test]
@@ -329,7 +341,7 @@ mod tests {
         let mut state = 1;
         let mut alarms = |trials: usize, slowdown: f64| {
             let comparisons = (0..trials).map(|_| {
-                Comparison::of(&simulated(&mut state, 1.0), &simulated(&mut state, slowdown)).unwrap()
+                Comparison::of(&simulated(&mut state, 1.0), &[simulated(&mut state, slowdown)]).unwrap()
             });
             comparisons.filter(|comparison| comparison.rows.iter().any(|row| row.is_worse_than(0.0))).count()
         };
