@@ -90,7 +90,7 @@ impl<'a> MachineQuery<'a> {
             let mnemonics = ranked(lines.into_iter().map(|line| self.figures(line)), |it| it.count);
             let mut total = Code::default();
             mnemonics.iter().for_each(|(_, code)| total += *code);
-            rows.push(Owner { function, file, instructions, total, mnemonics });
+            rows.push(Owner { function, file: self.sizes.build.root.shorten(&file), instructions, total, mnemonics });
         }
         rows.sort_by_key(|row| -row.total.bytes);
         rows
