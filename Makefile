@@ -18,6 +18,7 @@ demo:
 dist:
 	@scripts/setup.sh dist
 	LLVM_CONFIG=llvm-config-22 cargo build --release
+	[ -d /usr/lib/llvm-23 ] || scripts/llvm-headers.sh 23 target/llvm-23 || echo "there will be no plugin for LLVM 23" >&2
 	scripts/dist.sh $(PASSTAT) target/dist
 
 test:

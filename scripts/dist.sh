@@ -17,7 +17,7 @@ if [ -n "${LLVM_CONFIGS:-}" ]; then
 else
     mapfile -t configs < <(
         {
-            printf '%s\n' /usr/lib/llvm-*/bin/llvm-config
+            printf '%s\n' {/usr/lib,"$root"/target}/llvm-*/bin/llvm-config
             compgen -c llvm-config | while read -r config; do command -v "$config"; done
             command -v "${LLVM_CONFIG:-llvm-config}" || true
         } | grep . | xargs -d '\n' realpath | sort -uV

@@ -1,4 +1,4 @@
-# Builds the archive and the Debian package, with plugins for LLVM 14 to 22, and attaches them to a tag's release.
+# Builds the archive and the Debian package, with plugins for LLVM 14 to 23, and attaches them to a tag's release.
 name: release
 
 on:
@@ -29,14 +29,15 @@ jobs:
           for major in 17 18 20 21; do
             micromamba create -q -y -p "/opt/llvm-$major" -c conda-forge "llvmdev=$major" "clangdev=$major"
           done
+          scripts/llvm-headers.sh 23 /opt/llvm-23
       - name: Build
         run: |
-          configs=(/usr/lib/llvm-{14,15,16,19,22}/bin/llvm-config /opt/llvm-{17,18,20,21}/bin/llvm-config)
+          configs=(/usr/lib/llvm-{14,15,16,19,22}/bin/llvm-config /opt/llvm-{17,18,20,21,23}/bin/llvm-config)
           LLVM_CONFIGS="${configs[*]}" make dist
       - name: Check that every plugin is there, and that the package records
         run: |
           apt-get install -y -qq ./target/dist/passtat_*.deb
-          for major in {14..22}; do ls /usr/lib/passtat/llvm-"$major".*/libpasstat{,-clang}.so; done
+          for major in {14..23}; do ls /usr/lib/passtat/llvm-"$major".*/libpasstat{,-clang}.so; done
           for major in 14 19 22; do XDG_CACHE_HOME="$(mktemp -d)" PATH=/usr/bin passtat doctor --cc "clang-$major"; done
       - uses: actions/upload-artifact@v4
         with:

@@ -14,6 +14,7 @@ use crate::query::benchmark::{Comparison, enough_samples};
 use crate::render::document::Block;
 use crate::render::plot::boxes::Boxes;
 use crate::render::plot::canvas::Plot;
+use crate::render::units::counted;
 use crate::render::views::compare;
 
 const PASSES: usize = 10;
@@ -115,6 +116,12 @@ fn compare(
     let sides = sides.collect::<Result<Vec<_>>>()?;
     warnings.extend(sides.iter().flat_map(|side| side.warnings.clone()));
     let comparison = Comparison::of(&sides[0], &sides[1..])?;
+    if let [first, ..] = &comparison.files_left_out[..] {
+        let files = counted(comparison.files_left_out.len(), "file");
+        warnings.extend([format!(
+            "not every configuration has {files}, such as {first}: only the projects' totals have them"
+        )]);
+    }
     if output.format() == FormatName::Csv {
         for project in comparison.only.iter().flatten() {
             warn(&format!("{project} is in one file alone, and is not compared"));

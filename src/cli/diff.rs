@@ -115,7 +115,10 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
         let (mut judgement, absences) = of_resources?;
         warnings.extend(budgets::warnings(&absences));
         if arguments.by == Some(By::Machine) && diff.machine.is_none() {
-            bail!("that table needs the same outputs on both sides: {}", how_to_record(Statistic::Machine));
+            bail!(
+                "that table needs the same outputs on both sides, from `passtat run`: {}",
+                how_to_record(Statistic::Machine)
+            );
         }
         if let Some(lack) = diff::lack_of_ir(&diff) {
             require_only_times(&diff, arguments.by.filter(|&by| by != By::Machine), &lack)?;

@@ -59,11 +59,11 @@ struct Batch {
     labels: Option<[String; 4]>,
 }
 
+/// The last has all logs, for those that are of no benchmark.
 fn batches(places: Vec<PathBuf>) -> Result<Vec<Batch>> {
-    let (mut batches, mut others) = (Vec::new(), Vec::new());
-    for place in places {
-        let files = results::files_in(&place);
-        for file in &files {
+    let mut batches = Vec::new();
+    for place in &places {
+        for file in &results::files_in(place) {
             let config = file.file_stem().unwrap_or_default().display().to_string();
             for SavedBuild { project, iteration, logs, .. } in results::builds(file)? {
                 let Some(logs) = logs.filter(|logs| logs.exists()) else { continue };
@@ -77,9 +77,8 @@ fn batches(places: Vec<PathBuf>) -> Result<Vec<Batch>> {
                 }
             }
         }
-        others.extend(files.is_empty().then_some(place));
     }
-    batches.extend((!others.is_empty()).then_some(Batch { places: others, labels: None }));
+    batches.push(Batch { places, labels: None });
     Ok(batches)
 }
 
@@ -87,6 +86,7 @@ fn batches(places: Vec<PathBuf>) -> Result<Vec<Batch>> {
 #[derive(Default)]
 struct Tally {
     known: FxHashSet<Token>,
+    met: FxHashSet<Token>,
     new: usize,
     old: usize,
 }
@@ -97,7 +97,11 @@ impl Tally {
     }
 
     fn is_new(&mut self, id: &str) -> bool {
-        let is_new = self.known.insert(token(id.as_bytes()));
+        let key = token(id.as_bytes());
+        if !self.met.insert(key) {
+            return false;
+        }
+        let is_new = !self.known.contains(&key);
         *(if is_new { &mut self.new } else { &mut self.old }) += 1;
         is_new
     }
@@ -164,16 +168,17 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let (mut warnings, cannot_write) =
         (Warnings::default(), || format!("cannot write to {}", arguments.output.display()));
     for Batch { places, labels } in batches {
-        for (key, value) in
-            OF_A_BENCHMARK.into_iter().zip(labels.unwrap_or_default()).filter(|it| is_free(it.0))
-        {
+        let values = labels.clone().unwrap_or_default();
+        for (key, value) in OF_A_BENCHMARK.into_iter().zip(values).filter(|it| is_free(it.0)) {
             exporter.export.relabel(key, &value);
         }
         let mut recording = Recording::find(&places)?;
         exporter.add(&mut recording).with_context(cannot_write)?;
-        warnings.extend(recording.all_warnings());
-        recording.require_something()?;
-        input::warn_of_unfinished(&recording, &mut warnings);
+        if labels.is_none() {
+            warnings.extend(recording.all_warnings());
+            recording.require_something()?;
+            input::warn_of_unfinished(&recording, &mut warnings);
+        }
     }
     let Exporter { export, logs, steps, runs, outputs } = exporter;
     let has_news = logs.new + steps.new + runs.new + outputs.new > 0;

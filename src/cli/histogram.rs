@@ -191,7 +191,11 @@ fn machine_instructions(arguments: &Arguments) -> Result<()> {
     let mut warnings = Warnings::default();
     let build = input::load_some(places, &Filter::default(), detail, &mut warnings)?;
     let (lacking, advice) = (build.products.not_disassembled(), how_to_record(Statistic::Machine));
-    if lacking == build.products.all.len() {
+    if build.products.all.is_empty() {
+        bail!(
+            "there is no machine code here: `passtat run` notes the objects and programs of a build, once its links succeed"
+        );
+    } else if lacking == build.products.all.len() {
         bail!("no output's machine instructions are here: under `passtat run`, {advice}");
     } else if lacking > 0 {
         warnings.extend([format!(

@@ -97,12 +97,13 @@ enum Sort {
     Time,
     Size,
     Memory,
+    Idle,
 }
 
 pub fn execute(arguments: &Arguments) -> Result<()> {
     let Arguments { by, sort, instances, folded, .. } = arguments;
-    if *sort == Sort::Memory && *by != Some(By::Section(Section::Pass)) {
-        bail!("--sort memory goes with --by pass");
+    if matches!(sort, Sort::Memory | Sort::Idle) && *by != Some(By::Section(Section::Pass)) {
+        bail!("--sort idle or --sort memory goes with --by pass");
     }
     if *sort == Sort::Size && !matches!(by, Some(By::Section(Section::Function | Section::File))) {
         bail!("--sort size goes with --by function or --by file");
@@ -151,6 +152,8 @@ fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
             bail!("these logs say nothing of memory: {}", how_to_record(Statistic::Memory));
         }
         rankings.passes.sort_by_key(|row| Reverse(row.total.memory_bytes));
+    } else if *sort == Sort::Idle {
+        rankings.passes.sort_by_key(|row| Reverse(row.total.idle_ns));
     }
 
     let is_a_screen = matches!(output.format(), FormatName::Text | FormatName::Markdown) && top.is_none();

@@ -11,7 +11,7 @@ use super::output::{tell, to_stdout};
 use crate::experiments::reproduce::{self, Attempt, ReproduceEvent, ReproduceSettings};
 use crate::render::{views, visible};
 
-/// Save the IR before a slow pass, with the opt or llc command that replays it
+/// Save the IR before a pass that is slow or crashes, with the opt or llc command that replays it
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:

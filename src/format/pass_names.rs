@@ -68,12 +68,13 @@ pub fn without_parameters(text: &str) -> &str {
 
 /// LLVM's own classes that change nothing but through passes that we hear of. Polly's adaptor is none: it runs its
 /// passes unannounced. To take a manager for a pass only costs time.
-const MANAGERS: [&str; 13] = [
+const MANAGERS: [&str; 14] = [
     "PassManager",
     "ModuleToFunctionPassAdaptor",
     "ModuleToPostOrderCGSCCPassAdaptor",
     "CGSCCToFunctionPassAdaptor",
     "FunctionToLoopPassAdaptor",
+    "FunctionToMachineFunctionPassAdaptor",
     "DevirtSCCRepeatedPass",
     "RepeatedPass",
     "ModuleInlinerWrapperPass",

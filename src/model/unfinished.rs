@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::Result;
-use passtat::format::{MAX_LINE_BYTES, Progress, Stage, State, Text};
+use passtat::format::{MAX_LINE_BYTES, Progress, Stage, State, Text, pass_names};
 
 use super::lasting::adds_only_scaffolding;
 use super::{paths, symbols};
@@ -126,6 +126,10 @@ impl Unfinished {
     pub fn cpu_ns(&self, time_ns: u64) -> u64 {
         let wait_ns = (u128::from(time_ns) * u128::from(self.wait_ns)).checked_div(self.time_ns.into());
         time_ns.saturating_sub(wait_ns.unwrap_or(0).try_into().unwrap_or(u64::MAX))
+    }
+
+    pub fn is_in_the_verifier(&self) -> bool {
+        self.pass.as_ref().is_some_and(|pass| pass_names::is_called(pass, "verify"))
     }
 
     pub fn has_grown(&self) -> bool {

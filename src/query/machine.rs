@@ -8,7 +8,6 @@ use super::ranked;
 use super::sizes::{NO_FILE, NO_SYMBOL, Sizes};
 use crate::model::costs::Sum;
 use crate::model::products::{Mnemonic, SizedSymbol};
-use crate::model::symbols;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Code {
@@ -28,7 +27,7 @@ pub type Mnemonics = Vec<(String, Code)>;
 /// A function or a file.
 #[derive(Default)]
 pub struct Owner {
-    pub function: Option<String>,
+    pub symbol: Option<String>,
     pub file: String,
     /// Of the IR after optimization. `None` where there is no log.
     pub instructions: Option<Sum>,
@@ -86,11 +85,17 @@ impl<'a> MachineQuery<'a> {
         }
         let mut rows = Vec::new();
         for ((file, symbol), (instructions, lines)) in owners {
-            let function = symbol.map(|it| symbols::demangled(&self.sizes.products().symbols.text(it)));
+            let symbol = symbol.map(|it| self.sizes.products().symbols.get(it));
             let mnemonics = ranked(lines.into_iter().map(|line| self.figures(line)), |it| it.count);
             let mut total = Code::default();
             mnemonics.iter().for_each(|(_, code)| total += *code);
-            rows.push(Owner { function, file: self.sizes.build.root.shorten(&file), instructions, total, mnemonics });
+            rows.push(Owner {
+                symbol,
+                file: self.sizes.build.root.shorten(&file),
+                instructions,
+                total,
+                mnemonics,
+            });
         }
         rows.sort_by_key(|row| -row.total.bytes);
         rows

@@ -7,7 +7,9 @@ use std::{env, fs};
 
 pub const OLDEST: u32 = 14;
 /// A later one is not refused: its plugin is built and tried.
-pub const NEWEST_TESTED: u32 = 22;
+pub const NEWEST_TESTED: u32 = 23;
+/// The one to suggest, since stable distributions have it.
+const SUGGESTED: u32 = 22;
 
 /// An installed LLVM that the plugin can be built for.
 #[derive(Clone, Debug)]
@@ -34,9 +36,10 @@ impl Llvm {
         let mut majors = installed_majors();
         majors.sort_by_key(|&major| major > NEWEST_TESTED);
         let installed = majors.into_iter().flat_map(versioned_configs).chain(on_path("llvm-config"));
-        installed.filter_map(|config| Self::at(&config).ok()).next().ok_or_else(|| {
-            format!("found no LLVM headers: {}, or set LLVM_CONFIG", install_hint(NEWEST_TESTED))
-        })
+        installed
+            .filter_map(|config| Self::at(&config).ok())
+            .next()
+            .ok_or_else(|| format!("found no LLVM headers: {}, or set LLVM_CONFIG", install_hint(SUGGESTED)))
     }
 
     /// The LLVM of this major version, preferring the one that `tool` was installed with.
@@ -139,7 +142,7 @@ fn output_of(program: &Path, option: &str) -> Result<String, String> {
         }
         Ok(output) => Err(format!("`{shown} {option}` failed ({})", output.status)),
         Err(error) => {
-            let hint = install_hint(NEWEST_TESTED);
+            let hint = install_hint(SUGGESTED);
             Err(format!("cannot run {shown} ({error}): correct the name, or {hint}"))
         }
     }

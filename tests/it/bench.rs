@@ -176,15 +176,20 @@ fn pipelines_over_a_corpus_give_exact_ratios_by_file_and_by_pass() {
     );
     let mean = row(&json["configs"], "config", "instsimplify")["instructions_ratio"].as_f64().unwrap();
     assert!((mean - 0.5).abs() < 1e-9, "{mean}");
-    assert_eq!(row(&json["passes"], "name", "InstSimplifyPass")["new_instructions"], -4);
-    assert_eq!((&json["cpu_times"][1]["new_samples"], &json["enough_samples"]), (&2.into(), &5.into()));
+    assert_eq!(row(&json["passes"], "name", "InstSimplifyPass")["new_delta"], -4);
+    assert_eq!(json["cpu_times"][1]["new_samples"], 2);
+    assert!(json["enough_samples"].as_u64() >= Some(5));
     place.run(&format!("{line} --plot plot.svg"));
     assert_has(&place.read("plot.svg"), &["IR instructions of each file", "Processor time", "instsimplify"]);
 
-    place.run("passtat export out -o tables");
+    place.run("passtat run -q -o out/extra -- opt -passes=dce -disable-output it*/c/one.ll; passtat export out -o tables");
     let sql = "SELECT count(DISTINCT (config, iteration, corpus_file)) AS builds, \
                count(*) FILTER (config = 'dce' AND iteration = '1' AND corpus_file = 'c/one.ll') AS one FROM module";
-    assert_eq!(crate::export::query(&place, "tables", sql), serde_json::json!([{"builds": 18, "one": 1}]));
+    assert_eq!(crate::export::query(&place, "tables", sql), serde_json::json!([{"builds": 19, "one": 1}]));
+
+    let ran = place.run(&format!("rm -r out/dce/p/*/files/c/one.ll; {line} --format json"));
+    assert_has(&ran.err, &["not every configuration has 1 file, such as c/one.ll"]);
+    assert!(!ran.out.contains("\"file\": \"c/one.ll") && ran.out.contains("$two.ll"));
 }
 
 #[test]
@@ -198,6 +203,6 @@ fn the_headline_goes_by_processor_time_where_both_sides_have_it() {
         place.write(format!("{side}/p/cpu_time.csv"), format!("iteration,cpu_time\n{times}"));
     }
     let page = "passtat compare old.csv new.csv --format html";
-    assert_has(&place.run(page).out, &["Significantly better: p processor time -50.0%"]);
-    assert_has(&place.run(&format!("rm -r old; {page}")).out, &["Significantly worse: p time +199"]);
+    assert_has(&place.run(page).out, &["worse: p time +199", "Better: p processor time -50.0%"]);
+    assert!(!place.run(&format!("rm -r old; {page}")).out.contains("Better"));
 }

@@ -2,7 +2,6 @@
 
 #[path = "../common/mod.rs"]
 mod common;
-mod machine;
 mod made_up;
 mod support;
 
@@ -27,6 +26,7 @@ mod install;
 mod investigate;
 mod layers;
 mod limits;
+mod machine;
 mod names;
 mod newer;
 mod own_pass;

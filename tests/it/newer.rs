@@ -48,7 +48,7 @@ fn assert_one_reason(said: &str, parts: &[&str]) {
 
 #[test]
 fn a_rustc_with_no_headers_builds_as_ever_and_its_steps_are_recorded() {
-    for major in [23, 99] {
+    for major in [24, 99] {
         let place = Place::new();
         let rustc = place.run("rustc --print sysroot").out.trim().to_owned() + "/bin/rustc";
         let version = format!("{rustc} -vV | sed 's/^LLVM version.*/LLVM version: {major}.1.0/'");
@@ -74,7 +74,7 @@ fn a_rustc_with_no_headers_builds_as_ever_and_its_steps_are_recorded() {
 
 #[test]
 fn a_clang_whose_headers_do_not_fit_is_found_on_path_and_still_compiles() {
-    for major in [23, 99] {
+    for major in [24, 99] {
         let place = Place::new();
         let version = format!("[ \"$1\" = --version ] && echo 'clang version {major}.1.0' && exit");
         install_host(&place, &format!("clang-{major}"), &format!("{version}\nsleep 0.2; exec gcc \"$@\""));

@@ -26,7 +26,7 @@ pub fn command(pattern: &str, project: &Project, config: &Config, scratch: &Path
         None => bail!("it has no `passes`, so its `cc` must be a clang"),
     };
     let corpus = Corpus { project, config, compiler, scratch };
-    let mut script = String::from("set -e\n");
+    let mut script = String::new();
     for (index, file) in files(pattern, &project.dir)?.iter().enumerate() {
         let words = match &pipeline {
             Some((passes, tools)) => corpus.opt(file, index, passes, tools)?,
@@ -37,7 +37,12 @@ pub fn command(pattern: &str, project: &Project, config: &Config, scratch: &Path
         let logs = Path::new(OF_FILES)
             .join(PathBuf::from_iter(name.filter(|it| matches!(it, Component::Normal(_)))));
         let words = Vec::from_iter(words.iter().map(quoted)).join(" ");
-        script += &format!("{0}=\"${0}\"/{1} {words}\n", names::DIR, quoted(logs));
+        script += &format!(
+            "{0}=\"${0}\"/{1} {words} || {{ echo on {2}; exit 1; }}\n",
+            names::DIR,
+            quoted(logs),
+            quoted(file)
+        );
     }
     let path = scratch.join("corpus.sh");
     fs::write(&path, script)?;

@@ -64,7 +64,6 @@ impl Bench {
     /// Finds the mistakes that it can before anything is built.
     pub fn prepare(settings: &BenchSettings, on_skip: impl FnMut(&str, SkipReason)) -> Result<Self> {
         let suite = Suite::read(settings.suite)?;
-        let collect = collect_setting()?;
         let projects = chosen_projects(&suite, settings, on_skip)?;
         let directory = std::path::absolute(settings.output)?;
         let results: Vec<_> =
@@ -80,7 +79,7 @@ impl Bench {
         let builds = projects.into_iter().map(builds_of).collect::<Result<_>>()?;
         fs::create_dir_all(&directory)
             .with_context(|| format!("cannot make the directory {}", directory.display()))?;
-        Ok(Self { directory, iterations: settings.iterations, collect, builds, results })
+        Ok(Self { directory, iterations: settings.iterations, collect: collect_setting(), builds, results })
     }
 
     /// With the warm-ups.
@@ -122,21 +121,22 @@ impl Bench {
 
     /// What may have kept something out of the logs.
     pub fn notes(&self) -> BTreeSet<String> {
-        let wants_machine = Collect::from_setting(&self.collect).0.has(Statistic::Machine);
+        let (collect, complaint) = Collect::from_setting(&self.collect);
         let unweighed = "machine instructions were not recorded: only `passtat run` notes a build's outputs";
         let problems = self.builds.iter().flatten().flat_map(|build| build.recorder.problems());
-        problems.chain(wants_machine.then(|| unweighed.to_owned())).collect()
+        problems
+            .chain(complaint)
+            .chain(collect.has(Statistic::Machine).then(|| unweighed.to_owned()))
+            .collect()
     }
 }
 
-/// What `compare` needs, and what the user asks for.
-fn collect_setting() -> Result<String> {
-    let theirs = env::var(names::COLLECT).unwrap_or_default();
-    let setting = format!("passes,backend,frontend,{theirs}");
-    match Collect::from_setting(&setting).1 {
-        Some(complaint) => bail!(complaint),
-        None => Ok(setting),
-    }
+/// What `compare` needs, and what the user adds.
+fn collect_setting() -> String {
+    format!(
+        "passes,backend,frontend,{},+passes,+backend,+frontend",
+        env::var(names::COLLECT).unwrap_or_default()
+    )
 }
 
 fn chosen_projects<'a>(

@@ -23,7 +23,7 @@ pub struct ProjectBuild {
     pub is_broken: bool,
     /// For sh.
     script: String,
-    _scratch: TempDir,
+    scratch: TempDir,
 }
 
 impl ProjectBuild {
@@ -31,26 +31,34 @@ impl ProjectBuild {
         if let Some(cc) = config.cc.as_ref().filter(|cc| which::which(cc).is_err()) {
             bail!("cannot find {cc}, the compiler of the config {}", config.name);
         }
-        let scratch = scratch::directory()?;
-        let script = match &project.files {
-            Some(pattern) => corpus::command(pattern, project, config, scratch.path())
-                .with_context(|| format!("{} under the config {}", project.name, config.name))?,
-            None => project.build.clone().unwrap_or_default(),
-        };
-        Ok(Self {
+        let mut build = Self {
             project: project.clone(),
             config: config.clone(),
             recorder: Recorder::start(Settings::default())?,
             is_broken: false,
-            script,
-            _scratch: scratch,
-        })
+            script: project.build.clone().unwrap_or_default(),
+            scratch: scratch::directory()?,
+        };
+        if let Some(pattern) = &project.files {
+            // That may make the files.
+            let script = build
+                .run_prepare()
+                .and_then(|()| corpus::command(pattern, project, config, build.scratch.path()));
+            build.script =
+                script.with_context(|| format!("{} under the config {}", project.name, config.name))?;
+        }
+        Ok(build)
     }
 
-    pub fn run(&self, logs: &Path, collect: &str) -> Result<Measure> {
+    fn run_prepare(&self) -> Result<()> {
         if let Some(prepare) = &self.project.prepare {
             self.run_script("preparing", prepare, Runner::new(Limits::NONE)?)?;
         }
+        Ok(())
+    }
+
+    pub fn run(&self, logs: &Path, collect: &str) -> Result<Measure> {
+        self.run_prepare()?;
         // A corpus is for what each pass does, and a build for its time, to which counting would add.
         let counts = if self.project.files.is_some() { "opcodes" } else { "" };
         let (collect, recorder) = (&*format!("{counts},{collect}"), Some(&self.recorder));

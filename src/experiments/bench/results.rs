@@ -74,13 +74,19 @@ fn logs_of(results: &Path, project: &str, iteration: &str) -> PathBuf {
 pub struct SavedBuild {
     pub project: String,
     pub iteration: String,
-    /// Where its logs are, if it left any. `None` for a row that `bench` can't have written.
+    /// Where any logs of it are. `None` for a row that `bench` can't have written.
     pub logs: Option<PathBuf>,
     seconds: f64,
     bytes: f64,
 }
 
 pub fn builds(path: &Path) -> Result<Vec<SavedBuild>> {
+    if path.is_dir() {
+        bail!(
+            "{} is a directory: name the .csv file that `passtat bench` left for each configuration",
+            path.display()
+        );
+    }
     let mut builds = Vec::new();
     for row in CsvFile::read(path, &["time", "memory", "project"])?.rows() {
         let (project, iteration) = (row.text("project")?, row.optional("iteration"));

@@ -1,4 +1,4 @@
-//! Samples the back end, which runs on the legacy pass manager and has no callbacks.
+//! Samples the back end, whose legacy pass manager has no callbacks.
 //!
 //! A timer on the wall clock gives fine samples, which a short back end needs. But each is an interrupt
 //! of its own, and would disturb a thread that has gone on to other work. So one on the thread's processor
@@ -10,7 +10,7 @@ use std::time::Duration;
 
 pub use samples::{Samples, Weight};
 
-use super::llvm::{Activity, Address, LegacyStackReader};
+use super::llvm::{Activity, Address, BackendReader};
 use super::sys::signals::SignalTimer;
 
 /// How often to look for a back end that hasn't begun as promptly as usual.
@@ -31,7 +31,7 @@ pub struct Position<'a> {
 }
 
 pub struct Sampler {
-    pub reader: LegacyStackReader,
+    pub reader: BackendReader,
     pub samples: Samples,
     fine: Option<SignalTimer>,
     patient: Option<SignalTimer>,
@@ -45,7 +45,7 @@ pub struct Sampler {
 
 impl Sampler {
     /// Unless it `is_fine`, it only looks once in each `heartbeat`.
-    pub fn start(reader: LegacyStackReader, instructions: usize, is_fine: bool, heartbeat: Duration) -> Self {
+    pub fn start(reader: BackendReader, instructions: usize, is_fine: bool, heartbeat: Duration) -> Self {
         let samples = Samples::new(instructions);
         let fine = is_fine.then(|| SignalTimer::on_wall_time(samples.period())).flatten();
         let patient = SignalTimer::on_thread_time(PATIENT_PERIOD);

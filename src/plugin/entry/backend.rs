@@ -5,7 +5,7 @@ use std::ffi::c_void;
 
 use super::crash;
 use super::guarded::{Interruptible, Owned};
-use crate::plugin::llvm::{LegacyStackReader, Module};
+use crate::plugin::llvm::{BackendReader, Module};
 use crate::plugin::process::{CodeGeneration, PROCESS};
 use crate::plugin::sys::fault;
 use crate::plugin::sys::signals::{Doing, Signal};
@@ -24,9 +24,9 @@ impl Interruptible for CodeGeneration {
     }
 }
 
-pub fn reader(module: Option<Module>) -> LegacyStackReader {
+pub fn reader(module: Option<Module>) -> BackendReader {
     // SAFETY: `yielded` ends the run for the only reader that is in use on its thread.
-    unsafe { LegacyStackReader::new(module, yielded) }
+    unsafe { BackendReader::new(module, yielded) }
 }
 
 pub fn wait_for(backend: Option<CodeGeneration>) {
@@ -49,6 +49,29 @@ pub fn wait_from_the_start() {
     crash::listen();
     wait_for(Some(CodeGeneration::alone(&PROCESS, reader(None))));
     AT_EXIT.with(|_| ());
+}
+
+pub fn with_awaited(work: impl FnOnce(&mut CodeGeneration)) {
+    let awaited = AWAITED.take();
+    if let Some(awaited) = &awaited {
+        awaited.with(work);
+    }
+    AWAITED.set(awaited);
+}
+
+/// Ends a back end that ran on the new pass manager.
+pub fn end_of_callbacks() {
+    let mut has_run = false;
+    with_awaited(|backend| {
+        has_run = backend.sampler.reader.has_been_told;
+        if has_run {
+            let compiled = backend.sampler.reader.told_module.take();
+            backend.finish(compiled);
+        }
+    });
+    if has_run {
+        wait_for(None);
+    }
 }
 
 extern "C" fn yielded(_: *mut c_void, _: *mut c_void) {

@@ -155,6 +155,16 @@ fn function_in(unit: RawUnit) -> Option<Address> {
     Address::of(unit.pointer).filter(|_| unit.kind == UnitKind::Function)
 }
 
+/// # Safety
+/// See the top of this file.
+#[inline(always)]
+unsafe fn is_of_a_back_end(context: *mut c_void) -> bool {
+    let mut hints = Hints::default();
+    // SAFETY: by this function's contract.
+    unsafe { at(context) }.with(|context| hints = context.hints);
+    hints.is_of_a_back_end()
+}
+
 /// Does the work of a callback in the slow path. `begins` is the unit of a run that begins.
 ///
 /// Signals are heard only during an outermost run. It stays on one thread in any host, and a
@@ -168,6 +178,9 @@ unsafe fn slow(pointer: *mut c_void, begins: Option<RawUnit>, work: impl FnOnce(
     unsafe {
         let guarded = at(pointer);
         guarded.with(|context| {
+            if context.hints.is_of_a_back_end() {
+                return;
+            }
             let is_between_runs = |context: &Context| {
                 context.current.as_ref().is_none_or(|current| current.0.optimizer.recorder.depth() == 0)
             };
@@ -236,6 +249,9 @@ unsafe extern "C" fn begin_pass(context: *mut c_void, name: Bytes, unit: RawUnit
 unsafe extern "C" fn begin_pass_slow(context: *mut c_void, name: Bytes, unit: RawUnit) {
     // SAFETY: see the top of this file.
     unsafe {
+        if is_of_a_back_end(context) {
+            return backend::with_awaited(|backend| backend.sampler.reader.begin_pass(name.get(), unit));
+        }
         slow(context, Some(unit), |compilation, ir| compilation.begin_pass(ir, name.get(), ir.unit(unit)))
     }
 }
@@ -254,6 +270,9 @@ unsafe extern "C" fn end_pass(context: *mut c_void, any: *const c_void, reports_
 unsafe extern "C" fn end_pass_slow(context: *mut c_void, any: *const c_void, reports_change: bool) {
     // SAFETY: see the top of this file.
     unsafe {
+        if is_of_a_back_end(context) {
+            return backend::with_awaited(|backend| backend.sampler.reader.end_pass());
+        }
         slow(context, None, |compilation, ir| compilation.end_pass(ir, || ir.scc_in(any), reports_change))
     }
 }
@@ -345,6 +364,9 @@ unsafe extern "C" fn finish(context: *mut c_void) {
     let Some(context) = (unsafe { Owned::<Context>::from_raw(context) }) else { return };
     RECORDED_BUILDER.set(0);
     context.with(|context| {
+        if context.hints.is_of_a_back_end() {
+            return backend::end_of_callbacks();
+        }
         backend::wait_for(match context.current.take() {
             Some((compilation, module)) => {
                 // SAFETY: the host is waiting for us.

@@ -59,6 +59,8 @@ shared! {
         Prelink,
         ThinLto,
         FullLto,
+        /// The builder has the analyses of machine code.
+        CodeGeneration,
     }
 
     enum Part {

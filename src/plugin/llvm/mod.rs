@@ -4,21 +4,21 @@
 //! it. What must be remembered is an `Address`, which is only compared.
 
 pub mod abi;
+mod backend_reader;
 pub mod clang;
 mod counts;
 mod handles;
 mod inspect;
 mod ir;
-mod legacy_stack;
 mod live_counts;
 mod module;
 pub mod shim;
 pub mod version;
 
 pub use abi::{Counts, Hint, OPCODE_SLOTS};
+pub use backend_reader::{Activity, BackendReader, CompiledModule};
 pub use counts::{OpcodeNames, each_difference};
 pub use handles::{Address, Function};
 pub use inspect::{Inspector, Instruction, InstructionKind, Layout, Scopes, SourceFunction, sha256};
 pub use ir::{Definition, Deletion, Ir, Unit};
-pub use legacy_stack::{Activity, CompiledModule, LegacyStackReader};
 pub use module::{Module, OPCODE_NAMES, WatchedModule, meaning_of, module_of};

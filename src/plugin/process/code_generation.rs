@@ -10,7 +10,7 @@ use super::module_files::ModuleFiles;
 use super::progress::{HEARTBEAT, ProgressFile};
 use crate::format::{Function, Log, Module, Progress, Stage, State, Statistic};
 use crate::plugin::backend::{Sampler, Weight};
-use crate::plugin::llvm::{Activity, CompiledModule, LegacyStackReader};
+use crate::plugin::llvm::{Activity, BackendReader, CompiledModule};
 use crate::plugin::optimizer::Recorder;
 use crate::plugin::sys::signals::{Doing, Signal};
 
@@ -42,7 +42,7 @@ impl CodeGeneration {
         optimized: Optimized,
         progress: Option<ProgressFile>,
         process: &'static Process,
-        reader: LegacyStackReader,
+        reader: BackendReader,
     ) -> Self {
         let (size, is_fine) =
             (optimized.module.instructions_after as usize, process.collects(Statistic::Backend));
@@ -53,7 +53,7 @@ impl CodeGeneration {
     /// For a pipeline with no passes, as with `-disable-llvm-passes`.
     pub fn without_optimizer(
         process: &'static Process,
-        reader: impl FnOnce() -> Option<LegacyStackReader>,
+        reader: impl FnOnce() -> Option<BackendReader>,
     ) -> Option<Self> {
         let reader = (process.runs_backend() && process.collects(Statistic::Backend)).then(reader)??;
         let sampler = Sampler::start(reader.without_module(), usize::MAX, true, HEARTBEAT);
@@ -61,7 +61,7 @@ impl CodeGeneration {
     }
 
     /// For a host that is nothing but a back end, from before it reads its input.
-    pub fn alone(process: &'static Process, reader: LegacyStackReader) -> Self {
+    pub fn alone(process: &'static Process, reader: BackendReader) -> Self {
         let mut sampler = Sampler::start(reader, usize::MAX, true, HEARTBEAT);
         sampler.await_first_pass();
         let progress =

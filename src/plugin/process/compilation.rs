@@ -11,7 +11,7 @@ use super::progress::{HEARTBEAT, ProgressFile};
 use super::{stacks, waits};
 use crate::format::{Phase, Progress, State, Statistic};
 use crate::plugin::collectors::Snapshots;
-use crate::plugin::llvm::{Ir, LegacyStackReader, Module, Unit};
+use crate::plugin::llvm::{BackendReader, Ir, Module, Unit};
 use crate::plugin::optimizer::{Optimizer, Spelling};
 use crate::plugin::sys::rescue;
 use crate::plugin::sys::signals::{Signal, SignalTimer};
@@ -131,7 +131,7 @@ impl Compilation {
         mut self,
         ir: Option<Module>,
         hints: Hints,
-        reader: impl FnOnce() -> Option<LegacyStackReader>,
+        reader: impl FnOnce() -> Option<BackendReader>,
     ) -> Option<CodeGeneration> {
         let process = self.process;
         self.heartbeat = None;

@@ -12,6 +12,11 @@ impl Hints {
         self.0 |= 1 << hint as u32;
     }
 
+    /// Whether the builder runs a back end, and has built no pipeline of the optimizer's.
+    pub fn is_of_a_back_end(self) -> bool {
+        self.0 == 1 << Hint::CodeGeneration as u32
+    }
+
     fn has(self, hint: Hint) -> bool {
         self.0 & 1 << hint as u32 != 0
     }

@@ -8,6 +8,8 @@
 
 #include "llvm/Passes/PassBuilder.h"
 
+#if !LLVM_AT_LEAST(24)
+
 using namespace llvm;
 using namespace passtat;
 
@@ -113,3 +115,5 @@ template void passtat::timeAnalyses(ModuleAnalysisManager &, PassInstrumentation
 template void passtat::timeAnalyses(CGSCCAnalysisManager &, PassInstrumentationCallbacks *, const Hooks *, void *);
 template void passtat::timeAnalyses(FunctionAnalysisManager &, PassInstrumentationCallbacks *, const Hooks *, void *);
 template void passtat::timeAnalyses(LoopAnalysisManager &, PassInstrumentationCallbacks *, const Hooks *, void *);
+
+#endif

@@ -9,6 +9,13 @@
 using namespace llvm;
 using namespace passtat;
 
+#if LLVM_AT_LEAST(24)
+using AnyUnit = IRUnitRef;
+
+template <typename IRUnit> static const IRUnit *as(AnyUnit IR) { return dyn_cast<IRUnit>(IR); }
+#else
+using AnyUnit = Any;
+
 // An Any knows its type by an address. With a private copy of these, no cast would ever match.
 namespace llvm {
 extern template struct Any::TypeId<const Module *>;
@@ -17,17 +24,23 @@ extern template struct Any::TypeId<const Loop *>;
 extern template struct Any::TypeId<const LazyCallGraph::SCC *>;
 } // namespace llvm
 
+template <typename IRUnit> static const IRUnit *as(const AnyUnit &IR) {
+  auto *Held = any_cast<const IRUnit *>(&IR);
+  return Held ? *Held : nullptr;
+}
+#endif
+
 namespace {
 
-inline RawUnit unitIn(const Any &IR) {
-  if (auto *F = any_cast<const Function *>(&IR))
-    return unitOf(**F);
-  if (auto *L = any_cast<const Loop *>(&IR))
-    return unitOf(**L);
-  if (auto *C = any_cast<const LazyCallGraph::SCC *>(&IR))
-    return unitOf(**C);
-  if (auto *M = any_cast<const Module *>(&IR))
-    return unitOf(**M);
+inline RawUnit unitIn(const AnyUnit &IR) {
+  if (auto *F = as<Function>(IR))
+    return unitOf(*F);
+  if (auto *L = as<Loop>(IR))
+    return unitOf(*L);
+  if (auto *C = as<LazyCallGraph::SCC>(IR))
+    return unitOf(*C);
+  if (auto *M = as<Module>(IR))
+    return unitOf(*M);
   return {UnitKind::Other, nullptr};
 }
 
@@ -45,13 +58,12 @@ struct Finisher {
   ~Finisher() { Rust->Finish(Context); }
 };
 
-struct SnapshotPass : PassInfoMixin<SnapshotPass> {
+struct SnapshotPass : RequiredPass<SnapshotPass> {
   const Hooks *Rust;
   void *Context;
   std::string Label;
 
   static StringRef name() { return "passtat-snapshot"; }
-  static bool isRequired() { return true; }
 
   void printPipeline(raw_ostream &Out, function_ref<StringRef(StringRef)>) {
     Out << name() << '<' << Label << '>';
@@ -76,10 +88,15 @@ template <typename Manager> void offerSnapshot(PassBuilder &Builder, const Hooks
       });
 }
 
-template <typename Manager> void listenForAnalyses(PassBuilder &Builder, const Hooks *Rust, void *Context) {
+// From LLVM 24 an analysis has no vtable to wrap, and Rust asks for callbacks instead.
+template <typename Manager>
+void listenForAnalyses([[maybe_unused]] PassBuilder &Builder, [[maybe_unused]] const Hooks *Rust,
+                       [[maybe_unused]] void *Context) {
+#if !LLVM_AT_LEAST(24)
   auto *Callbacks = Builder.getPassInstrumentationCallbacks();
   Builder.registerAnalysisRegistrationCallback(
       [=](Manager &Analyses) { timeAnalyses(Analyses, Callbacks, Rust, Context); });
+#endif
 }
 
 // These extension points add no pass.
@@ -89,6 +106,10 @@ void listenForPhase(PassBuilder &Builder, const Hooks *Rust, void *Context) {
   };
 #if LLVM_AT_LEAST(15)
   Builder.registerFullLinkTimeOptimizationEarlyEPCallback(hinting(Hint::FullLto));
+#endif
+#if LLVM_AT_LEAST(19)
+  Builder.registerAnalysisRegistrationCallback(
+      [=](MachineFunctionAnalysisManager &) { Rust->Hinted(Context, Hint::CodeGeneration); });
 #endif
   Builder.registerPipelineStartEPCallback(hinting(Hint::PipelineStart));
 #if LLVM_AT_LEAST(20)
@@ -144,14 +165,14 @@ void passtat_register(PassBuilder *Builder, const Hooks *Rust, void *Context, bo
 // The dearer way, for a host that registered its analyses before it loaded us, as rustc 1.74 does.
 void passtat_call_back_on_analyses(PassInstrumentationCallbacks *Callbacks, const Hooks *Rust, void *Context) {
   Callbacks->registerBeforeAnalysisCallback(
-      [=](StringRef Name, const Any &IR) { Rust->BeginAnalysis(Context, bytesOf(Name), unitIn(IR)); });
-  Callbacks->registerAfterAnalysisCallback([=](StringRef, const Any &) { Rust->EndAnalysis(Context); });
+      [=](StringRef Name, const AnyUnit &IR) { Rust->BeginAnalysis(Context, bytesOf(Name), unitIn(IR)); });
+  Callbacks->registerAfterAnalysisCallback([=](StringRef, const AnyUnit &) { Rust->EndAnalysis(Context); });
 }
 
 // Before LLVM 17, a manager invalidates after it has told of the pass's end.
 void passtat_call_back_on_invalidation(PassInstrumentationCallbacks *Callbacks, const Hooks *Rust, void *Context) {
   Callbacks->registerAnalysisInvalidatedCallback(
-      [=](StringRef Name, const Any &IR) { Rust->Invalidated(Context, bytesOf(Name), unitIn(IR), !LLVM_AT_LEAST(17)); });
+      [=](StringRef Name, const AnyUnit &IR) { Rust->Invalidated(Context, bytesOf(Name), unitIn(IR), !LLVM_AT_LEAST(17)); });
 }
 
 // For a trial: keeps passes, with commas between them, from running on a function, or with no symbol
@@ -160,34 +181,31 @@ void passtat_skip(PassInstrumentationCallbacks *Callbacks, Bytes Pass, Bytes Sym
   StringRef On(Symbol.Data, Symbol.Size);
   SmallVector<StringRef> Skipped;
   StringRef(Pass.Data, Pass.Size).split(Skipped, ',');
-  Callbacks->registerShouldRunOptionalPassCallback([=](StringRef Name, const Any &IR) {
+  Callbacks->registerShouldRunOptionalPassCallback([=](StringRef Name, const AnyUnit &IR) {
     auto isIt = [&](const Function &F) { return On.empty() || F.getName() == On; };
     if (!is_contained(Skipped, Name))
       return true;
-    if (auto *F = any_cast<const Function *>(&IR))
-      return !isIt(**F);
-    if (auto *L = any_cast<const Loop *>(&IR))
-      return !isIt(*(*L)->getHeader()->getParent());
-    if (auto *C = any_cast<const LazyCallGraph::SCC *>(&IR))
-      return none_of(**C, [&](LazyCallGraph::Node &N) { return isIt(N.getFunction()); });
+    if (auto *F = as<Function>(IR))
+      return !isIt(*F);
+    if (auto *L = as<Loop>(IR))
+      return !isIt(*L->getHeader()->getParent());
+    if (auto *C = as<LazyCallGraph::SCC>(IR))
+      return none_of(*C, [&](LazyCallGraph::Node &N) { return isIt(N.getFunction()); });
     return false;
   });
 }
 
 // Null for another kind of unit.
-const LazyCallGraph::SCC *passtat_scc_in(const Any *IR) {
-  auto *C = any_cast<const LazyCallGraph::SCC *>(IR);
-  return C ? *C : nullptr;
-}
+const LazyCallGraph::SCC *passtat_scc_in(const AnyUnit *IR) { return as<LazyCallGraph::SCC>(*IR); }
 
 } // extern "C"
 
 void passtat::listen(PassInstrumentationCallbacks &Callbacks, const Hooks *Rust, void *Context) {
-  Callbacks.registerBeforeNonSkippedPassCallback([Context, Begin = Rust->BeginPass](StringRef Name, const Any &IR) {
+  Callbacks.registerBeforeNonSkippedPassCallback([Context, Begin = Rust->BeginPass](StringRef Name, const AnyUnit &IR) {
     Begin(Context, bytesOf(Name), unitIn(IR));
   });
   Callbacks.registerAfterPassCallback(
-      [Context, End = Rust->EndPass](StringRef, const Any &IR, const PreservedAnalyses &Kept) {
+      [Context, End = Rust->EndPass](StringRef, const AnyUnit &IR, const PreservedAnalyses &Kept) {
         End(Context, &IR, reportsChange(Kept));
       });
   Callbacks.registerAfterPassInvalidatedCallback(

@@ -1,6 +1,6 @@
 // For `passtat cost`: a pass that runs a pipeline on fresh clones of the module, each with a log.
 
-#include "shim.h"
+#include "units.h"
 
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -12,14 +12,13 @@ using namespace passtat;
 
 namespace {
 
-struct RepeatPass : PassInfoMixin<RepeatPass> {
+struct RepeatPass : RequiredPass<RepeatPass> {
   PassBuilder *Builder;
   const Hooks *Rust;
   unsigned Times;
   std::string Pipeline;
 
   static StringRef name() { return "passtat-repeat"; }
-  static bool isRequired() { return true; }
 
   PreservedAnalyses run(Module &Original, ModuleAnalysisManager &) {
     for (unsigned Done = 0; Done < Times; ++Done) {

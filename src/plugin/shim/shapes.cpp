@@ -87,8 +87,10 @@ bool hasPragma(const Loop &L) {
 
 void addInstruction(const Instruction &I, const DataLayout &Layout, Features &Found) {
   const DILocation *At = placeOf(I);
-#if LLVM_AT_LEAST(19)
   // getDbgRecordRange refers to a variable of LLVM's, and an older LLVM would refuse to load us.
+#if LLVM_AT_LEAST(24)
+  Found.count("debug", nullptr, I.getDbgMarker() ? I.getDbgMarker()->StoredDbgRecords.size() : 0);
+#elif LLVM_AT_LEAST(19)
   Found.count("debug", nullptr, I.DebugMarker ? I.DebugMarker->StoredDbgRecords.size() : 0);
 #endif
   if (isa<DbgInfoIntrinsic>(I))

@@ -15,7 +15,6 @@
 #define LLVM_AT_LEAST(major) (LLVM_VERSION_MAJOR >= (major))
 
 namespace llvm {
-class Any;
 class LLVMContext;
 class PassBuilder;
 class PassInstrumentationCallbacks;
@@ -43,7 +42,7 @@ struct RawUnit {
 };
 
 // What the pipeline's builder reveals of the LTO phase.
-enum class Hint : uint32_t { PipelineStart, EarlySimplification, Prelink, ThinLto, FullLto };
+enum class Hint : uint32_t { PipelineStart, EarlySimplification, Prelink, ThinLto, FullLto, CodeGeneration };
 
 struct Counts {
   uint32_t Opcodes[OpcodeSlots];
@@ -161,7 +160,7 @@ struct ClangHooks {
 // Rust's side. A table, and not symbols, so that two copies of the plugin never call each other.
 struct Hooks {
   void (*BeginPass)(void *Context, Bytes Name, RawUnit On);
-  void (*EndPass)(void *Context, const llvm::Any *On, bool Changed);
+  void (*EndPass)(void *Context, const void *On, bool Changed);
   void (*BeginAnalysis)(void *Context, Bytes Name, RawUnit On);
   void (*EndAnalysis)(void *Context);
   void (*Invalidated)(void *Context, Bytes Name, RawUnit On, bool IsAfterPass);

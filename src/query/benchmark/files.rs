@@ -1,6 +1,8 @@
 //! Ratios between two configurations, file by file.
 
-use super::samples::{FileSamples, ProjectSamples};
+use std::collections::BTreeSet;
+
+use super::samples::{Benchmark, FileSamples, ProjectSamples};
 use crate::query::align::OldNew;
 use crate::query::statistics::{geometric_mean, median};
 
@@ -45,6 +47,17 @@ pub(super) fn ratios(config: &str, project: &str, sides: OldNew<&ProjectSamples>
     shared(sides).map(row).collect()
 }
 
+/// Each project and file that one side has and another lacks, though it has other files of that project.
+pub(super) fn not_in_all<'a>(sides: &[&'a Benchmark]) -> BTreeSet<(&'a String, &'a String)> {
+    let projects = sides.iter().flat_map(|side| &side.projects);
+    let files = projects.flat_map(|(project, samples)| samples.files.keys().map(move |file| (project, file)));
+    let is_lacking = |&(project, file): &(&String, &String)| {
+        let mut of_project = sides.iter().filter_map(|side| side.projects.get(project));
+        of_project.any(|samples| !samples.files.is_empty() && !samples.files.contains_key(file))
+    };
+    files.filter(is_lacking).collect()
+}
+
 /// Of the ratios of a pass's mean time, over the files on which both sides ran it.
 pub(super) fn mean_ratio_of_pass(pass: &str, sides: OldNew<&ProjectSamples>) -> Option<f64> {
     let mean = |file: &FileSamples| file.passes.get(pass).map_or(0.0, |ns| ns / file.pass_ns.len() as f64);
@@ -55,6 +68,8 @@ pub(super) fn mean_ratio_of_pass(pass: &str, sides: OldNew<&ProjectSamples>) -> 
 pub struct MeanRatios<'a> {
     pub config: &'a str,
     pub files: usize,
+    /// Those with no instructions on a side, which have no logarithm of their ratio.
+    pub empty_files: usize,
     pub instructions: Option<f64>,
     pub cpu_time: Option<f64>,
     pub pass_time: Option<f64>,
@@ -70,6 +85,11 @@ pub fn means(rows: &[FileRatios]) -> Vec<MeanRatios<'_>> {
         means.push(MeanRatios {
             config: &rows[0].config,
             files: rows.len(),
+            empty_files: rows
+                .iter()
+                .filter_map(|row| row.instructions)
+                .filter(|it| it.old * it.new == 0.0)
+                .count(),
             instructions: mean(|row| row.instructions),
             cpu_time: mean(|row| row.cpu_ns),
             pass_time: mean(|row| row.pass_ns),

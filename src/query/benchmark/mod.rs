@@ -146,11 +146,14 @@ pub fn mean_change<'a>(rows: impl Iterator<Item = &'a Measure>) -> Option<f64> {
 pub struct Comparison {
     /// Of the configurations, the baseline's first.
     pub names: Vec<String>,
+    pub llvm_versions: Vec<String>,
     /// Time, then memory, for each project.
     pub rows: Vec<Measure>,
     /// Of each project whose sides both have that.
     pub cpu_times: Vec<Measure>,
+    /// Of those that every configuration has, since means over other files would not compare.
     pub files: Vec<FileRatios>,
+    pub files_left_out: Vec<String>,
     /// The largest difference first.
     pub passes: Vec<Measure>,
     /// All steps, the front end, its phases and linking, for each project.
@@ -192,9 +195,13 @@ impl Comparison {
             }
         }
         passes.sort_by(|a, b| b.difference().abs().total_cmp(&a.difference().abs()));
-        let names = [old].into_iter().chain(others).map(|side| side.name.clone()).collect();
+        let all = || [old].into_iter().chain(others);
+        let partial = files::not_in_all(&Vec::from_iter(all()));
+        files.retain(|row| !partial.contains(&(&row.project, &row.file)));
+        let files_left_out = partial.into_iter().map(|(_, file)| file.clone()).collect();
+        let (names, llvm_versions) = all().map(|side| (side.name.clone(), side.llvm_versions())).unzip();
         let [rows, cpu_times, passes, parts] = [rows, cpu_times, passes, parts].map(judged);
-        Ok(Self { names, rows, cpu_times, files, passes, parts, only })
+        Ok(Self { names, llvm_versions, rows, cpu_times, files, files_left_out, passes, parts, only })
     }
 
     /// As `rows`, with processor time in place of the wall's where both sides have it: it is the steadier.
@@ -202,6 +209,18 @@ impl Comparison {
         let steadier =
             |row: &Measure| self.cpu_times.iter().find(|it| row.measure == "time" && it.is_beside(row));
         self.rows.iter().map(move |row| steadier(row).unwrap_or(row))
+    }
+
+    /// For all tables.
+    pub fn enough_samples(&self) -> Option<usize> {
+        enough_samples([&self.rows, &self.cpu_times, &self.parts, &self.passes].into_iter().flatten())
+    }
+
+    /// The wall times that changed, where `headline` has a processor time that didn't change that way.
+    pub fn dissenting_times(&self) -> impl Iterator<Item = &Measure> {
+        let way = |row: &Measure| (row.verdict == Verdict::Changed).then(|| row.difference() > 0.0);
+        let pairs = self.rows.iter().zip(self.headline());
+        pairs.filter(move |(wall, lead)| way(wall).is_some() && way(wall) != way(lead)).map(|(wall, _)| wall)
     }
 
     pub fn worse_than(&self, percent: f64) -> impl Iterator<Item = &Measure> {

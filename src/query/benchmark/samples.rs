@@ -1,6 +1,6 @@
 //! What the iterations of one configuration measured.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use passtat::format::Statistic;
 
@@ -15,6 +15,13 @@ pub struct Benchmark {
     pub name: String,
     pub projects: BTreeMap<String, ProjectSamples>,
     pub warnings: Vec<String>,
+}
+
+impl Benchmark {
+    pub fn llvm_versions(&self) -> String {
+        let all = self.projects.values().flat_map(|project| &project.llvm_versions);
+        Vec::from_iter(BTreeSet::from_iter(all.map(String::as_str))).join(" and ")
+    }
 }
 
 #[derive(Default)]
@@ -32,6 +39,7 @@ pub struct ProjectSamples {
     /// The instructions that each pass added in the last iteration, if that was recorded.
     pub deltas: Option<BTreeMap<String, Sum>>,
     pub files: BTreeMap<String, FileSamples>,
+    pub llvm_versions: BTreeSet<String>,
 }
 
 /// Each list has a figure for each iteration that recorded one.
@@ -54,6 +62,7 @@ impl ProjectSamples {
         if recording.damaged > 0 {
             return;
         }
+        self.llvm_versions.extend(build.llvm_versions().into_iter().map(str::to_owned));
         if recording.steps > 0 {
             self.parts
                 .push(parts(build).into_iter().map(|(name, time_ns)| (name, seconds(time_ns))).collect());

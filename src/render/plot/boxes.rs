@@ -52,14 +52,13 @@ fn panels(comparison: &Comparison, projects: &[&str]) -> Vec<Panel> {
         Panel { title, boxes: projects.iter().copied().map(of_project).collect() }
     };
     let of_builds = |what: &str, rows: &[Measure], measure: &str| {
-        panel(format!("{what} of each build ÷ mean of {baseline}"), &|project, config| {
+        panel(format!("{what} of each build ÷ median of {baseline}"), &|project, config| {
             let mut rows = rows.iter().filter(|row| row.project == project && row.measure == measure);
             let Some(row) = rows.find(|row| config == 0 || row.config == names[config]) else {
                 return Vec::new();
             };
-            let mean = row.samples.old.iter().sum::<f64>() / row.samples.old.len() as f64;
             let samples = if config == 0 { &row.samples.old } else { &row.samples.new };
-            samples.iter().map(|sample| sample / mean).filter(|ratio| ratio.is_finite()).collect()
+            samples.iter().map(|sample| sample / row.medians.old).filter(|ratio| ratio.is_finite()).collect()
         })
     };
     let instructions = panel(format!("IR instructions of each file ÷ {baseline}"), &|project, config| {

@@ -41,7 +41,7 @@ fn listed<'a>(comparison: &Comparison, rows: impl Iterator<Item = &'a Measure>) 
 }
 
 pub fn iterations_that_would_do(enough: usize) -> String {
-    format!("{enough} iterations on each side would do")
+    format!("at least {enough} iterations on each side would do")
 }
 
 fn table_of<'a>(
@@ -52,15 +52,17 @@ fn table_of<'a>(
     top: usize,
 ) -> Builder<'a, &'a Measure> {
     Table::of(key, title, rows, top)
-        .when(comparison.names.len() > 2, |table| table.text("config", "config", |row| &row.config))
+        .when(comparison.names.len() > 2, |table| table.text("", "config", |row| &row.config))
         .text("project", "project", |row| &row.project)
 }
 
 /// For a comparison that is no check.
 fn verdict(comparison: &Comparison) -> (Outcome, String) {
     let changed = |worse| {
-        let rows =
-            comparison.headline().filter(|row| row.verdict == Verdict::Changed && is_worse(row) == worse);
+        let rows = comparison
+            .headline()
+            .chain(comparison.dissenting_times())
+            .filter(|row| row.verdict == Verdict::Changed && is_worse(row) == worse);
         listed(comparison, rows)
     };
     match (changed(true).as_str(), changed(false).as_str()) {
@@ -110,6 +112,7 @@ fn with_figures<'a>(table: Builder<'a, &'a Measure>) -> Builder<'a, &'a Measure>
             Verdict::Unchanged => "unchanged",
             Verdict::TooFewSamples { .. } => "too_few_samples",
         })
+        .data("config", |row| &row.config)
 }
 
 /// People get the passes that changed, and with `lists_files` the files, up to `top`. With no `top`, all are listed.
@@ -127,7 +130,7 @@ pub fn document(
             document.add(ratios::files(comparison, top.unwrap_or(usize::MAX)));
         }
     }
-    add_projects(comparison, check.is_some(), &mut document);
+    add_projects(comparison, &mut document);
     for (projects, side) in comparison.only.iter().zip(["old", "new"]) {
         document.facts.insert(format!("only_{side}"), projects.clone().into());
         if !projects.is_empty() {
@@ -143,6 +146,14 @@ pub fn document(
     }
     if !comparison.passes.is_empty() {
         add_passes(comparison, top, &mut document);
+    }
+    document.fact("enough_samples", comparison.enough_samples());
+    // A check has a warning that says this.
+    if let Some(enough) = comparison.enough_samples().filter(|_| check.is_none()) {
+        let advice = iterations_that_would_do(enough);
+        document.say(format!(
+            "There are too few samples to decide some rows, which is not the same as no change: {advice}."
+        ));
     }
     if let Some((percent, outcome)) = check {
         let worse = listed(comparison, comparison.worse_than(percent));
@@ -162,7 +173,7 @@ pub fn document(
     document
 }
 
-fn add_projects(comparison: &Comparison, is_a_check: bool, document: &mut Document) {
+fn add_projects(comparison: &Comparison, document: &mut Document) {
     if !comparison.cpu_times.is_empty() {
         let rows = Vec::from_iter(&comparison.cpu_times);
         let table =
@@ -192,14 +203,6 @@ fn add_projects(comparison: &Comparison, is_a_check: bool, document: &mut Docume
     }
     let method = "Figures are medians. ~ is no significant change, by a Mann-Whitney test with p Holm-corrected over all rows.";
     document.add(table.note(method).done());
-    document.fact("enough_samples", enough_samples(all()));
-    // A check has a warning that says this.
-    if let Some(enough) = enough_samples(all()).filter(|_| !is_a_check) {
-        document.say(format!(
-            "There are too few samples to decide some rows, which is not the same as no change: {}.",
-            iterations_that_would_do(enough)
-        ));
-    }
 }
 
 fn add_passes(comparison: &Comparison, top: Option<usize>, document: &mut Document) {
@@ -208,23 +211,28 @@ fn add_passes(comparison: &Comparison, top: Option<usize>, document: &mut Docume
     let table = table_of(
         comparison,
         "passes",
-        "Which passes changed significantly?",
+        if comparison.passes.iter().any(Measure::has_other_deltas) {
+            "Which passes changed, in time or in what they did?"
+        } else {
+            "Which passes changed significantly?"
+        },
         &rows,
         top.unwrap_or(usize::MAX),
     );
     let has_deltas = rows.iter().any(|row| row.deltas.is_some());
     let delta_ratio =
         |row: &Measure| ratio(row.deltas.map(|it| it.map(|delta| delta as f64))).filter(|it| *it >= 0.0);
+    let has_ratios = rows.iter().take(top.unwrap_or(usize::MAX)).any(|row| row.mean_ratio.is_some());
     let mut table = with_figures(table.text("name", "pass", |row| &row.measure))
         .column("cpu_time_ratio", "by file", Unit::Number, |row| ratios::shown(row.mean_ratio))
-        .column("old_instructions", "old IR", Unit::Signed, |row| Some(row.deltas?.old))
-.shown_if(has_deltas)
-        .column("new_instructions", "new IR", Unit::Signed, |row| Some(row.deltas?.new))
-.shown_if(has_deltas)
+        .shown_if(has_ratios)
+        .column("old_delta", "old IR", Unit::Signed, |row| Some(row.deltas?.old))
+        .shown_if(has_deltas)
+        .column("new_delta", "new IR", Unit::Signed, |row| Some(row.deltas?.new))
+        .shown_if(has_deltas)
         .data("instructions_ratio", |row| delta_ratio(row))
-        .when(!rows.is_empty(), |table| {
-            table.note("\"By file\" is the geometric mean of the time's ratios. IR is the instructions that the pass added.")
-        });
+        .when(has_ratios, |table| table.note("\"By file\" is the geometric mean of the time's ratios."))
+        .when(has_deltas, |table| table.note("IR is the instructions that the pass added."));
     for whole in comparison.changed_times() {
         let mut causes: Vec<&Measure> =
             comparison.passes_behind(whole).chain(comparison.front_end_behind(whole)).collect();
@@ -249,10 +257,6 @@ fn add_passes(comparison: &Comparison, top: Option<usize>, document: &mut Docume
                 named.join(", ")
             ),
         });
-    }
-    if let Some(enough) = enough_samples(&comparison.passes) {
-        let advice = iterations_that_would_do(enough);
-        table = table.note(format!("There are too few samples to decide for every pass: {advice}."));
     }
     document.add(table.done());
 }

@@ -14,6 +14,7 @@ use crate::advice::suspect::Cause;
 use crate::model::costs::Sum;
 use crate::model::front_end::Location;
 use crate::model::read::recording::how_to_record;
+use crate::model::unfinished::Fate;
 use crate::query::rankings::Rankings;
 use crate::render::document::Document;
 use crate::render::units::time;
@@ -28,10 +29,10 @@ impl Explanation<'_> {
     pub fn add(&self, findings: &[Finding<Subject>], document: &mut Document) {
         let (build, sentences) = (self.rankings.build, Sentences::new(self.rankings, self.next_step.quoted));
         let (recording, mut offered, mut rows) = (&build.recording, Vec::new(), Vec::new());
-        let mut offer = |compile: Compile, document: &mut Document| {
+        let mut offer = |compile: Compile, crashed_in: Option<&str>, document: &mut Document| {
             let rerun = compile.rerun(build, self.look_up);
             if !offered.contains(&rerun) {
-                self.next_step.add(&rerun, &build.root.shorten(compile.file), document);
+                self.next_step.add(&rerun, &build.root.shorten(compile.file), crashed_in, document);
                 offered.push(rerun);
             }
         };
@@ -49,7 +50,9 @@ impl Explanation<'_> {
                     document.say(advice);
                 }
             }
-            offer(compile, document);
+            // The verifier only finds what another pass broke.
+            let culprit = if stopped.is_in_the_verifier() { &stopped.changer } else { &stopped.pass };
+            offer(compile, culprit.as_deref().filter(|_| stopped.fate == Fate::Crashed), document);
         }
         for finding in findings {
             let paragraphs = sentences.of(finding);
@@ -62,7 +65,7 @@ impl Explanation<'_> {
                 document.say(paragraph);
             }
             if let Some(compile) = finding.compile() {
-                offer(compile, document);
+                offer(compile, None, document);
             }
         }
         if findings.is_empty() && recording.unfinished.is_empty() {

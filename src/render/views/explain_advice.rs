@@ -13,7 +13,8 @@ pub struct NextStep<'a> {
 }
 
 impl NextStep<'_> {
-    pub fn add(&self, rerun: &Rerun, file: &str, document: &mut Document) {
+    /// `crashed_in` is the pass in which the compile crashed, if it did.
+    pub fn add(&self, rerun: &Rerun, file: &str, crashed_in: Option<&str>, document: &mut Document) {
         const AIM: &str = "To find the line and try remedies";
         let by_hand =
             |reason: &str, what: &str| format!("{reason} {AIM}, run {what} under `passtat investigate`.");
@@ -40,18 +41,25 @@ impl NextStep<'_> {
                 ),
                 None,
             ),
-            Rerun::Compiler(command) => (format!("{AIM}:"), Some(self.line("", command))),
-            Rerun::Cargo(command, file) => {
-                (format!("{AIM}:"), Some(self.line(&format!("--file {} ", (self.quoted)(file)), command)))
-            }
+            Rerun::Compiler(command) => match crashed_in.map(self.quoted) {
+                Some(pass) => (
+                    "To save the IR and the command for a bug report:".to_owned(),
+                    Some(self.line(&format!("reproduce --pass {pass} -o repro"), command)),
+                ),
+                None => (format!("{AIM}:"), Some(self.line("investigate", command))),
+            },
+            Rerun::Cargo(command, file) => (
+                format!("{AIM}:"),
+                Some(self.line(&format!("investigate --file {}", (self.quoted)(file)), command)),
+            ),
         };
         document.say(lead);
         document.blocks.extend(line.map(Block::Command));
     }
 
-    fn line(&self, options: &str, command: &Command) -> String {
+    fn line(&self, start: &str, command: &Command) -> String {
         let words: Vec<String> = command.words.iter().map(|word| (self.quoted)(word)).collect();
-        let line = format!("passtat investigate {options}-- {}", words.join(" "));
+        let line = format!("passtat {start} -- {}", words.join(" "));
         match command.directory == self.here {
             true => line,
             false => format!("(cd {} && {line})", (self.quoted)(&command.directory)),

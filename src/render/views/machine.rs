@@ -1,6 +1,7 @@
 //! Machine instructions, for `passtat histogram --at machine` and `passtat diff`.
 
 use crate::model::costs::Sum;
+use crate::model::symbols;
 use crate::query::align::{OldNew, Side};
 use crate::query::machine::{Code, MachineQuery, Owner};
 use crate::query::share;
@@ -18,7 +19,11 @@ fn with_code<'a, R>(table: Builder<'a, R>, code: impl Fn(&R) -> Code) -> Builder
 
 fn with_owner<'a, R>(table: Builder<'a, R>, by_function: bool, owner: fn(&R) -> &Owner) -> Builder<'a, R> {
     table
-        .when(by_function, |table| table.text("function", "function", |row| owner(row).function.as_ref()))
+        .when(by_function, |table| {
+            table
+                .text("function", "function", |row| owner(row).symbol.as_deref().map(symbols::demangled))
+                .data("symbol", |row| owner(row).symbol.as_ref())
+        })
         .text("file", "file", |row| &owner(row).file)
         .column("instructions", "IR", Unit::Count, |row| owner(row).instructions)
 }

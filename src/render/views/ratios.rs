@@ -11,13 +11,26 @@ pub fn shown(ratio: Option<f64>) -> Option<Value> {
 pub fn means(comparison: &Comparison) -> Table {
     let rows = files::means(&comparison.files);
     let title = format!("How does a file fare, as a ratio to {}?", comparison.names[0]);
-    Table::of("configs", title, &rows, usize::MAX)
+    let Comparison { names, llvm_versions: versions, .. } = comparison;
+    let version = |config: &str| names.iter().position(|name| name == config).map(|place| &versions[place]);
+    let (has_empty_files, is_one_llvm) =
+        (rows.iter().any(|row| row.empty_files > 0), versions.iter().all(|it| *it == versions[0]));
+    let table = Table::of("configs", title, &rows, usize::MAX)
         .text("config", "config", |row| row.config)
+        .text("llvm", "LLVM", |row| version(row.config))
+        .shown_if(!is_one_llvm)
         .column("files", "files", Unit::Count, |row| row.files)
+        .column("empty_files", "with no IR", Unit::Count, |row| row.empty_files)
+        .shown_if(has_empty_files)
         .column("instructions_ratio", "IR instructions", Unit::Number, |row| shown(row.instructions))
         .column("cpu_time_ratio", "processor time", Unit::Number, |row| shown(row.cpu_time))
         .column("pass_cpu_time_ratio", "in passes", Unit::Number, |row| shown(row.pass_time))
-        .note("Geometric means over the files, with no test for noise. --by file lists them.")
+        .note("Geometric means over the files, with no test for noise. --by file lists them.");
+    table
+        .when(has_empty_files, |table| {
+            table.note("A file with no IR on one side is not in the mean of instructions.")
+        })
+        .when(!versions[0].is_empty(), |table| table.note(format!("{} has LLVM {}.", names[0], versions[0])))
         .done()
 }
 

@@ -254,12 +254,15 @@ impl<'a> Report<'a> {
             .column("runs", "runs", Unit::Count, |row| {
                 (row.total.work.runs > 0).then_some(row.total.work.runs)
             })
-            .data("changed", |row| {
+            .column("changed", "changed", Unit::Count, |row| {
                 (row.kind == PassKind::Optimizer && counts_changes).then_some(row.total.work.changed)
             })
+            .shown_if(has_idle_runs)
             .column("idle_cpu_time_ns", "idle", Unit::Time, |row| row.total.idle_ns)
             .shown_if(has_idle_runs)
-            .when(has_idle_runs, |table| table.note("Idle is the time of the runs that changed nothing."))
+            .when(has_idle_runs, |table| {
+                table.note("Idle is the time of the runs that reported no change, and changed no count.")
+            })
             .data("delta", |row| (row.kind == PassKind::Optimizer).then_some(row.total.work.delta))
             .data("samples", |row| (row.kind == PassKind::Backend).then_some(row.total.work.samples))
             .when(self.build.recording.has(Statistic::Memory), |table| {

@@ -76,11 +76,14 @@ fn in_a_pass(compile: &Unfinished, fate: &str, been: &str) -> String {
     let on = compile.function().map_or(String::new(), |function| format!(" on {function}"));
     let waiting =
         compile.analysis.as_ref().map_or(String::new(), |analysis| format!(", computing {analysis}"));
-    let mut text = format!(
-        "{file} {fate} {} into its passes. It {been} in {pass}{on} for {}{waiting}",
-        time(compile.cpu_ns(*time_ns)),
-        time(compile.cpu_ns(*pass_time_ns))
-    );
+    // A crash is noted only after LLVM has printed its backtrace, which takes longer than most runs.
+    let how_long = match compile.fate {
+        Fate::Crashed => String::new(),
+        _ => format!(" for {}", time(compile.cpu_ns(*pass_time_ns))),
+    };
+    let so_far = time(compile.cpu_ns(*time_ns));
+    let mut text =
+        format!("{file} {fate} {so_far} into its passes. It {been} in {pass}{on}{how_long}{waiting}");
     let runs = counted(compile.runs.unwrap_or(0), "pass run");
     text += &match compile.pattern() {
         _ if compile.fate == Fate::Crashed => ".".to_owned(),
@@ -95,6 +98,9 @@ fn in_a_pass(compile: &Unfinished, fate: &str, been: &str) -> String {
     if compile.fate == Fate::Crashed {
         if let Some(changer) = compile.changer.as_ref().filter(|_| compile.stage == Stage::Optimizer) {
             text += &format!(" The last pass that was seen to change that function is {changer}.");
+        }
+        if compile.is_in_the_verifier() {
+            text += " The IR is invalid, and an earlier pass may have made it so: opt's -verify-each stops at the one that did.";
         }
         if compile.has_log {
             text += " Its figures until then are counted.";

@@ -1,13 +1,15 @@
-//! What the back end is running, as LLVM's crash-report stack tells.
+//! What the back end is running: as LLVM's crash-report stack tells, or on the new pass manager its callbacks.
 
 use std::ptr;
 
 use llvm_sys::core as c_api;
+use llvm_sys::prelude::LLVMModuleRef;
 
-use super::abi::{Bytes, StackReader, Yielded};
+use super::abi::{Bytes, RawUnit, StackReader, UnitKind, Yielded};
 use super::handles::{Address, Function};
-use super::module::Module;
+use super::module::{Module, module_of};
 use super::shim;
+use crate::format::pass_names;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Activity<'a> {
@@ -20,10 +22,15 @@ pub enum Activity<'a> {
 }
 
 /// It reads the stack of the thread that made it, and can't be sent to another.
-pub struct LegacyStackReader {
+pub struct BackendReader {
     reader: StackReader,
     /// The module that the optimizer left, which is only compared.
     optimized: Option<Address>,
+    /// The runs that callbacks have told of, the innermost last, each with its function.
+    told: Vec<(Activity<'static>, Option<Address>)>,
+    pub has_been_told: bool,
+    /// As their first run found it, if the optimizer never saw it.
+    pub told_module: Option<CompiledModule>,
 }
 
 /// What can still be known of a module that we never saw in the optimizer.
@@ -32,7 +39,7 @@ pub struct CompiledModule {
     pub functions: Vec<(Address, Vec<u8>)>,
 }
 
-impl LegacyStackReader {
+impl BackendReader {
     /// Has `tell` called whenever a pass manager ends a run.
     ///
     /// # Safety
@@ -40,7 +47,32 @@ impl LegacyStackReader {
     pub unsafe fn new(module: Option<Module>, tell: Yielded) -> Self {
         let module = module.map_or(ptr::null_mut(), Module::pointer);
         // SAFETY: the module is alive, or null.
-        Self { reader: unsafe { shim::passtat_stack_reader(module, tell) }, optimized: Address::of(module) }
+        let reader = unsafe { shim::passtat_stack_reader(module, tell) };
+        Self {
+            reader,
+            optimized: Address::of(module),
+            told: Vec::new(),
+            has_been_told: false,
+            told_module: None,
+        }
+    }
+
+    /// # Safety
+    /// `unit` is alive.
+    pub unsafe fn begin_pass(&mut self, name: &'static [u8], unit: RawUnit) {
+        if !std::mem::replace(&mut self.has_been_told, true) && self.optimized.is_none() {
+            // SAFETY: by this function's contract.
+            self.told_module = unsafe { module_of(unit).map(|module| CompiledModule::of(module)) };
+        }
+        // A loop or a machine function is run on inside a run on its function.
+        let own = Address::of(unit.pointer).filter(|_| unit.kind == UnitKind::Function);
+        let function = own.or(self.told.last().and_then(|outer| outer.1));
+        let is_a_manager = str::from_utf8(name).is_ok_and(pass_names::is_a_manager);
+        self.told.push((if is_a_manager { Activity::Manager } else { Activity::Pass(name) }, function));
+    }
+
+    pub fn end_pass(&mut self) {
+        self.told.pop();
     }
 
     /// Makes it take whichever module it sees compiled.
@@ -51,7 +83,9 @@ impl LegacyStackReader {
 
     /// Calls `look` with what is running, and the function that it runs on. It is safe in a signal handler.
     pub fn read<T>(&mut self, look: impl FnOnce(Activity, Option<Address>) -> T) -> T {
-        if self.reader.head.is_null() {
+        if let Some(&(activity, function)) = self.told.last() {
+            return look(activity, function);
+        } else if self.reader.head.is_null() {
             return look(Activity::Unknown, None);
         }
         // SAFETY: the shim follows `manager` only until `end_run`, and a running pass keeps its name.
@@ -89,6 +123,15 @@ impl LegacyStackReader {
         let module =
             Some(self.reader.module).filter(|module| self.optimized.is_none() && !module.is_null())?.cast();
         // SAFETY: by this function's contract, its pass manager is just ending its run on the module.
+        Some(unsafe { CompiledModule::of(module) })
+    }
+}
+
+impl CompiledModule {
+    /// # Safety
+    /// `module` is alive.
+    unsafe fn of(module: LLVMModuleRef) -> Self {
+        // SAFETY: by this function's contract.
         unsafe {
             let mut size = 0;
             let data = c_api::LLVMGetSourceFileName(module, &mut size).cast();
@@ -98,7 +141,7 @@ impl LegacyStackReader {
                 });
             let functions =
                 functions.map(|function| (function.address(), function.name().to_vec())).collect();
-            Some(CompiledModule { source: Bytes { data, size }.get().to_vec(), functions })
+            Self { source: Bytes { data, size }.get().to_vec(), functions }
         }
     }
 }
