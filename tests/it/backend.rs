@@ -138,12 +138,12 @@ fn a_crash_names_its_pass_and_ends_as_without_us() {
 #[test]
 fn code_generation_on_the_new_pass_manager_is_the_back_end() {
     let place = Place::new();
-    let body = String::from_iter((0..3000).map(|n| format!("%v{} = mul i32 %v{n}, %v{}\n", n + 1, n / 2)));
+    let body = String::from_iter((0..3000).map(|n| format!("%v{} = mul i32 %v{n}, %v{}\n", n + 1, n.max(1) - 1)));
     place.write("a.ll", format!("define i32 @f(i32 %v0) {{\n{body}ret i32 %v3000\n}}\n"));
     place.run("passtat run -q -- llc-22 -mtriple=amdgcn -enable-new-pm -filetype=null a.ll");
     let report = place.json("passtat report");
     let passes = report["passes"].as_array().unwrap();
     assert!(passes.iter().all(|pass| pass["stage"] == "backend"), "{report}");
-    assert!(row(&report["passes"], "name", "AMDGPUISelDAGToDAGPass")["samples"].as_u64() > Some(0));
+    assert!(row(&report["passes"], "name", "SelectionDAGISelPass")["samples"].as_u64() > Some(0));
     assert_eq!(report["functions"][0]["function"], "f");
 }

@@ -119,9 +119,9 @@ fn only_a_significant_change_above_the_limit_fails() {
         .replace('.', ",")
         .replace("time", "Time ")
         .replace('\n', "\r\n");
-    place.write("saved.csv", format!("\u{feff}Results\r\n;;;;\r\n{saved}"));
+    place.write("saved/new.csv", format!("\u{feff}Results\r\n;;;;\r\n{saved}"));
     assert_eq!(
-        place.json("passtat compare old.csv saved.csv"),
+        place.json("passtat compare old.csv saved/new.csv"),
         place.json("passtat compare old.csv new.csv")
     );
     place.write("bad.csv", "project,memory,time\na,1,2\na,1,fast\n");
