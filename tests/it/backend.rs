@@ -138,7 +138,8 @@ fn a_crash_names_its_pass_and_ends_as_without_us() {
 #[test]
 fn code_generation_on_the_new_pass_manager_is_the_back_end() {
     let place = Place::new();
-    let body = String::from_iter((0..3000).map(|n| format!("%v{} = mul i32 %v{n}, %v{}\n", n + 1, n.max(1) - 1)));
+    let body =
+        String::from_iter((0..3000).map(|n| format!("%v{} = mul i32 %v{n}, %v{}\n", n + 1, n.max(1) - 1)));
     place.write("a.ll", format!("define i32 @f(i32 %v0) {{\n{body}ret i32 %v3000\n}}\n"));
     place.run("passtat run -q -- llc-22 -mtriple=amdgcn -enable-new-pm -filetype=null a.ll");
     let report = place.json("passtat report");
