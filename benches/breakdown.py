@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
+from builds import CARGO, Mode, extra_time, race_all
 from counts import SOURCES, count_all
 from measure import COUNTING, plugin_option, print_header, print_row
-from races import Mode, extra_time, race_all
 
 # A function belongs to the first part that matches its name.
 PARTS = {
@@ -16,10 +16,10 @@ PARTS = {
 }
 # Each has those before it, and the last is what `passtat run` records.
 STATISTICS = {
-    "loaded": "none",
+    "`run` alone": "none",
     "counting": COUNTING,
-    "with the back end": "",
-    "with the front end": "+frontend",
+    "with the back end": f"{COUNTING},backend,progress",
+    "with the front end": "",
 }
 
 
@@ -39,9 +39,9 @@ def main() -> None:
     print_header("extra CPU instructions", *SOURCES)
     for part in reversed(PARTS):
         print_row(part, *(f"{extra[part] / plain:.2%}" for extra, plain in columns))
-    modes = [Mode([]), *(Mode([plugin_option()], collect) for collect in STATISTICS.values())]
+    modes = [Mode(), *(Mode(collect=collect) for collect in STATISTICS.values())]
     print_header("extra processor time", *STATISTICS)
-    for workload, rounds in race_all(modes, ["lua", "googletest"], 6):
+    for workload, rounds in race_all(dict.fromkeys(["lua", "googletest", CARGO], modes), 6):
         print_row(workload, *(extra_time(rounds, mode) for mode in range(1, len(modes))))
 
 

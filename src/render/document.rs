@@ -79,7 +79,7 @@ impl Column {
 }
 
 pub struct Table {
-    /// The name in JSON.
+    /// The name in JSON. Empty for a table that only people get.
     pub key: &'static str,
     /// Empty for a table that only programs get.
     pub title: String,
@@ -114,6 +114,10 @@ impl Table {
                 worse: Vec::new(),
             },
         }
+    }
+
+    fn add_column(&mut self, key: &str, title: &'static str, unit: Unit, values: Values) {
+        self.columns.push(Column { key: key.to_owned(), title, unit, values, total: Value::Empty });
     }
 
     pub fn for_people(&self) -> impl Iterator<Item = &Column> {
@@ -174,7 +178,7 @@ impl<'a, R> Builder<'a, R> {
         value: impl Fn(&'a R) -> V,
     ) -> Self {
         let values = self.rows[..self.table.rows].iter().map(|row| value(row).into()).collect();
-        self.table.columns.push(Column { key: key.to_owned(), title, unit, values, total: Value::Empty });
+        self.table.add_column(key, title, unit, values);
         self
     }
 
@@ -190,13 +194,7 @@ impl<'a, R> Builder<'a, R> {
     /// As `data`, for texts that are among `names`.
     pub fn names(mut self, key: &str, names: &Names, id: impl Fn(&'a R) -> Id) -> Self {
         let values = Values::of_names(names, self.rows[..self.table.rows].iter().map(id));
-        self.table.columns.push(Column {
-            key: key.to_owned(),
-            title: "",
-            unit: Unit::Text,
-            values,
-            total: Value::Empty,
-        });
+        self.table.add_column(key, "", Unit::Text, values);
         self
     }
 

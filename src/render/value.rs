@@ -105,6 +105,13 @@ fn file_and_line(text: &str) -> Option<(&str, Sum)> {
 
 impl FromIterator<Value> for Values {
     fn from_iter<I: IntoIterator<Item = Value>>(values: I) -> Self {
+        Self::packed(&mut values.into_iter())
+    }
+}
+
+impl Values {
+    /// It is not generic, since hundreds of columns would each compile a copy.
+    fn packed(values: &mut dyn Iterator<Item = Value>) -> Self {
         let (mut packer, mut own, mut shared) = (Packer::default(), Names::default(), Vec::new());
         let bits = |figure: f64| Sum::from(figure.to_bits());
         for value in values {

@@ -217,6 +217,8 @@ fn build(llvm: &Llvm, workshop: &Path) -> Result<PathBuf> {
         .env("RUSTFLAGS", "")
         // The user's own cargo settings may say to abort, which would end their compile.
         .env("CARGO_PROFILE_RELEASE_PANIC", "unwind")
+        // It loads into every compile, and in one piece it is smaller and no slower.
+        .env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1")
         .env("LLVM_CONFIG", std::path::absolute(which::which(&llvm.config)?)?);
     let log = workshop.join("build.txt");
     cargo.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(File::create(&log)?);

@@ -1,0 +1,108 @@
+"""The processor time of whole builds, in several modes at once."""
+
+import os
+import shlex
+import shutil
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from queue import SimpleQueue
+from typing import NamedTuple
+
+from measure import CLANG, INPUTS, PASSTAT, Usage, usage
+
+GOOGLETEST = Path("/usr/src/googletest/googletest")
+# A part of the library, and a test that uses it.
+GOOGLETEST_SOURCES = [GOOGLETEST / "src/gtest-port.cc", GOOGLETEST / "samples/sample1_unittest.cc"]
+LUA = sorted(INPUTS.glob("lua/*.c"))
+CARGO = "cargo"
+WORKLOADS = {
+    "lua": ("-O2", LUA),
+    "googletest": ("-O2", GOOGLETEST_SOURCES),
+    "lua-O0": ("-O0", LUA),
+    CARGO: ("", []),
+}
+MANIFEST = """\
+[package]
+name = "app"
+edition = "2021"
+[dependencies]
+serde_json = "1"
+regex-lite = "0.1"
+"""
+# Student's t for a 95% interval, by the number of rounds.
+T_95 = {2: 12.71, 3: 4.30, 4: 3.18, 5: 2.78, 6: 2.57, 7: 2.45, 8: 2.36, 9: 2.31}
+
+# What the build took, by mode.
+Round = list[Usage]
+
+
+class Mode(NamedTuple):
+    # For clang or rustc.
+    option: str = ""
+    # If it is set, the build is under `passtat run`, with this PASSTAT_COLLECT.
+    collect: str | None = None
+
+
+def prepare(workload: str, mode: Mode, directory: Path) -> tuple[list[str], dict[str, str]]:
+    """Writes the build into the directory, and returns its command and settings."""
+    level, sources = WORKLOADS[workload]
+    if workload == CARGO:
+        (directory / "src").mkdir()
+        (directory / "src/main.rs").write_text("fn main() {}\n")
+        (directory / "Cargo.toml").write_text(MANIFEST)
+        subprocess.run(["cargo", "fetch", "-q"], cwd=directory, check=True)
+        # Every mode has the unstable options allowed, so that all compile the same code.
+        return ["cargo", "build", "--offline", "-j1"], {"RUSTC_BOOTSTRAP": "1", "RUSTFLAGS": mode.option}
+    options = f"{level} -I{GOOGLETEST} -I{GOOGLETEST}/include {mode.option}"
+    lines = (f"{CLANG} {options} -c {shlex.quote(str(source))}\n" for source in sources)
+    (directory / "build.sh").write_text("".join(lines))
+    return ["sh", "-e", "build.sh"], {}
+
+
+def race(workload: str, modes: list[Mode], processors: SimpleQueue[int]) -> Round:
+    """The modes share one processor at the same time, so whatever slows the machine slows them alike."""
+    directories = [Path(tempfile.mkdtemp()) for _ in modes]
+    processor = processors.get()
+    try:
+        # This binds the calling thread, and so the threads and builds that it starts.
+        os.sched_setaffinity(0, {processor})
+        builds = []
+        for mode, directory in zip(modes, directories, strict=True):
+            command, settings = prepare(workload, mode, directory)
+            if mode.collect is not None:
+                command, settings["PASSTAT_COLLECT"] = [PASSTAT, "run", "--", *command], mode.collect
+            builds.append((command, directory, settings))
+        with ThreadPoolExecutor(len(modes)) as pool:
+            return list(pool.map(lambda build: usage(*build), builds))
+    finally:
+        processors.put(processor)
+        for directory in directories:
+            shutil.rmtree(directory)
+
+
+def extra_time(rounds: list[Round], mode: int) -> str:
+    extras = [used[mode].processor_seconds / used[0].processor_seconds - 1 for used in rounds]
+    mean = f"{statistics.mean(extras):+.1%}"
+    if len(extras) == 1:
+        return mean
+    return f"{mean} ± {T_95.get(len(extras), 2.26) * statistics.stdev(extras) / len(extras) ** 0.5:.1%}"
+
+
+def race_all(modes: dict[str, list[Mode]], count: int) -> Iterator[tuple[str, list[Round]]]:
+    """Each workload's rounds, as soon as they are done. Its first mode is the plain build."""
+    # Building a plugin is no part of a build's cost.
+    for compiler in [CLANG, "rustc"]:
+        subprocess.run([PASSTAT, "doctor", "--cc", compiler], stdout=subprocess.DEVNULL, check=True)
+    processors: SimpleQueue[int] = SimpleQueue()
+    for processor in os.sched_getaffinity(0):
+        processors.put(processor)
+    with ThreadPoolExecutor(processors.qsize()) as pool:
+        jobs = {
+            name: [pool.submit(race, name, modes[name], processors) for _ in range(count)] for name in modes
+        }
+        for workload, of_workload in jobs.items():
+            yield workload, [job.result() for job in of_workload]
