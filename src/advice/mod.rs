@@ -18,3 +18,4 @@ mod steps;
 pub mod subject;
 pub mod suspect;
 mod trials;
+pub mod tuning;

@@ -30,7 +30,7 @@ const GROUPS: [(&str, &[&str]); 5] = [
     ("Record", &["run", "plugin", "doctor"]),
     (
         "Find out why a C++ or Rust build is slow or large",
-        &["explain", "report", "size", "investigate", "trace"],
+        &["explain", "report", "size", "investigate", "tune", "trace"],
     ),
     ("Work on a pass", &["histogram", "cost", "reproduce", "pairs"]),
     ("See what a change did", &["diff", "trend", "bench", "compare"]),

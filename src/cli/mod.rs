@@ -25,6 +25,7 @@ mod size;
 mod summary;
 mod trace;
 mod trend;
+mod tune;
 
 use std::io;
 use std::process::ExitCode;
@@ -47,6 +48,7 @@ enum Command {
     Histogram(histogram::Arguments),
     Explain(explain::Arguments),
     Investigate(investigate::Arguments),
+    Tune(tune::Arguments),
     Reproduce(reproduce::Arguments),
     Trace(trace::Arguments),
     Diff(diff::Arguments),
@@ -91,6 +93,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Package(arguments) => package::execute(&arguments, for_users())?,
         Command::Explain(arguments) => explain::execute(&arguments)?,
         Command::Investigate(arguments) => investigate::execute(&arguments)?,
+        Command::Tune(arguments) => tune::execute(&arguments)?,
         Command::Pairs(arguments) => pairs::execute(&arguments)?,
         Command::Cost(arguments) => cost::execute(&arguments)?,
         Command::Export(arguments) => export::execute(&arguments)?,

@@ -14,3 +14,4 @@ mod replay;
 pub mod reproduce;
 mod runner;
 mod saved;
+pub mod tune;

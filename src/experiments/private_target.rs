@@ -17,6 +17,11 @@ impl PrivateTarget {
         Ok(Self(scratch::directory()?))
     }
 
+    /// For outputs that are to be weighed, which a recording does only within the project.
+    pub fn inside(project: &Path) -> Result<Self> {
+        Ok(Self(TempDir::with_prefix_in("target-", project)?))
+    }
+
     pub fn apply(&self, command: &mut Command) {
         command.env("CARGO_TARGET_DIR", self.0.path()).env("CARGO_BUILD_BUILD_DIR", self.0.path());
     }

@@ -13,7 +13,7 @@ pub fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
         write!(out, "{separator}\n  \"{key}\": {}", encoded(fact))?;
         separator = ",";
     }
-    for table in document.tables() {
+    for table in document.tables().filter(|table| !table.key.is_empty()) {
         write!(out, "{separator}\n  \"{}\": [", table.key)?;
         for (row, values) in table.records().enumerate() {
             let cells =

@@ -3,6 +3,7 @@
 pub mod changes;
 pub mod findings;
 pub mod investigation;
+pub mod tuning;
 
 /// Below this, nobody is waiting.
 pub const NOTICEABLE_NS: i128 = 20_000_000;

@@ -42,4 +42,5 @@ mod size;
 mod steps;
 mod trace;
 mod trend;
+mod tune;
 mod untouched;

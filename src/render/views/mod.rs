@@ -35,6 +35,7 @@ pub mod stacks;
 pub mod steps;
 pub mod timings;
 pub mod trend;
+pub mod tune;
 pub mod unfinished;
 
 use super::units;

@@ -1,0 +1,50 @@
+//! What the trials of a whole build came to.
+
+use crate::model::costs::Sum;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Goal {
+    /// The processor time of a clean build.
+    Time,
+    /// What the outputs take in memory.
+    Bytes,
+}
+
+/// One change, and what it saved, in nanoseconds or bytes.
+#[derive(Clone)]
+pub struct Trial {
+    pub change: String,
+    pub gives_up: &'static str,
+    /// Whether it keeps the program's behaviour, its speed and its backtraces, and so may be in the patch.
+    pub is_safe: bool,
+    /// Or why there is no figure.
+    pub saving: Result<Sum, String>,
+    pub is_chosen: bool,
+}
+
+pub struct Tuning {
+    pub goal: Goal,
+    /// Of the build as it is.
+    pub before: Sum,
+    /// A saving of no more than this is none.
+    pub noise: Sum,
+    pub trials: Vec<Trial>,
+    /// What the chosen changes saved together in a build with the patch, or why there was no such build.
+    pub proof: Result<Sum, String>,
+    /// A unified diff, or empty.
+    pub patch: String,
+    /// The directory that the patch's paths start from.
+    pub root: String,
+    pub notes: Vec<String>,
+}
+
+impl Trial {
+    pub fn new(change: impl Into<String>, gives_up: &'static str, is_safe: bool) -> Self {
+        let saving = Err("not tried within the time limit".to_owned());
+        Self { change: change.into(), gives_up, is_safe, saving, is_chosen: false }
+    }
+
+    pub fn helps(&self, noise: Sum) -> bool {
+        self.saving.as_ref().is_ok_and(|&saving| saving > noise)
+    }
+}

@@ -1,0 +1,150 @@
+//! Says the chosen changes in CMake's language, and builds a copy of the project with them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::Session;
+use super::copy::ProjectCopy;
+use super::replays::{Group, LINE_TABLES, Plan};
+use crate::model::build::Build;
+use crate::toolchain::scratch;
+
+pub struct CMakeProject {
+    pub root: PathBuf,
+    build_directory: PathBuf,
+    /// Its cache: each name's type and value.
+    settings: BTreeMap<String, (String, String)>,
+}
+
+/// An argument that CMake takes as it is, but for a variable that comes before it.
+fn quoted(variable: &str, text: &str) -> String {
+    format!("\"{variable}{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('$', "\\$"))
+}
+
+impl CMakeProject {
+    /// Of the build in which a compile ran in `directory`.
+    pub fn of(directory: &str) -> Option<Self> {
+        let cache =
+            |above: &Path| Some((above.to_owned(), fs::read_to_string(above.join("CMakeCache.txt")).ok()?));
+        let (build_directory, text) = Path::new(directory).ancestors().find_map(cache)?;
+        let entry = |line: &str| {
+            let (name, value) = line.split_once('=').filter(|_| !line.starts_with(['#', '/']))?;
+            let (name, kind) = name.rsplit_once(':')?;
+            Some((name.to_owned(), (kind.to_owned(), value.to_owned())))
+        };
+        let settings = BTreeMap::from_iter(text.lines().filter_map(entry));
+        Some(Self {
+            root: fs::canonicalize(&settings.get("CMAKE_HOME_DIRECTORY")?.1).ok()?,
+            build_directory,
+            settings,
+        })
+    }
+
+    fn setting(&self, name: &str) -> &str {
+        self.settings.get(name).map_or("", |setting| &setting.1)
+    }
+
+    /// From the root. `None` for a generated or fetched source, which may be elsewhere in another build.
+    fn own(&self, path: &str) -> Option<PathBuf> {
+        let path = fs::canonicalize(path).ok()?;
+        let is_generated = self.build_directory != self.root && path.starts_with(&self.build_directory);
+        path.strip_prefix(&self.root).ok().filter(|_| !is_generated).map(Path::to_owned)
+    }
+
+    /// CMake treats a target as a whole, so all of its sources in a language must be alike, and have a name.
+    pub fn can_merge(&self, group: &Group, all: &[Group]) -> bool {
+        all.iter().filter(|other| (&other.target, other.is_cxx) == (&group.target, group.is_cxx)).count() == 1
+            && group.sources.iter().all(|source| self.own(&source.path).is_some())
+    }
+
+    fn lines(&self, group: &Group, plan: &Plan) -> Vec<String> {
+        let (target, language) = (&group.target, if group.is_cxx { "CXX" } else { "C" });
+        let property = |places: &[usize], property: String| {
+            let paths = places.iter().filter_map(|&place| self.own(&group.sources[place].path));
+            let paths = paths.map(|path| {
+                format!("\n    {}", quoted("${CMAKE_CURRENT_SOURCE_DIR}/", &path.to_string_lossy()))
+            });
+            format!(
+                "set_source_files_properties({}\n    TARGET_DIRECTORY {target} PROPERTIES {property})",
+                String::from_iter(paths)
+            )
+        };
+        let mut lines = Vec::new();
+        if plan.line_tables {
+            let config = self.setting("CMAKE_BUILD_TYPE");
+            let condition = format!("$<AND:$<CONFIG:{config}>,$<COMPILE_LANGUAGE:{language}>>");
+            lines.push(format!("target_compile_options({target} PRIVATE \"$<{condition}:{LINE_TABLES}>\")"));
+        }
+        if !plan.headers.is_empty() {
+            let headers = plan
+                .headers
+                .iter()
+                .map(|name| format!("\n    \"$<$<COMPILE_LANGUAGE:CXX>:<{name}$<ANGLE-R>>\""));
+            lines.push(format!("target_precompile_headers({target} PRIVATE{})", String::from_iter(headers)));
+            let apart =
+                Vec::from_iter((0..group.sources.len()).filter(|&place| !group.sources[place].can_share));
+            lines.extend(
+                (!apart.is_empty()).then(|| property(&apart, "SKIP_PRECOMPILE_HEADERS ON".to_owned())),
+            );
+        }
+        if !plan.batches.is_empty() {
+            lines.push(format!(
+                "set_target_properties({target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)"
+            ));
+        }
+        for (number, batch) in (1..).zip(&plan.batches) {
+            lines.push(property(batch, format!("UNITY_GROUP {}_{number}", language.to_lowercase())));
+        }
+        lines
+    }
+
+    /// Returns the build of the copy, and the patch.
+    pub fn prove(&self, groups: &[Group], plans: &[Plan], session: &Session) -> Result<(Build, String)> {
+        let mut added = String::from("\n# These make the build faster, as `passtat tune` measured.\n");
+        for (group, plan) in groups.iter().zip(plans) {
+            let lines = String::from_iter(self.lines(group, plan).iter().map(|line| format!("  {line}\n")));
+            if !lines.is_empty() {
+                added += &format!(
+                    "if(TARGET {} AND CMAKE_VERSION VERSION_GREATER_EQUAL 3.18 AND NOT MSVC)\n{lines}endif()\n",
+                    group.target
+                );
+            }
+        }
+        let (mut copy, scratch) = (ProjectCopy::of(&self.root)?, scratch::directory()?);
+        copy.edit("CMakeLists.txt".as_ref(), |text| {
+            Ok(format!("{text}{}{added}", if text.ends_with('\n') { "" } else { "\n" }))
+        })?;
+        // One of a build in the sources' own directory.
+        let _ = fs::remove_file(copy.root.join("CMakeCache.txt"));
+
+        let mut configure = Command::new(self.setting("CMAKE_COMMAND"));
+        configure
+            .arg("-S")
+            .arg(&copy.root)
+            .arg("-B")
+            .arg(scratch.path())
+            .args(["-G", self.setting("CMAKE_GENERATOR")]);
+        let (ours, theirs) = (scratch.path().to_string_lossy(), self.build_directory.to_string_lossy());
+        for (name, (kind, value)) in
+            self.settings.iter().filter(|it| !["INTERNAL", "STATIC"].contains(&&*it.1.0))
+        {
+            // No setting may have the copy write into the user's build.
+            let below =
+                Path::new(value).strip_prefix(&*theirs).map(|rest| format!("{ours}/{}", rest.display()));
+            configure.arg(format!("-D{name}:{kind}={}", below.as_ref().unwrap_or(value)));
+        }
+        session.runner()?.succeed(&mut configure)?;
+        let mut build = Command::new(self.setting("CMAKE_COMMAND"));
+        build
+            .arg("--build")
+            .arg(scratch.path())
+            .arg(format!("-j{}", rayon::current_num_threads()))
+            .arg("--target");
+        build.args(BTreeSet::from_iter(groups.iter().map(|group| &group.target)));
+        Ok((session.record(&build)?, copy.patch()?))
+    }
+}

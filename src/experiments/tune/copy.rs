@@ -1,0 +1,95 @@
+//! A copy of a project in a scratch place, and the patch that its edits amount to.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use similar::TextDiff;
+use tempfile::TempDir;
+use walkdir::WalkDir;
+
+use crate::toolchain::scratch;
+
+pub struct ProjectCopy {
+    pub original: PathBuf,
+    pub root: PathBuf,
+    /// What each edited file held, by its path from the root.
+    edited: BTreeMap<PathBuf, String>,
+    _scratch: TempDir,
+}
+
+impl ProjectCopy {
+    /// `original` is absolute, and has no link in it.
+    pub fn of(original: &Path) -> Result<Self> {
+        let scratch = scratch::directory()?;
+        let place = fs::canonicalize(scratch.path())?;
+        let mirrored = |path: &Path| place.join(path.strip_prefix("/").unwrap_or(path));
+        let is_a_build =
+            |path: &Path| ["CACHEDIR.TAG", "CMakeCache.txt"].iter().any(|it| path.join(it).exists());
+        let is_copied =
+            |path: &Path| path == original || !(is_a_build(path) || path.ends_with(".git") || path == place);
+        for entry in WalkDir::new(original).into_iter().filter_entry(|entry| is_copied(entry.path())) {
+            let (entry, cannot) = (entry?, |path: &Path| format!("cannot copy {}", path.display()));
+            let (path, kind) = (entry.path(), entry.file_type());
+            if kind.is_dir() {
+                fs::create_dir_all(mirrored(path))?;
+            } else if kind.is_symlink() {
+                symlink(fs::read_link(path)?, mirrored(path))?;
+            } else if kind.is_file() {
+                fs::copy(path, mirrored(path)).with_context(|| cannot(path))?;
+            }
+        }
+        // A project may reach out of its root, as for `../common` or a parent's settings.
+        let around = original
+            .ancestors()
+            .skip(1)
+            .flat_map(|above| fs::read_dir(above).into_iter().flatten().flatten());
+        for path in around.map(|entry| entry.path()).chain([original.join(".git")]) {
+            if path.exists() && !original.starts_with(&path) {
+                symlink(&path, mirrored(&path))?;
+            }
+        }
+        Ok(Self {
+            original: original.to_owned(),
+            root: mirrored(original),
+            edited: BTreeMap::new(),
+            _scratch: scratch,
+        })
+    }
+
+    /// `file` is a path from the root.
+    pub fn edit(&mut self, file: &Path, change: impl FnOnce(&str) -> Result<String>) -> Result<()> {
+        let path = self.root.join(file);
+        let old = fs::read_to_string(&path).with_context(|| format!("cannot read {}", file.display()))?;
+        let mut new = change(&old.replace("\r\n", "\n"))?;
+        if old.contains("\r\n") {
+            new = new.replace('\n', "\r\n");
+        }
+        self.edited.entry(file.to_owned()).or_insert(old);
+        replace(&path, &new)
+    }
+
+    pub fn undo(&mut self) -> Result<()> {
+        std::mem::take(&mut self.edited)
+            .iter()
+            .try_for_each(|(file, old)| replace(&self.root.join(file), old))
+    }
+
+    pub fn patch(&self) -> Result<String> {
+        let mut patch = String::new();
+        for (file, old) in &self.edited {
+            let (new, name) = (fs::read_to_string(self.root.join(file))?, file.display());
+            let diff = TextDiff::from_lines(old, &new);
+            patch += &diff.unified_diff().header(&format!("a/{name}"), &format!("b/{name}")).to_string();
+        }
+        Ok(patch)
+    }
+}
+
+/// It may be a link to a file of the user's, which must not be written through.
+fn replace(path: &Path, text: &str) -> Result<()> {
+    fs::remove_file(path)?;
+    Ok(fs::write(path, text)?)
+}

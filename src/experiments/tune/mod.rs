@@ -1,0 +1,120 @@
+//! Tries remedies on a whole build, away from the user's files, and makes a patch of those that help.
+
+mod cargo;
+mod cmake;
+mod compiles;
+mod copy;
+mod includes;
+mod replays;
+mod unused;
+
+use std::ffi::OsString;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use passtat::format::names;
+
+use super::job::Interrupted;
+use super::runner::{Limits, Runner, nanoseconds};
+use crate::advice::measure::End;
+use crate::advice::tuning::{Goal, Tuning};
+use crate::model::build::Build;
+use crate::model::costs::Sum;
+use crate::model::detail::Detail;
+use crate::model::filter::Filter;
+use crate::thresholds::tuning::{BUILDS_IN_THE_LIMIT, LEAST_LIMIT};
+use crate::toolchain::discover::Clues;
+
+pub fn tune(
+    command: &[OsString],
+    goal: Goal,
+    limit: Option<Duration>,
+    tell: &(dyn Fn(&str) + Sync),
+) -> Result<Tuning> {
+    let mut session = Session { limit, started: Instant::now(), build_time: Duration::ZERO, tell };
+    match (Clues::of(command).runs_cargo(), goal) {
+        (true, _) => cargo::tune(command, goal, &mut session),
+        (false, Goal::Time) => compiles::tune(command, &mut session),
+        (false, Goal::Bytes) => bail!("--goal bytes is for cargo: for C and C++, see `passtat size`"),
+    }
+}
+
+/// The time that is left, and who hears of progress.
+struct Session<'a> {
+    limit: Option<Duration>,
+    /// When the first build ended.
+    started: Instant,
+    build_time: Duration,
+    tell: &'a (dyn Fn(&str) + Sync),
+}
+
+impl Session<'_> {
+    fn limit(&self) -> Duration {
+        self.limit.unwrap_or((BUILDS_IN_THE_LIMIT * self.build_time).max(LEAST_LIMIT))
+    }
+
+    fn left(&self) -> Duration {
+        self.limit().saturating_sub(self.started.elapsed())
+    }
+
+    /// Whether a trial leaves the time for the last build.
+    fn has_time_for_a_trial(&self) -> bool {
+        self.left() > self.build_time
+    }
+
+    fn runner(&self) -> Result<Runner<'static>> {
+        Runner::new(Limits { wall_time_ns: nanoseconds(self.left()), ..Limits::NONE })
+    }
+
+    /// The build as it is, which sets the time limit and doesn't count towards it.
+    fn record_first(&mut self, command: &Command) -> Result<Build> {
+        (self.tell)("building as it is");
+        let started = Instant::now();
+        let build = record(command, Runner::new(Limits::NONE)?)?;
+        (self.build_time, self.started) = (started.elapsed(), Instant::now());
+        Ok(build)
+    }
+
+    fn record(&self, command: &Command) -> Result<Build> {
+        record(command, self.runner()?)
+    }
+}
+
+/// Only the steps, so that the compilers run as they do without us. No cache may answer for them.
+fn record(command: &Command, runner: Runner) -> Result<Build> {
+    let mut run = Command::new(std::env::current_exe()?);
+    run.args(["run", "--quiet", "-o"])
+        .arg(&runner.logs)
+        .arg("--")
+        .arg(command.get_program())
+        .args(command.get_args());
+    run.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    run.env(names::COLLECT, "none").env("CCACHE_DISABLE", "1").env("SCCACHE_RECACHE", "1");
+    run.current_dir(command.get_current_dir().unwrap_or(".".as_ref()));
+    let ran = runner.run(&mut run)?;
+    if ran.measure.end == End::TimeLimit {
+        bail!("stopped at the time limit");
+    }
+    ran.check()?;
+    Build::load(
+        std::slice::from_ref(&ran.logs),
+        &Filter::default(),
+        Detail { products: true, ..Detail::default() },
+        &|_| {},
+    )
+}
+
+fn figure(build: &Build, goal: Goal) -> Sum {
+    match goal {
+        Goal::Time => build.steps.iter().map(|step| step.time.cpu).sum(),
+        Goal::Bytes => build.products.bytes(),
+    }
+}
+
+/// A trial's failure is one of its results, and so is an interrupt: the trials before it still count.
+fn outcome<T>(result: Result<T>) -> Result<T, String> {
+    result.map_err(
+        |error| if error.is::<Interrupted>() { "interrupted".to_owned() } else { format!("{error:#}") },
+    )
+}

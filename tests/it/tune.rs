@@ -1,0 +1,66 @@
+//! `tune`.
+
+use crate::support::*;
+
+#[test]
+fn a_cmake_patch_leaves_out_what_clashes_and_the_program_does_as_before() {
+    let place = Place::new();
+    for n in 0..8 {
+        let helper = if n < 2 { "same".to_owned() } else { format!("own{n}") };
+        let source = format!(
+            "#include <regex>\nstatic int {helper}() {{ return {n}; }}\nint f{n}() {{ return {helper}(); }}\n"
+        );
+        place.write(format!("my p/f{n}.cpp"), source);
+    }
+    place.write("my p/a.cpp", "#define own5() 100\nint a() { return own5(); }\n");
+    place.write("my p/main.cpp", "int a(), f1(), f5();\nint main() { return a() + f1() + f5() != 106; }\n");
+    let lists = "cmake_minimum_required(VERSION 3.20)\r\nproject(p CXX)\r\nfile(GLOB all *.cpp)\r\nadd_executable(p ${all})";
+    place.write("my p/CMakeLists.txt", lists);
+    place.run("cmake -G Ninja -S 'my p' -B b -DCMAKE_CXX_COMPILER=clang++-22");
+    let json = place.json("passtat tune -o tuned --time-limit 600 --format json -- cmake --build b #");
+    assert_eq!(row(&json["trials"], "change", "unity batches")["chosen"], true);
+    assert_eq!(place.read("my p/CMakeLists.txt"), lists);
+    place.run("git -C 'my p' apply $PWD/tuned/tune.patch; cmake --build b; b/p");
+    let merged = place.run("cat b/CMakeFiles/p.dir/Unity/*.cxx").out;
+    assert!(merged.contains("f0.cpp") && merged.contains("f7.cpp"), "{merged}");
+    assert!(!merged.contains("f1.cpp") && !merged.contains("a.cpp"), "{merged}");
+    assert_has(&place.exits(2, "passtat tune -- cmake --build b").err, &["up to date"]);
+    assert_has(&place.exits(2, "passtat tune -o tuned -- true").err, &["there already"]);
+}
+
+#[test]
+fn cargo_keeps_each_dependency_that_something_names_and_its_manifests_layout() {
+    let place = Place::new();
+    let manifest = |name: &str| format!("[package]\nname = '{name}'  # kept\nedition = '2021'\n");
+    let slow = String::from_iter(
+        (0..3000).map(|n| format!("pub fn f{n}(v: &[u8]) -> String {{ format!(\"{{v:?}}{n}\") }}\n")),
+    );
+    for (name, source) in [("idle", &*slow), ("elsewhere", ""), ("tested", "pub fn t() {}")] {
+        place.write(format!("{name}/Cargo.toml"), manifest(name)).write(format!("{name}/src/lib.rs"), source);
+    }
+    let dependencies =
+        ["idle", "elsewhere", "tested"].map(|name| format!("{name} = {{ path = '../{name}' }}\n"));
+    let before = format!("{}[dependencies]\n{}", manifest("app"), dependencies.concat());
+    let main = "#[cfg(windows)] use elsewhere;\nfn main() {}\n#[test] fn t() { tested::t() }\n";
+    place.write("app/Cargo.toml", &before).write("app/src/main.rs", main);
+    place.run("cd app; cargo generate-lockfile; passtat tune -o ../tuned --time-limit 600 -- cargo build; test ! -e target");
+    assert_eq!(place.read("app/Cargo.toml"), before);
+    place.run("cd app; git apply ../tuned/tune.patch; cargo test -q --locked");
+    assert!(place.read("app/Cargo.toml").starts_with(&before.replace(&dependencies[0], "")));
+}
+
+#[test]
+fn bytes_that_cost_behaviour_are_offered_and_not_patched() {
+    let place = Place::new();
+    place.write(
+        "Cargo.toml",
+        "[package]\nname = 'app'\nedition = '2021'\n[profile.release]\nlto = false # why\n",
+    );
+    place.write("src/main.rs", "fn main() { println!(\"{:?}\", std::env::args()); }");
+    let json = place
+        .json("passtat tune --goal bytes -o tuned --time-limit 600 --format json -- cargo build --release #");
+    assert!(row(&json["trials"], "change", "lto = true")["saving_bytes"].as_u64() > Some(10_000));
+    assert_eq!(row(&json["trials"], "change", "panic = \"abort\"")["chosen"], false);
+    let patch = place.read("tuned/tune.patch");
+    assert!(patch.contains("+lto = true # why\n") && !patch.contains("panic"), "{patch}");
+}
