@@ -6,6 +6,8 @@ use crate::model::costs::Sum;
 pub enum Goal {
     /// The processor time of a clean build.
     Time,
+    /// That of a rebuild, after an edit to one of the files that change most.
+    Edit,
     /// What the outputs take in memory.
     Bytes,
 }
@@ -36,6 +38,25 @@ pub struct Tuning {
     /// The directory that the patch's paths start from.
     pub root: String,
     pub notes: Vec<String>,
+}
+
+impl Tuning {
+    pub fn new(goal: Goal, before: Sum, noise: Sum, trials: Vec<Trial>) -> Self {
+        let (proof, (patch, root, notes)) =
+            (Err("nothing that is safe helped".to_owned()), Default::default());
+        Self { goal, before, noise, trials, proof, patch, root, notes }
+    }
+
+    /// Takes the figure and the patch of the last build. A patch that saves nothing is none.
+    pub fn conclude(&mut self, built: Result<(Sum, String), String>, root: String) {
+        match built {
+            Ok((after, patch)) if after < self.before => {
+                (self.proof, self.patch, self.root) = (Ok(self.before - after), patch, root)
+            }
+            Ok(_) => self.proof = Err("a whole build with the chosen changes was no better".to_owned()),
+            Err(reason) => self.proof = Err(reason),
+        }
+    }
 }
 
 impl Trial {

@@ -25,7 +25,7 @@ Examples:
 
 Your sources and settings are not changed.")]
 pub struct Arguments {
-    /// What to lessen: a clean build's processor time, or the outputs' bytes
+    /// What to lessen: a clean build's processor time, that of a rebuild after an edit, or the outputs' bytes
     #[arg(long, value_enum, default_value = "time")]
     goal: GoalName,
     /// Where tune.patch goes
@@ -45,6 +45,7 @@ pub struct Arguments {
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum GoalName {
     Time,
+    Edit,
     Bytes,
 }
 
@@ -58,6 +59,7 @@ pub fn execute(Arguments { goal, output, time_limit, format, command }: &Argumen
     }
     let goal = match goal {
         GoalName::Time => Goal::Time,
+        GoalName::Edit => Goal::Edit,
         GoalName::Bytes => Goal::Bytes,
     };
     let tuning = tune::tune(command, goal, *time_limit, &tell)?;

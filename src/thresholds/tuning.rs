@@ -18,3 +18,5 @@ pub const COMPILES_FOR_THE_NOISE: usize = 12;
 pub const COMMON_HEADER: Share = Share(15, 100);
 /// Larger batches save little more, and leave processors idle.
 pub const UNITY_BATCH: usize = 16;
+/// The files whose edits stand for all.
+pub const EDITED_FILES: usize = 3;

@@ -64,3 +64,40 @@ fn bytes_that_cost_behaviour_are_offered_and_not_patched() {
     let patch = place.read("tuned/tune.patch");
     assert!(patch.contains("+lto = true # why\n") && !patch.contains("panic"), "{patch}");
 }
+
+#[test]
+fn a_cmake_program_loses_the_code_that_nothing_calls() {
+    let place = Place::new();
+    let idle = String::from_iter(
+        (0..200).map(|n| format!("int idle{n}(int *p) {{ return p[{n}] * 77 / p[0]; }}\n")),
+    );
+    place.write("p/a.c", idle + "int main(void) { return 0; }");
+    place.write(
+        "p/CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.20)\nproject(p C)\nadd_executable(p a.c)\n",
+    );
+    place.run("cmake -G Ninja -S p -B b -DCMAKE_C_COMPILER=gcc; passtat tune --goal bytes -o tuned -- cmake --build b");
+    place.run(
+        "nm b/p | grep -q idle7; git -C p apply ../tuned/tune.patch; cmake --build b; b/p; nm b/p >after",
+    );
+    assert!(!place.read("after").contains("idle7"));
+}
+
+#[test]
+fn for_edits_a_header_is_precompiled_and_no_sources_are_merged() {
+    let place = Place::new();
+    let body =
+        |n| String::from_iter((0..300).map(|k| format!("int f{n}_{k}(int a) {{ return a * {k}; }}\n")));
+    for n in 0..4 {
+        place.write(format!("f{n}.cpp"), format!("#include <regex>\n{}", body(n)));
+    }
+    let ran = place
+        .write("Makefile", "all: f0.o f1.o f2.o f3.o\n")
+        .run("passtat tune --goal edit --format json -- make CXX=clang++-22");
+    let json: serde_json::Value = serde_json::from_str(&ran.out).unwrap();
+    let chosen = json["trials"].as_array().unwrap().iter().filter(|trial| trial["chosen"] == true);
+    assert_eq!(
+        Vec::from_iter(chosen.map(|trial| &trial["change"])),
+        ["a precompiled header of the libraries' headers"]
+    );
+}

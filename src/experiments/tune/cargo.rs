@@ -10,11 +10,12 @@ use toml_edit::{DocumentMut, Item, Table, Value};
 
 use super::copy::ProjectCopy;
 use super::unused::{Metadata, Unused};
-use super::{Session, figure, outcome};
+use super::{Session, figure, most_edited, outcome};
 use crate::advice::tuning::{Goal, Trial, Tuning};
 use crate::experiments::private_target::PrivateTarget;
 use crate::model::build::Build;
 use crate::model::costs::Sum;
+use crate::query::graph::jobs::Graph;
 use crate::thresholds::tuning::{LEAST_NOISE, LEAST_SHARE_OF_BYTES};
 use crate::toolchain::compiler::{output, unrecorded};
 
@@ -41,28 +42,49 @@ struct Workspace<'a> {
     /// Where the command runs, in the copy.
     directory: PathBuf,
     profile: String,
+    goal: Goal,
+    /// From the root.
+    edited: Vec<PathBuf>,
 }
 
 pub fn tune(command: &[OsString], goal: Goal, session: &mut Session) -> Result<Tuning> {
-    let mut workspace = Workspace::copy(command)?;
-    let first = session.record_first(&workspace.build(&PrivateTarget::inside(&workspace.copy.root)?))?;
-    let before = figure(&first, goal);
-    if before == 0 {
-        bail!("the command made no program or library to weigh");
+    let mut workspace = Workspace::copy(command, goal)?;
+    let target = PrivateTarget::inside(&workspace.copy.root)?;
+    let first = session.record_first(&workspace.build(&target))?;
+    let (session, mut notes) = (&*session, Vec::new());
+    if goal == Goal::Edit {
+        workspace.choose_edited_files(&first);
+        notes.push(format!(
+            "The edits were to {}.",
+            Vec::from_iter(workspace.edited.iter().map(|it| it.to_string_lossy())).join(", ")
+        ));
+    }
+    let mut baselines = vec![workspace.measure(&first, &target, session)?];
+    drop(target);
+    if baselines[0] == 0 {
+        bail!("the command made no program or library of the workspace's own");
     }
     let metadata = Metadata::of(&workspace.copy.root, session.runner()?);
     let (edits, mut trials): (Vec<Edit>, Vec<Trial>) =
-        workspace.candidates(goal, &first, &metadata).into_iter().unzip();
-    let noise = if goal == Goal::Time { LEAST_NOISE } else { LEAST_SHARE_OF_BYTES }.of(before);
-    let mut patches = Vec::new();
-    for (edit, trial) in edits.iter().zip(&mut trials) {
-        if session.has_time_for_a_trial() {
-            (session.tell)(&format!("trying {}", trial.change));
-            let built = outcome(workspace.try_out(&[edit], metadata.as_ref().ok(), session));
-            trial.saving =
-                built.as_ref().map(|(build, _)| before - figure(build, goal)).map_err(String::clone);
-            patches.push(built.map(|(_, patch)| patch).unwrap_or_default());
+        workspace.candidates(&first, &metadata).into_iter().unzip();
+    let mut results = Vec::new();
+    for (place, (edit, trial)) in edits.iter().zip(&trials).enumerate() {
+        if !session.has_time_for_a_trial() {
+            break;
         }
+        (session.tell)(&format!("trying {}", trial.change));
+        results.push(outcome(workspace.try_out(&[edit], metadata.as_ref().ok(), session)));
+        // The machine's speed drifts, and two builds as it is show by how much.
+        if goal != Goal::Bytes && place == 0 && session.has_time_for_a_trial() {
+            (session.tell)("measuring the noise");
+            baselines.extend(workspace.try_out(&[], None, session).map(|built| built.0));
+        }
+    }
+    let before = baselines.iter().sum::<Sum>() / baselines.len() as Sum;
+    let least = if goal == Goal::Bytes { LEAST_SHARE_OF_BYTES } else { LEAST_NOISE }.of(before);
+    let noise = least.max(2 * (baselines[0] - before).abs());
+    for (trial, result) in trials.iter_mut().zip(&results) {
+        trial.saving = result.clone().map(|(after, _)| before - after);
     }
     let mut order =
         Vec::from_iter((0..trials.len()).filter(|&it| trials[it].is_safe && trials[it].helps(noise)));
@@ -73,30 +95,25 @@ pub fn tune(command: &[OsString], goal: Goal, session: &mut Session) -> Result<T
             chosen.push(place);
         }
     }
-    let (mut proof, mut patch) = (Err("nothing helped".to_owned()), String::new());
-    if let Some(&best) = chosen.first() {
-        (proof, patch) = (trials[best].saving.clone(), patches[best].clone());
-    }
-    if chosen.len() > 1 {
+    let mut proved =
+        chosen.first().map_or(Err("nothing that is safe helped".to_owned()), |&best| results[best].clone());
+    // Even one change is built again: the best of several measurements is likely a lucky one.
+    if chosen.len() > usize::from(goal == Goal::Bytes) {
         (session.tell)("building with all that helped");
-        let together = Vec::from_iter(chosen.iter().map(|&place| &edits[place]));
-        match workspace.try_out(&together, None, session) {
-            Ok((build, both)) if Ok(before - figure(&build, goal)) > proof => {
-                (proof, patch) = (Ok::<Sum, String>(before - figure(&build, goal)), both);
-            }
-            _ => chosen.truncate(1),
+        match workspace.try_out(&Vec::from_iter(chosen.iter().map(|&place| &edits[place])), None, session) {
+            Ok(together) => proved = Ok(together),
+            Err(_) => chosen.truncate(1),
         }
     }
     chosen.iter().for_each(|&place| trials[place].is_chosen = true);
-    let notes = Vec::from_iter(
-        metadata.err().map(|error| format!("Unused dependencies were not looked for: {error:#}.")),
-    );
-    let root = workspace.copy.original.display().to_string();
-    Ok(Tuning { goal, before, noise, trials, proof, patch, root, notes })
+    notes.extend(metadata.err().map(|error| format!("Unused dependencies were not looked for: {error:#}.")));
+    let mut tuning = Tuning { notes, ..Tuning::new(goal, before, noise, trials) };
+    tuning.conclude(proved, workspace.copy.original.display().to_string());
+    Ok(tuning)
 }
 
 impl<'a> Workspace<'a> {
-    fn copy(command: &'a [OsString]) -> Result<Self> {
+    fn copy(command: &'a [OsString], goal: Goal) -> Result<Self> {
         let words = Vec::from_iter(command.iter().map(|word| word.to_string_lossy()));
         if let Some(option) =
             words.iter().find(|it| it.starts_with("--manifest-path") || it.starts_with("--target-dir"))
@@ -116,7 +133,14 @@ impl<'a> Workspace<'a> {
             "--profile" => words.get(place + 1).map(|name| &**name),
             word => word.strip_prefix("--profile="),
         });
-        Ok(Self { copy, command, directory, profile: named.unwrap_or("dev").to_owned() })
+        Ok(Self {
+            copy,
+            command,
+            directory,
+            profile: named.unwrap_or("dev").to_owned(),
+            goal,
+            edited: Vec::new(),
+        })
     }
 
     fn build(&self, target: &PrivateTarget) -> Command {
@@ -125,8 +149,34 @@ impl<'a> Workspace<'a> {
         build
     }
 
+    fn choose_edited_files(&mut self, build: &Build) {
+        let Some(graph) = Graph::of(build) else { return };
+        let ProjectCopy { root, original, .. } = &self.copy;
+        let read = graph.files.iter().filter(|file| file.path.ends_with(".rs"));
+        let own =
+            read.filter_map(|file| Some(original.join(Path::new(&*file.path).strip_prefix(root).ok()?)));
+        let chosen = most_edited(own.filter(|path| path.is_file()).map(|path| path.display().to_string()));
+        self.edited = chosen
+            .iter()
+            .filter_map(|path| Some(Path::new(path).strip_prefix(original).ok()?.to_owned()))
+            .collect();
+    }
+
+    /// The goal's figure, given a clean build into `target`.
+    fn measure(&self, clean: &Build, target: &PrivateTarget, session: &Session) -> Result<Sum> {
+        if self.goal != Goal::Edit {
+            return Ok(figure(clean, self.goal));
+        }
+        let mut all_ns = 0;
+        for file in &self.edited {
+            self.copy.touch(file)?;
+            all_ns += figure(&session.record(&self.build(target))?, self.goal);
+        }
+        Ok(all_ns / self.edited.len().max(1) as Sum)
+    }
+
     /// The likeliest first, and none that the build's own compiles show to be in force.
-    fn candidates(&self, goal: Goal, build: &Build, metadata: &Result<Metadata>) -> Vec<(Edit, Trial)> {
+    fn candidates(&self, build: &Build, metadata: &Result<Metadata>) -> Vec<(Edit, Trial)> {
         let crates = || build.steps.iter().filter(|step| step.crate_type.is_some());
         let own = |name| crates().filter(|step| step.is_primary).find_map(|step| step.command.value(name));
         let has_debug =
@@ -137,8 +187,8 @@ impl<'a> Workspace<'a> {
             (own("-Ccodegen-units") == Some(b"1"), own("-Copt-level").is_some());
         let (lines, speed) = ("\"line-tables-only\"", "some of the program's speed");
         // Whether it applies, the edit, what it gives up, and whether it is safe.
-        let rows = match goal {
-            Goal::Time => vec![
+        let rows = match self.goal {
+            Goal::Time | Goal::Edit => vec![
                 (has_debug(true), Edit::Profile("debug", lines, false), VARIABLES, true),
                 (has_debug(false), Edit::Profile("debug", "false", true), "their lines in backtraces", false),
                 (
@@ -175,7 +225,7 @@ impl<'a> Workspace<'a> {
         };
         let mut candidates = Vec::new();
         let unused = metadata.as_ref().map(Metadata::unused).unwrap_or_default();
-        if goal == Goal::Time && !unused.is_empty() {
+        if self.goal == Goal::Time && !unused.is_empty() {
             let keys = Vec::from_iter(unused.iter().map(|it| &*it.key)).join(", ");
             candidates.push((
                 Edit::Remove(unused),
@@ -190,13 +240,13 @@ impl<'a> Workspace<'a> {
         candidates
     }
 
-    /// Returns the build and its patch. With the `metadata` from before, a removal is checked first.
+    /// Returns the figure and the patch. With the `metadata` from before, a removal is checked first.
     fn try_out(
         &mut self,
         edits: &[&Edit],
         metadata: Option<&Metadata>,
         session: &Session,
-    ) -> Result<(Build, String)> {
+    ) -> Result<(Sum, String)> {
         self.copy.undo()?;
         // cargo keeps it in step, and the patch must too.
         if self.copy.original.join("Cargo.lock").exists() {
@@ -216,7 +266,8 @@ impl<'a> Workspace<'a> {
                 session.runner()?.succeed(&mut check)?;
             }
         }
-        Ok((session.record(&self.build(&PrivateTarget::inside(&self.copy.root)?))?, self.copy.patch()?))
+        let target = PrivateTarget::inside(&self.copy.root)?;
+        Ok((self.measure(&session.record(&self.build(&target))?, &target, session)?, self.copy.patch()?))
     }
 
     fn apply(&mut self, edit: &Edit) -> Result<()> {

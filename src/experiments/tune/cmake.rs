@@ -61,7 +61,7 @@ impl CMakeProject {
             && group.sources.iter().all(|source| self.own(&source.path).is_some())
     }
 
-    fn lines(&self, group: &Group, plan: &Plan) -> Vec<String> {
+    pub fn lines(&self, group: &Group, plan: &Plan) -> Vec<String> {
         let (target, language) = (&group.target, if group.is_cxx { "CXX" } else { "C" });
         let property = |places: &[usize], property: String| {
             let paths = places.iter().filter_map(|&place| self.own(&group.sources[place].path));
@@ -102,17 +102,14 @@ impl CMakeProject {
         lines
     }
 
-    /// Returns the build of the copy, and the patch.
-    pub fn prove(&self, groups: &[Group], plans: &[Plan], session: &Session) -> Result<(Build, String)> {
-        let mut added = String::from("\n# These make the build faster, as `passtat tune` measured.\n");
-        for (group, plan) in groups.iter().zip(plans) {
-            let lines = String::from_iter(self.lines(group, plan).iter().map(|line| format!("  {line}\n")));
-            if !lines.is_empty() {
-                added += &format!(
-                    "if(TARGET {} AND CMAKE_VERSION VERSION_GREATER_EQUAL 3.18 AND NOT MSVC)\n{lines}endif()\n",
-                    group.target
-                );
-            }
+    /// `targets` are those to build, each with lines that are for it. Returns the build of the copy, and the patch.
+    pub fn build_with(&self, targets: &[(&str, Vec<String>)], session: &Session) -> Result<(Build, String)> {
+        let mut added = String::from("\n# As `passtat tune` measured them.\n");
+        for (target, lines) in targets.iter().filter(|(_, lines)| !lines.is_empty()) {
+            let lines = String::from_iter(lines.iter().map(|line| format!("  {line}\n")));
+            added += &format!(
+                "if(TARGET {target} AND CMAKE_VERSION VERSION_GREATER_EQUAL 3.18 AND NOT MSVC)\n{lines}endif()\n"
+            );
         }
         let (mut copy, scratch) = (ProjectCopy::of(&self.root)?, scratch::directory()?);
         copy.edit("CMakeLists.txt".as_ref(), |text| {
@@ -144,7 +141,7 @@ impl CMakeProject {
             .arg(scratch.path())
             .arg(format!("-j{}", rayon::current_num_threads()))
             .arg("--target");
-        build.args(BTreeSet::from_iter(groups.iter().map(|group| &group.target)));
+        build.current_dir(scratch.path()).args(BTreeSet::from_iter(targets.iter().map(|(target, _)| target)));
         Ok((session.record(&build)?, copy.patch()?))
     }
 }

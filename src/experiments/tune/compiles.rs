@@ -13,6 +13,8 @@ use crate::advice::tuning::{Goal, Trial, Tuning};
 use crate::model::costs::Sum;
 use crate::thresholds::tuning::{COMPILES_FOR_THE_NOISE, LEAST_NOISE};
 
+pub const NO_COMPILES: &str =
+    "the command compiled no C or C++: is the build up to date? Clean it first, or give CMake --clean-first";
 const NONE: Changes = Changes { unity: false, precompiled: false, line_tables: false };
 const CANDIDATES: [(Changes, &str, &str); 3] = [
     (Changes { unity: true, ..NONE }, "unity batches", "quick rebuilds: an edit compiles its whole batch"),
@@ -24,17 +26,18 @@ const CANDIDATES: [(Changes, &str, &str); 3] = [
     (Changes { line_tables: true, ..NONE }, "line tables only (-g1)", "variables in the debugger"),
 ];
 
-pub fn tune(command: &[OsString], session: &mut Session) -> Result<Tuning> {
+pub fn tune(command: &[OsString], goal: Goal, session: &mut Session) -> Result<Tuning> {
     let build = session.record_first(Command::new(&command[0]).args(&command[1..]))?;
-    let (before, groups) = (figure(&build, Goal::Time), replays::groups(&build));
+    let (groups, edited) = replays::groups(&build);
     if groups.is_empty() {
-        bail!(
-            "the command compiled no C or C++: is the build up to date? Clean it first, or give CMake --clean-first"
-        );
+        bail!(NO_COMPILES);
     }
-    let session = &*session;
-    let (drift, noise) = drift_and_noise(&groups, session)?;
-    let noise = noise.max(LEAST_NOISE.of(before));
+    let (session, edits) = (&*session, edited.len().max(1) as Sum);
+    let for_an_edit_ns = groups.iter().map(Group::edits_ns).sum::<Sum>() / edits;
+    let before = if goal == Goal::Edit { for_an_edit_ns } else { figure(&build, goal) };
+    let (drift, spread) = drift_and_spread(&groups, session)?;
+    let noise = ((2.0 * spread * before as f64) as Sum).max(LEAST_NOISE.of(before));
+    let of_plan = |plan: &Plan| if goal == Goal::Edit { plan.edit_saving_ns / edits } else { plan.saving_ns };
     let project = CMakeProject::of(&groups[0].directory);
     let may_merge = Vec::from_iter(
         groups.iter().map(|group| project.as_ref().is_none_or(|it| it.can_merge(group, &groups))),
@@ -45,9 +48,9 @@ pub fn tune(command: &[OsString], session: &mut Session) -> Result<Tuning> {
             it.try_out(changes, may_merge[place], known.map(|all| &all[place]), drift, session)
         });
         // A change that costs a group time is not made there.
-        plans.map(|plan| plan.map(|plan| if plan.saving_ns > 0 { plan } else { Plan::default() })).collect()
+        plans.map(|plan| plan.map(|plan| if of_plan(&plan) > 0 { plan } else { Plan::default() })).collect()
     };
-    let saving = |plans: &Vec<Plan>| plans.iter().map(|plan| plan.saving_ns).sum::<Sum>();
+    let saving = |plans: &Vec<Plan>| plans.iter().map(of_plan).sum::<Sum>();
 
     let (mut trials, mut helpers) = (Vec::new(), Vec::new());
     for (changes, change, gives_up) in CANDIDATES {
@@ -87,29 +90,44 @@ pub fn tune(command: &[OsString], session: &mut Session) -> Result<Tuning> {
         best = next.or(best);
     }
 
-    let (proof, patch, root, notes) =
-        (Err("nothing helped".to_owned()), String::new(), String::new(), Vec::new());
-    let mut tuning = Tuning { goal: Goal::Time, before, noise, trials, proof, patch, root, notes };
+    let mut tuning = Tuning::new(goal, before, noise, trials);
     let Some((_, plans)) = best else { return Ok(tuning) };
     match project {
         Some(project) => {
             (session.tell)("building with all that helped");
-            tuning.root = project.root.display().to_string();
-            let proved = outcome(project.prove(&groups, &plans, session));
-            tuning.proof =
-                proved.as_ref().map(|(build, _)| before - figure(build, Goal::Time)).map_err(String::clone);
-            tuning.patch = proved.map(|(_, patch)| patch).unwrap_or_default();
+            let lines =
+                groups.iter().zip(&plans).map(|(group, plan)| (&*group.target, project.lines(group, plan)));
+            let after =
+                |build| if goal == Goal::Edit { before - saving(&plans) } else { figure(&build, goal) };
+            let built = project
+                .build_with(&Vec::from_iter(lines), session)
+                .map(|(build, patch)| (after(build), patch));
+            tuning.conclude(outcome(built), project.root.display().to_string());
         }
         None => tuning.proof = Err("only a CMake project can be patched, so nothing was linked".to_owned()),
     }
+    let (files, after_ns) = (
+        edited.join(", "),
+        for_an_edit_ns - plans.iter().map(|plan| plan.edit_saving_ns).sum::<Sum>() / edits,
+    );
+    if goal == Goal::Edit {
+        tuning.notes.push(format!(
+            "These are the compiles that an edit to one of {files} runs again, without the links."
+        ));
+    } else if after_ns > for_an_edit_ns + LEAST_NOISE.of(for_an_edit_ns) {
+        let factor = after_ns as f64 / for_an_edit_ns as f64;
+        tuning.notes.push(format!(
+            "An edit to one of {files} would compile for {factor:.1} times as long. --goal edit goes by that."
+        ));
+    }
     if tuning.patch.is_empty() {
-        tuning.notes = groups.iter().zip(&plans).flat_map(|(group, plan)| by_hand(group, plan)).collect();
+        tuning.notes.extend(groups.iter().zip(&plans).flat_map(|(group, plan)| by_hand(group, plan)));
     }
     Ok(tuning)
 }
 
-/// Runs some compiles again as they are. Returns how much longer they take now, and by how much a sum of all may be off.
-fn drift_and_noise(groups: &[Group], session: &Session) -> Result<(f64, Sum)> {
+/// Runs some compiles again as they are. Returns how much longer they take now, and the share by which their sum may be off.
+fn drift_and_spread(groups: &[Group], session: &Session) -> Result<(f64, f64)> {
     (session.tell)("measuring the noise");
     let all = Vec::from_iter(
         groups.iter().flat_map(|group| group.sources.iter().map(move |source| (group, source))),
@@ -121,7 +139,7 @@ fn drift_and_noise(groups: &[Group], session: &Session) -> Result<(f64, Sum)> {
     let then: f64 = pairs.iter().map(|pair| pair.0).sum();
     let drift = pairs.iter().map(|pair| pair.1).sum::<f64>() / then;
     let spread = pairs.iter().map(|(then, now)| (now / drift - then).powi(2)).sum::<f64>().sqrt() / then;
-    Ok((drift, (2.0 * spread * groups.iter().map(Group::cpu_ns).sum::<Sum>() as f64) as Sum))
+    Ok((drift, spread))
 }
 
 fn by_hand(group: &Group, plan: &Plan) -> Vec<String> {

@@ -71,6 +71,12 @@ impl ProjectCopy {
         replace(&path, &new)
     }
 
+    /// Moves a file's lines down, as an edit does, and keeps that out of the patch.
+    pub fn touch(&self, file: &Path) -> Result<()> {
+        let path = self.root.join(file);
+        replace(&path, &fs::read_to_string(&path)?.replacen('\n', "\n\n", 1))
+    }
+
     pub fn undo(&mut self) -> Result<()> {
         std::mem::take(&mut self.edited)
             .iter()

@@ -1,5 +1,6 @@
 //! Tries remedies on a whole build, away from the user's files, and makes a patch of those that help.
 
+mod bytes;
 mod cargo;
 mod cmake;
 mod compiles;
@@ -23,8 +24,9 @@ use crate::model::build::Build;
 use crate::model::costs::Sum;
 use crate::model::detail::Detail;
 use crate::model::filter::Filter;
-use crate::thresholds::tuning::{BUILDS_IN_THE_LIMIT, LEAST_LIMIT};
+use crate::thresholds::tuning::{BUILDS_IN_THE_LIMIT, EDITED_FILES, LEAST_LIMIT};
 use crate::toolchain::discover::Clues;
+use crate::toolchain::git::Commits;
 
 pub fn tune(
     command: &[OsString],
@@ -35,8 +37,8 @@ pub fn tune(
     let mut session = Session { limit, started: Instant::now(), build_time: Duration::ZERO, tell };
     match (Clues::of(command).runs_cargo(), goal) {
         (true, _) => cargo::tune(command, goal, &mut session),
-        (false, Goal::Time) => compiles::tune(command, &mut session),
-        (false, Goal::Bytes) => bail!("--goal bytes is for cargo: for C and C++, see `passtat size`"),
+        (false, Goal::Bytes) => bytes::tune(command, &mut session),
+        (false, _) => compiles::tune(command, goal, &mut session),
     }
 }
 
@@ -105,9 +107,18 @@ fn record(command: &Command, runner: Runner) -> Result<Build> {
     )
 }
 
+/// The files that the last commits changed most, of those that a build read. Without a history, the largest.
+fn most_edited(paths: impl Iterator<Item = String>) -> Vec<String> {
+    let (paths, mut commits) = (Vec::from_iter(paths), Commits::default());
+    let bytes = |path: &str| std::fs::metadata(path).map_or(0, |file| file.len());
+    let mut ranked = Vec::from_iter(paths.iter().map(|path| (commits.of(path), bytes(path), path)));
+    ranked.sort();
+    ranked.into_iter().rev().take(EDITED_FILES).map(|(.., path)| path.clone()).collect()
+}
+
 fn figure(build: &Build, goal: Goal) -> Sum {
     match goal {
-        Goal::Time => build.steps.iter().map(|step| step.time.cpu).sum(),
+        Goal::Time | Goal::Edit => build.steps.iter().map(|step| step.time.cpu).sum(),
         Goal::Bytes => build.products.bytes(),
     }
 }

@@ -13,8 +13,8 @@ use rayon::prelude::*;
 use std::os::unix::ffi::OsStringExt;
 use std::process::Command;
 
-use super::Session;
 use super::includes::Directives;
+use super::{Session, most_edited};
 use crate::advice::measure::End;
 use crate::experiments::runner::Ran;
 use crate::model::build::Build;
@@ -34,6 +34,8 @@ pub struct Source {
     includes: BTreeSet<String>,
     /// False if a macro of its own could change those, or another source.
     pub can_share: bool,
+    /// A bit for each of the most edited files that it reads.
+    edits: u32,
 }
 
 /// The compiles of one target and language that have the same options.
@@ -62,10 +64,18 @@ pub struct Plan {
     pub headers: Vec<String>,
     pub line_tables: bool,
     pub saving_ns: Sum,
+    /// In the rebuilds after one edit to each of the most edited files.
+    pub edit_saving_ns: Sum,
 }
 
-pub fn groups(build: &Build) -> Vec<Group> {
-    let Some(graph) = Graph::of(build) else { return Vec::new() };
+/// Also returns the most edited files.
+pub fn groups(build: &Build) -> (Vec<Group>, Vec<String>) {
+    let Some(graph) = Graph::of(build) else { return Default::default() };
+    let compiles =
+        graph.jobs.iter().flat_map(|job| &job.members).filter(|it| it.step.role == Some(Role::Compile));
+    let read = BTreeSet::from_iter(compiles.flat_map(|&member| graph.placed(member, &member.edges.reads)));
+    let own = read.into_iter().filter(|&file| graph.is_edited_by_hand(file));
+    let edited = most_edited(own.map(|file| graph.files[file].path.to_string()));
     let (mut groups, mut scanned) = (BTreeMap::new(), BTreeMap::new());
     for &member in graph.jobs.iter().flat_map(|job| &job.members) {
         let step = member.step;
@@ -97,10 +107,12 @@ pub fn groups(build: &Build) -> Vec<Group> {
             cpu_ns: step.time.cpu,
             includes: BTreeSet::new(),
             can_share: true,
+            edits: 0,
         };
         for file in own.iter().map(|&file| &*graph.files[file].path).chain([path]) {
             let directives = scanned.entry(file).or_insert_with(|| Directives::of(file));
             source.can_share &= !directives.configures_the_system && (file != path || !directives.has_macros);
+            source.edits |= edited.iter().position(|it| it == file).map_or(0, |place| 1 << place);
             source.includes.extend(directives.includes.iter().cloned());
         }
         let is_in = |files: &[usize], name: &str| {
@@ -122,12 +134,13 @@ pub fn groups(build: &Build) -> Vec<Group> {
     }
     let mut groups = Vec::from_iter(groups.into_values());
     groups.iter_mut().for_each(|group| group.sources.sort_by(|a, b| a.path.cmp(&b.path)));
-    groups
+    (groups, edited)
 }
 
 impl Group {
-    pub fn cpu_ns(&self) -> Sum {
-        self.sources.iter().map(|source| source.cpu_ns).sum()
+    /// Of the rebuilds after one edit to each of the most edited files.
+    pub fn edits_ns(&self) -> Sum {
+        self.sources.iter().map(|source| source.cpu_ns * Sum::from(source.edits.count_ones())).sum()
     }
 
     fn sharing(&self) -> Vec<usize> {
@@ -180,7 +193,7 @@ impl Group {
         let mut plan =
             Plan { line_tables: changes.line_tables && self.has_full_debug_info, ..Plan::default() };
         let plain = Vec::from_iter(plan.line_tables.then(|| OsString::from(LINE_TABLES)));
-        let (mut shared, mut spent_ns) = (plain.clone(), 0);
+        let (mut shared, mut header_ns) = (plain.clone(), 0);
         if changes.precompiled && may_merge && self.is_cxx && !self.has_a_prefix {
             plan.headers = self.common_headers();
         }
@@ -194,7 +207,7 @@ impl Group {
             let is_clang = self.run(&["--version".into()], &header, None, session)?.tail().contains("clang");
             let mut options = [&plain[..], &["-x".into(), "c++-header".into()]].concat();
             options.extend(is_clang.then(|| "-fpch-instantiate-templates".into()));
-            spent_ns += self.time(&options, &header, Some(&header.with_extension("hpp.gch")), session)?;
+            header_ns = self.time(&options, &header, Some(&header.with_extension("hpp.gch")), session)?;
             shared.extend(["-include".into(), header.into()]);
         }
         let batches = match known {
@@ -205,20 +218,28 @@ impl Group {
             _ => Vec::new(),
         };
         let merged = batches.into_par_iter().map(|batch| self.merge(batch, &shared, scratch.path(), session));
-        for (batch, time_ns) in merged.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
-            spent_ns += time_ns;
-            plan.batches.push(batch);
+        let mut compiles = Vec::from_iter(merged.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+        plan.batches = compiles.iter().map(|(batch, _)| batch.clone()).collect();
+        let options = |place: usize| if self.sources[place].can_share { &shared } else { &plain };
+        let is_alone = |place: &usize| plan.batches.iter().all(|batch| !batch.contains(place));
+        let changed =
+            (0..self.sources.len()).into_par_iter().filter(|it| is_alone(it) && !options(*it).is_empty());
+        let alone = changed
+            .map(|it| Ok((vec![it], self.time(options(it), self.sources[it].path.as_ref(), None, session)?)));
+        compiles.extend(alone.collect::<Result<Vec<_>>>()?);
+
+        let as_then = |time_ns: Sum| (time_ns as f64 / drift) as Sum;
+        plan.saving_ns = -as_then(header_ns);
+        for (places, time_ns) in compiles {
+            let mut edits = 0;
+            for source in places.iter().map(|&place| &self.sources[place]) {
+                plan.saving_ns += source.cpu_ns;
+                plan.edit_saving_ns += source.cpu_ns * Sum::from(source.edits.count_ones());
+                edits |= source.edits;
+            }
+            plan.saving_ns -= as_then(time_ns);
+            plan.edit_saving_ns -= as_then(time_ns) * Sum::from(edits.count_ones());
         }
-        let is_merged = |place: &usize| plan.batches.iter().any(|batch| batch.contains(place));
-        let options = |source: &Source| if source.can_share { &shared } else { &plain };
-        let changed = (0..self.sources.len())
-            .filter(|place| is_merged(place) || !options(&self.sources[*place]).is_empty());
-        let changed = Vec::from_iter(changed);
-        let alone = changed.par_iter().filter(|place| !is_merged(place)).map(|&place| &self.sources[place]);
-        spent_ns +=
-            alone.map(|it| self.time(options(it), it.path.as_ref(), None, session)).sum::<Result<Sum>>()?;
-        let before_ns: Sum = changed.iter().map(|&place| self.sources[place].cpu_ns).sum();
-        plan.saving_ns = before_ns - (spent_ns as f64 / drift) as Sum;
         Ok(plan)
     }
 

@@ -11,6 +11,7 @@ pub fn document(tuning: &Tuning, next: Option<String>) -> Document {
     let Tuning { before, noise, .. } = *tuning;
     let (unit, ending, what) = match tuning.goal {
         Goal::Time => (Unit::Time, "ns", "of processor time"),
+        Goal::Edit => (Unit::Time, "ns", "of processor time for each edit"),
         Goal::Bytes => (Unit::Bytes, "bytes", "of outputs"),
     };
     let (shown, key) = (|figure: Sum| unit.show(&figure.into()), format!("saving_{ending}"));
@@ -38,13 +39,17 @@ pub fn document(tuning: &Tuning, next: Option<String>) -> Document {
             .column("", "share", Unit::Share, |row| share(saving(row)?, before))
             .text("", "chosen", |row| row.is_chosen)
             .text("", "gives up", |row| row.gives_up)
-            .when(tuning.goal == Goal::Time, |table| {
+            .when(tuning.goal != Goal::Bytes, |table| {
                 table.note(format!("Each is one measurement, which may be off by {} or more.", shown(noise)))
             });
     document.add(table.done().hidden_if_empty());
     document.say(match &tuning.proof {
         Ok(all) => {
-            format!("A build with the chosen changes saved {} ({}).", shown(*all), percent_of(*all, before))
+            format!(
+                "With the chosen changes the project builds, and that saves {} ({}).",
+                shown(*all),
+                percent_of(*all, before)
+            )
         }
         Err(reason) => format!("There is no patch: {reason}."),
     });
