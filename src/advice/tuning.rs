@@ -2,6 +2,8 @@
 
 use crate::model::costs::Sum;
 
+pub const NO_HELP: &str = "of the changes that were measured, none is both safe and of help";
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Goal {
     /// The processor time of a clean build.
@@ -42,15 +44,21 @@ pub struct Tuning {
 
 impl Tuning {
     pub fn new(goal: Goal, before: Sum, noise: Sum, trials: Vec<Trial>) -> Self {
-        let (proof, (patch, root, notes)) =
-            (Err("nothing that is safe helped".to_owned()), Default::default());
+        let (proof, (patch, root, notes)) = (Err(NO_HELP.to_owned()), Default::default());
         Self { goal, before, noise, trials, proof, patch, root, notes }
+    }
+
+    /// Whether the last build saved more than its changes did apart, or less than the best did, by more than noise.
+    pub fn contradicts_itself(&self) -> bool {
+        let chosen = || self.trials.iter().filter(|it| it.is_chosen).filter_map(|it| it.saving.clone().ok());
+        let expected = chosen().max().unwrap_or(0) - self.noise..=chosen().sum::<Sum>() + self.noise;
+        self.goal != Goal::Bytes && self.proof.as_ref().is_ok_and(|saving| !expected.contains(saving))
     }
 
     /// Takes the figure and the patch of the last build. A patch that saves nothing is none.
     pub fn conclude(&mut self, built: Result<(Sum, String), String>, root: String) {
         match built {
-            Ok((after, patch)) if after < self.before => {
+            Ok((after, patch)) if self.before - after > self.noise => {
                 (self.proof, self.patch, self.root) = (Ok(self.before - after), patch, root)
             }
             Ok(_) => self.proof = Err("a whole build with the chosen changes was no better".to_owned()),
@@ -61,7 +69,7 @@ impl Tuning {
 
 impl Trial {
     pub fn new(change: impl Into<String>, gives_up: &'static str, is_safe: bool) -> Self {
-        let saving = Err("not tried within the time limit".to_owned());
+        let saving = Err("not reached".to_owned());
         Self { change: change.into(), gives_up, is_safe, saving, is_chosen: false }
     }
 

@@ -39,13 +39,16 @@ impl std::fmt::Display for Interrupted {
 
 impl std::error::Error for Interrupted {}
 
+pub(super) fn is_interrupted() -> bool {
+    INTERRUPTED.load(Ordering::Relaxed)
+}
+
 /// `should_stop` is asked now and then, with the process's id and the time so far. Returns the wall time too.
 pub(super) fn watch(
     command: &mut Command,
     output: &File,
     mut should_stop: impl FnMut(u32, Duration) -> bool,
 ) -> Result<(Ended, Duration)> {
-    let is_interrupted = || INTERRUPTED.load(Ordering::Relaxed);
     anyhow::ensure!(!is_interrupted(), Interrupted);
     let group = Group::start()?;
     command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);

@@ -13,6 +13,11 @@ fn a_cmake_patch_leaves_out_what_clashes_and_the_program_does_as_before() {
         place.write(format!("my p/f{n}.cpp"), source);
     }
     place.write("my p/a.cpp", "#define own5() 100\nint a() { return own5(); }\n");
+    place.write("my p/checked.h", "#ifndef NDEBUG\n#define _GLIBCXX_DEBUG\n#endif\n#include <vector>\n");
+    place.write(
+        "my p/g.cpp",
+        "#include \"checked.h\"\nstatic_assert(sizeof(std::vector<int>) > 24);\nint g();\n",
+    );
     place.write("my p/main.cpp", "int a(), f1(), f5();\nint main() { return a() + f1() + f5() != 106; }\n");
     let lists = "cmake_minimum_required(VERSION 3.20)\r\nproject(p CXX)\r\nfile(GLOB all *.cpp)\r\nadd_executable(p ${all})";
     place.write("my p/CMakeLists.txt", lists);
@@ -99,5 +104,28 @@ fn for_edits_a_header_is_precompiled_and_no_sources_are_merged() {
     assert_eq!(
         Vec::from_iter(chosen.map(|trial| &trial["change"])),
         ["a precompiled header of the libraries' headers"]
+    );
+}
+
+#[test]
+fn no_link_and_no_setting_leads_a_trial_to_the_users_files() {
+    let place = Place::new();
+    let manifest = |name: &str, rest: &str| format!("[package]\nname = '{name}'\nedition = '2021'\n{rest}");
+    let member = manifest("m", "[dependencies]\nidle = { path = 'idle' }\n");
+    place
+        .write("m/Cargo.toml", &member)
+        .write("m/src/lib.rs", "")
+        .write("ws/Cargo.toml", "[workspace]\nmembers = ['m']\n");
+    place.write("m/idle/Cargo.toml", manifest("idle", "")).write("m/idle/src/lib.rs", "");
+    assert_has(&place.run("cd ws; ln -s ../m m; passtat tune -- cargo build").out, &["out of the project"]);
+    assert_eq!(place.read("m/Cargo.toml"), member);
+
+    place.write("p/a.c", "int main(void) { return 0; }").write("p/CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.20)\nproject(p C)\nset(OUT ${CMAKE_SOURCE_DIR}/bin CACHE PATH out)\n\
+         add_executable(p a.c)\nset_target_properties(p PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${OUT})\n",
+    );
+    place.run(
+        "cmake -G Ninja -S p -B b -DCMAKE_C_COMPILER=gcc; cmake --build b; cp p/bin/p before
+         passtat tune --goal bytes -- cmake --build b --clean-first; cmp before p/bin/p",
     );
 }

@@ -9,27 +9,22 @@ use anyhow::{Context, Result, bail};
 use super::cmake::CMakeProject;
 use super::compiles::NO_COMPILES;
 use super::{Session, figure, outcome, replays};
-use crate::advice::tuning::{Goal, Trial, Tuning};
+use crate::advice::tuning::{Goal, NO_HELP, Trial, Tuning};
 use crate::model::costs::Sum;
 use crate::thresholds::tuning::LEAST_SHARE_OF_BYTES;
 
-/// Each with what it gives up, whether it is safe, and its lines for a `TARGET`.
+/// Each with what it gives up, whether it is safe, and its lines, whose words in capitals are filled in.
 const CANDIDATES: [(&str, &str, bool, &[&str]); 4] = [
     (
         "-ffunction-sections and --gc-sections",
         "",
         true,
         &[
-            "target_compile_options(TARGET PRIVATE -ffunction-sections -fdata-sections)",
-            "target_link_options(TARGET PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--gc-sections>)",
+            "target_compile_options(TARGET PRIVATE \"$<IF_CONFIG:-ffunction-sections;-fdata-sections>\")",
+            "target_link_options(TARGET PRIVATE $<$<AND:IF_CONFIG,$<PLATFORM_ID:Linux>>:LINKER:--gc-sections>)",
         ],
     ),
-    (
-        "lto",
-        "build time",
-        true,
-        &["set_target_properties(TARGET PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)"],
-    ),
+    ("lto", "build time", true, &["set_target_properties(TARGET PROPERTIES LTO_PROPERTY ON)"]),
     ("-Os", "some of the program's speed", false, &["target_compile_options(TARGET PRIVATE -Os)"]),
     (
         "identical code folding, with lld",
@@ -50,15 +45,20 @@ pub fn tune(command: &[OsString], session: &mut Session) -> Result<Tuning> {
         .context("--goal bytes is for CMake and cargo: see `passtat size`")?;
     let targets = BTreeSet::from_iter(groups.iter().map(|group| &*group.target));
     let build_with = |lines: &[&str]| {
-        let of = |target| (target, lines.iter().map(|line| line.replace("TARGET", target)).collect());
-        let (build, patch) = project.build_with(&Vec::from_iter(targets.iter().copied().map(of)), session)?;
-        Ok((figure(&build, Goal::Bytes), patch))
+        let property = project.property_of_this_config("INTERPROCEDURAL_OPTIMIZATION");
+        let filled = |line: &&str, target| {
+            line.replace("IF_CONFIG", &project.is_this_config())
+                .replace("LTO_PROPERTY", &property)
+                .replace("TARGET", target)
+        };
+        let of = |target| (target, lines.iter().map(|line| filled(line, target)).collect());
+        let copy = project.patched(&Vec::from_iter(targets.iter().copied().map(of)))?;
+        Ok((figure(&project.build(&copy, &groups, session)?, Goal::Bytes), copy.patch()?))
     };
     // Paths are among the bytes, and a copy has others.
     let before: Sum = build_with(&[])?.0;
     let noise = LEAST_SHARE_OF_BYTES.of(before);
-    let (mut trials, mut chosen, mut best) =
-        (Vec::new(), Vec::new(), Err("nothing that is safe helped".to_owned()));
+    let (mut trials, mut chosen, mut best) = (Vec::new(), Vec::new(), Err(NO_HELP.to_owned()));
     for (change, gives_up, is_safe, lines) in CANDIDATES {
         let mut trial = Trial::new(change, gives_up, is_safe);
         if session.has_time_for_a_trial() {

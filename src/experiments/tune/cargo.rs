@@ -11,7 +11,7 @@ use toml_edit::{DocumentMut, Item, Table, Value};
 use super::copy::ProjectCopy;
 use super::unused::{Metadata, Unused};
 use super::{Session, figure, most_edited, outcome};
-use crate::advice::tuning::{Goal, Trial, Tuning};
+use crate::advice::tuning::{Goal, NO_HELP, Trial, Tuning};
 use crate::experiments::private_target::PrivateTarget;
 use crate::model::build::Build;
 use crate::model::costs::Sum;
@@ -95,14 +95,18 @@ pub fn tune(command: &[OsString], goal: Goal, session: &mut Session) -> Result<T
             chosen.push(place);
         }
     }
-    let mut proved =
-        chosen.first().map_or(Err("nothing that is safe helped".to_owned()), |&best| results[best].clone());
+    let mut proved = chosen.first().map_or(Err(NO_HELP.to_owned()), |&best| results[best].clone());
     // Even one change is built again: the best of several measurements is likely a lucky one.
     if chosen.len() > usize::from(goal == Goal::Bytes) {
         (session.tell)("building with all that helped");
         match workspace.try_out(&Vec::from_iter(chosen.iter().map(|&place| &edits[place])), None, session) {
             Ok(together) => proved = Ok(together),
-            Err(_) => chosen.truncate(1),
+            Err(error) => {
+                notes.push(format!(
+                    "The last build did not finish ({error:#}), so the patch has only the best change."
+                ));
+                chosen.truncate(1);
+            }
         }
     }
     chosen.iter().for_each(|&place| trials[place].is_chosen = true);
@@ -125,6 +129,7 @@ impl<'a> Workspace<'a> {
         let manifest =
             output(unrecorded("cargo").args(["locate-project", "--workspace", "--message-format", "plain"]))?;
         let copy = ProjectCopy::of(&fs::canonicalize(Path::new(manifest.trim_end()).with_file_name(""))?)?;
+        copy.link_what_is_around()?;
         let here = fs::canonicalize(".")?;
         let directory =
             copy.root.join(here.strip_prefix(&copy.original).context("run this inside the workspace")?);
@@ -229,7 +234,7 @@ impl<'a> Workspace<'a> {
             let keys = Vec::from_iter(unused.iter().map(|it| &*it.key)).join(", ");
             candidates.push((
                 Edit::Remove(unused),
-                Trial::new(format!("remove the unused dependencies: {keys}"), "", true),
+                Trial::new(format!("no unused dependencies: {keys}"), "", true),
             ));
         }
         for (_, edit, gives_up, is_safe) in rows.into_iter().filter(|row| row.0) {
@@ -259,11 +264,16 @@ impl<'a> Workspace<'a> {
                 if !now.has_the_features_of(earlier) {
                     bail!("they turn on features of other crates");
                 }
-                let (mut check, target) = (Command::new("cargo"), PrivateTarget::new()?);
-                target.apply(
-                    check.args(["check", "--workspace", "--all-targets"]).current_dir(&self.copy.root),
-                );
-                session.runner()?.succeed(&mut check)?;
+                let target = PrivateTarget::new()?;
+                let check = |targets: &[&str]| {
+                    let mut check = Command::new("cargo");
+                    target.apply(
+                        check.args(["check", "--workspace"]).args(targets).current_dir(&self.copy.root),
+                    );
+                    session.runner()?.succeed(&mut check).context("the tests did not compile without them")
+                };
+                // Benchmarks often need a nightly compiler, with or without a dependency.
+                check(&["--all-targets"]).or_else(|_| check(&["--tests", "--examples"]))?;
             }
         }
         let target = PrivateTarget::inside(&self.copy.root)?;

@@ -75,8 +75,7 @@ impl CMakeProject {
         };
         let mut lines = Vec::new();
         if plan.line_tables {
-            let config = self.setting("CMAKE_BUILD_TYPE");
-            let condition = format!("$<AND:$<CONFIG:{config}>,$<COMPILE_LANGUAGE:{language}>>");
+            let condition = format!("$<AND:{},$<COMPILE_LANGUAGE:{language}>>", self.is_this_config());
             lines.push(format!("target_compile_options({target} PRIVATE \"$<{condition}:{LINE_TABLES}>\")"));
         }
         if !plan.headers.is_empty() {
@@ -102,8 +101,17 @@ impl CMakeProject {
         lines
     }
 
-    /// `targets` are those to build, each with lines that are for it. Returns the build of the copy, and the patch.
-    pub fn build_with(&self, targets: &[(&str, Vec<String>)], session: &Session) -> Result<(Build, String)> {
+    /// A condition that holds for the build type that was measured.
+    pub fn is_this_config(&self) -> String {
+        format!("$<CONFIG:{}>", self.setting("CMAKE_BUILD_TYPE"))
+    }
+
+    pub fn property_of_this_config(&self, name: &str) -> String {
+        format!("{name}_{}", self.setting("CMAKE_BUILD_TYPE").to_uppercase()).trim_end_matches('_').to_owned()
+    }
+
+    /// A copy, in which each of `targets` has its lines.
+    pub fn patched(&self, targets: &[(&str, Vec<String>)]) -> Result<ProjectCopy> {
         let mut added = String::from("\n# As `passtat tune` measured them.\n");
         for (target, lines) in targets.iter().filter(|(_, lines)| !lines.is_empty()) {
             let lines = String::from_iter(lines.iter().map(|line| format!("  {line}\n")));
@@ -111,13 +119,17 @@ impl CMakeProject {
                 "if(TARGET {target} AND CMAKE_VERSION VERSION_GREATER_EQUAL 3.18 AND NOT MSVC)\n{lines}endif()\n"
             );
         }
-        let (mut copy, scratch) = (ProjectCopy::of(&self.root)?, scratch::directory()?);
+        let mut copy = ProjectCopy::of(&self.root)?;
         copy.edit("CMakeLists.txt".as_ref(), |text| {
             Ok(format!("{text}{}{added}", if text.ends_with('\n') { "" } else { "\n" }))
         })?;
         // One of a build in the sources' own directory.
         let _ = fs::remove_file(copy.root.join("CMakeCache.txt"));
+        Ok(copy)
+    }
 
+    pub fn build(&self, copy: &ProjectCopy, groups: &[Group], session: &Session) -> Result<Build> {
+        let scratch = scratch::directory()?;
         let mut configure = Command::new(self.setting("CMAKE_COMMAND"));
         configure
             .arg("-S")
@@ -125,14 +137,22 @@ impl CMakeProject {
             .arg("-B")
             .arg(scratch.path())
             .args(["-G", self.setting("CMAKE_GENERATOR")]);
-        let (ours, theirs) = (scratch.path().to_string_lossy(), self.build_directory.to_string_lossy());
+        // No setting may have the copy write among the user's files.
+        let mut places = [(&*self.root, &*copy.root), (&*self.build_directory, scratch.path())];
+        places.sort_by_key(|(theirs, _)| std::cmp::Reverse(theirs.components().count()));
+        let moved = |item: &str| {
+            let ours = places
+                .iter()
+                .find_map(|(theirs, ours)| Some(ours.join(Path::new(item).strip_prefix(theirs).ok()?)));
+            // What the user's build holds and the copy lacks, such as a toolchain's file, is only read.
+            ours.filter(|ours| ours.exists() || !Path::new(item).is_file())
+                .map_or(item.to_owned(), |it| it.display().to_string())
+        };
         for (name, (kind, value)) in
             self.settings.iter().filter(|it| !["INTERNAL", "STATIC"].contains(&&*it.1.0))
         {
-            // No setting may have the copy write into the user's build.
-            let below =
-                Path::new(value).strip_prefix(&*theirs).map(|rest| format!("{ours}/{}", rest.display()));
-            configure.arg(format!("-D{name}:{kind}={}", below.as_ref().unwrap_or(value)));
+            configure
+                .arg(format!("-D{name}:{kind}={}", Vec::from_iter(value.split(';').map(moved)).join(";")));
         }
         session.runner()?.succeed(&mut configure)?;
         let mut build = Command::new(self.setting("CMAKE_COMMAND"));
@@ -141,7 +161,7 @@ impl CMakeProject {
             .arg(scratch.path())
             .arg(format!("-j{}", rayon::current_num_threads()))
             .arg("--target");
-        build.current_dir(scratch.path()).args(BTreeSet::from_iter(targets.iter().map(|(target, _)| target)));
-        Ok((session.record(&build)?, copy.patch()?))
+        build.current_dir(scratch.path()).args(BTreeSet::from_iter(groups.iter().map(|group| &group.target)));
+        session.record(&build)
     }
 }

@@ -10,7 +10,10 @@ use super::cmake::CMakeProject;
 use super::replays::{self, Changes, Group, LINE_TABLES, Plan};
 use super::{Session, figure, outcome};
 use crate::advice::tuning::{Goal, Trial, Tuning};
+use crate::experiments::job::Interrupted;
+use crate::model::build::Build;
 use crate::model::costs::Sum;
+use crate::model::paths::last_part;
 use crate::thresholds::tuning::{COMPILES_FOR_THE_NOISE, LEAST_NOISE};
 
 pub const NO_COMPILES: &str =
@@ -28,14 +31,16 @@ const CANDIDATES: [(Changes, &str, &str); 3] = [
 
 pub fn tune(command: &[OsString], goal: Goal, session: &mut Session) -> Result<Tuning> {
     let build = session.record_first(Command::new(&command[0]).args(&command[1..]))?;
-    let (groups, edited) = replays::groups(&build);
+    let (mut groups, edited) = replays::groups(&build);
     if groups.is_empty() {
         bail!(NO_COMPILES);
     }
     let (session, edits) = (&*session, edited.len().max(1) as Sum);
     let for_an_edit_ns = groups.iter().map(Group::edits_ns).sum::<Sum>() / edits;
     let before = if goal == Goal::Edit { for_an_edit_ns } else { figure(&build, goal) };
-    let (drift, spread) = drift_and_spread(&groups, session)?;
+    // If this can't run, nor can the trials, and each of those says why.
+    let (drift, spread) = drift_and_spread(&groups, session).unwrap_or((1.0, 0.0));
+    groups.par_iter_mut().for_each(|group| group.set_apart_what_configures_a_library(session));
     let noise = ((2.0 * spread * before as f64) as Sum).max(LEAST_NOISE.of(before));
     let of_plan = |plan: &Plan| if goal == Goal::Edit { plan.edit_saving_ns / edits } else { plan.saving_ns };
     let project = CMakeProject::of(&groups[0].directory);
@@ -44,13 +49,16 @@ pub fn tune(command: &[OsString], goal: Goal, session: &mut Session) -> Result<T
     );
     let try_out = |changes: Changes, known: Option<&Vec<Plan>>| -> Result<Vec<Plan>> {
         let each = groups.par_iter().enumerate();
-        let plans = each.map(|(place, it)| {
+        each.map(|(place, it)| {
             it.try_out(changes, may_merge[place], known.map(|all| &all[place]), drift, session)
-        });
-        // A change that costs a group time is not made there.
-        plans.map(|plan| plan.map(|plan| if of_plan(&plan) > 0 { plan } else { Plan::default() })).collect()
+        })
+        .collect()
     };
-    let saving = |plans: &Vec<Plan>| plans.iter().map(of_plan).sum::<Sum>();
+    // A change is made only in the groups that gain by it. If none does, this is what it loses.
+    let saving = |plans: &Vec<Plan>| match plans.iter().map(|plan| of_plan(plan).max(0)).sum::<Sum>() {
+        0 => plans.iter().map(of_plan).sum(),
+        gain => gain,
+    };
 
     let (mut trials, mut helpers) = (Vec::new(), Vec::new());
     for (changes, change, gives_up) in CANDIDATES {
@@ -92,32 +100,43 @@ pub fn tune(command: &[OsString], goal: Goal, session: &mut Session) -> Result<T
 
     let mut tuning = Tuning::new(goal, before, noise, trials);
     let Some((_, plans)) = best else { return Ok(tuning) };
+    let plans =
+        Vec::from_iter(plans.into_iter().map(|plan| if of_plan(&plan) > 0 { plan } else { Plan::default() }));
     match project {
         Some(project) => {
             (session.tell)("building with all that helped");
             let lines =
                 groups.iter().zip(&plans).map(|(group, plan)| (&*group.target, project.lines(group, plan)));
-            let after =
-                |build| if goal == Goal::Edit { before - saving(&plans) } else { figure(&build, goal) };
-            let built = project
-                .build_with(&Vec::from_iter(lines), session)
-                .map(|(build, patch)| (after(build), patch));
-            tuning.conclude(outcome(built), project.root.display().to_string());
+            let copy = project.patched(&Vec::from_iter(lines))?;
+            let (built, root, patch) =
+                (project.build(&copy, &groups, session), project.root.display().to_string(), copy.patch()?);
+            let was_cut_short =
+                built.as_ref().is_err_and(|error| error.is::<Interrupted>() || session.left().is_zero());
+            // The copy builds only the targets that compile, and no docs or tests' runs.
+            let in_tools = |build: &Build| {
+                build.steps.iter().filter(|it| it.role.is_some()).map(|it| it.time.cpu).sum::<Sum>()
+            };
+            let saved =
+                |last| if goal == Goal::Edit { saving(&plans) } else { in_tools(&build) - in_tools(&last) };
+            tuning.conclude(outcome(built.map(|last| (before - saved(last), patch.clone()))), root.clone());
+            if was_cut_short {
+                (tuning.patch, tuning.root) = (patch, root);
+            }
         }
         None => tuning.proof = Err("only a CMake project can be patched, so nothing was linked".to_owned()),
     }
     let (files, after_ns) = (
-        edited.join(", "),
+        Vec::from_iter(edited.iter().map(|path| last_part(path))).join(", "),
         for_an_edit_ns - plans.iter().map(|plan| plan.edit_saving_ns).sum::<Sum>() / edits,
     );
     if goal == Goal::Edit {
         tuning.notes.push(format!(
-            "These are the compiles that an edit to one of {files} runs again, without the links."
+            "These times are of the compiles that an edit to one of {files} runs again, each run apart, with no links."
         ));
     } else if after_ns > for_an_edit_ns + LEAST_NOISE.of(for_an_edit_ns) {
         let factor = after_ns as f64 / for_an_edit_ns as f64;
         tuning.notes.push(format!(
-            "An edit to one of {files} would compile for {factor:.1} times as long. --goal edit goes by that."
+            "An edit to one of {files} would compile for {factor:.1} times as long. To make rebuilds quick instead, use --goal edit."
         ));
     }
     if tuning.patch.is_empty() {
@@ -151,7 +170,7 @@ fn by_hand(group: &Group, plan: &Plan) -> Vec<String> {
         notes.push(format!("Compile as one file that includes them: {}", paths(&mut batch.iter().copied())));
     }
     if !plan.headers.is_empty() {
-        let sharing = paths(&mut (0..group.sources.len()).filter(|&place| group.sources[place].can_share));
+        let sharing = paths(&mut group.sharing().into_iter());
         notes.push(format!(
             "Include <{}> in a common.hpp, compile that with -x c++-header -o common.hpp.gch (clang: and \
              -fpch-instantiate-templates), and give -include common.hpp to: {sharing}",

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use similar::TextDiff;
 use tempfile::TempDir;
 use walkdir::WalkDir;
@@ -41,15 +41,8 @@ impl ProjectCopy {
                 fs::copy(path, mirrored(path)).with_context(|| cannot(path))?;
             }
         }
-        // A project may reach out of its root, as for `../common` or a parent's settings.
-        let around = original
-            .ancestors()
-            .skip(1)
-            .flat_map(|above| fs::read_dir(above).into_iter().flatten().flatten());
-        for path in around.map(|entry| entry.path()).chain([original.join(".git")]) {
-            if path.exists() && !original.starts_with(&path) {
-                symlink(&path, mirrored(&path))?;
-            }
+        if original.join(".git").exists() {
+            symlink(original.join(".git"), mirrored(original).join(".git"))?;
         }
         Ok(Self {
             original: original.to_owned(),
@@ -57,6 +50,17 @@ impl ProjectCopy {
             edited: BTreeMap::new(),
             _scratch: scratch,
         })
+    }
+
+    /// For a project that reads beyond its root, as cargo does for `../common` and a parent's settings.
+    pub fn link_what_is_around(&self) -> Result<()> {
+        for (above, mirrored) in self.original.ancestors().zip(self.root.ancestors()).skip(1) {
+            let entries = fs::read_dir(above).into_iter().flatten().flatten();
+            for entry in entries.filter(|entry| !self.original.starts_with(entry.path())) {
+                symlink(entry.path(), mirrored.join(entry.file_name()))?;
+            }
+        }
+        Ok(())
     }
 
     /// `file` is a path from the root.
@@ -67,20 +71,18 @@ impl ProjectCopy {
         if old.contains("\r\n") {
             new = new.replace('\n', "\r\n");
         }
+        self.replace(file, &new)?;
         self.edited.entry(file.to_owned()).or_insert(old);
-        replace(&path, &new)
+        Ok(())
     }
 
     /// Moves a file's lines down, as an edit does, and keeps that out of the patch.
     pub fn touch(&self, file: &Path) -> Result<()> {
-        let path = self.root.join(file);
-        replace(&path, &fs::read_to_string(&path)?.replacen('\n', "\n\n", 1))
+        self.replace(file, &fs::read_to_string(self.root.join(file))?.replacen('\n', "\n\n", 1))
     }
 
     pub fn undo(&mut self) -> Result<()> {
-        std::mem::take(&mut self.edited)
-            .iter()
-            .try_for_each(|(file, old)| replace(&self.root.join(file), old))
+        std::mem::take(&mut self.edited).iter().try_for_each(|(file, old)| self.replace(file, old))
     }
 
     pub fn patch(&self) -> Result<String> {
@@ -92,10 +94,13 @@ impl ProjectCopy {
         }
         Ok(patch)
     }
-}
 
-/// It may be a link to a file of the user's, which must not be written through.
-fn replace(path: &Path, text: &str) -> Result<()> {
-    fs::remove_file(path)?;
-    Ok(fs::write(path, text)?)
+    /// A link may lead to the user's own file, which must not be written.
+    fn replace(&self, file: &Path, text: &str) -> Result<()> {
+        let path = self.root.join(file);
+        if !fs::canonicalize(&path)?.starts_with(&self.root) {
+            bail!("{} is a link out of the project", file.display());
+        }
+        Ok(fs::write(path, text)?)
+    }
 }

@@ -8,9 +8,10 @@ use std::fs;
 pub struct Directives {
     /// Included in angle brackets, under no condition but a guard.
     pub includes: BTreeSet<String>,
-    pub has_macros: bool,
-    /// Whether it sets one of the macros that choose what the system's headers hold, and not just for some platform.
-    pub configures_the_system: bool,
+    /// Under any condition.
+    pub defines: BTreeSet<String>,
+    /// The words of its conditions.
+    pub tests: BTreeSet<String>,
 }
 
 impl Directives {
@@ -25,28 +26,44 @@ impl Directives {
             let line = line.trim_start();
             let (directive, rest) =
                 line.split_at(line.find(|it: char| !it.is_alphabetic()).unwrap_or(line.len()));
-            (directive, rest.split_whitespace().next().unwrap_or_default())
+            (directive, rest.trim())
         }));
-        let has_a_guard =
-            matches!(lines[..], [("ifndef", tested), ("define", defined), ..] if tested == defined);
-        let (mut depth, mut last) = (0, ("", ""));
-        for &(directive, word) in &lines[if has_a_guard { 2 } else { 0 }..] {
+        let has_a_guard = matches!(lines[..], [("ifndef", tested), ("define", defined), ..] if words(tested).next() == words(defined).next());
+        let mut depth = 0;
+        for &(directive, rest) in &lines[if has_a_guard { 2 } else { 0 }..] {
             match directive {
-                "if" | "ifdef" | "ifndef" => depth += 1,
-                "endif" => depth -= 1,
-                "define" | "undef" => {
-                    let is_the_systems = word == "NDEBUG" || word.starts_with('_');
-                    found.configures_the_system |= is_the_systems && (depth <= 0 || last == ("ifndef", word));
-                    found.has_macros = true;
+                "if" | "ifdef" | "ifndef" | "elif" => {
+                    found.tests.extend(words(rest).map(str::to_owned));
+                    depth += i32::from(directive != "elif");
                 }
+                "endif" => depth -= 1,
+                "define" | "undef" => found.defines.extend(words(rest).next().map(str::to_owned)),
                 "include" if depth <= 0 => {
-                    let name = word.strip_prefix('<').and_then(|name| Some(name.split_once('>')?.0));
+                    let name = rest.strip_prefix('<').and_then(|name| Some(name.split_once('>')?.0));
                     found.includes.extend(name.map(str::to_owned));
                 }
                 _ => {}
             }
-            last = (directive, word);
         }
         found
     }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty())
+}
+
+/// Whether the output of `-E -dD` has one of `macros` set in a file that is no system header.
+pub fn sets_one_of(macros: &BTreeSet<String>, preprocessed: &str) -> bool {
+    let mut is_own = false;
+    preprocessed.lines().any(|line| {
+        if let Some((marker, flags)) = line.strip_prefix("# ").and_then(|marker| marker.rsplit_once('"')) {
+            is_own = !flags.contains('3') && !marker.ends_with('>');
+        }
+        let name = line
+            .strip_prefix("#define ")
+            .or(line.strip_prefix("#undef "))
+            .and_then(|rest| words(rest).next());
+        is_own && name.is_some_and(|name| macros.contains(name))
+    })
 }

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use passtat::format::names;
 
-use super::job::Interrupted;
+use super::job::{Interrupted, is_interrupted};
 use super::runner::{Limits, Runner, nanoseconds};
 use crate::advice::measure::End;
 use crate::advice::tuning::{Goal, Tuning};
@@ -62,7 +62,7 @@ impl Session<'_> {
 
     /// Whether a trial leaves the time for the last build.
     fn has_time_for_a_trial(&self) -> bool {
-        self.left() > self.build_time
+        self.left() > self.build_time && !is_interrupted()
     }
 
     fn runner(&self) -> Result<Runner<'static>> {

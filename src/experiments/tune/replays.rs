@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use std::os::unix::ffi::OsStringExt;
 use std::process::Command;
 
-use super::includes::Directives;
+use super::includes::{Directives, sets_one_of};
 use super::{Session, most_edited};
 use crate::advice::measure::End;
 use crate::experiments::runner::Ran;
@@ -23,6 +23,7 @@ use crate::query::graph::jobs::Graph;
 use crate::record::commands;
 use crate::thresholds::tuning::{COMMON_HEADER, UNITY_BATCH};
 
+const OUTPUT: &str = "output";
 pub const LINE_TABLES: &str = "-g1";
 /// These name a compile's outputs, or make it write beside them.
 const OF_OUTPUTS: &str = "-o -MF -MJ -MD -MMD -MP -MT -MQ -save-temps --save-temps -ftime-trace -serialize-diagnostics --serialize-diagnostics";
@@ -34,6 +35,8 @@ pub struct Source {
     includes: BTreeSet<String>,
     /// False if a macro of its own could change those, or another source.
     pub can_share: bool,
+    /// Those that its own files may define, and that a library's header tests.
+    switches: BTreeSet<String>,
     /// A bit for each of the most edited files that it reads.
     edits: u32,
 }
@@ -107,14 +110,21 @@ pub fn groups(build: &Build) -> (Vec<Group>, Vec<String>) {
             cpu_ns: step.time.cpu,
             includes: BTreeSet::new(),
             can_share: true,
+            switches: BTreeSet::new(),
             edits: 0,
         };
         for file in own.iter().map(|&file| &*graph.files[file].path).chain([path]) {
             let directives = scanned.entry(file).or_insert_with(|| Directives::of(file));
-            source.can_share &= !directives.configures_the_system && (file != path || !directives.has_macros);
+            source.can_share &= file != path || directives.defines.is_empty();
+            source.switches.extend(directives.defines.iter().cloned());
             source.edits |= edited.iter().position(|it| it == file).map_or(0, |place| 1 << place);
             source.includes.extend(directives.includes.iter().cloned());
         }
+        let libraries = Vec::from_iter(others.iter().map(|&file| &*graph.files[file].path));
+        for &file in libraries.iter().filter(|_| !source.switches.is_empty()) {
+            scanned.entry(file).or_insert_with(|| Directives::of(file));
+        }
+        source.switches.retain(|name| libraries.iter().any(|file| scanned[file].tests.contains(name)));
         let is_in = |files: &[usize], name: &str| {
             files.iter().any(|&file| Path::new(&*graph.files[file].path).ends_with(name))
         };
@@ -143,7 +153,23 @@ impl Group {
         self.sources.iter().map(|source| source.cpu_ns * Sum::from(source.edits.count_ones())).sum()
     }
 
-    fn sharing(&self) -> Vec<usize> {
+    /// A library's header that came earlier would not see such a macro. Only the compiler knows if it is set here.
+    pub fn set_apart_what_configures_a_library(&mut self, session: &Session) {
+        let sets_none = |source: &Source| -> Result<bool> {
+            let ran =
+                self.run(&["-E".into(), "-dD".into(), "-w".into()], source.path.as_ref(), None, session)?;
+            let text = fs::read(ran.scratch.path().join(OUTPUT))?;
+            Ok(!sets_one_of(&source.switches, &String::from_utf8_lossy(&text)))
+        };
+        let verdicts = self
+            .sources
+            .par_iter()
+            .map(|it| it.can_share && (it.switches.is_empty() || sets_none(it).unwrap_or(false)));
+        let verdicts: Vec<bool> = verdicts.collect();
+        self.sources.iter_mut().zip(verdicts).for_each(|(source, can_share)| source.can_share = can_share);
+    }
+
+    pub fn sharing(&self) -> Vec<usize> {
         (0..self.sources.len()).filter(|&place| self.sources[place].can_share).collect()
     }
 
@@ -160,7 +186,7 @@ impl Group {
     fn run(&self, more: &[OsString], input: &Path, output: Option<&Path>, session: &Session) -> Result<Ran> {
         let (runner, mut command) = (session.runner()?, Command::new(&self.words[0]));
         command.args(&self.words[1..]).args(more).arg("-c").arg(input).arg("-o");
-        command.arg(output.map_or(runner.scratch.path().join("out.o"), Path::to_owned));
+        command.arg(output.map_or(runner.scratch.path().join(OUTPUT), Path::to_owned));
         let ran = runner.run(command.current_dir(&self.directory).env("CCACHE_DISABLE", "1"))?;
         if ran.measure.end == End::TimeLimit {
             bail!("stopped at the time limit");

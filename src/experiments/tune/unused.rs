@@ -66,8 +66,8 @@ impl Metadata {
     pub fn of(root: &Path, runner: Runner) -> Result<Self> {
         let file = runner.scratch.path().join("metadata.json");
         let script = r#"cargo metadata --format-version 1 --filter-platform "$(rustc -vV | sed -n 's/^host: //p')" >"$0""#;
-        let ran = runner.run(Command::new("sh").args(["-c", script]).arg(&file).current_dir(root))?;
-        ran.check()?;
+        let _scratch =
+            runner.succeed(Command::new("sh").args(["-c", script]).arg(&file).current_dir(root))?;
         Ok(serde_json::from_slice(&fs::read(file)?)?)
     }
 

@@ -37,7 +37,11 @@ pub fn document(tuning: &Tuning, next: Option<String>) -> Document {
             .text("", "change", |row| &row.change)
             .column("", "saves", unit, |row| saving(row))
             .column("", "share", Unit::Share, |row| share(saving(row)?, before))
-            .text("", "chosen", |row| row.is_chosen)
+            .text("", "chosen", |row| match (row.is_chosen, row.is_safe) {
+                (true, _) => "yes",
+                (false, true) => "no",
+                (false, false) => "up to you",
+            })
             .text("", "gives up", |row| row.gives_up)
             .when(tuning.goal != Goal::Bytes, |table| {
                 table.note(format!("Each is one measurement, which may be off by {} or more.", shown(noise)))
@@ -51,19 +55,32 @@ pub fn document(tuning: &Tuning, next: Option<String>) -> Document {
                 percent_of(*all, before)
             )
         }
+        Err(reason) if !tuning.patch.is_empty() => format!("The patch has not been built: {reason}."),
         Err(reason) => format!("There is no patch: {reason}."),
     });
-    if !others.is_empty() {
-        let each = |trial: &&Trial| match &trial.saving {
-            Ok(saving) => format!("{} (saved {})", trial.change, percent_of(*saving, before)),
-            Err(reason) => format!("{} ({reason})", trial.change),
-        };
-        document.say(format!("Not shown to help: {}.", Vec::from_iter(others.iter().map(each)).join("; ")));
+    if tuning.contradicts_itself() {
+        document.say("That is far from what the changes saved apart, so the machine's speed varied. Run this again when it is quiet.");
+    }
+    let (mut idle, mut unmeasured) = (Vec::new(), Vec::new());
+    for Trial { change, saving, .. } in others {
+        match saving {
+            Ok(saving) => idle.push(format!("{change} (saved {})", percent_of(*saving, before))),
+            Err(reason) => unmeasured.push(format!("{change} ({reason})")),
+        }
+    }
+    if !idle.is_empty() {
+        document.say(format!("Not shown to help: {}.", idle.join("; ")));
+    }
+    if !unmeasured.is_empty() {
+        document.say(format!(
+            "Not measured: {}. If time ran out, give a longer --time-limit.",
+            unmeasured.join("; ")
+        ));
     }
     tuning.notes.iter().for_each(|note| document.say(note));
     match next {
         Some(line) => {
-            document.say("To apply them:");
+            document.say("Apply them, and then run your tests:");
             document.blocks.push(Block::Command(line));
         }
         None if !tuning.patch.is_empty() => document.say("With -o DIR, the patch is saved."),
