@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::thread;
 
 use anyhow::{Context, Result, bail};
 use toml_edit::{DocumentMut, Item, Table, Value};
@@ -43,46 +44,40 @@ struct Workspace<'a> {
     directory: PathBuf,
     profile: String,
     goal: Goal,
-    /// From the root.
-    edited: Vec<PathBuf>,
 }
 
 pub fn tune(command: &[OsString], goal: Goal, session: &mut Session) -> Result<Tuning> {
-    let mut workspace = Workspace::copy(command, goal)?;
-    let target = PrivateTarget::inside(&workspace.copy.root)?;
-    let first = session.record_first(&workspace.build(&target))?;
+    let workspace = Workspace::copy(command, goal)?;
+    let first = session.record_first(&workspace.build(&PrivateTarget::inside(&workspace.copy.root)?))?;
     let (session, mut notes) = (&*session, Vec::new());
-    if goal == Goal::Edit {
-        workspace.choose_edited_files(&first);
+    let edited = if goal == Goal::Edit { workspace.most_edited_files(&first) } else { Vec::new() };
+    if figure(&first, goal) == 0 || goal == Goal::Edit && edited.is_empty() {
+        bail!("the command made no program or library of the workspace's own");
+    } else if goal == Goal::Edit {
         notes.push(format!(
             "The edits were to {}.",
-            Vec::from_iter(workspace.edited.iter().map(|it| it.to_string_lossy())).join(", ")
+            Vec::from_iter(edited.iter().map(|it| it.to_string_lossy())).join(", ")
         ));
-    }
-    let mut baselines = vec![workspace.measure(&first, &target, session)?];
-    drop(target);
-    if baselines[0] == 0 {
-        bail!("the command made no program or library of the workspace's own");
     }
     let metadata = Metadata::of(&workspace.copy.root, session.runner()?);
     let (edits, mut trials): (Vec<Edit>, Vec<Trial>) =
         workspace.candidates(&first, &metadata).into_iter().unzip();
-    let mut results = Vec::new();
-    for (place, (edit, trial)) in edits.iter().zip(&trials).enumerate() {
-        if !session.has_time_for_a_trial() {
-            break;
-        }
+    let race = Race { command, goal, edited, session };
+
+    let safe =
+        Vec::from_iter(edits.iter().zip(&trials).filter(|(_, trial)| trial.is_safe).map(|(edit, _)| edit));
+    let may_combine = safe.iter().any(|edit| !edit.excludes(safe[0]) && !std::ptr::eq(*edit, safe[0]));
+    // Each race has the build as it is too.
+    let room = session.builds_left().saturating_sub(if may_combine { 3 } else { 1 });
+    let entrants = Vec::from_iter(edits.iter().take(room).map(|edit| vec![edit]));
+    for trial in trials.iter().take(room) {
         (session.tell)(&format!("trying {}", trial.change));
-        results.push(outcome(workspace.try_out(&[edit], metadata.as_ref().ok(), session)));
-        // The machine's speed drifts, and two builds as it is show by how much.
-        if goal != Goal::Bytes && place == 0 && session.has_time_for_a_trial() {
-            (session.tell)("measuring the noise");
-            baselines.extend(workspace.try_out(&[], None, session).map(|built| built.0));
-        }
     }
-    let before = baselines.iter().sum::<Sum>() / baselines.len() as Sum;
-    let least = if goal == Goal::Bytes { LEAST_SHARE_OF_BYTES } else { LEAST_NOISE }.of(before);
-    let noise = least.max(2 * (baselines[0] - before).abs());
+    let (before, results) = match race.run(&entrants, metadata.as_ref().ok()) {
+        Ok(raced) => raced,
+        Err(error) => (figure(&first, goal), vec![outcome(Err(error)); entrants.len()]),
+    };
+    let noise = if goal == Goal::Bytes { LEAST_SHARE_OF_BYTES } else { LEAST_NOISE }.of(before);
     for (trial, result) in trials.iter_mut().zip(&results) {
         trial.saving = result.clone().map(|(after, _)| before - after);
     }
@@ -96,14 +91,16 @@ pub fn tune(command: &[OsString], goal: Goal, session: &mut Session) -> Result<T
         }
     }
     let mut proved = chosen.first().map_or(Err(NO_HELP.to_owned()), |&best| results[best].clone());
-    // Even one change is built again: the best of several measurements is likely a lucky one.
-    if chosen.len() > usize::from(goal == Goal::Bytes) {
+    if chosen.len() > 1 {
         (session.tell)("building with all that helped");
-        match workspace.try_out(&Vec::from_iter(chosen.iter().map(|&place| &edits[place])), None, session) {
+        let together = outcome(race.run(&[chosen.iter().map(|&place| &edits[place]).collect()], None));
+        match together.and_then(|(now, mut results)| {
+            results.remove(0).map(|(after, patch)| (after * before / now, patch))
+        }) {
             Ok(together) => proved = Ok(together),
-            Err(error) => {
+            Err(reason) => {
                 notes.push(format!(
-                    "The last build did not finish ({error:#}), so the patch has only the best change."
+                    "The last build did not finish ({reason}), so the patch has only the best change."
                 ));
                 chosen.truncate(1);
             }
@@ -114,6 +111,52 @@ pub fn tune(command: &[OsString], goal: Goal, session: &mut Session) -> Result<T
     let mut tuning = Tuning { notes, ..Tuning::new(goal, before, noise, trials) };
     tuning.conclude(proved, workspace.copy.original.display().to_string());
     Ok(tuning)
+}
+
+/// A machine's speed varies by more than most changes save. Builds that run at once are slowed alike.
+struct Race<'a> {
+    command: &'a [OsString],
+    goal: Goal,
+    /// From the root.
+    edited: Vec<PathBuf>,
+    session: &'a Session<'a>,
+}
+
+/// The goal's figure and the patch, or why there are none.
+type Finish = Result<(Sum, String), String>;
+
+impl Race<'_> {
+    /// Also returns the figure of the build as it is. With the `metadata` from before, a removal is checked first.
+    fn run(&self, entrants: &[Vec<&Edit>], metadata: Option<&Metadata>) -> Result<(Sum, Vec<Finish>)> {
+        if entrants.is_empty() {
+            bail!("there is nothing to try");
+        }
+        let mut workspaces = vec![Ok(Workspace::copy(self.command, self.goal)?)];
+        for edits in entrants {
+            let mut workspace = Workspace::copy(self.command, self.goal)?;
+            workspaces.push(workspace.change(edits, metadata, self.session).map(|()| workspace));
+        }
+        // Together they take about the memory of one build.
+        let jobs = rayon::current_num_threads().div_ceil(workspaces.len());
+        let mut finishes = thread::scope(|scope| {
+            let start = |workspace: Result<_>| scope.spawn(move || self.measure(&workspace?, jobs));
+            let running = Vec::from_iter(workspaces.into_iter().map(start));
+            Vec::from_iter(running.into_iter().map(|build| build.join().expect("a build doesn't panic")))
+        });
+        Ok((finishes.remove(0)?.0.max(1), finishes.into_iter().map(outcome).collect()))
+    }
+
+    fn measure(&self, workspace: &Workspace, jobs: usize) -> Result<(Sum, String)> {
+        let target = PrivateTarget::inside(&workspace.copy.root)?;
+        let build =
+            || self.session.record(workspace.build(&target).env("CARGO_BUILD_JOBS", jobs.to_string()));
+        let (clean, mut edits_ns) = (figure(&build()?, self.goal), 0);
+        for file in &self.edited {
+            workspace.copy.touch(file)?;
+            edits_ns += figure(&build()?, self.goal);
+        }
+        Ok((edits_ns.checked_div(self.edited.len() as Sum).unwrap_or(clean), workspace.copy.patch()?))
+    }
 }
 
 impl<'a> Workspace<'a> {
@@ -138,14 +181,7 @@ impl<'a> Workspace<'a> {
             "--profile" => words.get(place + 1).map(|name| &**name),
             word => word.strip_prefix("--profile="),
         });
-        Ok(Self {
-            copy,
-            command,
-            directory,
-            profile: named.unwrap_or("dev").to_owned(),
-            goal,
-            edited: Vec::new(),
-        })
+        Ok(Self { copy, command, directory, profile: named.unwrap_or("dev").to_owned(), goal })
     }
 
     fn build(&self, target: &PrivateTarget) -> Command {
@@ -154,30 +190,17 @@ impl<'a> Workspace<'a> {
         build
     }
 
-    fn choose_edited_files(&mut self, build: &Build) {
-        let Some(graph) = Graph::of(build) else { return };
+    fn most_edited_files(&self, build: &Build) -> Vec<PathBuf> {
+        let Some(graph) = Graph::of(build) else { return Vec::new() };
         let ProjectCopy { root, original, .. } = &self.copy;
         let read = graph.files.iter().filter(|file| file.path.ends_with(".rs"));
         let own =
             read.filter_map(|file| Some(original.join(Path::new(&*file.path).strip_prefix(root).ok()?)));
         let chosen = most_edited(own.filter(|path| path.is_file()).map(|path| path.display().to_string()));
-        self.edited = chosen
+        chosen
             .iter()
             .filter_map(|path| Some(Path::new(path).strip_prefix(original).ok()?.to_owned()))
-            .collect();
-    }
-
-    /// The goal's figure, given a clean build into `target`.
-    fn measure(&self, clean: &Build, target: &PrivateTarget, session: &Session) -> Result<Sum> {
-        if self.goal != Goal::Edit {
-            return Ok(figure(clean, self.goal));
-        }
-        let mut all_ns = 0;
-        for file in &self.edited {
-            self.copy.touch(file)?;
-            all_ns += figure(&session.record(&self.build(target))?, self.goal);
-        }
-        Ok(all_ns / self.edited.len().max(1) as Sum)
+            .collect()
     }
 
     /// The likeliest first, and none that the build's own compiles show to be in force.
@@ -229,7 +252,7 @@ impl<'a> Workspace<'a> {
             ],
         };
         let mut candidates = Vec::new();
-        let unused = metadata.as_ref().map(Metadata::unused).unwrap_or_default();
+        let unused = metadata.as_ref().map(|it| it.unused(&self.copy.root)).unwrap_or_default();
         if self.goal == Goal::Time && !unused.is_empty() {
             let keys = Vec::from_iter(unused.iter().map(|it| &*it.key)).join(", ");
             candidates.push((
@@ -245,14 +268,7 @@ impl<'a> Workspace<'a> {
         candidates
     }
 
-    /// Returns the figure and the patch. With the `metadata` from before, a removal is checked first.
-    fn try_out(
-        &mut self,
-        edits: &[&Edit],
-        metadata: Option<&Metadata>,
-        session: &Session,
-    ) -> Result<(Sum, String)> {
-        self.copy.undo()?;
+    fn change(&mut self, edits: &[&Edit], metadata: Option<&Metadata>, session: &Session) -> Result<()> {
         // cargo keeps it in step, and the patch must too.
         if self.copy.original.join("Cargo.lock").exists() {
             self.copy.edit("Cargo.lock".as_ref(), |text| Ok(text.to_owned()))?;
@@ -276,8 +292,7 @@ impl<'a> Workspace<'a> {
                 check(&["--all-targets"]).or_else(|_| check(&["--tests", "--examples"]))?;
             }
         }
-        let target = PrivateTarget::inside(&self.copy.root)?;
-        Ok((self.measure(&session.record(&self.build(&target))?, &target, session)?, self.copy.patch()?))
+        Ok(())
     }
 
     fn apply(&mut self, edit: &Edit) -> Result<()> {
@@ -288,8 +303,6 @@ impl<'a> Workspace<'a> {
                 self.copy.edit(MANIFEST.as_ref(), |text| with_key(text, path, key, value.parse()?))
             }
             Edit::Remove(unused) => unused.iter().try_for_each(|Unused { manifest, key }| {
-                let manifest =
-                    manifest.strip_prefix(&self.copy.root).context("a member is outside the workspace")?;
                 self.copy.edit(manifest, |text| {
                     let mut document: DocumentMut = text.parse()?;
                     document

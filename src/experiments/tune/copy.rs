@@ -81,10 +81,6 @@ impl ProjectCopy {
         self.replace(file, &fs::read_to_string(self.root.join(file))?.replacen('\n', "\n\n", 1))
     }
 
-    pub fn undo(&mut self) -> Result<()> {
-        std::mem::take(&mut self.edited).iter().try_for_each(|(file, old)| self.replace(file, old))
-    }
-
     pub fn patch(&self) -> Result<String> {
         let mut patch = String::new();
         for (file, old) in &self.edited {

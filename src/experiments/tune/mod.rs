@@ -65,6 +65,10 @@ impl Session<'_> {
         self.left() > self.build_time && !is_interrupted()
     }
 
+    fn builds_left(&self) -> usize {
+        self.left().div_duration_f64(self.build_time).round() as usize
+    }
+
     fn runner(&self) -> Result<Runner<'static>> {
         Runner::new(Limits { wall_time_ns: nanoseconds(self.left()), ..Limits::NONE })
     }

@@ -22,6 +22,7 @@ pub struct Metadata {
 struct Package {
     id: String,
     name: String,
+    version: String,
     manifest_path: PathBuf,
     links: Option<String>,
     dependencies: Vec<Declared>,
@@ -57,6 +58,7 @@ struct Resolved {
 
 #[derive(Clone)]
 pub struct Unused {
+    /// From the root.
     pub manifest: PathBuf,
     /// Its key in `[dependencies]`.
     pub key: String,
@@ -73,8 +75,14 @@ impl Metadata {
 
     /// A dependency may be there only to turn on a feature of another.
     pub fn has_the_features_of(&self, earlier: &Self) -> bool {
-        let is_the_same = |node: &Node| earlier.node(&node.id).is_some_and(|it| it.features == node.features);
-        self.resolve.nodes.iter().all(is_the_same)
+        let all = earlier.features();
+        self.features().iter().all(|package| all.contains(package))
+    }
+
+    /// By name and version, since a package's id has the path of its copy.
+    fn features(&self) -> Vec<(&str, &str, &[String])> {
+        let packages = self.packages.iter().filter_map(|it| Some((it, self.node(&it.id)?)));
+        packages.map(|(package, node)| (&*package.name, &*package.version, &node.features[..])).collect()
     }
 
     fn node(&self, id: &str) -> Option<&Node> {
@@ -82,10 +90,11 @@ impl Metadata {
     }
 
     /// Any mention counts as a use, so that code under another `cfg`, in a test or in the docs keeps its own.
-    pub fn unused(&self) -> Vec<Unused> {
+    pub fn unused(&self, root: &Path) -> Vec<Unused> {
         let mut unused = Vec::new();
         for package in self.packages.iter().filter(|package| self.workspace_members.contains(&package.id)) {
             let Some(node) = self.node(&package.id) else { continue };
+            let Ok(manifest) = package.manifest_path.strip_prefix(root) else { continue };
             let text = text_of(package);
             let is_named = |name: &str| {
                 text.split(|it: char| !it.is_alphanumeric() && it != '_').any(|word| word == name)
@@ -105,7 +114,7 @@ impl Metadata {
                 let is_idle =
                     |(dep, library): (&Resolved, &Package)| library.links.is_none() && !is_named(&dep.name);
                 if resolved.clone().next().is_some() && resolved.all(is_idle) && !is_a_feature {
-                    unused.push(Unused { manifest: package.manifest_path.clone(), key: key.clone() });
+                    unused.push(Unused { manifest: manifest.to_owned(), key: key.clone() });
                 }
             }
         }
