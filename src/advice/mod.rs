@@ -13,6 +13,7 @@ pub mod profile;
 mod rebuild;
 pub mod remedies;
 pub mod reproduction;
+pub mod settings;
 pub mod size;
 mod steps;
 pub mod subject;

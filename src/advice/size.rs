@@ -10,6 +10,7 @@ use crate::model::products::uses::Use;
 use crate::model::steps::Step;
 use crate::thresholds::HALF;
 use crate::thresholds::findings::{WORTH_NOT_COMPILING, WORTH_SHRINKING};
+use crate::thresholds::tuning::OPTIMIZED_FOR_SIZE;
 
 const CXX_ENDINGS: [&str; 10] = [".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".cppm", ".ii", ".mm", ".cu"];
 
@@ -18,6 +19,13 @@ pub struct Bytes {
     pub kind: Use,
     /// Set if they are worth advice: all that is loaded, or else all that is on disk.
     pub part_of: Option<Sum>,
+}
+
+impl Finding<Bytes, Sum> {
+    /// An estimate, for the best of its remedies.
+    pub fn saving(&self) -> Sum {
+        if self.subject.kind == Use::Code { OPTIMIZED_FOR_SIZE } else { HALF }.of(self.cost)
+    }
 }
 
 fn compiles(build: &Build) -> impl Iterator<Item = &Step> + Clone {

@@ -1,26 +1,14 @@
 //! What the trials of a whole build came to.
 
+use super::settings::{Goal, Setting};
 use crate::model::costs::Sum;
 
 pub const NO_HELP: &str = "of the changes that were measured, none is both safe and of help";
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Goal {
-    /// The processor time of a clean build.
-    Time,
-    /// That of a rebuild, after an edit to one of the files that change most.
-    Edit,
-    /// What the outputs take in memory.
-    Bytes,
-}
-
 /// One change, and what it saved, in nanoseconds or bytes.
 #[derive(Clone)]
 pub struct Trial {
-    pub change: String,
-    pub gives_up: &'static str,
-    /// Whether it keeps the program's behaviour, its speed and its backtraces, and so may be in the patch.
-    pub is_safe: bool,
+    pub setting: Setting,
     /// Or why there is no figure.
     pub saving: Result<Sum, String>,
     pub is_chosen: bool,
@@ -68,9 +56,8 @@ impl Tuning {
 }
 
 impl Trial {
-    pub fn new(change: impl Into<String>, gives_up: &'static str, is_safe: bool) -> Self {
-        let saving = Err("not reached".to_owned());
-        Self { change: change.into(), gives_up, is_safe, saving, is_chosen: false }
+    pub fn of(setting: Setting) -> Self {
+        Self { setting, saving: Err("not reached".to_owned()), is_chosen: false }
     }
 
     pub fn helps(&self, noise: Sum) -> bool {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::output::{FormatName, Output, tell, to_file};
-use crate::advice::tuning::Goal;
+use crate::advice::settings::Goal;
 use crate::experiments::tune;
 use crate::render::views;
 use crate::toolchain::quoted;

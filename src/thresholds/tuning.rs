@@ -20,3 +20,30 @@ pub const COMMON_HEADER: Share = Share(15, 100);
 pub const UNITY_BATCH: usize = 16;
 /// The files whose edits stand for all.
 pub const EDITED_FILES: usize = 3;
+/// A build of more compiles than this has its changes compared on about so many.
+pub const MOST_REPLAYS: usize = 128;
+/// Each round of a search for the features that are needed takes a `cargo check`.
+pub const ROUNDS_FOR_FEATURES: usize = 5;
+
+// Estimates. They are about what such changes have saved in Catch2, yaml-cpp, leveldb, ripgrep, toml and csv.
+
+/// A change whose estimate is less than this share of the build could not be told from noise.
+pub const WORTH_A_TRIAL: Share = Share(2, 100);
+/// Of the crates that have debug information.
+pub const LINE_TABLES_IN_RUST: Share = Share(12, 100);
+pub const NO_DEBUG_INFORMATION: Share = Share(22, 100);
+/// Of the crates that are compiled incrementally.
+pub const INCREMENTAL_CACHE: Share = Share(15, 100);
+/// Of a dependency, with all that only it needs.
+pub const IN_UNUSED_FEATURES: Share = Share(1, 3);
+/// Of the time in headers and templates, and then of that.
+pub const SHARED_BY_A_BATCH: Share = Share(4, 5);
+pub const SHARED_BY_A_HEADER: Share = Share(3, 4);
+/// Of what a precompiled header of the libraries' headers saves.
+pub const IN_OWN_HEADERS: Share = Share(1, 5);
+/// Of the bytes, when the linker or LTO drops what nothing calls.
+pub const WHOLE_PROGRAM: Share = Share(1, 10);
+/// Of the code, when it is optimized for size.
+pub const OPTIMIZED_FOR_SIZE: Share = Share(1, 5);
+/// For a change that seldom saves much.
+pub const A_LITTLE: Share = Share(1, 20);

@@ -9,7 +9,10 @@ use anyhow::Result;
 
 use super::Session;
 use super::copy::ProjectCopy;
-use super::replays::{Group, LINE_TABLES, Plan};
+use super::groups::Group;
+use super::includes::without_lines;
+use super::replays::{LINE_TABLES, Plan};
+use crate::advice::settings::Edit;
 use crate::model::build::Build;
 use crate::toolchain::scratch;
 
@@ -20,9 +23,9 @@ pub struct CMakeProject {
     settings: BTreeMap<String, (String, String)>,
 }
 
-/// An argument that CMake takes as it is, but for a variable that comes before it.
-fn quoted(variable: &str, text: &str) -> String {
-    format!("\"{variable}{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('$', "\\$"))
+/// For a quoted argument.
+fn escaped(text: &str) -> String {
+    text.replace('\\', "\\\\").replace('"', "\\\"").replace('$', "\\$")
 }
 
 impl CMakeProject {
@@ -56,17 +59,51 @@ impl CMakeProject {
     }
 
     /// CMake treats a target as a whole, so all of its sources in a language must be alike, and have a name.
-    pub fn can_merge(&self, group: &Group, all: &[Group]) -> bool {
-        all.iter().filter(|other| (&other.target, other.is_cxx) == (&group.target, group.is_cxx)).count() == 1
-            && group.sources.iter().all(|source| self.own(&source.path).is_some())
+    pub fn can_say(&self, edit: &Edit, group: &Group, all: &[Group]) -> bool {
+        let alike = all.iter().filter(|other| (&other.target, other.is_cxx) == (&group.target, group.is_cxx));
+        let has_names = group.sources.iter().all(|source| self.own(&source.path).is_some());
+        match edit {
+            Edit::LineTables => true,
+            Edit::UnusedIncludes => has_names,
+            Edit::WiderHeader if !group.own_headers.0.iter().all(|path| self.own(path).is_some()) => false,
+            _ => has_names && alike.count() == 1,
+        }
     }
 
-    pub fn lines(&self, group: &Group, plan: &Plan) -> Vec<String> {
+    pub fn with_plans(&self, groups: &[Group], plans: &[Plan]) -> Result<ProjectCopy> {
+        let lines = groups.iter().zip(plans).map(|(group, plan)| (&*group.target, self.lines(group, plan)));
+        let mut copy = self.patched(&Vec::from_iter(lines))?;
+        for (group, plan) in groups.iter().zip(plans) {
+            for source in plan.trimmed.iter().map(|&place| &group.sources[place]) {
+                let Some(file) = self.own(&source.path) else { continue };
+                copy.edit(&file, |text| Ok(without_lines(text, &source.unused_lines)))?;
+            }
+        }
+        Ok(copy)
+    }
+
+    /// For the outputs' bytes.
+    pub fn lines_of(&self, edit: &Edit, target: &str) -> Vec<String> {
+        let condition = format!("$<AND:{},$<PLATFORM_ID:Linux>>", self.is_this_config());
+        let line = |option: &String| {
+            let kind =
+                if option.starts_with("-Wl,") || option.starts_with("-fuse-ld") { "link" } else { "compile" };
+            format!("target_{kind}_options({target} PRIVATE \"$<{condition}:{option}>\")")
+        };
+        if let Edit::Options(options) = edit {
+            return options.iter().map(line).collect();
+        }
+        let property =
+            format!("INTERPROCEDURAL_OPTIMIZATION_{}", self.setting("CMAKE_BUILD_TYPE").to_uppercase());
+        vec![format!("set_target_properties({target} PROPERTIES {} ON)", property.trim_end_matches('_'))]
+    }
+
+    fn lines(&self, group: &Group, plan: &Plan) -> Vec<String> {
         let (target, language) = (&group.target, if group.is_cxx { "CXX" } else { "C" });
         let property = |places: &[usize], property: String| {
             let paths = places.iter().filter_map(|&place| self.own(&group.sources[place].path));
             let paths = paths.map(|path| {
-                format!("\n    {}", quoted("${CMAKE_CURRENT_SOURCE_DIR}/", &path.to_string_lossy()))
+                format!("\n    \"${{CMAKE_CURRENT_SOURCE_DIR}}/{}\"", escaped(&path.to_string_lossy()))
             });
             format!(
                 "set_source_files_properties({}\n    TARGET_DIRECTORY {target} PROPERTIES {property})",
@@ -79,10 +116,23 @@ impl CMakeProject {
             lines.push(format!("target_compile_options({target} PRIVATE \"$<{condition}:{LINE_TABLES}>\")"));
         }
         if !plan.headers.is_empty() {
-            let headers = plan
-                .headers
-                .iter()
-                .map(|name| format!("\n    \"$<$<COMPILE_LANGUAGE:CXX>:<{name}$<ANGLE-R>>\""));
+            let mut headers = Vec::from_iter(plan.headers.iter().map(|name| format!("<{name}$<ANGLE-R>")));
+            let own = plan.own_headers.iter().filter_map(|path| self.own(path));
+            headers.extend(
+                own.map(|path| format!("${{CMAKE_CURRENT_SOURCE_DIR}}/{}", escaped(&path.to_string_lossy()))),
+            );
+            if !plan.instances.is_empty() {
+                let stem = format!("${{CMAKE_CURRENT_BINARY_DIR}}/{target}-instances");
+                for (ending, keywords) in [("hpp", "extern template"), ("cpp", "template")] {
+                    let text = plan.instantiations(keywords);
+                    lines.push(format!(
+                        "file(CONFIGURE OUTPUT \"{stem}.{ending}\" @ONLY CONTENT [=[\n{text}]=])"
+                    ));
+                }
+                lines.push(format!("target_sources({target} PRIVATE \"{stem}.cpp\")"));
+                headers.push(format!("{stem}.hpp"));
+            }
+            let headers = headers.iter().map(|name| format!("\n    \"$<$<COMPILE_LANGUAGE:CXX>:{name}>\""));
             lines.push(format!("target_precompile_headers({target} PRIVATE{})", String::from_iter(headers)));
             let apart =
                 Vec::from_iter((0..group.sources.len()).filter(|&place| !group.sources[place].can_share));
@@ -102,12 +152,8 @@ impl CMakeProject {
     }
 
     /// A condition that holds for the build type that was measured.
-    pub fn is_this_config(&self) -> String {
+    fn is_this_config(&self) -> String {
         format!("$<CONFIG:{}>", self.setting("CMAKE_BUILD_TYPE"))
-    }
-
-    pub fn property_of_this_config(&self, name: &str) -> String {
-        format!("{name}_{}", self.setting("CMAKE_BUILD_TYPE").to_uppercase()).trim_end_matches('_').to_owned()
     }
 
     /// A copy, in which each of `targets` has its lines.
@@ -120,9 +166,11 @@ impl CMakeProject {
             );
         }
         let mut copy = ProjectCopy::of(&self.root)?;
-        copy.edit("CMakeLists.txt".as_ref(), |text| {
-            Ok(format!("{text}{}{added}", if text.ends_with('\n') { "" } else { "\n" }))
-        })?;
+        if targets.iter().any(|(_, lines)| !lines.is_empty()) {
+            copy.edit("CMakeLists.txt".as_ref(), |text| {
+                Ok(format!("{text}{}{added}", if text.ends_with('\n') { "" } else { "\n" }))
+            })?;
+        }
         // One of a build in the sources' own directory.
         let _ = fs::remove_file(copy.root.join("CMakeCache.txt"));
         Ok(copy)

@@ -12,6 +12,7 @@ pub struct Directives {
     pub defines: BTreeSet<String>,
     /// The words of its conditions.
     pub tests: BTreeSet<String>,
+    pub has_a_guard: bool,
 }
 
 impl Directives {
@@ -29,6 +30,7 @@ impl Directives {
             (directive, rest.trim())
         }));
         let has_a_guard = matches!(lines[..], [("ifndef", tested), ("define", defined), ..] if words(tested).next() == words(defined).next());
+        found.has_a_guard = has_a_guard || lines.contains(&("pragma", "once"));
         let mut depth = 0;
         for &(directive, rest) in &lines[if has_a_guard { 2 } else { 0 }..] {
             match directive {
@@ -66,4 +68,13 @@ pub fn sets_one_of(macros: &BTreeSet<String>, preprocessed: &str) -> bool {
             .and_then(|rest| words(rest).next());
         is_own && name.is_some_and(|name| macros.contains(name))
     })
+}
+
+/// Lines count from 1.
+pub fn without_lines(text: &str, lines: &[u64]) -> String {
+    text.split_inclusive('\n')
+        .zip(1..)
+        .filter(|(_, number)| !lines.contains(number))
+        .map(|(line, _)| line)
+        .collect()
 }

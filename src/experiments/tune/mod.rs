@@ -5,9 +5,13 @@ mod cargo;
 mod cmake;
 mod compiles;
 mod copy;
+mod dependencies;
+mod groups;
 mod includes;
+mod links;
+mod manifests;
 mod replays;
-mod unused;
+mod workspace;
 
 use std::ffi::OsString;
 use std::process::Command;
@@ -19,9 +23,9 @@ use passtat::format::names;
 use super::job::{Interrupted, is_interrupted};
 use super::runner::{Limits, Runner, nanoseconds};
 use crate::advice::measure::End;
-use crate::advice::tuning::{Goal, Tuning};
+use crate::advice::settings::{Goal, Setting};
+use crate::advice::tuning::Tuning;
 use crate::model::build::Build;
-use crate::model::costs::Sum;
 use crate::model::detail::Detail;
 use crate::model::filter::Filter;
 use crate::thresholds::tuning::{BUILDS_IN_THE_LIMIT, EDITED_FILES, LEAST_LIMIT};
@@ -34,8 +38,11 @@ pub fn tune(
     limit: Option<Duration>,
     tell: &(dyn Fn(&str) + Sync),
 ) -> Result<Tuning> {
-    let mut session = Session { limit, started: Instant::now(), build_time: Duration::ZERO, tell };
-    match (Clues::of(command).runs_cargo(), goal) {
+    let runs_cargo = Clues::of(command).runs_cargo();
+    // clang's front end tells which includes and instances to try. Any more would be among the times.
+    let collect = if runs_cargo || goal == Goal::Bytes { "none" } else { "frontend" };
+    let mut session = Session { limit, collect, started: Instant::now(), build_time: Duration::ZERO, tell };
+    match (runs_cargo, goal) {
         (true, _) => cargo::tune(command, goal, &mut session),
         (false, Goal::Bytes) => bytes::tune(command, &mut session),
         (false, _) => compiles::tune(command, goal, &mut session),
@@ -45,6 +52,8 @@ pub fn tune(
 /// The time that is left, and who hears of progress.
 struct Session<'a> {
     limit: Option<Duration>,
+    /// What is recorded inside the compilers.
+    collect: &'static str,
     /// When the first build ended.
     started: Instant,
     build_time: Duration,
@@ -77,18 +86,18 @@ impl Session<'_> {
     fn record_first(&mut self, command: &Command) -> Result<Build> {
         (self.tell)("building as it is");
         let started = Instant::now();
-        let build = record(command, Runner::new(Limits::NONE)?)?;
+        let build = record(command, self.collect, Runner::new(Limits::NONE)?)?;
         (self.build_time, self.started) = (started.elapsed(), Instant::now());
         Ok(build)
     }
 
     fn record(&self, command: &Command) -> Result<Build> {
-        record(command, self.runner()?)
+        record(command, self.collect, self.runner()?)
     }
 }
 
-/// Only the steps, so that the compilers run as they do without us. No cache may answer for them.
-fn record(command: &Command, runner: Runner) -> Result<Build> {
+/// No cache may answer for the compilers.
+fn record(command: &Command, collect: &str, runner: Runner) -> Result<Build> {
     let mut run = Command::new(std::env::current_exe()?);
     run.args(["run", "--quiet", "-o"])
         .arg(&runner.logs)
@@ -96,7 +105,7 @@ fn record(command: &Command, runner: Runner) -> Result<Build> {
         .arg(command.get_program())
         .args(command.get_args());
     run.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    run.env(names::COLLECT, "none").env("CCACHE_DISABLE", "1").env("SCCACHE_RECACHE", "1");
+    run.env(names::COLLECT, collect).env("CCACHE_DISABLE", "1").env("SCCACHE_RECACHE", "1");
     run.current_dir(command.get_current_dir().unwrap_or(".".as_ref()));
     let ran = runner.run(&mut run)?;
     if ran.measure.end == End::TimeLimit {
@@ -106,7 +115,7 @@ fn record(command: &Command, runner: Runner) -> Result<Build> {
     Build::load(
         std::slice::from_ref(&ran.logs),
         &Filter::default(),
-        Detail { products: true, ..Detail::default() },
+        Detail { products: true, savings: true, instances: true, ..Detail::default() },
         &|_| {},
     )
 }
@@ -120,11 +129,9 @@ fn most_edited(paths: impl Iterator<Item = String>) -> Vec<String> {
     ranked.into_iter().rev().take(EDITED_FILES).map(|(.., path)| path.clone()).collect()
 }
 
-fn figure(build: &Build, goal: Goal) -> Sum {
-    match goal {
-        Goal::Time | Goal::Edit => build.steps.iter().map(|step| step.time.cpu).sum(),
-        Goal::Bytes => build.products.bytes(),
-    }
+fn installed_linkers(build: &Build) -> impl Iterator<Item = Setting> {
+    let installed = ["mold", "lld"].into_iter().filter(|name| which::which(format!("ld.{name}")).is_ok());
+    installed.filter_map(|name| Setting::of_a_linker(name, build))
 }
 
 /// A trial's failure is one of its results, and so is an interrupt: the trials before it still count.

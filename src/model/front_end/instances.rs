@@ -63,6 +63,11 @@ impl Instances {
         }
     }
 
+    /// Those that `extern template` would leave to one compile.
+    pub fn repeated(&self) -> Vec<InstanceRow> {
+        self.ranked().into_iter().filter(|row| row.declaration.is_some()).collect()
+    }
+
     pub fn ranked(&self) -> Vec<InstanceRow> {
         let mut rows = Vec::new();
         for (&name, total) in &self.totals {

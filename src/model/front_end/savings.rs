@@ -62,6 +62,15 @@ impl Savings {
         self.ids[spelling as usize]
     }
 
+    /// To remove one of these changes no other compile.
+    pub fn unused_in_sources(&self) -> Vec<SavingRow> {
+        let mut rows = self.ranked();
+        rows.retain(|row| {
+            row.saving.used_by == Some(UsedBy::Nobody) && paths::is_a_source(row.included_at.file.as_bytes())
+        });
+        rows
+    }
+
     /// The largest first. To drop a source from a unity build's file saves nothing, so those are left out.
     pub fn ranked(&self) -> Vec<SavingRow> {
         let row = |(&(file, line, header), &saving)| SavingRow {

@@ -1,6 +1,7 @@
 //! `passtat tune`.
 
-use crate::advice::tuning::{Goal, Trial, Tuning};
+use crate::advice::settings::{Goal, Setting};
+use crate::advice::tuning::{Trial, Tuning};
 use crate::model::costs::Sum;
 use crate::query::share;
 use crate::render::document::{Block, Document, Table, Unit};
@@ -25,24 +26,25 @@ pub fn document(tuning: &Tuning, next: Option<String>) -> Document {
     document.fact(&format!("noise_{ending}"), noise);
     document.fact(&key, tuning.proof.clone().ok());
     let for_programs = Table::of("trials", "", &trials, usize::MAX)
-        .data("change", |row| &row.change)
+        .data("change", |row| &row.setting.change)
         .data(&key, |row| saving(row))
-        .data("gives_up", |row| row.gives_up)
+        .data(&format!("estimate_{ending}"), |row| row.setting.estimate)
+        .data("gives_up", |row| row.setting.gives_up)
         .data("helps", |row| row.helps(noise))
         .data("chosen", |row| row.is_chosen)
         .data("failure", |row| row.saving.as_ref().err());
     document.add(for_programs.done());
     let table =
         Table::of("", format!("What saves the most, of {} {what}?", shown(before)), &helped, usize::MAX)
-            .text("", "change", |row| &row.change)
+            .text("", "change", |row| &row.setting.change)
             .column("", "saves", unit, |row| saving(row))
             .column("", "share", Unit::Share, |row| share(saving(row)?, before))
-            .text("", "chosen", |row| match (row.is_chosen, row.is_safe) {
+            .text("", "chosen", |row| match (row.is_chosen, row.setting.is_safe) {
                 (true, _) => "yes",
                 (false, true) => "no",
                 (false, false) => "up to you",
             })
-            .text("", "gives up", |row| row.gives_up)
+            .text("", "gives up", |row| row.setting.gives_up)
             .when(tuning.goal != Goal::Bytes, |table| {
                 table.note(format!("Each is one measurement, which may be off by {} or more.", shown(noise)))
             });
@@ -62,7 +64,7 @@ pub fn document(tuning: &Tuning, next: Option<String>) -> Document {
         document.say("That is far from what the changes saved apart, so the machine's speed varied. Run this again when it is quiet.");
     }
     let (mut idle, mut unmeasured) = (Vec::new(), Vec::new());
-    for Trial { change, saving, .. } in others {
+    for Trial { setting: Setting { change, .. }, saving, .. } in others {
         match saving {
             Ok(saving) => idle.push(format!("{change} (saved {})", percent_of(*saving, before))),
             Err(reason) => unmeasured.push(format!("{change} ({reason})")),
