@@ -5,6 +5,7 @@ use passtat::format::hosts::Host;
 use super::commands::Compile;
 use super::precompiled::Precompiled;
 use super::remedies::{CompilerKind, Fact, Remedy, select};
+use super::settings::Setting;
 use super::suspect::{Cause, Suspect};
 use crate::model::activities::Activity;
 use crate::model::costs::{Sum, Time};
@@ -17,8 +18,9 @@ use crate::query::graph::Reach;
 use crate::query::graph::reasons::Reason;
 use crate::query::phases::MacroRow;
 use crate::query::rankings::FileRow;
-use crate::thresholds::HALF;
-use crate::thresholds::findings::WORTH_A_SECOND_RUN_NS;
+use crate::thresholds::findings::{SAVED_BY_HAND, WORTH_A_SECOND_RUN_NS};
+use crate::thresholds::tuning::SHARED_BY_A_HEADER;
+use crate::thresholds::{HALF, NEARLY_ALL};
 
 /// Its cost is a time, or for `size` bytes.
 pub struct Finding<S, C = Time> {
@@ -44,6 +46,8 @@ impl<S, C> Finding<S, C> {
 
 /// What a finding on time is of.
 pub enum Subject<'a> {
+    /// A change to the whole build. Its cost is its estimate.
+    Setting(Setting),
     /// Why some steps of a rebuild ran.
     Reason {
         root: (Reason<'a>, Reach),
@@ -108,6 +112,40 @@ pub enum Subject<'a> {
 }
 
 impl Finding<Subject<'_>> {
+    /// What it adds to the build. A step or a macro can hold that up in its sleep.
+    pub fn weight_ns(&self) -> Sum {
+        match &self.subject {
+            Subject::Alone(step) => step.alone_ns,
+            Subject::Macro(row) => row.cost.weight_ns(),
+            Subject::Serial { .. } => self.cost.wall,
+            _ => self.cost.cpu,
+        }
+    }
+
+    /// An estimate, for the best of its remedies.
+    pub fn saving_ns(&self) -> Option<Sum> {
+        let weight_ns = self.weight_ns();
+        Some(match &self.subject {
+            Subject::Setting(_) | Subject::Reason { .. } => weight_ns,
+            Subject::Headers { precompiled: Some(precompiled), .. } => {
+                SHARED_BY_A_HEADER.of(precompiled.saving_ns)
+            }
+            Subject::Templates { repeated, .. } if !repeated.is_empty() => {
+                repeated.iter().map(|row| row.saving_ns()).sum::<Sum>().max(SAVED_BY_HAND.of(weight_ns))
+            }
+            // A trial may find an option for it, where there is no advice.
+            Subject::Function { cause, .. } if !cause.is_ordinary() => NEARLY_ALL.of(weight_ns),
+            _ if self.remedies.is_empty() => return None,
+            Subject::Declaration(_) => NEARLY_ALL.of(weight_ns),
+            Subject::Macro(row) => row.cost.wait_ns + HALF.of(row.cost.cpu_ns),
+            Subject::Serial { processors } => weight_ns - weight_ns / Sum::from(*processors),
+            Subject::Linking { .. } | Subject::Generic { .. } => HALF.of(weight_ns),
+            Subject::Outside { file, activity: Some(_), .. } => HALF.of(file.cost.outside.time.cpu),
+            Subject::Outside { file, .. } => SAVED_BY_HAND.of(file.cost.outside.time.cpu),
+            _ => SAVED_BY_HAND.of(weight_ns),
+        })
+    }
+
     /// The compile that is worth a second run.
     pub fn compile(&self) -> Option<Compile<'_>> {
         let is_spread =

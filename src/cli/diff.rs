@@ -17,7 +17,8 @@ use crate::query::diff::Diff;
 use crate::query::gate::budget::Rule;
 use crate::query::gate::{Each, Question, resources};
 use crate::render::document::{Block, Document};
-use crate::render::views::{budgets, diff, gate};
+use crate::render::views::diff::{self, Shape};
+use crate::render::views::{budgets, gate, provenance};
 
 const ROWS: usize = 8;
 
@@ -33,6 +34,7 @@ Examples:
   passtat diff old new --same-code --function parse    needs PASSTAT_COLLECT=+fingerprints
 
 A check exits 0 if it passes, 1 if it fails, and 2 if the recordings can't tell.
+One that passes prints only its verdict, unless --by or --top asks for more.
 Where GITHUB_STEP_SUMMARY is set, the Markdown is appended to it.")]
 pub struct Arguments {
     old: PathBuf,
@@ -129,7 +131,8 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
                 bail!("that table needs steps on both sides, and no --function: `passtat run` records steps");
             }
         }
-        print(arguments, warnings, |top, all_rows| diff::document(&diff, &judgement, &title, top, all_rows))?;
+        let has_passed = judgement.outcome() == Some(Outcome::Passes);
+        print(arguments, has_passed, warnings, |shape| diff::document(&diff, &judgement, &title, shape))?;
         Ok(judgement.outcome().unwrap_or(Outcome::Passes))
     })
 }
@@ -153,30 +156,40 @@ fn require_only_times(diff: &Diff, by: Option<By>, lack: &str) -> Result<()> {
     Ok(())
 }
 
-/// `document` takes the number of rows, and whether to list the times that may be noise.
 fn print(
     arguments: &Arguments,
+    has_passed: bool,
     warnings: &mut Warnings,
-    document: impl Fn(usize, bool) -> Document,
+    document: impl Fn(Shape) -> Document,
 ) -> Result<()> {
-    let narrowed = |top, is_for_programs| {
-        let mut document = document(top, is_for_programs || arguments.by.is_some());
+    let Arguments { by, top, scope, output, .. } = arguments;
+    let shaped = |rows, format| {
+        let is_for_programs = matches!(format, FormatName::Csv | FormatName::Json);
+        let is_brief = has_passed
+            && by.is_none()
+            && top.is_none()
+            && matches!(format, FormatName::Text | FormatName::Markdown);
+        let mut document = document(Shape { top: rows, all_rows: is_for_programs || by.is_some(), is_brief });
+        document.narrowing = provenance::narrowing(&scope.filter(None));
         // A diff that is no check passes no judgement, and leads with its news.
         if let Some(Block::Paragraph(news)) = document.blocks.first() {
             document.lead.get_or_insert((None, news.clone()));
         }
-        if let Some(by) = arguments.by {
+        if let Some(narrowing) = document.narrowing.clone().filter(|_| is_brief && format == FormatName::Text)
+        {
+            document.say(narrowing);
+        }
+        if let Some(by) = by {
             let times = if by.table() == "passes" { "pass_times" } else { "" };
             document.keep_tables(&[by.table(), times, "budgets", "differences", "missing"]);
             document.csv_table = Some(by.table());
         }
         document
     };
-    let rows = if arguments.by.is_some() { 3 * ROWS } else { ROWS };
-    let is_for_programs = matches!(arguments.output.format(), FormatName::Csv | FormatName::Json);
-    arguments
-        .output
-        .print_with(narrowed(arguments.output.top(arguments.top, rows), is_for_programs), warnings)?;
-    add_to_step_summary(warnings, || narrowed(arguments.top.filter(|&top| top > 0).unwrap_or(rows), false));
+    let rows = if by.is_some() { 3 * ROWS } else { ROWS };
+    output.print_with(shaped(output.top(*top, rows), output.format()), warnings)?;
+    add_to_step_summary(warnings, || {
+        shaped(top.filter(|&top| top > 0).unwrap_or(rows), FormatName::Markdown)
+    });
     Ok(())
 }

@@ -12,7 +12,7 @@ use crate::record::commands;
 use crate::render::document::Document;
 use crate::render::views::explain::Explanation;
 use crate::render::views::explain_advice::NextStep;
-use crate::render::views::unfinished;
+use crate::render::views::{provenance, split, unfinished};
 use crate::toolchain::quoted;
 
 /// Say in sentences why it was slow, and what to try
@@ -27,15 +27,13 @@ pub struct Arguments {
     output: Output,
 }
 
+pub fn for_findings() -> Detail {
+    Detail { functions: true, instances: true, histories: true, ..Detail::default() }
+}
+
 pub fn execute(Arguments { places, scope, output }: &Arguments) -> Result<()> {
     let (filter, mut warnings) = (scope.filter(None), Warnings::default());
-    let detail = Detail {
-        functions: true,
-        instances: true,
-        histories: true,
-        whole_histories: filter.function.is_some(),
-        ..Detail::default()
-    };
+    let detail = Detail { whole_histories: filter.function.is_some(), ..for_findings() };
     // One function is judged against the others.
     let mut build =
         input::load_some(places, &Filter { function: None, ..filter.clone() }, detail, &mut warnings)?;
@@ -53,7 +51,11 @@ pub fn execute(Arguments { places, scope, output }: &Arguments) -> Result<()> {
     let (mut document, here) =
         (Document::new("passtat explain"), std::env::current_dir().unwrap_or_default());
     document.csv_table = Some("findings");
+    provenance::add(rankings.build, &filter, &mut document);
     unfinished::add(&rankings.build.recording.unfinished, &mut document);
+    if filter.function.is_none() {
+        split::add(rankings.build, &mut document);
+    }
     explanation(&rankings, &here.to_string_lossy(), output.format() == FormatName::Html)
         .add(&findings(&rankings, filter.function.as_deref()), &mut document);
     output.print_with(document, &mut warnings)
@@ -63,4 +65,11 @@ pub fn execute(Arguments { places, scope, output }: &Arguments) -> Result<()> {
 pub fn explanation<'a>(rankings: &'a Rankings, here: &'a str, is_for_a_page: bool) -> Explanation<'a> {
     let next_step = NextStep { quoted: |word| quoted(word), here, is_for_a_page };
     Explanation { rankings, look_up: commands::look_up, next_step }
+}
+
+/// The first findings, for a screen of `report` or `run`. The build was loaded `for_findings`.
+pub fn add_briefly(rankings: &Rankings, document: &mut Document) {
+    if !rankings.build.filter.is_partial() {
+        explanation(rankings, "", true).add_briefly(&findings(rankings, None), document);
+    }
 }

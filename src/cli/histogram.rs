@@ -17,6 +17,7 @@ use crate::render::document::Document;
 use crate::render::units::counted;
 use crate::render::views::histogram::{self, Histograms};
 use crate::render::views::machine;
+use crate::render::views::provenance;
 
 const ROWS: usize = 20;
 const ORIGINS_FOR_EACH_OPCODE: usize = 3;
@@ -156,6 +157,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
     let lists_functions = by_function && is_for_people && opcode.is_none() && scope.function.is_none();
     let is_long = arguments.inlined || arguments.hoisting || lists_functions || opcodes_by_type;
     let rows = output.top(*top, if is_long { ROWS } else { usize::MAX });
+    provenance::add(&build, &filter, &mut document);
     let histograms = Histograms { build: &build, at, opcode, top: rows };
     match (by, pass, opcode) {
         (Some(By::Line), ..) => document.add(histograms.sites()),
@@ -215,6 +217,7 @@ fn machine_instructions(arguments: &Arguments) -> Result<()> {
     let (in_full, rows) =
         (is_for_programs || opcode.is_some() || scope.function.is_some(), output.top(*top, ROWS));
     let mut document = Document::new("passtat histogram");
+    provenance::add(&build, &scope.filter(None), &mut document);
     document.add(match by {
         Some(by) => machine::owners(&query, *by == By::Function, in_full, rows),
         None => machine::mnemonics(&query, rows),

@@ -18,10 +18,12 @@ use crate::query::Outcome;
 use crate::render::document::Document;
 use crate::render::plot::canvas::Plot;
 use crate::render::text::Terminal;
-use crate::render::{self, Format, visible};
+use crate::render::{self, Format, markdown, visible};
 
 /// With many more, a page is too large to send, and slow to open.
 const ROWS_OF_A_PAGE: usize = 10_000;
+/// GitHub shows nothing of a larger one.
+const MOST_SUMMARY_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum FormatName {
@@ -55,12 +57,16 @@ impl Output {
         self.format.or_else(by_ending).unwrap_or(FormatName::Text)
     }
 
+    pub fn is_a_screen(&self) -> bool {
+        matches!(self.format(), FormatName::Text | FormatName::Markdown)
+    }
+
     /// `--top`, else every row for programs, and `for_people` rows in text and Markdown.
     pub fn top(&self, asked: Option<usize>, for_people: usize) -> usize {
         match asked {
             Some(0) => usize::MAX,
             Some(top) => top,
-            None if matches!(self.format(), FormatName::Text | FormatName::Markdown) => for_people,
+            None if self.is_a_screen() => for_people,
             None if self.format() == FormatName::Html => ROWS_OF_A_PAGE,
             None => usize::MAX,
         }
@@ -199,13 +205,15 @@ pub fn checked(
 /// GitHub shows this file on a job's page. A failure doesn't change the job's verdict.
 pub fn add_to_step_summary(warnings: &Warnings, document: impl FnOnce() -> Document) {
     let Some(path) = env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else { return };
-    let mut text = vec![b'\n'];
     let mut document = document();
     document.warn(&warnings.list, true);
-    let written = render::write(&document, Format::Markdown, &mut text);
-    if let Err(error) =
-        written.and_then(|()| File::options().create(true).append(true).open(&path)?.write_all(&text))
-    {
+    let append = || {
+        let mut file = File::options().create(true).append(true).open(&path)?;
+        let room = MOST_SUMMARY_BYTES.saturating_sub(file.metadata()?.len() as usize + 1);
+        let text = markdown::within(&document, room).ok_or(io::Error::other("it is full"))?;
+        file.write_all(&[b"\n", &text[..]].concat())
+    };
+    if let Err(error) = append() {
         warn(&format!("cannot add to GITHUB_STEP_SUMMARY, {}: {error}", path.display()));
     }
 }

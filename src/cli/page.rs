@@ -12,14 +12,13 @@ use crate::model::stacks::Stacks;
 use crate::query::explorer::{self, Links};
 use crate::query::rankings::Rankings;
 use crate::query::sizes::Sizes;
-use crate::render::document::{Block, Document, Table};
+use crate::render::document::{Document, Table};
 use crate::render::views::explorer::Explorer;
 use crate::render::views::graph::Question;
 use crate::render::views::histogram::Histograms;
-use crate::render::views::provenance::{narrowing, provenance};
 use crate::render::views::sections::Section;
 use crate::render::views::size::SizeView;
-use crate::render::visible;
+use crate::render::views::stacks;
 
 /// Of a table that leads to no other view.
 pub const ROWS: usize = 1_000;
@@ -57,6 +56,12 @@ pub fn prepare(build: &mut Build) -> Prepared {
     Prepared { stacks: Stacks::load(build, false), lines }
 }
 
+pub fn add_findings(rankings: &Rankings, document: &mut Document) {
+    if !rankings.build.filter.is_partial() {
+        explain::explanation(rankings, "", true).add(&findings(rankings, None), document);
+    }
+}
+
 /// `is_whole` is false for a page of one table. `rows` is for each section that the page opens with.
 pub fn add(
     document: &mut Document,
@@ -67,10 +72,8 @@ pub fn add(
 ) {
     let (build, cut) = (rankings.build, explorer::keep_heaviest(&mut rankings.hotspots));
     heap::return_free_pages();
-    document.blocks.insert(0, Block::Paragraph(provenance(build)));
-    if is_whole && !build.filter.is_partial() && build.recording.modules + build.recording.steps > 0 {
-        document.heading("What stands out?");
-        explain::explanation(rankings, "", true).add(&findings(rankings, None), document);
+    if is_whole {
+        document.add(stacks::table(&stacks, ROWS).hidden_if_empty());
     }
     if is_whole && build.recording.modules > 0 {
         add_histograms(document, build);
@@ -89,11 +92,8 @@ pub fn add(
     let explorer = Explorer { build, rankings, links: &Links::of(build), stacks: &stacks, sizes };
     let leading =
         is_whole.then(|| Vec::from_iter(Section::for_a_screen(rankings).into_iter().map(Section::table)));
-    let narrowing = narrowing(&build.filter).map(|text| visible(&text));
     document.charts.insert("build".to_owned(), explorer.facts());
-    document
-        .charts
-        .insert("overview".to_owned(), json!({"leading": leading, "rows": rows, "narrowing": narrowing}));
+    document.charts.insert("overview".to_owned(), json!({"leading": leading, "rows": rows}));
     document.sheets = Some(explorer.sheets(cut));
 }
 

@@ -1,6 +1,5 @@
 //! `passtat report`.
 
-use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -10,19 +9,20 @@ use passtat::format::Statistic;
 
 use super::input::{self, Places, Scope};
 use super::output::{FormatName, Output, Warnings, to_file};
-use super::{graph, page};
+use super::{explain, graph, page};
+use crate::model::build::Build;
 use crate::model::detail::Detail;
 use crate::model::filter::Filter;
 use crate::model::read::recording::how_to_record;
 use crate::model::stacks::Stacks;
 use crate::query::graph::jobs::Graph;
-use crate::query::rankings::{Listing, Rankings};
+use crate::query::rankings::{Listing, PassOrder, Rankings};
 use crate::query::sizes::Sizes;
 use crate::render::document::Document;
 use crate::render::views::graph::Question;
 use crate::render::views::report::Report;
 use crate::render::views::sections::Section;
-use crate::render::views::{pipeline, stacks};
+use crate::render::views::{pipeline, provenance, stacks};
 
 const ROWS_WITH_BY: usize = 20;
 
@@ -113,6 +113,9 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         bail!("--instances goes with --by function, hotspot, growth or template, or with no --by");
     }
     match *by {
+        Some(By::Stack) if arguments.output.format() == FormatName::Html && folded.is_none() => {
+            report_sections(arguments, &None)
+        }
         Some(By::Stack) => report_stacks(arguments),
         _ if folded.is_some() => bail!("--folded goes with --by stack"),
         Some(By::Pipeline | By::Analysis) => report_pipeline(arguments),
@@ -132,8 +135,11 @@ fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
     }
     let (functions, hotspots) =
         (by.is_none_or(Section::names_functions), by.is_none_or(Section::has_hotspots));
+    let is_a_screen = by.is_none() && output.is_a_screen();
     let detail = if is_page {
         page::detail(&filter)
+    } else if is_a_screen {
+        Detail { hotspots, types: *instances, ..explain::for_findings() }
     } else {
         Detail { functions, hotspots, instances: *instances, types: *instances, ..Detail::default() }
     };
@@ -142,24 +148,25 @@ fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
     if build.recording.modules + build.recording.steps > 0 {
         build.check_filter()?;
     }
+    if arguments.by == Some(By::Stack) {
+        require_stacks(&build)?;
+    }
     let prepared = is_page.then(|| page::prepare(&mut build));
     warnings.extend(build.recording.all_warnings());
-    let mut rankings =
-        Rankings::of(&mut build, Listing { by_size: *sort == Sort::Size, instances: *instances });
-    let recording = &rankings.build.recording;
-    if *sort == Sort::Memory {
-        if !recording.has(Statistic::Memory) {
-            bail!("these logs say nothing of memory: {}", how_to_record(Statistic::Memory));
+    let passes = match sort {
+        Sort::Memory if !build.recording.has(Statistic::Memory) => {
+            bail!("these logs say nothing of memory: {}", how_to_record(Statistic::Memory))
         }
-        rankings.passes.sort_by_key(|row| Reverse(row.total.memory_bytes));
-    } else if *sort == Sort::Idle {
-        rankings.passes.sort_by_key(|row| Reverse(row.total.idle_ns));
-    }
-
-    let is_a_screen = matches!(output.format(), FormatName::Text | FormatName::Markdown) && top.is_none();
+        Sort::Memory => PassOrder::Memory,
+        Sort::Idle => PassOrder::Idle,
+        Sort::Time | Sort::Size => PassOrder::Time,
+    };
+    let mut rankings =
+        Rankings::of(&mut build, Listing { by_size: *sort == Sort::Size, instances: *instances, passes });
+    let recording = &rankings.build.recording;
     let sections = match by {
         Some(by) => vec![*by],
-        None if is_a_screen => Section::for_a_screen(&rankings),
+        None if is_a_screen && top.is_none() => Section::for_a_screen(&rankings),
         None => Section::ALL
             .into_iter()
             .filter(|section| section.can_be_partial() || !filter.is_partial())
@@ -179,12 +186,22 @@ fn report_sections(arguments: &Arguments, by: &Option<Section>) -> Result<()> {
         None => output.top(*top, section.screenful()),
         Some(_) => output.top(*top, ROWS_WITH_BY),
     };
-    let mut document = Report::of(&rankings).document(&sections, rows);
+    let mut document = Report::of(&rankings).document(&sections, rows, |document| {
+        if is_a_screen {
+            explain::add_briefly(&rankings, document);
+        } else if is_page && by.is_none() {
+            page::add_findings(&rankings, document);
+        }
+    });
+    provenance::add(rankings.build, &filter, &mut document);
     if output.format() == FormatName::Csv && recording.modules > 0 {
         input::warn_of_unfinished(recording, &mut warnings);
     }
     if let Some(prepared) = prepared {
         page::add(&mut document, &mut rankings, prepared, by.is_none(), *top);
+        if arguments.by == Some(By::Stack) {
+            document.charts.insert("firstView".to_owned(), "flames".into());
+        }
     }
     output.print_with(document, &mut warnings)
 }
@@ -213,6 +230,7 @@ fn report_graph(
         output.top(*top, if is_of_the_whole { usize::MAX } else { ROWS_WITH_BY }),
     );
     let mut document = Document::new("passtat report");
+    provenance::add(&build, &scope.filter(None), &mut document);
     document.fact("critical_path_ns", graph.critical_path_ns());
     for table in graph::tables(&build, &graph, &Sizes::of(&build, &whole), &[question], &filter, top) {
         document.add(table);
@@ -220,14 +238,19 @@ fn report_graph(
     output.print_with(document, &mut warnings)
 }
 
+fn require_stacks(build: &Build) -> Result<()> {
+    if build.recording.stack_files.is_empty() {
+        bail!("this recording has no stacks: {}", how_to_record(Statistic::Stacks));
+    }
+    Ok(())
+}
+
 fn report_stacks(Arguments { places, top, folded, pass, scope, output, .. }: &Arguments) -> Result<()> {
     let (filter, mut warnings) = (scope.filter(pass.clone()), Warnings::default());
     // Stacks know a process, and only the rest of the recording knows that one's file.
     let detail = Detail { without_logs: filter.file.is_none(), ..Detail::default() };
     let mut build = input::load(&places.paths(), &filter, detail)?;
-    if build.recording.stack_files.is_empty() {
-        bail!("this recording has no stacks: {}", how_to_record(Statistic::Stacks));
-    }
+    require_stacks(&build)?;
     build.check_file()?;
     let totals = Stacks::load(&mut build, folded.is_some());
     warnings.extend(build.recording.all_warnings());
@@ -236,7 +259,10 @@ fn report_stacks(Arguments { places, top, folded, pass, scope, output, .. }: &Ar
     if let Some((path, lines)) = folded.as_ref().zip(totals.folded.as_ref()) {
         to_file(path, |out| stacks::write_folded(lines, out))?;
     }
-    output.print_with(stacks::document(&totals, output.top(*top, ROWS_WITH_BY)), &mut warnings)
+    let mut document = Document::new("passtat report");
+    provenance::add(&build, &filter, &mut document);
+    document.add(stacks::table(&totals, output.top(*top, ROWS_WITH_BY)));
+    output.print_with(document, &mut warnings)
 }
 
 fn report_pipeline(Arguments { places, by, top, pass, scope, output, .. }: &Arguments) -> Result<()> {
@@ -256,6 +282,7 @@ fn report_pipeline(Arguments { places, by, top, pass, scope, output, .. }: &Argu
         );
     }
     let mut document = Document::new("passtat report");
+    provenance::add(&build, &scope.filter(pass.clone()), &mut document);
     document.add(match by {
         Some(By::Pipeline) => pipeline::positions(&build, output.top(*top, usize::MAX)),
         _ => pipeline::requests(&build, output.top(*top, ROWS_WITH_BY)),

@@ -8,6 +8,7 @@ use crate::model::detail::Detail;
 use crate::model::filter::Filter;
 use crate::query::sizes::Sizes;
 use crate::render::document::Document;
+use crate::render::views::provenance;
 use crate::render::views::size::SizeView;
 
 const ROWS: usize = 6;
@@ -82,7 +83,11 @@ pub fn execute(Arguments { places, by, instances, top, scope, output }: &Argumen
     let (view, mut document) = (SizeView::new(&sizes), Document::new("passtat size"));
     let by = by.or((*instances || filter.function.is_some()).then_some(By::Symbol));
     let rows = output.top(*top, if by.is_some() { ROWS_WITH_BY } else { ROWS });
+    provenance::add(&build, &scope.filter(None), &mut document);
     view.add_summary(&mut document);
+    if output.format() == FormatName::Html {
+        document.charts.insert("bytes".to_owned(), view.tree());
+    }
     match by {
         Some(By::Symbol) => document.add(view.symbols(*instances, true, rows)),
         Some(By::Line) => document.add(view.lines(rows)),
@@ -90,7 +95,7 @@ pub fn execute(Arguments { places, by, instances, top, scope, output }: &Argumen
         Some(By::File) => document.add(view.files(rows)),
         None => {
             document.csv_table = Some("symbols");
-            let is_a_screen = matches!(output.format(), FormatName::Text | FormatName::Markdown);
+            let is_a_screen = output.is_a_screen();
             if !sizes.is_narrowed() {
                 document.add(view.each_output(rows));
                 document.add(view.uses());

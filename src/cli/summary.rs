@@ -10,8 +10,8 @@ use passtat::format::names::{self, FileKind};
 use passtat::format::{Collect, GapCause, RunFile, Statistic, StepFile};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::input;
 use super::output::{tell, terminal, warn};
+use super::{explain, input};
 use crate::model::detail::Detail;
 use crate::model::filter::Filter;
 use crate::model::front_end::crates;
@@ -40,7 +40,8 @@ pub fn execute(Arguments { run, directory, quiet }: &Arguments) -> Result<()> {
     if let Err(error) = note_stacks(run, directory) {
         warn(&format!("rustc's phases were not recorded: {error}"));
     }
-    let detail = Detail { hotspots: !quiet, ..Detail::default() };
+    let detail =
+        if *quiet { Detail::default() } else { Detail { hotspots: true, ..explain::for_findings() } };
     let load = || input::load(std::slice::from_ref(directory), &Filter::default(), detail);
     let mut build = load()?;
     if build.recording.unfinished.iter().any(|compile| compile.fate == Fate::Running) {
@@ -69,7 +70,11 @@ pub fn execute(Arguments { run, directory, quiet }: &Arguments) -> Result<()> {
         let rankings = Rankings::of(&mut build, Listing::default());
         let mut text = vec![b'\n'];
         render::write(
-            &Report::of(&rankings).document(&Section::for_a_screen(&rankings), Section::screenful),
+            &Report::of(&rankings).document(
+                &Section::for_a_screen(&rankings),
+                Section::screenful,
+                |document| explain::add_briefly(&rankings, document),
+            ),
             Format::Text(terminal(io::stderr())),
             &mut text,
         )?;

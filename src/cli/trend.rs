@@ -46,7 +46,7 @@ pub fn execute(arguments: &Arguments) -> Result<()> {
         save_plot(&lines, path)?;
     }
     if output.format() == FormatName::Html {
-        document.blocks.insert(0, Block::Image(lines.svg()?));
+        document.blocks.insert(2, Block::Image(lines.svg()?));
     }
     output.print_with(document, &mut warnings)
 }

@@ -68,6 +68,21 @@ pub struct Listing {
     pub by_size: bool,
     /// A row for each instance of a template or generic.
     pub instances: bool,
+    pub passes: PassOrder,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum PassOrder {
+    #[default]
+    Time,
+    Memory,
+    Idle,
+}
+
+impl PassOrder {
+    pub fn word(self) -> &'static str {
+        ["time", "memory", "idle time"][self as usize]
+    }
 }
 
 /// Each list has the slowest first, unless `listing` says otherwise.
@@ -93,9 +108,15 @@ impl<'a> Rankings<'a> {
     pub fn of(build: &'a mut Build, listing: Listing) -> Self {
         let hotspots = std::mem::take(&mut build.hotspots);
         let (functions, row_of_function) = functions(build, &hotspots.rows, listing);
+        let mut passes = passes(build);
+        match listing.passes {
+            PassOrder::Time => {}
+            PassOrder::Memory => passes.sort_by_key(|row| Reverse(row.total.memory_bytes)),
+            PassOrder::Idle => passes.sort_by_key(|row| Reverse(row.total.idle_ns)),
+        }
         Self {
             hotspots: ranked_hotspots(build, hotspots, &row_of_function),
-            passes: passes(build),
+            passes,
             files: files(build, listing),
             headers: build.front_ends.headers.ranked(),
             templates: build.front_ends.templates.ranked(),

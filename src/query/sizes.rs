@@ -189,7 +189,14 @@ impl<'a> Sizes<'a> {
     }
 
     pub fn all_chosen(&self) -> impl Iterator<Item = &'a SizedSymbol> {
-        self.products().all.iter().flat_map(|product| self.chosen(product))
+        self.with_products().map(|(_, symbol)| symbol)
+    }
+
+    pub fn with_products(&self) -> impl Iterator<Item = (&'a Product, &'a SizedSymbol)> {
+        self.products()
+            .all
+            .iter()
+            .flat_map(|product| self.chosen(product).map(move |symbol| (product, symbol)))
     }
 
     /// Unless `unfolds`, the instances of a template or generic are one row.

@@ -87,6 +87,8 @@ pub struct Table {
     pub rows: usize,
     /// The rows past `--top`.
     pub omitted: usize,
+    /// What its rows are sorted by. Empty if they have an order of their own.
+    pub order: &'static str,
     pub notes: Vec<String>,
     /// The rows that a page marks as regressions.
     pub worse: Vec<usize>,
@@ -110,6 +112,7 @@ impl Table {
                 columns: Vec::new(),
                 rows: shown,
                 omitted,
+                order: "",
                 notes: Vec::new(),
                 worse: Vec::new(),
             },
@@ -155,11 +158,19 @@ impl Table {
     }
 
     pub fn heading(&self) -> String {
-        match self.omitted {
-            0 => self.title.clone(),
-            omitted => {
-                format!("{} ({} of {})", self.title, self.rows, units::count((self.rows + omitted) as Sum))
-            }
+        let mut heading = self.title.clone();
+        if self.omitted > 0 {
+            heading += &format!(" ({} of {})", self.rows, units::count((self.rows + self.omitted) as Sum));
+        }
+        heading
+    }
+
+    /// What follows its heading.
+    pub fn sorting(&self) -> String {
+        if self.order.is_empty() || self.rows + self.omitted < 2 {
+            String::new()
+        } else {
+            format!(" by {}", self.order)
         }
     }
 }
@@ -179,6 +190,11 @@ impl<'a, R> Builder<'a, R> {
     ) -> Self {
         let values = self.rows[..self.table.rows].iter().map(|row| value(row).into()).collect();
         self.table.add_column(key, title, unit, values);
+        self
+    }
+
+    pub fn sorted_by(mut self, order: &'static str) -> Self {
+        self.table.order = order;
         self
     }
 
@@ -279,7 +295,51 @@ fn cpu_key(key: &str) -> String {
     key.replace("time_ns", "cpu_time_ns")
 }
 
+/// A part of a compile's time.
+#[derive(Clone, Copy, Debug)]
+pub enum Part {
+    FrontEnd,
+    Optimizer,
+    BackEnd,
+    Linking,
+    Rest,
+}
+
+impl Part {
+    pub fn name(self) -> &'static str {
+        ["front end", "optimizer", "back end", "linking", "the rest"][self as usize]
+    }
+}
+
+/// A finding.
+pub struct Card {
+    /// From 1.
+    pub rank: usize,
+    pub title: String,
+    pub figure: String,
+    pub place: Option<String>,
+    /// What to do.
+    pub next: String,
+    /// Paragraphs, which end in what to do too.
+    pub detail: Vec<String>,
+}
+
+impl Card {
+    pub fn heading(&self) -> String {
+        let place = self.place.as_ref().map_or(String::new(), |place| format!(", at {place}"));
+        format!("{}. {}{place}: {}", self.rank, self.title, self.figure)
+    }
+
+    /// For a format that can't fold the detail away.
+    pub fn paragraphs(&self) -> Vec<String> {
+        if self.detail.is_empty() { vec![format!("Next: {}.", self.next)] } else { self.detail.clone() }
+    }
+}
+
 pub enum Block {
+    /// The shares of a whole.
+    Bar(Vec<(Part, f64)>),
+    Card(Card),
     Heading(String),
     Paragraph(String),
     Table(Table),
@@ -292,6 +352,10 @@ pub enum Block {
 #[derive(Default)]
 pub struct Document {
     pub title: String,
+    /// What it was made from, for someone who is sent a page.
+    pub source: Option<String>,
+    /// What a filter left out.
+    pub narrowing: Option<String>,
     pub blocks: Vec<Block>,
     /// What the paragraphs say, for JSON.
     pub facts: Map<String, Json>,

@@ -4,7 +4,7 @@ mod csv;
 pub mod document;
 mod html;
 mod json;
-mod markdown;
+pub mod markdown;
 mod packed;
 pub mod plot;
 mod shorten;

@@ -4,11 +4,13 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::document::{Block, Document, Table, Unit};
+use super::document::{Block, Document, Part, Table, Unit};
 use super::{shorten, visible};
 
 const GAP: &str = "  ";
+const INDENT: &str = "   ";
 const BAR_WIDTH: usize = 12;
+const WHOLE_BAR_WIDTH: usize = 78;
 /// No name is cut to less than this while other columns can go.
 const LEAST_NAME_WIDTH: usize = 16;
 const PARAGRAPH_WIDTH: usize = 100;
@@ -28,37 +30,76 @@ impl Terminal {
         if self.colour { format!("\x1b[{style}m{text}\x1b[0m") } else { text.to_owned() }
     }
 
-    fn write_wrapped(self, style: &str, text: &str, out: &mut dyn Write) -> io::Result<()> {
+    fn write_wrapped(self, style: &str, indent: &str, text: &str, out: &mut dyn Write) -> io::Result<()> {
         let text = visible(text);
-        let Some(width) = self.width else { return writeln!(out, "{}", self.styled(style, &text)) };
-        let options = textwrap::Options::new(width.min(PARAGRAPH_WIDTH))
+        let Some(width) = self.width else { return writeln!(out, "{indent}{}", self.styled(style, &text)) };
+        let options = textwrap::Options::new(width.min(PARAGRAPH_WIDTH).saturating_sub(indent.len()))
             .word_splitter(textwrap::WordSplitter::NoHyphenation);
         textwrap::wrap(&text, options)
             .iter()
-            .try_for_each(|line| writeln!(out, "{}", self.styled(style, line)))
+            .try_for_each(|line| writeln!(out, "{indent}{}", self.styled(style, line)))
     }
 }
 
 const BOLD: &str = "1";
 const FAINT: &str = "2";
 const PLAIN: &str = "0";
+const FINDING: &str = "1;36";
+const WARNING: &str = "33";
+const WORSE: &str = "31";
 
 pub fn write(document: &Document, terminal: Terminal, out: &mut dyn Write) -> io::Result<()> {
-    let mut follows_heading = true;
+    let mut previous = None;
     for block in document.for_people() {
-        if !follows_heading && !matches!(block, Block::Command(_)) {
+        let is_joined = match (previous, block) {
+            (None | Some(&Block::Heading(_)), _) | (_, Block::Command(_) | Block::Bar(_)) => true,
+            (Some(Block::Card(last)), Block::Card(_)) => last.detail.is_empty(),
+            _ => false,
+        };
+        if !is_joined {
             writeln!(out)?;
         }
-        follows_heading = matches!(block, Block::Heading(_));
+        previous = Some(block);
         match block {
-            Block::Heading(text) => terminal.write_wrapped(BOLD, text, out)?,
-            Block::Paragraph(text) => terminal.write_wrapped(PLAIN, text, out)?,
+            Block::Heading(text) => terminal.write_wrapped(BOLD, "", text, out)?,
+            Block::Paragraph(text) => terminal.write_wrapped(
+                if text.starts_with("Warning: ") { WARNING } else { PLAIN },
+                "",
+                text,
+                out,
+            )?,
+            Block::Bar(parts) => writeln!(out, "{}", bar(parts, terminal))?,
+            Block::Card(card) => {
+                terminal.write_wrapped(FINDING, "", &card.heading(), out)?;
+                card.paragraphs()
+                    .iter()
+                    .try_for_each(|text| terminal.write_wrapped(PLAIN, INDENT, text, out))?;
+            }
             Block::Command(line) => writeln!(out, "{GAP}{}", visible(line))?,
             Block::Image(_) => {}
             Block::Table(table) => write_table(table, terminal, out)?,
         }
     }
     Ok(())
+}
+
+/// Each part has its name inside, where that fits.
+pub fn bar(parts: &[(Part, f64)], terminal: Terminal) -> String {
+    let width = terminal.width.map_or(WHOLE_BAR_WIDTH, |width| width.min(WHOLE_BAR_WIDTH)) as f64;
+    let (mut bar, mut done, mut drawn) = (String::new(), 0.0, 0);
+    for &(part, share) in parts {
+        done += share;
+        let length = ((done.min(1.0) * width).round() as usize).saturating_sub(drawn);
+        drawn += length;
+        let (fill, colour) =
+            [("█", "32"), ("▒", "34"), ("▓", "33"), ("▒", "35"), ("░", FAINT)][part as usize];
+        let name =
+            Some(format!(" {} ", part.name())).filter(|name| name.len() + 2 <= length).unwrap_or_default();
+        let before = (length - name.len()) / 2;
+        let text = [fill.repeat(before), name.clone(), fill.repeat(length - name.len() - before)].concat();
+        bar += &terminal.styled(colour, &text);
+    }
+    bar
 }
 
 struct Laid {
@@ -69,7 +110,7 @@ struct Laid {
 }
 
 fn write_table(table: &Table, terminal: Terminal, out: &mut dyn Write) -> io::Result<()> {
-    terminal.write_wrapped(BOLD, &table.heading(), out)?;
+    terminal.write_wrapped(BOLD, "", &(table.heading() + &table.sorting()), out)?;
     let mut totals = table.total_cells().into_iter().filter(|_| table.has_total());
     let mut columns: Vec<Laid> = (table.for_people())
         .map(|column| {
@@ -90,12 +131,14 @@ fn write_table(table: &Table, terminal: Terminal, out: &mut dyn Write) -> io::Re
             line.extend(if is_left { [GAP, cell, &padding] } else { [GAP, &padding, cell] });
         }
         let line = line.trim_end();
-        writeln!(out, "{}", if index == 0 { terminal.styled(FAINT, line) } else { line.to_owned() })?;
+        let is_worse = index > 0 && table.worse.binary_search(&(index - 1)).is_ok();
+        let style = if index == 0 { Some(FAINT) } else { is_worse.then_some(WORSE) };
+        writeln!(out, "{}", style.map_or(line.to_owned(), |style| terminal.styled(style, line)))?;
     }
     if table.rows == 0 {
         writeln!(out, "{GAP}none")?;
     }
-    table.notes.iter().try_for_each(|note| terminal.write_wrapped(FAINT, note, out))
+    table.notes.iter().try_for_each(|note| terminal.write_wrapped(FAINT, "", note, out))
 }
 
 /// Gives up the bars, then parts of names, then the last columns, but for a name that ends a row of figures.

@@ -15,6 +15,12 @@ pub const FILES_WORTH: i128 = 2;
 /// More of one kind would say nothing new.
 pub const MOST_OF_A_KIND: usize = 3;
 
+/// A rough guess at what rearranging ordinary code gains, of the time that it takes now.
+pub const SAVED_BY_HAND: Share = Share(1, 5);
+/// A setting of the whole build is a finding if its estimate has this time and this share.
+pub const LEAST_FOR_A_SETTING_NS: i128 = 1_000 * MS;
+pub const WORTH_A_SETTING: Share = Share(1, 10);
+
 // A function.
 
 /// The slowest functions that are looked at.

@@ -50,6 +50,9 @@ pub fn cpp(symbol: &str, has_parameters: bool) -> Option<String> {
     if !symbol.starts_with("_Z") {
         return None;
     }
+    if !symbol.is_ascii() {
+        return beyond_ascii(symbol, has_parameters);
+    }
     let options = DemangleOptions::new().no_return_type();
     let options = if has_parameters { options } else { options.no_params() };
     let read = |symbol: &str, parsing: ParseOptions| {
@@ -59,6 +62,23 @@ pub fn cpp(symbol: &str, has_parameters: bool) -> Option<String> {
     // With its substitutions spelt out, a symbol nests deeper.
     read(symbol, ParseOptions::default())
         .or_else(|| read(&itanium::simplified(symbol)?, ParseOptions::default().recursion_limit(192)))
+}
+
+/// The demangler takes only ASCII. So each other character goes through it as a stand-in of as many bytes.
+fn beyond_ascii(symbol: &str, has_parameters: bool) -> Option<String> {
+    let mut letters = ('a'..='z').chain('A'..='Z').chain('0'..='9');
+    let (mut plain, mut stand_ins) = (symbol.to_owned(), Vec::new());
+    while let Some(character) = plain.chars().find(|it| !it.is_ascii()) {
+        let letter = letters.find(|letter| !symbol.contains(&format!("${letter}")))?;
+        let stand_in = format!("${letter}{}", "_".repeat(character.len_utf8() - 2));
+        plain = plain.replace(character, &stand_in);
+        stand_ins.push((stand_in, character.to_string()));
+    }
+    Some(
+        stand_ins
+            .iter()
+            .fold(cpp(&plain, has_parameters)?, |name, (stand_in, it)| name.replace(stand_in, it)),
+    )
 }
 
 fn name(symbol: &str, has_parameters: bool) -> String {
@@ -88,6 +108,11 @@ pub fn plain(symbol: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_name_may_be_outside_ascii() {
+        assert_eq!(super::demangled("_ZN6数学7größeEi"), "数学::größe(int)");
+    }
+
     use super::*;
 
     #[test]

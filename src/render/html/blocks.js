@@ -1,9 +1,11 @@
 // The paragraphs and tables of a document, which every command's page has.
 
-import { element } from "./dom.js";
+import { element, styled, withCode } from "./dom.js";
+import { fitted } from "./labels.js";
 import { build, data, find, functionCalled, passCalled, placeCalled } from "./model.js";
 import { tableSection } from "./tables.js";
-import { UNITS } from "./units.js";
+import { tipped } from "./tooltip.js";
+import { percent, UNITS } from "./units.js";
 
 /** What a name in a column of this title is. */
 const FINDERS = {
@@ -37,11 +39,12 @@ function columnOf({ title, unit, cells, total }) {
   };
 }
 
-export function documentTable({ key, title, rows, columns, notes, worse }, first) {
+export function documentTable({ key, title, order, rows, columns, notes, worse }, first) {
   const marked = new Set(worse);
   return tableSection({
     key,
     title,
+    order,
     notes,
     rows: [...Array(rows).keys()],
     columns: columns.map(columnOf),
@@ -50,14 +53,40 @@ export function documentTable({ key, title, rows, columns, notes, worse }, first
   });
 }
 
-/** Sentences have their commands between backticks. */
-const withCode = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? element("code", {}, part) : part));
+function barElement(parts) {
+  const part = ([name, share]) => {
+    const className = name === "the rest" ? "outside" : name.replace(" ", "");
+    const text = `${name} ${percent(share)}`;
+    return tipped(styled(element("div", { className }, element("span", {}, text)), { flex: share }), text);
+  };
+  return element("div", { className: "split" }, parts.map(part));
+}
 
-export function blockElement({ table, image, command, heading, paragraph }) {
+export function cardElement({ rank, title, figure, place, next, detail }, links = []) {
+  const more = element(
+    "details",
+    {},
+    element("summary", {}, "Detail"),
+    detail.map((text) => element("p", {}, withCode(text))),
+  );
+  return element(
+    "article",
+    { className: "card" },
+    element("h3", {}, element("span", {}, `${rank}. ${fitted(title, 90)}`), element("strong", {}, figure)),
+    (place || links.length > 0) && element("p", { className: "places" }, place && element("span", {}, place), links),
+    element("p", {}, withCode(`Next: ${next}.`)),
+    detail.length > 0 && more,
+  );
+}
+
+export function blockElement({ table, image, command, heading, paragraph, bar, card }) {
   if (table) return documentTable(table);
+  if (bar) return barElement(bar);
+  if (card) return cardElement(card);
   if (image) {
     const src = `data:image/svg+xml,${encodeURIComponent(image)}`;
-    return element("img", { src, alt: "A plot of the figures in the tables" });
+    const plot = element("img", { src, alt: "A plot of the figures in the tables" });
+    return element("div", { className: "scroll", tabIndex: 0 }, plot);
   }
   if (command) return element("pre", {}, command);
   if (heading) return element("h2", {}, heading);

@@ -3,6 +3,7 @@
 import { linkTo } from "./address.js";
 import { element, legend, note, percentOf, section, styled } from "./dom.js";
 import { passCalled } from "./model.js";
+import { tipped } from "./tooltip.js";
 import { count, mostOf, percent, signed } from "./units.js";
 
 function passLink(name) {
@@ -23,7 +24,7 @@ export function heatSection({ passes, opcodes, changes, changed, share }) {
   const lines = passes.map((pass, row) => {
     const cell = (change, index) =>
       tinted(
-        element("td", { title: `${pass}, ${opcodes[index]}: ${signed(change)}` }, change && compact(change)),
+        tipped(element("td", {}, change && compact(change)), `${pass}, ${opcodes[index]}: ${signed(change)}`),
         change,
       );
     return element("tr", {}, element("th", { scope: "row" }, passLink(pass)), changes[row].map(cell));
@@ -65,15 +66,6 @@ const GROWTH_KEYS = [
   ["grew", "grew"],
   ["shrank", "shrank"],
 ];
-
-export function changesSection({ title, bars }) {
-  const largest = mostOf(bars, (bar) => Math.abs(bar.value));
-  const chart = spans(
-    bars.map((bar) => ({ ...bar, from: 0, to: bar.value })),
-    [-largest, largest],
-  );
-  return section("chart", title, null, chart, legend(GROWTH_KEYS));
-}
 
 /** One copy of a function, from the first pass to the last. */
 export function curveSection({ before, after, runs }, controls, notes) {

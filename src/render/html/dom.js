@@ -13,7 +13,11 @@ export function styled(made, style) {
 
 export const percentOf = (part, whole) => `${(100 * part) / (whole || 1)}%`;
 
-export const note = (...children) => element("p", { className: "note" }, ...children);
+/** Sentences have their commands between backticks. */
+export const withCode = (text) =>
+  text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? element("code", {}, part) : part));
+
+export const note = (...texts) => element("p", { className: "note" }, texts.flatMap(withCode));
 
 export function section(id, title, controls, ...children) {
   const above = element("div", { className: "bar-above" }, element("h2", {}, title), controls);

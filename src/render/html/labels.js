@@ -16,6 +16,23 @@ function structureOf(name) {
   return { breaks, parameters };
 }
 
+/** The scopes around a name, the outermost first. A trait's method is in those of its type. */
+export function scopesOf(name) {
+  const plain = name.match(/^<[&*]?(?:mut |const )?([\w:]+)/)?.[1].concat("::f") ?? name;
+  return structureOf(plain).breaks.map((end) => plain.slice(0, end));
+}
+
+/** Without parameters and template arguments. */
+export function bareName(name) {
+  let [bare, depth] = ["", 0];
+  for (const [piece] of name.slice(0, structureOf(name).parameters).matchAll(/operator\W+?(?=[(<]|$)|->|./g)) {
+    if (piece === "<") depth++;
+    if (depth === 0) bare += piece;
+    if (piece === ">") depth--;
+  }
+  return bare;
+}
+
 /** Drops the parameters, then scopes and directories from the outside in, a last `Pass`, and then the middle. */
 export function fitted(name, room) {
   if (name.length <= room) return name;

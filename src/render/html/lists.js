@@ -1,6 +1,6 @@
 // The tables of files, functions, passes and the rest, for the whole build or for a part of it.
 
-import { build, cutOf, placeCalled, wholeName } from "./model.js";
+import { build, cutOf, instancesOf, placeCalled, wholeName } from "./model.js";
 import { tableSection } from "./tables.js";
 import { mostOf, time } from "./units.js";
 
@@ -11,6 +11,7 @@ const named = (title, of = thingOf) => ({
   unit: "text",
   value: (row) => of(row)?.name,
   thing: of,
+  aliases: (row) => (of(row)?.kind === "function" ? instancesOf(of(row)).map(wholeName) : []),
 });
 const words = (title, value) => ({ title, unit: "text", value });
 const place = (title, value) => ({
@@ -147,6 +148,7 @@ const COLUMNS = {
     },
     figure("bytes", "count", (row) => row.bytes),
     words("section", (row) => row.section),
+    words("output", (row) => row.output),
     {
       ...words("file", (row) => row.file?.name ?? row.source),
       thing: (row) => row.file,
@@ -165,7 +167,7 @@ export function cutNotes(sheets, command) {
   const cut = mostOf(sheets, cutOf);
   if (!cut) return [];
   return [
-    `To stay small, this page leaves out the entries that took ${time(cut)} or less. For all of them: ${command}`,
+    `To stay small, this page leaves out the entries that took ${time(cut)} or less. For all of them: \`${command}\``,
   ];
 }
 
@@ -183,6 +185,7 @@ export function list(
   return tableSection({
     key,
     title,
+    order: { symbols: "bytes", opcodes: "change", steps: "processor time" }[kind] ?? "time",
     columns,
     rows,
     empty,

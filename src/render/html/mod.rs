@@ -12,8 +12,9 @@ use crate::query::Outcome;
 
 const STYLE: &str = include_str!("page.css");
 /// Each comes after those that it imports.
-const MODULES: [&str; 15] = [
+const MODULES: [&str; 18] = [
     include_str!("dom.js"),
+    include_str!("tooltip.js"),
     include_str!("units.js"),
     include_str!("address.js"),
     include_str!("model.js"),
@@ -24,7 +25,9 @@ const MODULES: [&str; 15] = [
     include_str!("lists.js"),
     include_str!("zoom.js"),
     include_str!("trees.js"),
+    include_str!("flames.js"),
     include_str!("timeline.js"),
+    include_str!("overview.js"),
     include_str!("views.js"),
     include_str!("tabs.js"),
     include_str!("page.js"),
@@ -42,6 +45,7 @@ pub fn write(document: &Document, out: &mut dyn Write) -> io::Result<()> {
     });
     let data = json!({
         "title": visible(&document.title), "verdict": verdict, "charts": document.charts,
+        "source": document.source.as_deref().map(visible), "narrowing": document.narrowing.as_deref().map(visible),
         "blocks": Json::from_iter(document.for_people().map(block)),
         "findings": document.tables().find(|table| table.key == "findings").map(records),
     });
@@ -84,11 +88,20 @@ fn block(block: &Block) -> Json {
     match block {
         Block::Heading(text) => json!({"heading": visible(text)}),
         Block::Paragraph(text) => json!({"paragraph": visible(text)}),
+        Block::Bar(parts) => {
+            json!({"bar": Json::from_iter(parts.iter().map(|(part, share)| json!([part.name(), share])))})
+        }
+        Block::Card(card) => json!({"card": {
+            "rank": card.rank, "title": visible(&card.title), "figure": card.figure, "next": visible(&card.next),
+            "place": card.place.as_deref().map(visible),
+            "detail": Json::from_iter(card.detail.iter().map(|text| visible(text))),
+        }}),
         Block::Command(line) => json!({"command": visible(line)}),
         Block::Image(svg) => json!({"image": svg}),
         Block::Table(table) => json!({"table": {
             "key": table.key,
             "title": visible(&table.heading()),
+            "order": table.order,
             "rows": table.rows,
             "worse": table.worse,
             "notes": Json::from_iter(table.notes.iter().map(|note| visible(note))),

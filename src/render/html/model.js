@@ -165,7 +165,10 @@ const INDEXES = {
 
 export const find = (kind, key) => INDEXES[kind]?.().get(key);
 
+const instancesByFunction = once(() => groupBy(rowsOf("instances"), (row) => row.function));
 const instancesByName = once(() => new Map(rowsOf("instances").map((row) => [wholeName(row), row.function])));
+
+export const instancesOf = (it) => instancesByFunction().get(it) ?? [];
 
 export const functionCalled = (name) => find("function", name) ?? instancesByName().get(name);
 

@@ -2,11 +2,14 @@
 
 import { address, addressOf, link } from "./address.js";
 import { blockElement } from "./blocks.js";
-import { changesSection } from "./charts.js";
 import { drawCharts, element, note } from "./dom.js";
 import { build, data, find } from "./model.js";
-import { TABS } from "./tabs.js";
+import { TAB_GROUPS, TABS } from "./tabs.js";
+import { startTooltip } from "./tooltip.js";
+import { sizeRoots } from "./trees.js";
+import { count } from "./units.js";
 import { VIEWS } from "./views.js";
+import { treemapSection } from "./zoom.js";
 
 function switchTheme() {
   const root = document.documentElement.dataset;
@@ -28,8 +31,11 @@ function saved(use) {
 function documentView() {
   const { verdict, blocks, charts } = data;
   const parts = blocks.filter((block) => !verdict || block.paragraph !== verdict.text).map(blockElement);
-  const opcodes = parts.findIndex((part) => part.id === "opcodes");
-  if (charts.changes && opcodes >= 0) parts.splice(opcodes, 0, changesSection(charts.changes));
+  if (charts.bytes) {
+    const chart = { key: "map", title: "Where are the bytes?", roots: sizeRoots(charts.bytes) };
+    const firstTable = parts.findIndex((part) => part.tagName === "SECTION");
+    parts.splice(firstTable, 0, treemapSection({ ...chart, show: (figure) => `${count(figure)} B` }));
+  }
   return [verdict && element("p", { className: `verdict ${verdict.outcome}` }, verdict.text), ...parts];
 }
 
@@ -45,42 +51,56 @@ function reportView(view, name) {
   return [thing.name, [heading, ...VIEWS[view](thing)]];
 }
 
-const tabs = Object.entries(build ? TABS : {})
-  .filter(([, tab]) => tab.hasAny())
-  .map(([view, tab]) => link(addressOf(view), tab.name));
+function tabGroup([name, views]) {
+  const links = views.filter((view) => TABS[view].hasAny()).map((view) => link(addressOf(view), TABS[view].name));
+  return links.length > 0 && element("div", {}, element("small", {}, name), links);
+}
+
+/** A link that was sent has the sort, filter or zoom of the section that its sender looked at. */
+function scrollToSection() {
+  const keys = [...address().keys()].filter((key) => !["view", "name"].includes(key));
+  document.getElementById(keys.at(-1)?.split(".")[0])?.scrollIntoView();
+}
+
+const nav = build && element("nav", {}, Object.entries(TAB_GROUPS).map(tabGroup));
 const main = element("main", { tabIndex: -1 });
 let shownView;
 
 function show() {
-  const [view, name] = [address().get("view") ?? "overview", address().get("name") ?? undefined];
+  const [view, name] = [
+    address().get("view") ?? data.charts.firstView ?? "overview",
+    address().get("name") ?? undefined,
+  ];
   const [title, parts] = build ? reportView(view, name) : [null, documentView()];
   const focused = document.activeElement.id;
   main.replaceChildren(...parts.filter(Boolean));
   drawCharts();
   document.title = [title, data.title].filter(Boolean).join(" · ");
-  for (const tab of tabs) tab.ariaCurrent = tab.hash === addressOf(view) ? "page" : null;
+  for (const tab of document.querySelectorAll("nav a")) tab.ariaCurrent = tab.hash === addressOf(view) ? "page" : null;
   const isNew = shownView !== addressOf(view, name);
   if (shownView)
     ((!isNew && document.getElementById(focused)) || main).focus({
       preventScroll: true,
     });
   if (isNew) scrollTo(0, history.state?.scrolled ?? 0);
+  if (!shownView && !history.state?.scrolled) scrollToSection();
   shownView = addressOf(view, name);
 }
 
-const narrowing = data.charts.overview?.narrowing;
+const { narrowing, source } = data;
 const theme = element("button", { id: "theme", onclick: switchTheme }, "Light / dark");
 const header = element("header", {}, element("h1", {}, data.title), theme);
 document.body.append(
   header,
-  tabs.length ? element("nav", {}, tabs) : "",
+  nav || "",
   narrowing ? element("p", { id: "narrowing", className: "warning" }, narrowing) : "",
   main,
-  build ? element("footer", {}, note(build.roughNote)) : "",
+  element("footer", {}, source && element("p", { className: "note" }, source), build && note(build.roughNote)),
 );
 document.documentElement.dataset.theme = saved((storage) => storage.getItem("passtat-theme")) ?? "";
 history.scrollRestoration = "manual";
 addEventListener("click", () => history.replaceState({ scrolled: scrollY }, ""), { capture: true });
 addEventListener("popstate", show);
 addEventListener("resize", drawCharts);
+startTooltip();
 show();

@@ -2,10 +2,15 @@
 
 import { address, linkTo, remember } from "./address.js";
 import { element, note, percentOf, section, styled } from "./dom.js";
+import { fitted } from "./labels.js";
 import { count, mostOf, sumOf, UNITS } from "./units.js";
 
 const FIRST_ROWS = 15;
 const MORE_ROWS = 100;
+const MOST_LETTERS = 110;
+
+/** `a.c:9` comes before `a.c:10`. */
+const byText = new Intl.Collator("en", { numeric: true }).compare;
 
 const isText = (column) => column.unit === "text";
 
@@ -25,7 +30,8 @@ function cellOf(column, row, largest) {
   }
   const text = shownValue(column, row);
   const thing = text && column.thing?.(row);
-  const cell = element("td", {}, element("span", {}, thing ? linkTo(thing, text) : text));
+  const short = column.isWhole ? text : fitted(text, MOST_LETTERS);
+  const cell = element("td", {}, element("span", {}, thing ? linkTo(thing, short) : short));
   cell.dataset.title = text && column.title;
   const length = text.length < 30 ? "short" : column.isWhole ? "whole" : "long";
   if (isText(column)) Object.assign(cell, { className: `name ${length}`, title: text });
@@ -40,15 +46,25 @@ function sortedBy(column, rows, isDescending) {
   const keyed = rows.map((row) => [column.value(row), row]);
   const isSortable = ([key]) => typeof key === (isText(column) ? "string" : "number");
   const sign = isDescending ? -1 : 1;
-  const sorted = keyed.filter(isSortable).sort(([a], [b]) => (a < b ? -sign : a > b ? sign : 0));
+  const sorted = keyed.filter(isSortable).sort(([a], [b]) => sign * (isText(column) ? byText(a, b) : a - b));
   return [...sorted, ...keyed.filter((pair) => !isSortable(pair))].map(([, row]) => row);
 }
 
 /**
  * A column has a `title`, a `unit` and a `value` for each row. It may have the `text` to show for a value, the
- * `thing` that a cell links to, and a `total`: `true` for the sum, or the text for it while nothing is filtered.
+ * `thing` that a cell links to, the `aliases` that a filter finds too, and a `total`: `true` for the sum, or the text for it while nothing is filtered.
  */
-export function tableSection({ key, title, columns, rows, notes = [], isWorse, first = FIRST_ROWS, empty = "None." }) {
+export function tableSection({
+  key,
+  title,
+  order,
+  columns,
+  rows,
+  notes = [],
+  isWorse,
+  first = FIRST_ROWS,
+  empty = "None.",
+}) {
   if (!rows.length)
     return section(
       key,
@@ -64,7 +80,8 @@ export function tableSection({ key, title, columns, rows, notes = [], isWorse, f
     rows: Number(given("rows")) || 0,
   };
   const largest = columns.map((column) => column.unit === "bar" && mostOf(rows, (row) => Math.abs(column.value(row))));
-  const leadingFigure = columns.findIndex((column) => !isText(column));
+  const change = columns.findIndex((column) => column.title === "change");
+  const leadingFigure = change >= 0 ? change : columns.findIndex((column) => !isText(column));
   let searched;
 
   function matching() {
@@ -73,7 +90,7 @@ export function tableSection({ key, title, columns, rows, notes = [], isWorse, f
     const names = columns.filter(isText);
     searched ??= rows.map((row) =>
       names
-        .map((column) => column.value(row) ?? "")
+        .flatMap((column) => [column.value(row) ?? "", ...(column.aliases?.(row) ?? [])])
         .join("\n")
         .toLowerCase(),
     );
@@ -112,6 +129,7 @@ export function tableSection({ key, title, columns, rows, notes = [], isWorse, f
     body.replaceChildren(...shown.slice(0, limit).map(lineOf));
     foot.replaceChildren(totalLine(shown));
     status.textContent = shown.length ? "" : `Nothing matches “${state.filter.trim()}”.`;
+    sorting.textContent = rows.length > 1 && (sorted || order) ? `by ${sorted ? sorted.title : order}` : "";
     more.hidden = shown.length <= limit;
     more.textContent = `Show more (${count(shown.length - limit)} left)`;
     heads.forEach((head, index) => {
@@ -132,6 +150,7 @@ export function tableSection({ key, title, columns, rows, notes = [], isWorse, f
     return element("th", { className: isText(column) ? "name" : "", scope: "col" }, button);
   });
   const [body, foot] = [element("tbody"), element("tfoot")];
+  const sorting = element("small");
   const status = element("p", { role: "status" });
   const showMore = () => update("rows", (state.rows || first) + MORE_ROWS, true);
   const more = element("button", { className: "more", onclick: showMore });
@@ -158,7 +177,7 @@ export function tableSection({ key, title, columns, rows, notes = [], isWorse, f
   const frame = element("div", { className: "scroll" }, grid);
   return section(
     key,
-    title,
+    [title, " ", sorting],
     filter,
     frame,
     status,

@@ -1,28 +1,15 @@
 // The views of the whole build.
 
-import { addressOf, link, linkTo } from "./address.js";
+import { addressOf, link } from "./address.js";
 import { blockElement, documentTable, tableCalled } from "./blocks.js";
 import { heatSection } from "./charts.js";
 import { element } from "./dom.js";
-import { fitted } from "./labels.js";
+import { flameRoots } from "./flames.js";
 import { cutNotes, list } from "./lists.js";
-import {
-  allWork,
-  build,
-  data,
-  directories,
-  find,
-  functionCalled,
-  hasRows,
-  isACrate,
-  passCalled,
-  placeCalled,
-  rowsOf,
-  slowestFirst,
-  targets,
-} from "./model.js";
+import { allWork, build, data, directories, hasRows, isACrate, rowsOf, slowestFirst, targets } from "./model.js";
+import { firstScreen } from "./overview.js";
 import { timelineSection } from "./timeline.js";
-import { bytesRoots, flameRoot, includeRoot, timeRoots } from "./trees.js";
+import { bytesRoots, includeRoot } from "./trees.js";
 import { count, counted, sumOf, time } from "./units.js";
 import { flameSection, treemapSection } from "./zoom.js";
 
@@ -61,19 +48,14 @@ function wholeList(key, first = data.charts.overview.rows || TAB_ROWS) {
   const [title, word, rows] = LISTS[key];
   const command = `passtat report --by ${word} --top 0`;
   const whole = ["targets", "directories"].includes(key) ? allWork() : build.time;
-  return list(key, title, rows(), { first, whole, notes: tableCalled(key)?.notes, sheets: [key], command });
-}
-
-/** Links to what the findings speak of. */
-function subjects() {
-  const of = ({ path, name, cause, function: called }) => [
-    placeCalled(path.replace(/^\//, "")),
-    functionCalled(called),
-    ...[name, cause].map((text) => passCalled(text) ?? find("template", text) ?? placeCalled(text)),
-  ];
-  const things = [...new Set((data.findings ?? []).flatMap(of))].filter(Boolean);
-  const links = things.flatMap((thing, index) => [index > 0 && " · ", linkTo(thing, fitted(thing.name, 60))]);
-  return things.length > 0 && element("p", { id: "subjects" }, "Look closer: ", links);
+  return list(key, title, rows(), {
+    first,
+    whole,
+    ...(key === "headers" && { order: tableCalled(key)?.order }),
+    notes: tableCalled(key)?.notes,
+    sheets: [key],
+    command,
+  });
 }
 
 function overview() {
@@ -81,7 +63,6 @@ function overview() {
   if (!leading)
     return data.blocks.map((block) => (block.table ? documentTable(block.table, rows) : blockElement(block)));
   const isElsewhere = (key) => key in LISTS || Object.values(TABLES).some((keys) => keys.includes(key));
-  const roots = timeRoots();
   const withWayOn = (key) => {
     const [view, { name }] = Object.entries(TABS).find(([tab]) => tab === key || TABLES[tab]?.includes(key));
     const made = wholeList(key, rows || OVERVIEW_ROWS);
@@ -89,20 +70,8 @@ function overview() {
     made.append(element("p", {}, link(addressOf(view), `Go to ${name}`)));
     return made;
   };
-  return [
-    ...data.blocks
-      .filter((block) => (block.table ? !isElsewhere(block.table.key) : block.paragraph !== build.roughNote))
-      .map(blockElement),
-    subjects(),
-    Object.keys(roots).length > 0 &&
-      treemapSection({
-        key: "treemap",
-        title: "Where did the time go?",
-        roots,
-        show: time,
-      }),
-    ...leading.map(withWayOn),
-  ];
+  const blocks = data.blocks.filter((block) => !block.table || !isElsewhere(block.table.key));
+  return [...firstScreen(blocks), ...leading.map(withWayOn)];
 }
 
 /** The document's tables, by the tab that has them. */
@@ -113,6 +82,7 @@ const TABLES = {
   headers: ["include_lines"],
   templates: ["declarations"],
   phases: ["phases", "macros"],
+  flames: ["stacks"],
   bytes: ["kinds", "outputs", "lines", "dropped"],
   instructions: ["growth", "opcodes", "inlined", "origins", "hoisting_passes", "hoisting", "scopes"],
 };
@@ -161,17 +131,18 @@ function headersTab() {
 
 function flamesTab() {
   const notes = [
-    "Each function of the compiler lies above those that it called.",
+    "Each function of the compiler lies above those that it called or, inverted, those that called it.",
     ...cutNotes(["frames"], "passtat report --by stack --folded FILE"),
   ];
   return [
     flameSection({
       key: "flames",
       title: "Where inside the compiler?",
-      roots: { all: () => flameRoot() },
+      roots: flameRoots(),
       show: time,
       notes,
     }),
+    ...tablesOf("flames"),
   ];
 }
 
@@ -215,4 +186,13 @@ export const TABS = {
     hasAny: () => hasRows("frames"),
     make: flamesTab,
   },
+};
+
+export const TAB_GROUPS = {
+  "": ["overview"],
+  Build: ["steps", "edits", "targets", "directories", "files"],
+  "Front end": ["phases", "headers", "templates"],
+  LLVM: ["passes", "functions", "hotspots", "instructions"],
+  Compiler: ["flames"],
+  Outputs: ["bytes"],
 };

@@ -4,6 +4,7 @@ import { address, addressOf, remember } from "./address.js";
 import { element, legend, note, section, styled, whenSized } from "./dom.js";
 import { fitted } from "./labels.js";
 import { COMPILER, groupBy } from "./model.js";
+import { tipped } from "./tooltip.js";
 import { counted, mostOf, time } from "./units.js";
 
 /** Narrower steps are drawn together. */
@@ -37,13 +38,9 @@ function bunches(steps, least) {
 function stepBar(step, width) {
   const title = `${step.name}: ${time(step.wall)}, from ${time(step.start)}${step.critical ? ", on the critical path" : ""}`;
   const className = `${step.role === COMPILER ? "outside" : "watched"}${step.critical ? " critical" : ""}`;
-  const bar = element("a", {
-    href: addressOf("step", step.key),
-    className,
-    title,
-    ariaLabel: title,
-    draggable: false,
-  });
+  const bar = tipped(element("a", { href: addressOf("step", step.key), className, draggable: false }), title);
+  // A source says more than its object, whose path is mostly the build tool's.
+  const name = step.file?.name ?? step.source ?? step.name;
   let done = 0;
   const parts = {
     frontend: step.front,
@@ -56,7 +53,7 @@ function stepBar(step, width) {
     done += (100 * spent) / (step.time || 1);
     return `var(--${part}) ${from}% ${done}%`;
   });
-  bar.append(element("span", {}, fitted(step.name, Math.floor((width - 6) / 7.2))));
+  bar.append(element("span", {}, fitted(name, Math.floor((width - 6) / 7.2))));
   return styled(bar, {
     backgroundImage: `linear-gradient(to right, ${stops}, transparent ${done}%)`,
   });
@@ -90,7 +87,7 @@ export function timelineSection(steps) {
   function bunchBar({ count, start: from, end: to }) {
     const title = `${counted(count, "short step")}: click to zoom`;
     const onclick = () => move(from - 4 * (to - from), to + 4 * (to - from));
-    return element("div", { className: "outside bunch", title, onclick });
+    return tipped(element("div", { className: "outside bunch", onclick }), title);
   }
 
   function draw() {

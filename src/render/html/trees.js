@@ -1,6 +1,7 @@
 // The trees that zoom.js draws. In a treemap, a node's children add up to it.
 
-import { build, COMPILER, directories, groupBy, passCalled, rowsOf, totalsBy, wholeName } from "./model.js";
+import { scopesOf } from "./labels.js";
+import { build, COMPILER, directories, groupBy, rowsOf, totalsBy, wholeName } from "./model.js";
 import { sumOf } from "./units.js";
 
 const nodeOf = (thing, value, part, children) => ({
@@ -49,8 +50,8 @@ function mainPart({ front = 0, optimizer, backend, link = 0, time }) {
   return Object.keys(parts).reduce((most, part) => (parts[part] > parts[most] ? part : most));
 }
 
-const partOfPass = (pass) => (pass.stage === "back end" ? "backend" : "optimizer");
-const lazyGroups = (sheet, keyOf) => {
+export const partOfPass = (pass) => (pass.stage === "back end" ? "backend" : "optimizer");
+export const lazyGroups = (sheet, keyOf) => {
   let groups;
   return (key) => {
     groups ??= groupBy(rowsOf(sheet), keyOf);
@@ -62,7 +63,6 @@ const hotspotsOfFunction = lazyGroups("hotspots", (row) => row.function);
 const functionsOfFile = lazyGroups("fileFunctions", (row) => row.file);
 const includesOfFile = lazyGroups("fileIncludes", (row) => row.file);
 const includesBelow = lazyGroups("includes", (row) => row.parent ?? "");
-const framesBelow = lazyGroups("frames", (row) => row.parent ?? "");
 
 function passNode(pass) {
   const part = partOfPass(pass);
@@ -76,6 +76,23 @@ function functionNode(it) {
   const passes = () => hotspotsOfFunction(it).map((row) => nodeOf(row.pass, row.time, partOfPass(row.pass)));
   return nodeOf(it, it.time, partOfFunction(it), () => filled(it.time, passes()));
 }
+
+/** The functions of one namespace, class or crate are one node, so that the many small ones have a name too. */
+function byScope(nodes, depth = 0) {
+  const groups = [...groupBy(nodes, (node) => scopesOf(node.name)[depth] ?? node)];
+  if (groups.length === 1 && nodes.length > 1) return byScope(nodes, depth + 1);
+  return groups.map(([name, own]) => {
+    if (own.length === 1) return own[0];
+    return {
+      name,
+      value: sumOf(own, (node) => node.value),
+      part: own[0].part,
+      children: () => byScope(own, depth + 1),
+    };
+  });
+}
+
+const rootOfAll = (name, nodes) => ({ name, value: sumOf(nodes, (node) => node.value), children: () => nodes });
 
 function insideFile(file) {
   const headers = () =>
@@ -161,11 +178,19 @@ export function timeRoots() {
       root(() => (build.isPartial ? rowsOf("passes").map(passNode) : partsOf(build, inside))),
     ],
     ["by file", rowsOf("files").length, root(() => directoryNode(directories().get(".")).children())],
-    ["by function", rowsOf("functions").length, root(() => rowsOf("functions").map(functionNode))],
+    [
+      "by function",
+      rowsOf("functions").length,
+      () => rootOfAll("The passes on functions", byScope(rowsOf("functions").map(functionNode))),
+    ],
     [
       "by header",
       !build.isPartial && rowsOf("headers").length,
-      root(() => rowsOf("headers").map((it) => nodeOf(it, it.self, "frontend"))),
+      () =>
+        rootOfAll(
+          "Reading headers",
+          rowsOf("headers").map((it) => nodeOf(it, it.self, "frontend")),
+        ),
     ],
     ["by step", rowsOf("steps").length, byStep],
   ];
@@ -219,43 +244,29 @@ export function includeRoot(files) {
       .map((row) =>
         nodeOf(row.header, own?.get(row) ?? row.time, row.header.isDirect ? "own" : "inner", () => below(row)),
       );
-  const top = below("");
-  return {
-    name: "All includes",
-    value: sumOf(top, (node) => node.value),
-    children: () => top,
-  };
+  return rootOfAll("All includes", below(""));
 }
 
-/** Passes over the frames that all of a pass's samples share, from `main` down, but for the last of them. */
-function trunkOf(row) {
-  const isOnly = (parent) => framesBelow(parent)[0]?.time === parent.time;
-  let last = row;
-  while (isOnly(last) && isOnly(framesBelow(last)[0])) [last] = framesBelow(last);
-  return last;
-}
-
-/** The compiler's stacks, in all passes or in one. */
-export function flameRoot(passName) {
-  const frameNode = (row, part) => ({
-    name: row.name,
-    value: row.time,
-    part,
-    children: () => framesBelow(row).map((below) => frameNode(below, part)),
+/** For the page of `passtat size`. Each symbol is its name, bytes, file and section. */
+export function sizeRoots({ whole, symbols }) {
+  const nodeOfSymbol = ([name, value, , section]) => ({
+    name,
+    value,
+    part: section.startsWith(".text") ? "code" : "data",
   });
-  const top = framesBelow("")
-    .filter((row) => passName === undefined || row.name === passName)
-    .map((row) => {
-      const pass = passCalled(row.name);
-      return {
-        ...frameNode(trunkOf(row), pass ? partOfPass(pass) : row.name === "(front end)" ? "frontend" : "outside"),
-        name: row.name,
-        thing: pass,
-      };
-    });
+  const grouped = (groupOf) =>
+    [...groupBy(symbols, groupOf)].map(([name, own]) => ({
+      ...rootOfAll(name, own.map(nodeOfSymbol)),
+      part: nodeOfSymbol(own[0]).part,
+    }));
+  const root = (nodes) => () => ({
+    name: "All bytes",
+    value: whole,
+    children: () => filled(whole, nodes(), "outside these symbols"),
+  });
   return {
-    name: "All samples",
-    value: sumOf(top, (node) => node.value),
-    children: () => top,
+    "by file": root(() => grouped((symbol) => symbol[2] ?? "(unknown source)")),
+    "by symbol": root(() => byScope(symbols.map(nodeOfSymbol))),
+    "by section": root(() => grouped((symbol) => symbol[3])),
   };
 }

@@ -2,8 +2,9 @@
 
 import { address, addressWith, linkTo } from "./address.js";
 import { curveSection } from "./charts.js";
-import { element, note, section } from "./dom.js";
-import { fitted } from "./labels.js";
+import { element, note, section, withCode } from "./dom.js";
+import { flameRoot, flameRoots } from "./flames.js";
+import { bareName, fitted } from "./labels.js";
 import { list } from "./lists.js";
 import {
   allWork,
@@ -13,6 +14,7 @@ import {
   find,
   functionCalled,
   hasRows,
+  instancesOf,
   isACrate,
   parentOf,
   pathOf,
@@ -23,7 +25,7 @@ import {
   wholeName,
 } from "./model.js";
 import { timelineSection } from "./timeline.js";
-import { directoryNode, fileNode, flameRoot, includeRoot } from "./trees.js";
+import { directoryNode, fileNode, includeRoot } from "./trees.js";
 import { bytes, count, counted, percent, signed, sumOf, time } from "./units.js";
 import { flameSection, treemapSection } from "./zoom.js";
 
@@ -72,7 +74,7 @@ function splitFacts(thing) {
 function why(isAbout, reasons) {
   const found = (data.findings ?? [])
     .filter(isAbout)
-    .map((finding) => element("p", { className: "finding" }, finding.text));
+    .map((finding) => element("p", { className: "finding" }, withCode(finding.text)));
   const items = reasons.filter(Boolean).map((reason) => element("li", {}, reason));
   return (
     found.length + items.length > 0 &&
@@ -283,7 +285,7 @@ function curveOf(instances) {
 }
 
 function functionView(it) {
-  const instances = slowestFirst(rowsOf("instances").filter((row) => row.function === it));
+  const instances = slowestFirst(instancesOf(it));
   const own = new Set(instances);
   const passes = totalsBy(
     rowsOf("hotspots").filter((row) => row.function === it),
@@ -360,16 +362,15 @@ function passView(pass) {
     "IR change": pass.delta && signed(pass.delta),
     memory: pass.memory && bytes(pass.memory),
   };
-  const stacks = flameRoot(pass.name);
   const reasons = [slowest("function", functions, pass.time), slowest("file", files, pass.time)];
   return [
     factList(facts),
     why((finding) => [finding.name, finding.cause].includes(pass.name), reasons),
-    stacks.value > 0 &&
+    flameRoot(pass.name).value > 0 &&
       flameSection({
         key: "flames",
         title: "Where inside the pass?",
-        roots: { all: () => stacks },
+        roots: flameRoots(pass.name),
         show: time,
       }),
     pass.stage !== "analysis" &&
@@ -433,8 +434,10 @@ function headerView(header) {
 
 function templateView(template) {
   const requests = slowestFirst(rowsOf("fileTemplates").filter((row) => row.template === template));
-  const bare = (name) => name.replace(/<.*|\(.*/, "");
-  const functions = rowsOf("functions").filter((it) => it.name.includes("<") && bare(it.name) === bare(template.name));
+  // A class has its members.
+  const own = bareName(template.name);
+  const isOwn = (name) => name === own || (name.startsWith(`${own}::`) && !name.includes("::", own.length + 2));
+  const functions = rowsOf("functions").filter((it) => isOwn(bareName(it.name)));
   const facts = {
     "time, with what it instantiates": timeFact(template),
     "by itself": time(template.self),
@@ -454,7 +457,7 @@ function templateView(template) {
       sheets: ["fileTemplates"],
       command,
     }),
-    functions.length > 0 && list("functions", "Which functions have its name?", functions),
+    functions.length > 0 && list("functions", "Which functions are its own?", functions),
   ];
 }
 

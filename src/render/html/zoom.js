@@ -4,12 +4,13 @@
 import { address, addressOf, addressWith, isSelecting, link, linkTo, remember } from "./address.js";
 import { element, legend, note, section, styled, whenSized } from "./dom.js";
 import { fitted } from "./labels.js";
+import { tipped } from "./tooltip.js";
 import { percent, sumOf } from "./units.js";
 
 const LINE = 16;
 const LETTER = 7.2;
 /** More boxes than this would be too small to read. A zoom opens the others. */
-const MOST_BOXES = 40;
+const MOST_BOXES = 60;
 const FLAME_ROWS = 50;
 const LISTED = 10;
 
@@ -38,7 +39,7 @@ function childrenOf(node) {
       all.push({
         name: `${others.length} others`,
         value,
-        part: "outside",
+        part: `${others[0].part} others`,
         children: () => others,
         isClosed: true,
       });
@@ -106,29 +107,22 @@ const placed = (box, { x, y, width, height }) =>
     height: `${height}px`,
   });
 
-/** A cell shows its parts, but is one link. */
+/** A cell that has the room shows its parts, and each of those is a link too. */
 function treemap(root, width, { show, cell }) {
-  const height = Math.max(380, Math.min(520, innerHeight - 240));
-  const cells = squarify(childrenOf(root), { x: 0, y: 0, width, height }).map(([node, frame]) => {
+  const height = Math.max(380, Math.min(520, innerHeight - 350));
+  const cells = squarify(childrenOf(root), { x: 0, y: 0, width, height }).flatMap(([node, frame]) => {
     const box = placed(cell([node]), frame);
-    const hasRoom = frame.width > 110 && frame.height > 5 * LINE && !node.isClosed;
+    const hasRoom = frame.width > 110 && frame.height > 5 * LINE;
     if (!hasRoom || !childrenOf(node).length) return labelled(box, node, frame, show(node.value));
     box.className = "group";
-    const inside = {
-      x: 1,
-      y: LINE + 2,
-      width: frame.width - 4,
-      height: frame.height - LINE - 5,
-    };
+    const inside = { x: frame.x + 2, y: frame.y + LINE + 3, width: frame.width - 4, height: frame.height - LINE - 5 };
     const parts = squarify(childrenOf(node), inside).map(([child, within]) => {
-      const part = element("div", {
-        className: child.part,
-        title: `${child.name}: ${show(child.value)}`,
-      });
+      // The keyboard gets to a part by zooming.
+      const part = Object.assign(cell([node, child]), { tabIndex: -1 });
       return labelled(placed(part, within), child, within, show(child.value));
     });
-    labelled(box, node, { width: frame.width * 0.92, height: LINE + 2 }, show(node.value)).append(...parts);
-    return box;
+    labelled(box, node, { width: frame.width * 0.92, height: LINE + 2 }, show(node.value));
+    return [box, element("span", { className: "parts" }, parts)];
   });
   return { cells, height };
 }
@@ -177,6 +171,10 @@ function pathIn(root, names) {
   return path;
 }
 
+/** The value of the outermost nodes below one that match. */
+const matchingValue = (node, matches) =>
+  sumOf(node.children?.() ?? [], (child) => (matches(child) ? child.value : matchingValue(child, matches)));
+
 /** `roots` has a function that makes a tree for each way to divide the whole. `show` spells a value. */
 function zoomable(layout, { key, title, roots, show, notes = [] }) {
   const made = new Map();
@@ -203,17 +201,15 @@ function zoomable(layout, { key, title, roots, show, notes = [] }) {
     if (!made.has(way)) made.set(way, roots[way]());
     const path = pathIn(made.get(way), address().getAll(`${key}.in`));
     const here = path.at(-1);
+    const sought = search.value.trim().toLowerCase();
+    const matches = (node) => node.name.toLowerCase().includes(sought);
     const zoomTo = (anchor, nodes) =>
       moving(anchor, { [`${key}.in`]: nodes.slice(1).map((node) => node.id ?? node.name) }, () => trail);
     const cell = (below) => {
       const node = below.at(-1);
       const about = `${node.name}: ${show(node.value)}, ${percent(node.value / here.value)}`;
-      const box = element("a", {
-        className: node.part,
-        title: about,
-        ariaLabel: about,
-        draggable: false,
-      });
+      const box = tipped(element("a", { className: node.part, draggable: false }), about);
+      if (sought) box.classList.add(matches(node) ? "found" : "dimmed");
       box.dataset.value = node.value;
       const opens = node.thing && !(node.children && childrenOf(node).length);
       if (opens)
@@ -230,6 +226,10 @@ function zoomable(layout, { key, title, roots, show, notes = [] }) {
     });
     const name = here.thing ? linkTo(here.thing, here.name) : here.name;
     trail.replaceChildren(...steps, element("strong", {}, name, `: ${show(here.value)}`));
+    if (sought) {
+      const found = matchingValue(here, matches);
+      trail.append(` · “${search.value.trim()}” has ${show(found)}, ${percent(found / here.value)}`);
+    }
     keys.replaceChildren(legend(Object.entries(PARTS).filter(([part]) => frame.querySelector(`.${part}`))));
     // A flame graph's boxes are often too narrow for their names.
     if (layout === flames) {
@@ -250,7 +250,13 @@ function zoomable(layout, { key, title, roots, show, notes = [] }) {
     return moving(link("", way), { [key]: way, [`${key}.in`]: [] }, () => ways[index]);
   });
   trail.tabIndex = -1;
-  const controls = ways.length > 1 && element("div", { className: "choices" }, ways);
+  const search = element("input", { type: "search", placeholder: "Search", ariaLabel: `Search: ${title}` });
+  search.value = address().get(`${key}.search`) ?? "";
+  search.oninput = () => {
+    remember({ [`${key}.search`]: search.value }, true);
+    draw();
+  };
+  const controls = element("div", { className: "choices" }, ways.length > 1 && ways, layout === flames && search);
   return section(
     key,
     title,

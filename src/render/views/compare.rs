@@ -65,7 +65,15 @@ fn verdict(comparison: &Comparison) -> (Outcome, String) {
             .filter(|row| row.verdict == Verdict::Changed && is_worse(row) == worse);
         listed(comparison, rows)
     };
+    let gone = &comparison.only.old;
     match (changed(true).as_str(), changed(false).as_str()) {
+        ("", better) if !gone.is_empty() => {
+            let rest = if better.is_empty() { "changed significantly" } else { "is significantly worse" };
+            (
+                Outcome::Unknown,
+                format!("The new results lack {}. Of the rest, nothing {rest}.", gone.join(", ")),
+            )
+        }
         ("", "") if enough_samples(comparison.headline()).is_some() => {
             (Outcome::Unknown, "There are too few samples to tell.".to_owned())
         }

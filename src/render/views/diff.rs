@@ -1,7 +1,6 @@
 //! `passtat diff`: changes, budgets and the same-code verdict.
 
 use passtat::format::Statistic;
-use serde_json::json;
 
 use super::{budgets, gate, machine, timings};
 use crate::model::costs::Sum;
@@ -15,9 +14,7 @@ use crate::query::metric::Metric;
 use crate::query::{Outcome, share};
 use crate::render::document::{Builder, Document, Table, Unit};
 use crate::render::units::{count, counted, signed, time};
-use crate::render::visible;
 
-const BARS: usize = 20;
 const CONTRIBUTORS: usize = 3;
 
 fn status(exists: OldNew<bool>) -> &'static str {
@@ -39,6 +36,7 @@ fn with_counts<'a, R>(table: Builder<'a, R>, figures: impl Fn(&R) -> OldNew<Sum>
 fn items(key: &'static str, title: &str, items: &[Item], has_functions: bool, top: usize) -> Table {
     let rows: Vec<&Item> = items.iter().filter(|item| item.differs).collect();
     let table = Table::of(key, title, &rows, top)
+        .sorted_by("change")
         .when(has_functions, |table| table.text("function", "function", |row| row.function()))
         .text("file", "file", |row| row.file.as_ref().map(|file| &file.name));
     with_counts(table, |row| row.figures(Metric::Instructions))
@@ -48,8 +46,16 @@ fn items(key: &'static str, title: &str, items: &[Item], has_functions: bool, to
         .done()
 }
 
-/// Without `all_rows`, only the times that stand out from the noise.
-pub fn document(diff: &Diff, judgement: &Judgement, title: &str, top: usize, all_rows: bool) -> Document {
+pub struct Shape {
+    pub top: usize,
+    /// Also the times that don't stand out from the noise.
+    pub all_rows: bool,
+    /// Only the verdicts.
+    pub is_brief: bool,
+}
+
+pub fn document(diff: &Diff, judgement: &Judgement, title: &str, shape: Shape) -> Document {
+    let Shape { top, all_rows, is_brief } = shape;
     let mut document = Document::new(title);
     if let Some(outcome) = judgement.outcome() {
         gate::add_outcome(outcome, &mut document);
@@ -59,6 +65,9 @@ pub fn document(diff: &Diff, judgement: &Judgement, title: &str, top: usize, all
     }
     if let Some(outcome) = judgement.of_budgets {
         budgets::add(&judgement.verdicts, outcome, top.max(diff.question.rules.len()), &mut document);
+    }
+    if is_brief {
+        return document;
     }
     let after_checks = document.blocks.len();
     if let Some(difference) = &diff.difference {
@@ -141,6 +150,11 @@ fn add_changes(difference: &Difference, diff: &Diff, top: usize, document: &mut 
     if diff.all_have(Statistic::Sizes) && sizes.change() != 0 && gate.unsettled() == 0 {
         text += &format!(" Its size went from {} to {} cost units.", count(sizes.old), count(sizes.new));
     }
+    let culprit = functions.first().filter(|item| item.delta() != 0 && gate.unsettled() == 0);
+    if let Some((item, function)) = culprit.and_then(|item| Some((item, item.function()?))) {
+        let place = item.file.as_ref().map_or(String::new(), |file| format!(" in {}", file.name));
+        text += &format!(" {function}{place} changed most, by {}.", signed(item.delta()));
+    }
     if let Some((name, added)) = difference.main_pass().filter(|_| gate.unsettled() == 0) {
         text += &format!(" The largest contribution comes from {name}, with {}.", signed(added));
     }
@@ -169,16 +183,13 @@ fn add_changes(difference: &Difference, diff: &Diff, top: usize, document: &mut 
         if diff.question.judges(Metric::Time) { "" } else { ", and doesn't affect the exit status" }
     ));
 
-    let bars = opcodes.iter().take(BARS).map(|(name, figures)| json!({"name": visible(name), "value": figures.change() as f64, "shown": signed(figures.change())}));
-    if !opcodes.is_empty() {
-        document.charts.insert(
-            "changes".to_owned(),
-            json!({"title": "The change by opcode", "bars": bars.collect::<Vec<_>>()}),
-        );
-    }
-    let by_opcode =
-        Table::of("opcodes", "Which opcodes?", opcodes, top).text("opcode", "opcode", |row| &row.0);
+    let by_opcode = Table::of("opcodes", "Which opcodes?", opcodes, top).sorted_by("change").text(
+        "opcode",
+        "opcode",
+        |row| &row.0,
+    );
     let by_pass = Table::of("passes", "Which passes added or removed more than before?", passes, top)
+        .sorted_by("change")
         .worse_if(|row| row.1.new.delta > row.1.old.delta)
         .text("name", "pass", |row| &row.0)
         .column("old", "old", Unit::Signed, |row| row.1.old.delta)
@@ -187,16 +198,18 @@ fn add_changes(difference: &Difference, diff: &Diff, top: usize, document: &mut 
         .time("old_time_ns", "old time (noisy)", |row| Some(row.1.old.time).filter(|time| time.wall > 0))
         .time("new_time_ns", "new time (noisy)", |row| Some(row.1.new.time).filter(|time| time.wall > 0));
     let tables = [
-        with_counts(by_opcode, |row| row.1).bar(|row| row.1.change()).done(),
-        by_pass.done(),
         items("functions", "Which functions?", functions, true, top),
         items("files", "Which files?", files, false, top),
+        with_counts(by_opcode, |row| row.1).bar(|row| row.1.change()).done(),
+        by_pass.done(),
     ];
+    document.csv_table.get_or_insert("opcodes");
     for table in tables {
         document.add(table.hidden_if_empty());
     }
     let retimed = if is_partial { Vec::new() } else { align::timings::passes(diff.builds.each()) };
     let retimed = Table::of("pass_times", "Which passes took twice or half the time?", &retimed, top)
+        .sorted_by("change")
         .worse_if(|row| row.1.new.cpu > row.1.old.cpu)
         .text("name", "pass", |row| &row.0)
         .time("old_time_ns", "old", |row| row.1.old)

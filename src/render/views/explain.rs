@@ -3,6 +3,7 @@
 use passtat::format::Statistic;
 use passtat::format::names::UNDIVIDED;
 
+use super::cards::card;
 use super::explain_advice::NextStep;
 use super::explain_sentences::Sentences;
 use super::findings::{self, FindingRow};
@@ -16,8 +17,9 @@ use crate::model::front_end::Location;
 use crate::model::read::recording::how_to_record;
 use crate::model::unfinished::Fate;
 use crate::query::rankings::Rankings;
-use crate::render::document::Document;
+use crate::render::document::{Block, Card, Document};
 use crate::render::units::time;
+use crate::thresholds::findings::MOST_OF_A_KIND;
 
 pub struct Explanation<'a> {
     pub rankings: &'a Rankings<'a>,
@@ -54,16 +56,16 @@ impl Explanation<'_> {
             let culprit = if stopped.is_in_the_verifier() { &stopped.changer } else { &stopped.pass };
             offer(compile, culprit.as_deref().filter(|_| stopped.fate == Fate::Crashed), document);
         }
-        for finding in findings {
-            let paragraphs = sentences.of(finding);
+        for (finding, rank) in findings.iter().zip(1..) {
+            let (detail, card) = (sentences.of(finding), card(finding, rank, &sentences));
             rows.push(FindingRow {
                 time: finding.cost,
-                text: paragraphs.join(" "),
+                saving_ns: finding.saving_ns(),
+                title: card.title.clone(),
+                text: detail.join(" "),
                 ..row(&finding.subject, &sentences)
             });
-            for paragraph in paragraphs {
-                document.say(paragraph);
-            }
+            document.blocks.push(Block::Card(Card { detail, ..card }));
             if let Some(compile) = finding.compile() {
                 offer(compile, None, document);
             }
@@ -78,7 +80,21 @@ impl Explanation<'_> {
             ));
         }
         let table = findings::with_subject(findings::table(&rows).time("time_ns", "", |row| row.time));
-        document.add(table.data("location", |row| row.location.as_ref()).done());
+        let table =
+            table.data("location", |row| row.location.as_ref()).data("saving_ns", |row| row.saving_ns);
+        document.add(table.data("title", |row| &row.title).done());
+    }
+
+    /// Only the first few, and without their detail.
+    pub fn add_briefly(&self, findings: &[Finding<Subject>], document: &mut Document) {
+        let sentences = Sentences::new(self.rankings, self.next_step.quoted);
+        if !findings.is_empty() {
+            document
+                .heading("What would save the most? These are estimates: `passtat explain` has the detail.");
+        }
+        for (finding, rank) in findings.iter().zip(1..=MOST_OF_A_KIND) {
+            document.blocks.push(Block::Card(card(finding, rank, &sentences)));
+        }
     }
 
     fn nothing_stands_out(&self, sentences: &Sentences) -> String {
@@ -109,6 +125,7 @@ fn row(subject: &Subject, sentences: &Sentences) -> FindingRow {
         FindingRow { name: Some(name.to_owned()), location, ..of_kind(kind) }
     };
     match subject {
+        Subject::Setting(setting) => named("setting", &setting.change, &None),
         Subject::Reason { root: (reason, _), .. } => FindingRow {
             path: reasons::path(*reason).map(str::to_owned),
             name: reasons::name(*reason),

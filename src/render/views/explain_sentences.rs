@@ -10,6 +10,7 @@ use super::steps::StepNames;
 use super::{explain_function, reasons, undivided_note, with_share};
 use crate::advice::finding::{Finding, Subject};
 use crate::advice::remedies::{CompilerKind, Fact, Remedy};
+use crate::advice::settings::Edit;
 use crate::model::activities::Activity;
 use crate::model::build::Build;
 use crate::model::costs::Sum;
@@ -24,7 +25,7 @@ use crate::render::units::{counted, percent_of, time};
 use crate::thresholds::NEARLY_ALL;
 
 pub struct Sentences<'a> {
-    build: &'a Build,
+    pub build: &'a Build,
     pub front_end: FrontEndView<'a>,
     pub steps: StepNames,
     /// Makes one word for the shell.
@@ -41,6 +42,15 @@ impl<'a> Sentences<'a> {
     pub fn of(&self, Finding { subject, cost, remedies, compiler }: &Finding<Subject>) -> Vec<String> {
         let (took, advice) = (with_share(self.build, cost.cpu), self.advice(remedies, *compiler));
         let mut paragraphs = match subject {
+            Subject::Setting(setting) => vec![format!(
+                "{} It gives up {}. Untried: `passtat tune -- COMMAND` measures it and other changes, and makes a patch.",
+                match setting.edit {
+                    Edit::Unity =>
+                        "The sources of a batch read their headers and make their instances only once.",
+                    _ => "That goes into the build's profile.",
+                },
+                setting.gives_up
+            )],
             Subject::Reason { root, project } => {
                 vec![format!("{} {advice}", reasons::sentence(root, project))]
             }
@@ -91,7 +101,7 @@ impl<'a> Sentences<'a> {
                     listed(", each with what it includes", costliest.iter().map(|row| self.header(row)));
                 let advice = precompiled.as_ref().map_or(advice, |precompiled| {
                     let saving = self.front_end.precompiled(precompiled, usize::MAX);
-                    format!("{saving} That is an estimate, and was not tried. In CMake, name them in target_precompile_headers.")
+                    format!("{saving} That is an estimate, and was not tried. In CMake, name them in target_precompile_headers, or let `passtat tune` do it.")
                 });
                 vec![
                     format!("Reading headers took {took}. {names}"),

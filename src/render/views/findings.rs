@@ -1,13 +1,15 @@
 //! The table of findings that `explain` and `investigate` give to programs.
 
-use crate::model::costs::{Ends, Time};
+use crate::model::costs::{Ends, Sum, Time};
 use crate::model::symbols;
 use crate::render::document::{Builder, Table};
 
 #[derive(Default)]
 pub struct FindingRow {
     pub kind: &'static str,
+    pub title: String,
     pub time: Time,
+    pub saving_ns: Option<Sum>,
     pub path: Option<String>,
     /// Where that is not the symbol's.
     pub function: Option<String>,

@@ -57,6 +57,7 @@ impl<'a> FrontEndView<'a> {
         let advice = Precompiled::of(rows, &self.build.front_ends)
             .map(|advice| self.precompiled(&advice, if in_depth { usize::MAX } else { MOST_NAMED }));
         let mut table = Table::of("headers", "Which headers?", rows, top)
+            .sorted_by("time, your own includes first")
             .text("", "header", |row| self.header(row))
             .data("header", |row| self.root.shorten(&row.path))
             .data("path", |row| &row.path)
@@ -108,7 +109,8 @@ impl<'a> FrontEndView<'a> {
 
     pub fn templates(&self, top: usize, in_depth: bool) -> Table {
         let is_counted = self.rankings.templates.iter().any(|row| row.figures.instances > 0);
-        let table = Table::of("templates", "Which templates?", &self.rankings.templates, top);
+        let table =
+            Table::of("templates", "Which templates?", &self.rankings.templates, top).sorted_by("time");
         self.sampled(table.text("template", "template", |row| &row.name))
             .column("self_cpu_time_ns", "self", Unit::Time, |row| row.figures.self_cpu_ns)
             .shown_if(in_depth)
@@ -135,7 +137,7 @@ impl<'a> FrontEndView<'a> {
                 row.lines.iter().map(|(at, time_ns)| format!("{} ({})", self.location(at), time(*time_ns)));
             Vec::from_iter(each).join(", ")
         };
-        let mut table = Table::of("templates", "Which instances?", rows, top)
+        let mut table = Table::of("templates", "Which instances?", rows, top).sorted_by("time")
             .text("template", "instance", |row| &row.name)
             .column("cpu_time_ns", "time", Unit::Time, |row| row.cpu_ns)
             .rough_if(|row| row.samples < FEW_SAMPLES)
@@ -159,7 +161,8 @@ impl<'a> FrontEndView<'a> {
     }
 
     pub fn declarations(&self, top: usize) -> Table {
-        let table = Table::of("declarations", "Which declarations?", &self.rankings.declarations, top);
+        let table = Table::of("declarations", "Which declarations?", &self.rankings.declarations, top)
+            .sorted_by("time");
         self.sampled(table.text("declaration", "declaration", |row| &row.name))
             .text("location", "at", |row| row.location.as_ref().map(|at| self.location(at)))
             .column("statement", "most on line", Unit::Text, |row| row.statement)

@@ -87,6 +87,7 @@ pub fn add_missing(gate: &Gate, top: usize, document: &mut Document) {
     let mut rows: Vec<_> = of_side(Side::New).chain(of_side(Side::Old)).collect();
     rows.sort_by_key(|row| -row.3);
     let table = Table::of("missing", "What has no log?", &rows, top)
+        .sorted_by("instructions")
         .text("file", "file", |row| row.1)
         .text("part", "part", |row| match row.2 {
             Extent::File => "file",

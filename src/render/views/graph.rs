@@ -73,6 +73,7 @@ impl<'a> GraphView<'a> {
         rows.retain(|row| self.filter.has_path(row.path));
         let has_commits = rows.iter().any(|row| row.commits.is_some());
         Table::of("edits", "What does an edit cost?", &rows, self.top)
+            .sorted_by("time × commits")
             .text("", "file", |row| self.graph.root.shorten(row.path))
             .data("path", |row| row.path)
             .column("steps", "steps", Unit::Count, |row| row.reach.jobs)
@@ -151,6 +152,7 @@ impl<'a> GraphView<'a> {
             _ => "used",
         };
         let table = Table::of("include_lines", "What is an #include worth?", &rows, self.top)
+            .sorted_by("saving")
             .text("included_at", "included at", at)
             .text("header", "header", |row| root.header(&row.header, row.saving.is_system))
             .data("path", |row| &row.header)
@@ -183,6 +185,7 @@ impl<'a> GraphView<'a> {
             Vec::from_iter(packages.map(|it| it.name.clone()))
         };
         let table = Table::of("dependencies", "What is a dependency worth?", &rows, self.top)
+            .sorted_by("exclusive time")
             .text("package", "package", |(package, _)| &package.name)
             .data("version", |(package, _)| &package.version)
             .text("", "version", |(package, row)| match &row.other_versions[..] {

@@ -52,12 +52,13 @@ impl<'a> Histograms<'a> {
             Some(at) => format!("What is the IR made of {} optimization?", at.as_str()),
             None => "What is the IR made of, before and after optimization?".to_owned(),
         };
-        self.with_figures(Table::of("opcodes", title, &all.rows, self.top), &all)
+        self.with_figures(Table::of("opcodes", title, &all.rows, self.top).sorted_by("count"), &all)
     }
 
     pub fn types(&self) -> Table {
         let rows = types::by_type(self.build, self.opcode);
         let table = Table::of("types", "Which opcodes, of which types?", &rows, self.top)
+            .sorted_by("the larger count")
             .text("opcode", "opcode", |row| row.0.0)
             .text("type", "type", |row| row.0.1);
         self.with_ends(table)
@@ -65,11 +66,13 @@ impl<'a> Histograms<'a> {
 
     pub fn intrinsics(&self) -> Table {
         let rows = types::by_intrinsic(self.build, self.opcode);
-        self.with_ends(Table::of("intrinsics", "Which intrinsics?", &rows, self.top).text(
-            "name",
-            "intrinsic",
-            |row| row.0,
-        ))
+        self.with_ends(
+            Table::of("intrinsics", "Which intrinsics?", &rows, self.top).sorted_by("the larger count").text(
+                "name",
+                "intrinsic",
+                |row| row.0,
+            ),
+        )
     }
 
     fn with_ends<K>(&self, table: Builder<(K, Ends<Sum>)>) -> Table {
@@ -93,6 +96,7 @@ impl<'a> Histograms<'a> {
     pub fn functions(&self) -> Table {
         let rows = self.query().functions();
         let table = Table::of("functions", "What is each function made of?", &rows, self.top)
+            .sorted_by("instructions")
             .text("", "function", |row| &row.name)
             .text("", "file", |row| &row.file)
             .column("", "copies", Unit::Count, |row| row.copies)
@@ -168,6 +172,7 @@ impl<'a> Histograms<'a> {
     pub fn changes(&self, pass: &str) -> Table {
         let rows = self.query().changes_by_opcode();
         let table = Table::of("changes", format!("What did {pass} change?"), &rows, self.top)
+            .sorted_by("change")
             .text("opcode", "opcode", |row| &row.0)
             .summed("delta", "change", Unit::Signed, |row| row.1)
             .bar(|row| row.1);
@@ -178,6 +183,7 @@ impl<'a> Histograms<'a> {
     pub fn changers(&self, opcode: &str) -> Table {
         let rows = self.query().changes_by_pass();
         let table = Table::of("passes", format!("Which passes added or removed {opcode}?"), &rows, self.top)
+            .sorted_by("change")
             .text("name", "pass", |row| &row.0)
             .summed("delta", "change", Unit::Signed, |row| row.1)
             .bar(|row| row.1);
@@ -237,7 +243,8 @@ impl<'a> Histograms<'a> {
 
     pub fn inlined(&self) -> Table {
         let (rows, whole) = (self.query().inlined(), self.query().of_all_origins());
-        let table = Table::of("inlined", "Which inlined functions cost the most?", &rows, self.top);
+        let table = Table::of("inlined", "Which inlined functions cost the most?", &rows, self.top)
+            .sorted_by("inlined instructions");
         let libraries = self.query().inlined_libraries();
         let has_sites = libraries.without_site < libraries.instructions;
         let note = libraries.share.filter(|&share| has_sites && share >= MUCH_LIBRARY_CODE).map(|share| {
@@ -266,6 +273,7 @@ impl<'a> Histograms<'a> {
             counted(without_site, "instruction")
         );
         let table = Table::of("lines", "Which lines pulled in the most library code?", &rows, self.top)
+            .sorted_by("inlined instructions")
             .text("location", "location", |row| format!("{}:{}", root.shorten(&row.path), row.line))
             .text("callee", "mostly from", |row| &row.callee)
             .summed("inlined", "inlined", Unit::Count, |row| row.inlined)
@@ -281,10 +289,12 @@ impl<'a> Histograms<'a> {
         let rows = self.query().hoists();
         let passes = hoists_by_pass(&rows);
         let by_pass = Table::of("hoisting_passes", "Which passes hoisted instructions?", &passes, self.top)
+            .sorted_by("count")
             .text("name", "pass", |row| row.name)
             .summed("count", "hoisted", Unit::Count, |row| row.count)
             .text("", "mostly", |row| changes(&row.opcodes, 3).replace('+', ""));
         let by_function = Table::of("hoisting", "What was hoisted where?", &rows, self.top)
+            .sorted_by("count")
             .text("name", "pass", |row| &row.pass)
             .text("function", "function", |row| row.function.as_ref())
             .text("opcode", "opcode", |row| &row.opcode)

@@ -90,13 +90,13 @@ fn findings(found: &Investigation, text: &str) -> Table {
         kind,
         time: Time::of_cpu(found.spot.function_time_ns.into()),
         path: Some(found.path.display().to_string()),
-        function: None,
         symbol: found.spot.symbol.clone().filter(|_| found.is_in_one_place()),
         name: slowest.map(str::to_owned).or_else(|| subject?.name.clone()),
         cause,
         instructions: growth.map(|growth| Ends { before: growth.before, after: growth.after }),
         text: text.to_owned(),
         location: found.place().map(|place| at(found, &place)),
+        ..FindingRow::default()
     };
     let rows = if found.has_a_culprit() { vec![row] } else { Vec::new() };
     findings::with_subject(findings::table(&rows).data("time_ns", |row| row.time.wall))

@@ -14,24 +14,27 @@ type Sized<'a, R> = (&'a R, Sum, Sum);
 /// `by_time` is the usual table of the same rows.
 pub fn functions(by_time: Table, rows: &[FunctionRow], build: &Build, root: &Root) -> Table {
     let sized = running(rows, |row| row.cost().instructions.before);
-    let table =
-        with_shares(Table::of(by_time.key, "Which functions have the most IR?", &sized, by_time.rows), build)
-            .summed("", "copies", Unit::Count, |(row, ..)| row.cost().count.max(1))
-            .summed("", "IR after", Unit::Count, |(row, ..)| row.cost().instructions.after)
-            .text("", title_of_places(build, rows, by_time.rows), |(row, ..)| defined_at(build, row, root))
-            .text("", "function", |(row, ..)| &row.name);
+    let table = with_shares(
+        Table::of(by_time.key, "Which functions have the most IR?", &sized, by_time.rows)
+            .sorted_by("IR before"),
+        build,
+    )
+    .summed("", "copies", Unit::Count, |(row, ..)| row.cost().count.max(1))
+    .summed("", "IR after", Unit::Count, |(row, ..)| row.cost().instructions.after)
+    .text("", title_of_places(build, rows, by_time.rows), |(row, ..)| defined_at(build, row, root))
+    .text("", "function", |(row, ..)| &row.name);
     with_data_of(by_time, table.total("total").done())
 }
 
 pub fn files(by_time: Table, rows: &[FileRow], build: &Build) -> Table {
     let sized = running(rows, |row| row.cost.instructions.before);
-    let table =
-        with_shares(Table::of(by_time.key, "Which files have the most IR?", &sized, by_time.rows), build)
-            .column("", "IR after", Unit::Count, |(row, ..)| {
-                row.has_after.then_some(row.cost.instructions.after)
-            })
-            .column("", "time", Unit::Time, |(row, ..)| row.cost.time().cpu)
-            .text("", "file", |(row, ..)| &row.name);
+    let table = with_shares(
+        Table::of(by_time.key, "Which files have the most IR?", &sized, by_time.rows).sorted_by("IR before"),
+        build,
+    )
+    .column("", "IR after", Unit::Count, |(row, ..)| row.has_after.then_some(row.cost.instructions.after))
+    .column("", "time", Unit::Time, |(row, ..)| row.cost.time().cpu)
+    .text("", "file", |(row, ..)| &row.name);
     with_data_of(by_time, table.total("total").done())
 }
 

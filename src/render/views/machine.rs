@@ -31,7 +31,7 @@ fn with_owner<'a, R>(table: Builder<'a, R>, by_function: bool, owner: fn(&R) -> 
 pub fn mnemonics(query: &MachineQuery, top: usize) -> Table {
     let rows = query.mnemonics();
     let all: Sum = rows.iter().map(|row| row.1.count).sum();
-    let table = Table::of("opcodes", "What is the machine code made of?", &rows, top);
+    let table = Table::of("opcodes", "What is the machine code made of?", &rows, top).sorted_by("count");
     let table = with_code(table.text("opcode", "opcode", |row| &row.0), |row| row.1)
         .column("share", "share", Unit::Share, |row| share(row.1.count, all))
         .bar(|row| row.1.count);
@@ -68,6 +68,7 @@ pub fn differences(all: &[(String, OldNew<Code>)], top: usize) -> Table {
     let rows = Vec::from_iter(all.iter().filter(|row| row.1.old != row.1.new));
     let [old, new] = Side::BOTH.map(|side| all.iter().map(|row| row.1[side].count).sum::<Sum>());
     Table::of("machine", "Which machine instructions?", &rows, top)
+        .sorted_by("change in bytes")
         .worse_if(|row| row.1.new.bytes > row.1.old.bytes)
         .text("opcode", "opcode", |row| &row.0)
         .column("old", "old", Unit::Count, |row| row.1.old.count)

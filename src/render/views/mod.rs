@@ -1,6 +1,7 @@
 //! What each command says, and in which order.
 
 pub mod budgets;
+mod cards;
 pub mod compare;
 pub mod cost;
 mod definitions;
@@ -31,6 +32,7 @@ pub mod report;
 pub mod reproduce;
 pub mod sections;
 pub mod size;
+pub mod split;
 pub mod stacks;
 pub mod steps;
 pub mod timings;

@@ -15,6 +15,7 @@ pub fn phases(build: &Build, top: usize, is_whole: bool) -> Table {
     let rows = if is_whole { phases::all(build) } else { phases::of_the_front_ends(build) };
     let has_several = build.front_ends.compiles > 0 && !build.front_ends.crates.is_empty();
     Table::of("phases", if is_whole { "Which phases?" } else { "Which phases of the front end?" }, &rows, top)
+        .sorted_by("time")
         .text("phase", "phase", |row| row.phase)
         .text("compiler", "of", |row| row.compiler)
         .shown_if(has_several)
@@ -26,6 +27,7 @@ pub fn phases(build: &Build, top: usize, is_whole: bool) -> Table {
 
 pub fn macros(build: &Build, rows: &[MacroRow], top: usize) -> Table {
     Table::of("macros", "Which procedural macros?", rows, top)
+        .sorted_by("time and waits")
         .text("macro", "macro", |row| row.name)
         .column("cpu_time_ns", "time", Unit::Time, |row| row.cost.cpu_ns)
         .rough_if(|row| (1..FEW_SAMPLES).contains(&row.cost.samples))

@@ -75,6 +75,7 @@ pub fn positions(build: &Build, top: usize) -> Table {
 pub fn requests(build: &Build, top: usize) -> Table {
     let rows = build.pipelines.requests();
     Table::of("requests", "Who had each analysis computed?", &rows, top)
+        .sorted_by("time")
         .text("name", "analysis", |row| &row.0.analysis)
         .text("requester", "asked for by", |row| &row.0.requester)
         .text("", "invalidated by", |row| row.0.invalidator.as_deref().unwrap_or("(first use)"))

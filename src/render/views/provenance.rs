@@ -2,9 +2,15 @@
 
 use crate::model::build::Build;
 use crate::model::filter::Filter;
+use crate::render::document::Document;
 use crate::render::units::counted;
 
-pub fn provenance(Build { recording, hosts, filter, .. }: &Build) -> String {
+/// For a result of one build.
+pub fn add(build: &Build, filter: &Filter, document: &mut Document) {
+    (document.source, document.narrowing) = (Some(source(build)), narrowing(filter));
+}
+
+fn source(Build { recording, hosts, .. }: &Build) -> String {
     let list = |words: Vec<String>| words.join(", ");
     let places = match &recording.paths[..] {
         [_, _, _, _, ..] => counted(recording.paths.len(), "place"),
@@ -20,14 +26,12 @@ pub fn provenance(Build { recording, hosts, filter, .. }: &Build) -> String {
         let statistics = list(recording.statistics().map(|it| it.as_str().to_owned()).collect());
         text += &format!(", from {hosts}, with {statistics}");
     }
-    text + if narrowing(filter).is_some() { "." } else { ". No filter was given." }
+    text + "."
 }
 
-/// For the top of every view.
 pub fn narrowing(filter: &Filter) -> Option<String> {
     let options = [("--pass", &filter.pass), ("--function", &filter.function), ("--file", &filter.file)];
     let options = options.iter().filter_map(|(option, value)| Some(format!("{option} {}", value.as_ref()?)));
     let options = Vec::from_iter(options).join(" ");
-    let summary = if filter.is_partial() { ", but for the summary of the whole compiles" } else { "" };
-    (!options.is_empty()).then(|| format!("This page counts only what {options} lets through{summary}."))
+    (!options.is_empty()).then(|| format!("This counts only what {options} lets through."))
 }

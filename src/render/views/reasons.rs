@@ -85,6 +85,7 @@ pub fn roots(reasons: &Reasons, root: &Root, top: usize) -> Table {
     let has = |word_of_it| rows.iter().take(top).any(|row| word(row.0) == word_of_it);
     let has_waste = rows.iter().any(|row| row.1.marked_jobs > 0);
     Table::of("reasons", "Why did it run?", rows, top)
+        .sorted_by("time")
         .text("reason", "reason", |row| word(row.0))
         .text("", "of", |row| path(row.0).map(|path| root.shorten(path)).or(name(row.0)))
         .data("path", |row| path(row.0))
@@ -114,6 +115,7 @@ pub fn roots(reasons: &Reasons, root: &Root, top: usize) -> Table {
 
 pub fn wasted(reasons: &Reasons, names: &StepNames, top: usize) -> Table {
     Table::of("wasted", "Which steps made the bytes that were there?", &reasons.wasted, top)
+        .sorted_by("time")
         .text("", "step", |job| names.for_people(job.step()))
         .data("output", |job| names.output(job.step()))
         .text("tool", "tool", |job| &job.step().tool)

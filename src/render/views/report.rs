@@ -8,7 +8,7 @@ use passtat::format::names::UNATTRIBUTED;
 use super::definitions::{defined_at, line_of, title_of_places};
 use super::frontend::FrontEndView;
 use super::sections::Section;
-use super::{ROUGH_NOTE, ir_size, is_rough, phases, reasons, steps, undivided_note, unfinished};
+use super::{ROUGH_NOTE, ir_size, is_rough, phases, reasons, split, steps, undivided_note, unfinished};
 use crate::advice::passes::undivided;
 use crate::model::build::Build;
 use crate::model::costs::{PassKind, Sum, Time, Work};
@@ -36,8 +36,13 @@ impl<'a> Report<'a> {
         Self { build: rankings.build, rankings }
     }
 
-    /// `top` gives the number of rows for each section.
-    pub fn document(&self, sections: &[Section], top: impl Fn(Section) -> usize) -> Document {
+    /// `top` gives the number of rows for each section. `add_findings` comes after the bar.
+    pub fn document(
+        &self,
+        sections: &[Section],
+        top: impl Fn(Section) -> usize,
+        add_findings: impl FnOnce(&mut Document),
+    ) -> Document {
         let mut document = Document::new("passtat report");
         unfinished::add(&self.build.recording.unfinished, &mut document);
         self.add_facts(&mut document);
@@ -45,7 +50,8 @@ impl<'a> Report<'a> {
             return document;
         }
         document.heading("How much time?");
-        document.say(self.summary());
+        split::add(self.build, &mut document);
+        add_findings(&mut document);
         if let Some(finding) = undivided(self.build) {
             document.say(undivided_note(finding.cost.cpu));
         }
@@ -79,9 +85,13 @@ impl<'a> Report<'a> {
             .data("name", |row| row.0)
             .data("runs", |row| row.1);
         document.add(claims.done());
+        let mut remarks = self.remarks();
         let cells = document.tables().flat_map(Table::for_people).flat_map(|column| column.values.iter());
         if { cells }.any(|value| matches!(value, Value::Rough(_))) {
-            document.say(ROUGH_NOTE);
+            remarks.push(ROUGH_NOTE.to_owned());
+        }
+        if !remarks.is_empty() {
+            document.say(remarks.join(" "));
         }
         document
     }
@@ -113,23 +123,12 @@ impl<'a> Report<'a> {
         format!("{} ({})", time(part_ns), percent_of(part_ns, self.build.total.time().cpu))
     }
 
-    fn summary(&self) -> String {
-        let (Build { total, knows_waits, .. }, whole) = (self.build, self.build.total.time());
-        let mut sentences = Vec::new();
-        if whole.cpu > 0 || total.count > 0 {
-            let compiles = self.build.steps.iter().filter(|step| !step.was_watched).count();
-            sentences.push(format!(
-                "{} took {}{}: {}.",
-                if total.count > 0 { counted(total.count, "module") } else { counted(compiles, "compile") },
-                time(whole.cpu),
-                if *knows_waits { " of processor time" } else { "" },
-                self.parts()
-            ));
-        }
+    fn remarks(&self) -> Vec<String> {
+        let (total, whole, mut sentences) = (self.build.total, self.build.total.time(), Vec::new());
         sentences.extend(phases::sentences(of_the_front_ends(self.build)));
         if whole.wall - whole.cpu > MUCH_WAITING.of(whole.cpu) + NOTICEABLE_NS {
             sentences.push(format!(
-                "That leaves out {} of waiting for a processor or input, summed over the compiles.",
+                "These times leave out {} of waiting for a processor or input, summed over the compiles.",
                 time(whole.wall - whole.cpu)
             ));
         }
@@ -145,32 +144,7 @@ impl<'a> Report<'a> {
             sentences
                 .extend(Reasons::of(graph).changes().next().map(|it| reasons::sentence(it, &graph.root)));
         }
-        sentences.join(" ")
-    }
-
-    fn parts(&self) -> String {
-        let (total, has_backend) = (self.build.total, self.build.recording.has(Statistic::Backend));
-        let outside = total.outside;
-        let elsewhere = match has_backend {
-            _ if outside.front_end_ns > 0 => "elsewhere",
-            true => "outside LLVM's passes",
-            false => "outside it",
-        };
-        let parts = [
-            (outside.front_end_ns > 0, outside.front_end_ns, "in the front end"),
-            (total.count > 0, total.optimizer.cpu, "in the optimizer"),
-            (has_backend, total.backend.cpu, "in the back end"),
-            (outside.link_ns > 0, outside.link_ns, "in linking"),
-        ];
-        let rest_ns = outside.unexplained_ns();
-        let has_a_rest = rest_ns > 0 || parts.iter().all(|(is_known, ..)| !is_known);
-        let shown = parts.into_iter().chain([(has_a_rest, rest_ns, elsewhere)]).filter(|part| part.0);
-        let mut phrases =
-            Vec::from_iter(shown.map(|(_, time_ns, place)| format!("{} {place}", self.part(time_ns))));
-        if let [_, .., last] = &mut phrases[..] {
-            last.insert_str(0, "and ");
-        }
-        phrases.join(", ")
+        sentences
     }
 
     /// Why a section says less than its reader may think.
@@ -245,6 +219,7 @@ impl<'a> Report<'a> {
         let has_idle_runs = in_depth && self.rankings.passes.iter().any(|row| row.total.idle_ns.is_some());
         let counts_changes = self.build.filter.function.is_none();
         Table::of("passes", "Which passes?", &self.rankings.passes, top)
+            .sorted_by(self.rankings.listing.passes.word())
             .text("name", "pass", |row| &row.name)
             .text("stage", "stage", |row| row.kind.stage().as_str())
             .data("kind", |row| if row.kind == PassKind::Analysis { "analysis" } else { "pass" })
@@ -278,6 +253,7 @@ impl<'a> Report<'a> {
         let (root, all) = (root_of_definitions(self.build), &self.build.functions);
         let files = Vec::from_iter(all.files.all().into_iter().map(Arc::<str>::from));
         let table = Table::of("functions", "Which functions?", rows, top)
+            .sorted_by("time")
             .data("function", |row| &row.name)
             .text("", "function", |row| if in_depth { &row.name } else { &row.label })
             .names("symbol", &all.symbols.names, |row| self.symbol(row))
@@ -308,6 +284,7 @@ impl<'a> Report<'a> {
         // Of a compile that had no plugin, only the whole time is known.
         let is_divided = |row: &FileRow| row.cost.count > 0 || row.cost.outside.front_end_ns > 0;
         let table = Table::of("files", "Which files?", rows, top)
+            .sorted_by("time")
             .text("file", "file", |row| &row.name)
             .data("path", |row| row.unit.name())
             .time("time_ns", "time", |row| row.cost.time())
@@ -338,6 +315,7 @@ impl<'a> Report<'a> {
         let function = |row: &HotspotRow| &functions[row.function as usize];
         let pass_names = self.build.pass_names.names.all();
         Table::of("hotspots", "Which pass on which function?", hotspots, top)
+            .sorted_by("time")
             .text("name", "pass", |row| &pass_names[row.pass as usize])
             .data("stage", |row| row.kind.stage().as_str())
             .text("function", "function", |row| &function(row).label)
@@ -356,6 +334,7 @@ impl<'a> Report<'a> {
     fn growth(&self, top: usize) -> Table {
         let (rows, functions) = (self.rankings.growth(), &self.rankings.functions);
         Table::of("growth", "What grew the IR?", &rows, top)
+            .sorted_by("growth that lasted")
             .text("name", "pass", |(row, _)| &row.name)
             .column("delta", "IR change", Unit::Signed, |(row, _)| row.total.work.delta)
             .text("function", "most in", |(_, most)| {

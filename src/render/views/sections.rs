@@ -116,6 +116,11 @@ impl Section {
         {
             if time_ns > build.total.in_passes().cpu { before.push(section) } else { after.push(section) }
         }
+        // Where the passes are the smaller part, one table of them is enough, and below a share none.
+        let is_minor = |section: &&Self| {
+            let is_worth_one = **section == Pass && build.total.in_passes().cpu >= least_ns;
+            section.is_of_passes() && !before.is_empty() && !is_worth_one
+        };
         let room = ON_A_SCREEN - before.len() - after.len();
         // One file's table would repeat the summary.
         let by_need = if files > 1 {
@@ -124,7 +129,8 @@ impl Section {
             [Pass, Function, Hotspot, Growth, File]
         };
         let has_rows = |section: &&Self| has_passes || **section == File && files > 0;
-        let kept: Vec<&Self> = by_need.iter().filter(has_rows).take(room).collect();
+        let kept: Vec<&Self> =
+            by_need.iter().filter(has_rows).filter(|it| !is_minor(it)).take(room).collect();
         before.extend(Self::ALL.iter().filter(|section| kept.contains(section)).chain(&after));
         before
     }

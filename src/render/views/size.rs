@@ -1,7 +1,10 @@
 //! `passtat size`.
 
+use serde_json::{Value as Json, json};
+
 use super::remedies::{listed, untried};
 use crate::advice::finding::Finding;
+use crate::advice::settings::{Goal, settings};
 use crate::advice::size::{self, Bytes};
 use crate::model::costs::Sum;
 use crate::model::paths::{Root, last_part};
@@ -11,6 +14,10 @@ use crate::query::share;
 use crate::query::sizes::{NO_SYMBOL, Sizes};
 use crate::render::document::{Builder, Document, Table, Unit};
 use crate::render::units::{bytes, count, counted, percent_of, time};
+use crate::render::visible;
+
+/// The smaller ones could not be seen.
+const SYMBOLS_IN_A_TREEMAP: usize = 5_000;
 
 pub struct SizeView<'a> {
     sizes: &'a Sizes<'a>,
@@ -80,6 +87,7 @@ impl<'a> SizeView<'a> {
         rows.sort_by_key(|output| -output.bytes());
         let root = Root::of(rows.iter().map(|output| &output.path));
         let table = Table::of("outputs", if rows.len() > 1 { "Which outputs?" } else { "" }, &rows, top)
+            .sorted_by("bytes")
             .text("name", "output", |row| root.shorten(&row.path));
         self.with_bytes(table, |row: &&Product| row.bytes())
             .column("file_bytes", "on disk", Unit::Count, |row| row.file_bytes)
@@ -90,16 +98,15 @@ impl<'a> SizeView<'a> {
     pub fn symbols(&self, unfolds: bool, in_depth: bool, top: usize) -> Table {
         let rows = self.sizes.symbols(unfolds);
         let shown = || rows.iter().take(top);
-        let table = Table::of("symbols", "Which symbols?", &rows, top).data("name", |row| &row.name).text(
-            "",
-            "symbol",
-            |row| match &row.unit {
+        let table = Table::of("symbols", "Which symbols?", &rows, top)
+            .sorted_by("bytes")
+            .data("name", |row| &row.name)
+            .text("", "symbol", |row| match &row.unit {
                 Some(unit) if row.has_namesakes && !in_depth => {
                     format!("{} ({})", row.name, self.root.shorten(unit.name()))
                 }
                 _ => row.name.clone(),
-            },
-        );
+            });
         self.with_bytes(table, |row| row.bytes)
             .text("section", "section", |row| &row.section)
             .shown_if(shown().any(|row| row.section != ".text"))
@@ -127,9 +134,25 @@ impl<'a> SizeView<'a> {
             .done()
     }
 
+    /// For a page's treemap: the largest symbols, each with its file and section.
+    pub fn tree(&self) -> Json {
+        let rows = self.sizes.symbols(false);
+        let cells = rows.iter().take(SYMBOLS_IN_A_TREEMAP).map(|row| {
+            let file = row.unit.as_ref().map(|unit| visible(&self.root.shorten(unit.name())));
+            json!([visible(&row.name), row.bytes as f64, file, visible(&row.section)])
+        });
+        let whole = if self.sizes.is_narrowed() {
+            rows.iter().map(|row| row.bytes).sum()
+        } else {
+            self.products().bytes()
+        };
+        json!({"whole": whole as f64, "symbols": Json::from_iter(cells)})
+    }
+
     pub fn sections(&self, top: usize) -> Table {
         let rows = self.sizes.sections();
         Table::of("sections", "Which sections?", &rows, top)
+            .sorted_by("bytes")
             .text("name", "section", |row| &row.0.0)
             .summed("bytes", "bytes", Unit::Count, |row| row.1)
             .data("section", |row| &row.0.0)
@@ -141,8 +164,10 @@ impl<'a> SizeView<'a> {
 
     pub fn files(&self, top: usize) -> Table {
         let rows = self.sizes.files();
-        let table = Table::of("files", "Which files?", &rows, top)
-            .text("name", "file", |row| self.root.shorten(&row.0));
+        let table =
+            Table::of("files", "Which files?", &rows, top)
+                .sorted_by("bytes")
+                .text("name", "file", |row| self.root.shorten(&row.0));
         self.with_bytes(table, |row| row.1)
             .data("section", |_| None::<&str>)
             .data("path", |row| Some(&row.0).filter(|path| !path.starts_with('(')))
@@ -161,6 +186,7 @@ impl<'a> SizeView<'a> {
         let ((rows, all), library_bytes) =
             (lines.ranked(self.sizes.filter, top), lines.library_bytes(self.sizes.filter));
         let table = Table::of("lines", "Which lines of your own code?", &rows, top)
+            .sorted_by("bytes")
             .out_of(all)
             .text("", "line", |row| format!("{}:{}", root.shorten(&lines.file(row)), row.line))
             .data("location", |row| format!("{}:{}", lines.file(row), row.line));
@@ -183,6 +209,7 @@ impl<'a> SizeView<'a> {
         let (rows, loaded) = (size::findings(self.sizes.build), self.products().bytes());
         let cure = |row: &Finding<Bytes, Sum>| listed(&row.remedies, row.compiler, "; ");
         let mut table = Table::of("kinds", "What are the bytes?", &rows, usize::MAX)
+            .sorted_by("bytes, loaded first")
             .text("kind", "kind", |row| name_of(row.subject.kind))
             .column("bytes", "bytes", Unit::Count, |row| row.cost)
             .column("share", "share", Unit::Share, |row| {
@@ -200,7 +227,17 @@ impl<'a> SizeView<'a> {
             if kind == Use::Exports {
                 note += &format!(", for {}", counted(self.products().exported(), "symbol"));
             }
-            table = table.note(format!("{note}. Untried: {cure}."));
+            table = table.note(format!(
+                "{note}. Untried: {cure}. That may save about {}.",
+                bytes(row.saving() as f64)
+            ));
+        }
+        if let Some(best) = settings(self.sizes.build, Goal::Bytes, []).into_iter().find(|it| it.is_safe) {
+            table = table.note(format!(
+                "With {}, about {} may go. `passtat tune --goal bytes -- COMMAND` measures such changes.",
+                best.change,
+                bytes(best.estimate as f64)
+            ));
         }
         table.done()
     }
@@ -213,6 +250,7 @@ impl<'a> SizeView<'a> {
         let cure =
             untried(&finding.remedies, finding.compiler).map_or(String::new(), |text| format!(" {text}"));
         let table = Table::of("dropped", "What was compiled, and then dropped by the linker?", &rows, top)
+            .sorted_by("time")
             .text("name", "function", |row| &row.name)
             .summed("copies", "copies", Unit::Count, |row| row.copies)
             .summed("cpu_time_ns", "time", Unit::Time, |row| row.cpu_ns)

@@ -7,14 +7,15 @@ use super::ROUGH_NOTE;
 use crate::model::costs::Sum;
 use crate::model::stacks::Stacks;
 use crate::query::share;
-use crate::render::document::{Document, Table, Unit};
+use crate::render::document::{Table, Unit};
 use crate::thresholds::FEW_SAMPLES;
 
-pub fn document(stacks: &Stacks, top: usize) -> Document {
-    let (mut document, rows) = (Document::new("passtat report"), stacks.ranked());
+pub fn table(stacks: &Stacks, top: usize) -> Table {
+    let rows = stacks.ranked();
     let whole_ns = rows.iter().map(|row| row.2.cpu_ns).sum();
     let is_rough = |samples| (1..FEW_SAMPLES).contains(&samples);
     let table = Table::of("stacks", "Where inside the compiler?", &rows, top)
+        .sorted_by("self time")
         .text("frame", "frame", |row| row.1)
         .text("name", "pass", |row| row.0)
         .column("cpu_time_ns", "self", Unit::Time, |row| row.2.cpu_ns)
@@ -26,8 +27,7 @@ pub fn document(stacks: &Stacks, top: usize) -> Document {
             "Code with no symbol, and the C and C++ libraries, count for their nearest caller that has one.",
         )
         .when(rows.iter().take(top).any(|row| is_rough(row.2.samples)), |table| table.note(ROUGH_NOTE));
-    document.add(table.done());
-    document
+    table.done()
 }
 
 /// A line for each stack, outermost frame first, with its microseconds.

@@ -50,6 +50,7 @@ pub fn steps(build: &Build, load: Option<&Load>, top: usize, in_depth: bool) -> 
     let recorded = |row: &Step| Some(row.cost).filter(|_| !row.was_watched);
     let is_split = in_depth && shown().any(|row| row.cost.outside.front_end_ns > 0);
     Table::of("steps", "Which steps?", rows, top)
+        .sorted_by("processor time, or time alone")
         .text("", "step", |row| names.for_people(row))
         .data("output", |row| names.output(row))
         .text("tool", "tool", |row| &row.tool)
@@ -92,7 +93,11 @@ fn balance(load: &Load) -> Option<String> {
 
 pub fn targets(build: &Build, top: usize) -> Table {
     let rows = steps::targets(build);
-    let table = Table::of("targets", "Which targets?", &rows, top).text("target", "target", |row| &row.0);
+    let table = Table::of("targets", "Which targets?", &rows, top).sorted_by("time").text(
+        "target",
+        "target",
+        |row| &row.0,
+    );
     with_times(table, build).column("steps", "steps", Unit::Count, |row| row.1.count).done()
 }
 
@@ -102,6 +107,7 @@ pub fn directories(rankings: &Rankings, top: usize) -> Table {
         Some(build.root.shorten(path).trim_end_matches('/').to_owned()).filter(|name| !name.is_empty())
     };
     let table = Table::of("directories", "Which directories?", &rows, top)
+        .sorted_by("time")
         .text("directory", "directory", |row| short(&row.0).unwrap_or(".".to_owned()))
         .data("path", |row| &row.0);
     with_times(table, build).column("files", "files", Unit::Count, |row| row.1.count).done()

@@ -81,6 +81,7 @@ fn table(
     let omits_rows = !all_rows && key != "parts" && rows.iter().any(|row| !row.is_notable);
     let rows: Vec<&Timing> = rows.iter().filter(|row| all_rows || row.is_notable).collect();
     Table::of(key, title, &rows, top)
+        .sorted_by("change")
         .worse_if(|row| row.is_notable && row.delta() > 0)
         .text(noun, noun, |row| &row.name)
         .column("old_cpu_time_ns", "old", Unit::Time, |row| row.times_ns.old)

@@ -29,14 +29,24 @@ fn amount(metric: Metric, figure: Sum) -> String {
 pub fn document(trend: &Trend) -> Document {
     let mut document =
         Document::new(format!("passtat trend of {}", counted(trend.points.len(), "recording")));
-    document.add(recordings(trend));
+    let change = |jump: &Jump| share(jump.figures.change(), jump.figures.old).unwrap_or(f64::MAX);
+    let largest = trend.jumps.iter().max_by(|a, b| change(&a.0).abs().total_cmp(&change(&b.0).abs()));
+    let lead = match (largest, trend.points.iter().filter(|point| point.partial.is_none()).count()) {
+        (Some((jump, cause)), _) => format!(
+            "The largest step is at {}, where {} went from {} to {}: {}.",
+            trend.points[jump.at].recording,
+            column(jump.metric).1,
+            amount(jump.metric, jump.figures.old),
+            amount(jump.metric, jump.figures.new),
+            in_words(jump, cause.as_ref())
+        ),
+        (None, 0 | 1) => "It takes two recordings of whole builds to show a step.".to_owned(),
+        (None, _) => "Nothing stepped.".to_owned(),
+    };
+    document.say(&lead);
+    (document.lead, document.csv_table) = (Some((None, lead)), Some("recordings"));
     document.add(changes(trend).hidden_if_empty());
-    if trend.jumps.is_empty() {
-        document.say(match trend.points.iter().filter(|point| point.partial.is_none()).count() {
-            0 | 1 => "It takes two recordings of whole builds to show a step.",
-            _ => "Nothing stepped.",
-        });
-    }
+    document.add(recordings(trend));
     document
 }
 

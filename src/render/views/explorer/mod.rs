@@ -14,7 +14,8 @@ use crate::model::build::Build;
 use crate::model::costs::{Cost, Ends, PassKind, Sum};
 use crate::model::front_end::Location;
 use crate::model::names::Id;
-use crate::model::products::SizedSymbol;
+use crate::model::paths::last_part;
+use crate::model::products::{Product, SizedSymbol};
 use crate::model::stacks::Stacks;
 use crate::model::steps::Step;
 use crate::model::symbols;
@@ -84,7 +85,7 @@ impl<'a> Explorer<'a> {
         let steps = Vec::from_iter(in_lanes.filter(|_| !self.build.filter.is_partial()));
         let mut curves = Vec::from_iter(&self.links.curves);
         curves.sort_unstable_by_key(|curve| curve.0);
-        let symbols = Vec::from_iter(self.sizes.all_chosen());
+        let symbols = Vec::from_iter(self.sizes.with_products());
 
         let mut all = Vec::from(self.things(&front_end));
         all.extend(self.parts_of_files(&places, &front_end, cut));
@@ -429,15 +430,15 @@ impl<'a> Explorer<'a> {
         .cut_at(self.links.dropped_curve)
     }
 
-    fn symbols<'s>(&'s self, symbols: &'s [&SizedSymbol], places: &'s Places) -> Sheet<'s> {
+    fn symbols<'s>(&'s self, symbols: &'s [(&Product, &SizedSymbol)], places: &'s Places) -> Sheet<'s> {
         let outputs = &self.build.products;
-        let columns = "instance:instances name file:files source section bytes";
+        let columns = "instance:instances name file:files source section bytes output";
         Sheet::of(
             "symbols",
             columns,
             symbols,
-            |symbol| weight(0, symbol.bytes.into()),
-            move |_, symbol| {
+            |(_, symbol)| weight(0, symbol.bytes.into()),
+            move |_, (product, symbol)| {
                 let instance = self.sizes.function_of(symbol).and_then(|function| self.instance(function));
                 let name = instance
                     .is_none()
@@ -449,7 +450,8 @@ impl<'a> Explorer<'a> {
                     file,
                     source,
                     visible(&outputs.texts.get(symbol.section)),
-                    symbol.bytes
+                    symbol.bytes,
+                    (outputs.all.len() > 1).then(|| visible(last_part(&product.path)))
                 ])
             },
         )
