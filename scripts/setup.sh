@@ -13,7 +13,7 @@ test)
     for version in 14 19 22; do
         packages+=("clang-$version" "libclang-$version-dev" "lld-$version" "llvm-$version"{,-dev,-tools})
     done
-    packages+=(ccache chromium cmake flang-22 git meson ninja-build python3-venv sccache)
+    packages+=(ccache chromium cmake firefox-esr flang-22 git meson ninja-build python3-venv sccache)
     # Programs that a preloaded library could disturb.
     packages+=(fakeroot libc6-arm64-cross libc6-i386 libclang-rt-22-dev musl-tools qemu-user valgrind)
     tools=(duckdb==2.0.1)

@@ -142,8 +142,9 @@ impl Edit {
             }),
             // An edited copy of a source can't find its own directory from inside a batch.
             (Self::Unity, Self::UnusedIncludes) | (Self::UnusedIncludes, Self::Unity) => true,
-            // The other two have it.
-            (Self::WiderHeader | Self::ExternTemplates, Self::PrecompiledHeader) => true,
+            // Each of these has the next in it.
+            (Self::ExternTemplates, Self::WiderHeader)
+            | (Self::ExternTemplates | Self::WiderHeader, Self::PrecompiledHeader) => true,
             _ => self == other,
         }
     }
@@ -226,12 +227,8 @@ fn for_cargo(build: &Build, goal: Goal) -> Vec<Setting> {
         rows.push(row(Scope::BuildOverride, &[("opt-level", "3")], "a quick first build", macros_ns));
     } else if cache_ns > 0 {
         rows.push(row(all, &[NOT_INCREMENTAL], "quick rebuilds", cache_ns).only_offered());
-        let both = row(
-            all,
-            &[NO_DEBUG, NOT_INCREMENTAL],
-            "debugging and quick rebuilds, as CI may",
-            no_debug_ns + cache_ns,
-        );
+        let both =
+            row(all, &[NO_DEBUG, NOT_INCREMENTAL], "debugging and quick rebuilds", no_debug_ns + cache_ns);
         rows.extend((no_debug_ns > 0).then(|| both.only_offered()));
     }
     rows
@@ -257,25 +254,20 @@ fn for_c(build: &Build) -> Vec<Setting> {
     let includes_ns = front_ends.savings.unused_in_sources().iter().map(|row| row.saving.cpu_ns).sum();
     let missing = "errors for a missing #include";
     vec![
+        Setting::safe("unity batches", Edit::Unity, "quick rebuilds", unity_ns),
+        Setting::safe("a precompiled header", Edit::PrecompiledHeader, missing, header_ns),
         Setting::safe(
-            "unity batches",
-            Edit::Unity,
-            "quick rebuilds: an edit compiles its whole batch",
-            unity_ns,
-        ),
-        Setting::safe(
-            "a precompiled header of the libraries' headers",
-            Edit::PrecompiledHeader,
-            missing,
-            header_ns,
-        ),
-        Setting::safe(
-            "that header with your own common ones",
+            "a wider precompiled header",
             Edit::WiderHeader,
-            "quick rebuilds after an edit to those",
+            "quick rebuilds after a header's edit",
             IN_OWN_HEADERS.of(header_ns),
         ),
-        Setting::safe("that header with extern templates", Edit::ExternTemplates, missing, instances_ns),
+        Setting::safe(
+            "a precompiled header with extern templates",
+            Edit::ExternTemplates,
+            missing,
+            instances_ns,
+        ),
         Setting::safe("no unused includes", Edit::UnusedIncludes, "", includes_ns),
         Setting::safe(
             "line tables only (-g1)",

@@ -326,7 +326,7 @@ pub struct Card {
 
 impl Card {
     pub fn heading(&self) -> String {
-        let place = self.place.as_ref().map_or(String::new(), |place| format!(", at {place}"));
+        let place = self.place.as_ref().map_or(String::new(), |place| format!(" ({place})"));
         format!("{}. {}{place}: {}", self.rank, self.title, self.figure)
     }
 

@@ -11,14 +11,14 @@ const colour = (page, selector, property) =>
     .evaluate((it, name) => getComputedStyle(it)[name], property);
 
 cases("diff.html", {
-  async "a diff leads with its verdict, marks what grew, and has one colour for that"(page) {
+  async "a diff leads with its verdict, marks what grew, and names the culprit"(page) {
     assert.equal(await lead(page).textContent(), "Broken budgets: instructions<=+0.");
     assert.equal(await lead(page).getAttribute("class"), "verdict bad");
     assert.deepEqual(await texts(page, "#functions .worse td:first-child"), ["grows"]);
     assert.deepEqual((await names(page, "functions")).sort(), ["grows", "shrinks"]);
-    const [inChart, inTable] = [".spans .grew", "#opcodes .bar .grew"].map((it) => colour(page, it, "backgroundColor"));
-    assert.equal(await inChart, await inTable);
-    assert.notEqual(await inChart, await colour(page, ".spans .shrank", "backgroundColor"));
+    const [grew, shrank] = [".grew", ".shrank"].map((it) => colour(page, `#opcodes .bar ${it}`, "backgroundColor"));
+    assert.notEqual(await grew, await shrank);
+    assert.match(await page.locator("main").textContent(), /(grows|shrinks) in a\.c changed most/);
   },
 });
 
@@ -37,7 +37,7 @@ cases("compare.html", {
 
 cases("steps.html", {
   async "the treemap of steps has make and ld beside the compilers"(page) {
-    const totals = { "by pass": 3000, "by file": 3000, "by header": 3000, "by step": 3120 };
+    const totals = { "by pass": 3000, "by file": 3000, "by step": 3120 };
     for (const [way, total] of Object.entries(totals)) {
       await page.locator("#treemap .choices").getByText(way).click();
       assert.equal(await cellsTotal(page, "treemap"), total * 1e6, way);

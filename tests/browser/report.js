@@ -17,11 +17,39 @@ async function everyView(page, check) {
 }
 
 cases("report.html", {
-  async "it opens on what was recorded, the warnings and the findings"(page) {
-    const text = await page.locator("main").textContent();
-    assert.match(text, /^Warning: .*cut-statistics\.log.*Recorded in passtat-out: 5 logs.*from clang.*No filter/);
-    for (const finding of passtat("explain").findings) assert(text.includes(finding.text.slice(0, 30)), finding.text);
-    assert(text.includes("What stands out?"));
+  async "it opens on the warnings, the bar, the findings and a chart"(page) {
+    await page.setViewportSize({ width: 1280, height: 800 });
+    const text = await page.locator("body").textContent();
+    assert.match(text, /Warning: .*cut-statistics\.log.*Recorded in passtat-out: 5 logs.*from clang/);
+    const { findings } = passtat("explain");
+    assert.equal(await page.locator(".card").count(), findings.length);
+    for (const part of [".split", "#treemap .map a", ...(findings.length ? [".card"] : [])]) {
+      assert((await page.locator(part).first().boundingBox()).y < 500, part);
+    }
+    await everyView(page, async (view) => assert.doesNotMatch(await page.locator("main").textContent(), /`/, view));
+  },
+
+  async "a sent link opens at its table, where lines sort as numbers"(page) {
+    await page.goto(`${page.url()}#view=bytes&lines.sort=line&lines.filter=indexgenerator&lines.rows=999`);
+    await page.reload();
+    assert(Math.abs((await page.locator("#lines").boundingBox()).y) < 50);
+    const lines = (await names(page, "lines")).filter((it) => it.includes("indexgenerator"));
+    const numbers = lines.map((it) => Number(it.split(":")[1]));
+    assert(numbers[0] < 100 && numbers.at(-1) > 100);
+    assert.deepEqual(
+      numbers,
+      numbers.toSorted((a, b) => a - b),
+    );
+  },
+
+  async "a filter finds an instance, and a template has only its own functions"(page) {
+    await tab(page, "Functions");
+    await page.fill("#functions input", "doubled<long>");
+    assert.equal(await rowCount(page, "functions"), 1);
+    assert.equal(
+      await page.evaluate('bareName("std::map<int, a<b>>::operator[](int const&)")'),
+      "std::map::operator[]",
+    );
   },
 
   async "a target leads to a directory, a file, a function, a pass and back"(page) {
@@ -89,17 +117,21 @@ cases("report.html", {
     assert.deepEqual(await seen(), expected);
   },
 
-  async "each treemap adds up to its headline, and zooms on a click anywhere in a cell"(page) {
-    for (const way of ["by pass", "by file", "by function", "by header"]) {
+  async "each treemap adds up to its headline, and zooms to the cell that was clicked"(page) {
+    const inFunctions = report.functions.reduce((sum, row) => sum + row.cpu_time_ns, 0);
+    const totals = { "by pass": report.cpu_time_ns, "by file": report.cpu_time_ns, "by function": inFunctions };
+    for (const [way, total] of Object.entries(totals)) {
       await page.locator("#treemap .choices").getByText(way).click();
-      assert.equal(await cellsTotal(page, "treemap"), report.cpu_time_ns, way);
+      assert.equal(await cellsTotal(page, "treemap"), total, way);
     }
     await page.locator("#treemap .choices").getByText("by file").click();
-    const cell = page.locator('#treemap .map > a[title^="lib:"]');
-    const [value, { width, height }] = [Number(await cell.getAttribute("data-value")), await cell.boundingBox()];
-    await cell.click({ position: { x: width - 8, y: height - 8 } });
+    const cell = page.locator('#treemap .parts a[data-tip^="indexgenerator.cpp:"]');
+    const value = Number(await cell.getAttribute("data-value"));
+    await cell.focus();
+    assert.match(await page.locator("#tip").innerText(), /^indexgenerator\.cpp: .*%$/);
+    await cell.click();
     await page.reload();
-    assert.match(await page.locator("#treemap .trail").textContent(), /All compiles › lib: /);
+    assert.match(await page.locator("#treemap .trail").textContent(), /All compiles › lib › indexgenerator\.cpp: /);
     assert.equal(await cellsTotal(page, "treemap"), value);
     await page.goBack();
     assert.equal(await cellsTotal(page, "treemap"), report.cpu_time_ns);
@@ -120,11 +152,21 @@ cases("report.html", {
     await page.getByText("Zoom in").click();
     assert.match(page.url(), /timeline=\d+&timeline=\d+/);
     await page.goBack();
-    await follow(page, page.locator('#timeline a[title*="main.o"]'));
+    await follow(page, page.locator('#timeline a[data-tip*="main.o"]'));
     assert.match(await page.locator("dl").textContent(), /peak memory.*app\/main\.cpp/);
     await tab(page, "Flame graph");
-    await page.locator('#flames .map a[title^="(front end)"]').click();
+    await page.locator('#flames .map a[data-tip^="(front end)"]').click();
     assert.match(await page.locator("#flames .map").textContent(), /Parse/);
+    assert.doesNotMatch(await page.locator("#flames .map").textContent(), /cc1_main/);
+    await page.fill("#flames input", "parseast");
+    assert.match(await page.locator("#flames .trail").textContent(), /“parseast” has [1-9]/);
+    await page.locator("#flames .choices").getByText("inverted").click();
+    const { stacks } = passtat("report", "--by", "stack");
+    const whole = await page.evaluate("flameRoots().inverted().value");
+    assert.equal(
+      whole,
+      stacks.reduce((sum, row) => sum + row.cpu_time_ns, 0),
+    );
   },
 
   async "the heat map has a legend, and says what it leaves out"(page) {
@@ -205,7 +247,7 @@ for (const file of ["pass.html", "function.html", "by.html", "top.html"]) {
   cases(file, {
     async "a narrowed page says so, and its views have all that it let through"(page) {
       const filter = { "pass.html": "--pass InstCombinePass", "function.html": "--function doubled" }[file];
-      assert((await page.locator("body").innerText()).includes(filter ?? "No filter"));
+      assert((await page.locator("body").innerText()).includes(filter ?? "Recorded in"));
       await everyView(page, async (view) => assert(!(await texts(page, "main p")).includes("None."), view));
       await tab(page, "Functions");
       assert.equal(await page.locator("#narrowing").count(), filter ? 1 : 0);
@@ -228,5 +270,19 @@ cases("pass.html", {
 cases("top.html", {
   async "--top shortens a table, and keeps its rows"(page) {
     assert.deepEqual([(await names(page, "passes")).length, await rowCount(page, "passes")], [1, report.passes.length]);
+  },
+});
+
+cases("stack.html", {
+  async "--by stack opens on the flame graph, and keeps the tabs"(page) {
+    assert((await rowCount(page, "stacks")) > 0);
+    await tab(page, "Files");
+    assert.equal(await rowCount(page, "files"), report.files.length);
+  },
+});
+
+cases("size.html", {
+  async "the treemap of size has all the bytes"(page) {
+    assert.equal(await cellsTotal(page, "map"), passtat("size").bytes);
   },
 });

@@ -1,4 +1,4 @@
-//! Makes the pages that the scripts in tests/browser click through, in headless Chromium.
+//! Makes the pages that the scripts in tests/browser click through, in headless Chromium and Firefox.
 
 use passtat::format::Text;
 
@@ -26,7 +26,8 @@ fn the_report_of_a_real_build_can_be_explored() {
          echo Module >passtat-out/cut-statistics.log
          passtat report -o report.html; passtat report --top 1 -o top.html; passtat report --by pass -o by.html
          passtat report --pass InstCombinePass -o pass.html; passtat report --function doubled -o function.html
-         node $ROOT/tests/browser/report.js",
+         passtat report --by stack -o stack.html; passtat size -o size.html
+         node $ROOT/tests/browser/report.js; node $ROOT/tests/browser/firefox.js report.html size.html",
     );
 }
 
@@ -54,7 +55,8 @@ fn a_large_build_is_whole_on_its_page_until_that_would_pass_10_mb() {
         }
     }
     place.run("passtat report some -o some.html; passtat report many -o many.html; node $ROOT/tests/browser/large.js");
-    assert!(place.read("many.html").len() < 10_000_000);
+    place.run("node $ROOT/tests/browser/firefox.js many.html");
+    assert!((7_000_000..10_000_000).contains(&place.read("many.html").len()));
 }
 
 #[test]
@@ -76,7 +78,7 @@ fn changes_lead_with_their_verdict_and_steps_add_up() {
     place.exits(1, "passtat diff old new --budget 'instructions<=+0' -o diff.html");
     place.run(
         "passtat compare old.csv new.csv -o compare.html; passtat report steps -o steps.html; passtat report gcc -o gcc.html
-         node $ROOT/tests/browser/changes.js",
+         node $ROOT/tests/browser/changes.js; node $ROOT/tests/browser/firefox.js diff.html compare.html",
     );
     assert!(!place.read("steps.html").contains(made_up::SECRET));
 }

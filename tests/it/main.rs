@@ -15,6 +15,7 @@ mod examples;
 mod explain;
 mod export;
 mod faults;
+mod first_screen;
 mod format;
 mod frontend;
 mod gates;

@@ -101,10 +101,7 @@ fn for_edits_a_header_is_precompiled_and_no_sources_are_merged() {
         .run("passtat tune --goal edit --format json -- make CXX=clang++-22");
     let json: serde_json::Value = serde_json::from_str(&ran.out).unwrap();
     let chosen = json["trials"].as_array().unwrap().iter().filter(|trial| trial["chosen"] == true);
-    assert_eq!(
-        Vec::from_iter(chosen.map(|trial| &trial["change"])),
-        ["a precompiled header of the libraries' headers"]
-    );
+    assert_eq!(Vec::from_iter(chosen.map(|trial| &trial["change"])), ["a precompiled header"]);
 }
 
 #[test]
@@ -127,5 +124,100 @@ fn no_link_and_no_setting_leads_a_trial_to_the_users_files() {
     place.run(
         "cmake -G Ninja -S p -B b -DCMAKE_C_COMPILER=gcc; cmake --build b; cp p/bin/p before
          passtat tune --goal bytes -- cmake --build b --clean-first; cmp before p/bin/p",
+    );
+}
+
+fn cmake_project(place: &Place, compiler: &str) {
+    let lists = "cmake_minimum_required(VERSION 3.20)\nproject(p CXX)\nfile(GLOB all *.cpp)\nadd_executable(p ${all})\n";
+    place.write("p/CMakeLists.txt", lists);
+    place.run(&format!("cmake -G Ninja -S p -B b -DCMAKE_CXX_COMPILER={compiler}"));
+}
+
+#[test]
+fn an_unused_include_goes_unless_its_source_has_a_condition() {
+    let place = Place::new();
+    // Their macros keep them from sharing anything.
+    let source = |name: &str, rest: &str| {
+        format!(
+            "#include <regex>\r\n#include \"p.h\"\r\n#define N 1\r\n{rest}int {name}() {{ return N - ONE; }}\r\n"
+        )
+    };
+    place.write("p/p.h", "#pragma once\nconstexpr int ONE = 1;\n").write("p/main.cpp", source("main", ""));
+    place.write("p/other.cpp", source("other", "#ifdef _WIN32\r\nint x;\r\n#endif\r\n"));
+    cmake_project(&place, "clang++-22");
+    place.run("passtat tune -o tuned --time-limit 600 -- cmake --build b; git -C p apply ../tuned/tune.patch; cmake --build b; b/p");
+    assert_eq!(place.read("p/main.cpp"), source("main", "").replace("#include <regex>\r\n", ""));
+    assert!(place.read("p/other.cpp").contains("<regex>"));
+}
+
+#[test]
+fn a_repeated_instance_and_a_common_header_are_precompiled() {
+    let place = Place::new();
+    let members =
+        String::from_iter((0..400).map(|n| {
+            format!("template <class T> int g{n}(T t) {{ return std::to_string(t).size() + {n}; }}\n")
+        }));
+    let calls = String::from_iter((0..400).map(|n| format!(" + g{n}(t)")));
+    place.write("p/p.h", format!("#pragma once\n#include <string>\n{members}template <class T> int all(T t) {{ return 0{calls}; }}\n"));
+    for n in 0..6 {
+        // They clash, so that no batch makes the instance once.
+        place.write(
+            format!("p/f{n}.cpp"),
+            format!("#include \"p.h\"\nstatic int same;\nint f{n}() {{ return all(same); }}\n"),
+        );
+    }
+    place.write("p/main.cpp", "int f3();\nint main() { return f3() != 80200; }\n");
+    cmake_project(&place, "clang++-22");
+    let json = place.json("passtat tune -o tuned --time-limit 600 --format json -- cmake --build b #");
+    assert_eq!(
+        row(&json["trials"], "change", "a precompiled header with extern templates")["chosen"],
+        true,
+        "{json}"
+    );
+    assert_has(&place.read("tuned/tune.patch"), &["/p.h>", "extern template int all<int>(int);"]);
+    place.run("git -C p apply ../tuned/tune.patch; cmake --build b; b/p");
+}
+
+#[test]
+fn a_large_build_is_sampled_and_all_of_it_is_merged() {
+    let place = Place::new();
+    for n in 0..130 {
+        place.write(
+            format!("f{n}.c"),
+            format!("#include <stdio.h>\nint f{n}(void) {{ return puts(\"\"); }}\n"),
+        );
+    }
+    place.write("Makefile", "a.so: $(patsubst %.c,%.o,$(wildcard *.c))\n\t$(CC) -shared $^ -o $@\n");
+    let said = place.run("passtat tune --time-limit 600 -- make -j4 CC=gcc CFLAGS=-fPIC").out;
+    assert_has(&said, &["compared on one in 2 of"]);
+    assert!((0..130).all(|n| said.contains(&format!("/f{n}.c"))), "{said}");
+}
+
+#[test]
+fn features_are_put_back_until_the_tests_compile_and_are_only_offered() {
+    let place = Place::new();
+    let features = "[features]\ndefault = ['used', 'tested', 'idle']\nused = []\ntested = []\nidle = []\n";
+    let idle = String::from_iter(
+        (0..3000).map(|n| format!("pub fn f{n}(v: &[u8]) -> String {{ format!(\"{{v:?}}{n}\") }}\n")),
+    );
+    place.write("dep/Cargo.toml", format!("[package]\nname = 'dep'\nedition = '2021'\n{features}")).write(
+        "dep/src/lib.rs",
+        format!("#[cfg(feature = \"used\")] pub fn used() {{}}\n#[cfg(feature = \"tested\")] pub fn tested() {{}}\n#[cfg(feature = \"idle\")] pub mod idle {{ {idle} }}"),
+    );
+    place.write("app/Cargo.toml", "[package]\nname = 'app'\nedition = '2021'\n[dependencies]\ndep = { path = '../dep' }\n[profile.dev]\ndebug = false\nincremental = false\n");
+    place.write("app/src/main.rs", "fn main() { dep::used() }\n#[test] fn t() { dep::tested() }\n");
+    let json = place.json("cd app; passtat tune --time-limit 600 --format json -- cargo build #");
+    let trial = json["trials"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|it| it["change"].as_str().unwrap().contains("features of dep"))
+        .unwrap();
+    assert_has(trial["change"].as_str().unwrap(), &["used", "tested"]);
+    assert!(
+        !trial["change"].as_str().unwrap().contains("idle")
+            && trial["helps"] == true
+            && trial["chosen"] == false,
+        "{json}"
     );
 }

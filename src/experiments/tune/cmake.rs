@@ -65,7 +65,11 @@ impl CMakeProject {
         match edit {
             Edit::LineTables => true,
             Edit::UnusedIncludes => has_names,
-            Edit::WiderHeader if !group.own_headers.0.iter().all(|path| self.own(path).is_some()) => false,
+            Edit::WiderHeader | Edit::ExternTemplates
+                if !group.own_headers.0.iter().all(|path| self.own(path).is_some()) =>
+            {
+                false
+            }
             _ => has_names && alike.count() == 1,
         }
     }

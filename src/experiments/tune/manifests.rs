@@ -53,3 +53,33 @@ pub fn with_dependency(text: &str, tables: &[&str], key: &str, edit: &Dependency
     }
     Ok(document.to_string())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dependency_is_edited_however_it_is_written() {
+        let text =
+            "[dependencies]\nshort = '1'\ninherited.workspace = true\n[dependencies.long]\nversion = '1'\n";
+        let edited = |key: &str, edit: DependencyEdit| {
+            let text = with_dependency(text, &["dependencies"], key, &edit).unwrap();
+            text.parse::<toml::Table>().unwrap()["dependencies"].get(key).cloned()
+        };
+        for key in ["short", "long"] {
+            assert_eq!(
+                edited(key, DependencyEdit::Version("2".into())).unwrap()["version"].as_str(),
+                Some("2")
+            );
+        }
+        assert!(edited("inherited", DependencyEdit::Version("2".into())).unwrap().get("version").is_none());
+        for key in ["short", "inherited", "long"] {
+            let entry = edited(key, DependencyEdit::Features(vec!["a".into()])).unwrap();
+            assert_eq!(
+                (entry["default-features"].as_bool(), entry["features"][0].as_str()),
+                (Some(false), Some("a"))
+            );
+            assert_eq!(edited(key, DependencyEdit::Remove), None);
+        }
+    }
+}

@@ -168,7 +168,8 @@ impl<'a> Replay<'a> {
             return Ok((plain.to_vec(), 0));
         }
         let mut text = String::from_iter(self.plan.headers.iter().map(|name| format!("#include <{name}>\n")));
-        if edits.contains(&Edit::WiderHeader) {
+        // An instance may be of the project's own template, or have its types.
+        if edits.contains(&Edit::WiderHeader) || edits.contains(&Edit::ExternTemplates) {
             self.plan.own_headers = group.own_headers.0.clone();
             text.extend(self.plan.own_headers.iter().map(|path| format!("#include \"{path}\"\n")));
         }

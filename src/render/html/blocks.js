@@ -1,5 +1,6 @@
 // The paragraphs and tables of a document, which every command's page has.
 
+import { linkTo } from "./address.js";
 import { element, styled, withCode } from "./dom.js";
 import { fitted } from "./labels.js";
 import { build, data, find, functionCalled, passCalled, placeCalled } from "./model.js";
@@ -62,7 +63,10 @@ function barElement(parts) {
   return element("div", { className: "split" }, parts.map(part));
 }
 
-export function cardElement({ rank, title, figure, place, next, detail }, links = []) {
+export function cardElement({ rank, title, figure, place, next, detail }, subjects = []) {
+  const here = build && place && placeCalled(place);
+  const links = subjects.filter((thing) => thing !== here).map((thing) => linkTo(thing, fitted(thing.name, 40)));
+  if (place) links.unshift(here ? linkTo(here, place) : element("span", {}, place));
   const more = element(
     "details",
     {},
@@ -73,7 +77,7 @@ export function cardElement({ rank, title, figure, place, next, detail }, links 
     "article",
     { className: "card" },
     element("h3", {}, element("span", {}, `${rank}. ${fitted(title, 90)}`), element("strong", {}, figure)),
-    (place || links.length > 0) && element("p", { className: "places" }, place && element("span", {}, place), links),
+    links.length > 0 && element("p", { className: "places" }, links),
     element("p", {}, withCode(`Next: ${next}.`)),
     detail.length > 0 && more,
   );

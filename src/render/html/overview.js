@@ -1,19 +1,17 @@
 // The first screen of a report: where the time went, the findings, and a chart.
 
-import { linkTo } from "./address.js";
 import { blockElement, cardElement } from "./blocks.js";
 import { element } from "./dom.js";
-import { fitted } from "./labels.js";
 import { data, find, functionCalled, passCalled, placeCalled } from "./model.js";
 import { timeRoots } from "./trees.js";
 import { time } from "./units.js";
 import { treemapSection } from "./zoom.js";
 
-/** Links to what a finding speaks of. */
-function subjects({ path, name, cause, location, function: called }) {
+/** What a finding speaks of. */
+function subjects({ path, name, cause, function: called }) {
   const named = [name, cause].map((text) => passCalled(text) ?? find("template", text) ?? placeCalled(text));
-  const things = [functionCalled(called), ...named, placeCalled(path.replace(/^\//, "")), placeCalled(location)];
-  return [...new Set(things)].filter(Boolean).map((thing) => linkTo(thing, fitted(thing.name, 40)));
+  const things = [functionCalled(called), ...named, placeCalled(path.replace(/^\//, ""))];
+  return [...new Set(things)].filter(Boolean);
 }
 
 /** `blocks` are the document's, without the tables that have a tab. */

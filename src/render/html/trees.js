@@ -149,7 +149,7 @@ export function timeRoots() {
       .map(passNode);
   const inside = {
     frontend: () =>
-      (build.phases ?? []).map(([name, value]) => ({
+      build.phases.map(([name, value]) => ({
         name,
         value,
         part: "frontend",

@@ -24,6 +24,7 @@ use crate::query::explorer::heat::{Heat, heat};
 use crate::query::explorer::{Curve, Links, weight, weight_of_function, weight_of_hotspot};
 use crate::query::graph::jobs::Graph;
 use crate::query::lanes;
+use crate::query::phases::of_the_front_ends;
 use crate::query::rankings::{FileRow, Rankings, root_of_definitions};
 use crate::query::sizes::Sizes;
 use crate::render::visible;
@@ -63,9 +64,9 @@ struct Places<'a> {
 impl<'a> Explorer<'a> {
     /// The whole build's figures.
     pub fn facts(&self) -> Json {
-        let (Build { total, overhead, front_ends, .. }, outside) = (self.build, self.build.total.outside);
+        let (Build { total, overhead, .. }, outside) = (self.build, self.build.total.outside);
         let phases =
-            (front_ends.compiles > 0).then(|| front_ends.phases.named().map(|it| (it.0, whole(it.1))));
+            Vec::from_iter(of_the_front_ends(self.build).iter().map(|row| (row.phase, whole(row.cpu_ns))));
         json!({
             "time": whole(self.build.total.time().cpu), "front": whole(outside.front_end_ns),
             "optimizer": whole(total.optimizer.cpu), "backend": whole(total.backend.cpu),
