@@ -131,7 +131,7 @@ impl Finding<Subject<'_>> {
                 SHARED_BY_A_HEADER.of(precompiled.saving_ns)
             }
             Subject::Templates { repeated, .. } if !repeated.is_empty() => {
-                repeated.iter().map(|row| row.saving_ns()).sum::<Sum>().max(SAVED_BY_HAND.of(weight_ns))
+                repeated.iter().map(|row| row.saving_ns()).sum()
             }
             // A trial may find an option for it, where there is no advice.
             Subject::Function { cause, .. } if !cause.is_ordinary() => NEARLY_ALL.of(weight_ns),

@@ -63,6 +63,7 @@ pub fn outside<'a>(rankings: &'a Rankings) -> Option<Finding<Subject<'a>>> {
     let problem = match activity {
         _ if phases::in_macros(build, file.unit).cpu_ns >= HALF.of(in_the_file.cpu) => Fact::ProceduralMacro,
         Some(activity) if file.unit.is_own() => Fact::Doing(activity),
+        _ if in_the_file.cpu < LEAST_BUILD_NS => return Some(finding),
         _ => Fact::SlowStep,
     };
     Some(finding.remedied(&[problem, owner(file.unit.is_own())], CompilerKind::Rustc))

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use passtat::format::Role;
 
-use super::size;
 use crate::model::build::Build;
 use crate::model::costs::Sum;
 use crate::model::steps::Step;
@@ -39,8 +38,8 @@ impl Goal {
 #[derive(Clone, PartialEq)]
 pub enum Edit {
     /// Keys of cargo's profile, with their values in TOML.
-    Profile(Scope, Vec<(&'static str, &'static str)>),
-    Dependencies(Vec<Declaration>, DependencyEdit),
+    Profile(Packages, Vec<(&'static str, &'static str)>),
+    Dependencies(Vec<DependencyKey>, DependencyEdit),
     /// For the compiler, or for the linker through it.
     Options(Vec<String>),
     Lto,
@@ -54,7 +53,7 @@ pub enum Edit {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Scope {
+pub enum Packages {
     All,
     Dependencies,
     /// Build scripts and procedural macros.
@@ -63,7 +62,7 @@ pub enum Scope {
 
 /// An entry of `[dependencies]`.
 #[derive(Clone, PartialEq)]
-pub struct Declaration {
+pub struct DependencyKey {
     /// From the root.
     pub manifest: PathBuf,
     pub key: String,
@@ -97,17 +96,17 @@ impl Setting {
         Self { is_safe: false, ..self }
     }
 
-    fn of_the_profile(
-        scope: Scope,
+    pub(super) fn of_the_profile(
+        scope: Packages,
         keys: &[(&'static str, &'static str)],
         gives_up: &'static str,
         estimate: Sum,
     ) -> Self {
         let change = Vec::from_iter(keys.iter().map(|(key, value)| format!("{key} = {value}"))).join(" and ");
         let whose = match scope {
-            Scope::All => "",
-            Scope::Dependencies => " for dependencies",
-            Scope::BuildOverride => " under build-override",
+            Packages::All => "",
+            Packages::Dependencies => " for dependencies",
+            Packages::BuildOverride => " under build-override",
         };
         Self::safe(change + whose, Edit::Profile(scope, keys.to_vec()), gives_up, estimate)
     }
@@ -190,7 +189,7 @@ fn for_cargo(build: &Build, goal: Goal) -> Vec<Setting> {
         |step: &Step| step.command.has_full_debug_info() && (step.was_watched || step.cost.count > 0);
     let of_a_dependency = |step: &Step| has_debug(step) && !step.is_primary;
     let is_a_macro = |step: &Step| step.crate_type.as_deref() == Some("proc-macro");
-    let (all, dependencies) = (Scope::All, Scope::Dependencies);
+    let (all, dependencies) = (Packages::All, Packages::Dependencies);
     let row = Setting::of_the_profile;
     let no_debug_ns = part(NO_DEBUG_INFORMATION, &has_debug);
     let mut rows = vec![
@@ -212,7 +211,7 @@ fn for_cargo(build: &Build, goal: Goal) -> Vec<Setting> {
         row(all, &[("lto", "false")], SPEED, part(HALF, &has_lto)).only_offered(),
         row(all, &[("codegen-units", "16")], SPEED, part(A_LITTLE, &has_one_unit)).only_offered(),
         row(
-            Scope::BuildOverride,
+            Packages::BuildOverride,
             &[("opt-level", "0")],
             "quick macros",
             part(HALF, &|step| is_a_macro(step) && step.command.level() != '0'),
@@ -224,7 +223,7 @@ fn for_cargo(build: &Build, goal: Goal) -> Vec<Setting> {
         let unpacked = ("split-debuginfo", "\"unpacked\"");
         let macros_ns = part(A_LITTLE, &|step| is_a_macro(step) && step.command.level() == '0');
         rows.push(row(all, &[unpacked], "debugging a program that was moved", part(A_LITTLE, &is_whole)));
-        rows.push(row(Scope::BuildOverride, &[("opt-level", "3")], "a quick first build", macros_ns));
+        rows.push(row(Packages::BuildOverride, &[("opt-level", "3")], "a quick first build", macros_ns));
     } else if cache_ns > 0 {
         rows.push(row(all, &[NOT_INCREMENTAL], "quick rebuilds", cache_ns).only_offered());
         let both =
@@ -252,20 +251,15 @@ fn for_c(build: &Build) -> Vec<Setting> {
     let with_debug = compiles().filter(|step| step.command.has_full_debug_info());
     let instances_ns = front_ends.instances.repeated().iter().map(|row| row.saving_ns()).sum();
     let includes_ns = front_ends.savings.unused_in_sources().iter().map(|row| row.saving.cpu_ns).sum();
-    let missing = "errors for a missing #include";
+    let (missing, edited) = ("errors for a missing #include", "quick rebuilds after a header's edit");
     vec![
         Setting::safe("unity batches", Edit::Unity, "quick rebuilds", unity_ns),
         Setting::safe("a precompiled header", Edit::PrecompiledHeader, missing, header_ns),
-        Setting::safe(
-            "a wider precompiled header",
-            Edit::WiderHeader,
-            "quick rebuilds after a header's edit",
-            IN_OWN_HEADERS.of(header_ns),
-        ),
+        Setting::safe("a wider precompiled header", Edit::WiderHeader, edited, IN_OWN_HEADERS.of(header_ns)),
         Setting::safe(
             "a precompiled header with extern templates",
             Edit::ExternTemplates,
-            missing,
+            edited,
             instances_ns,
         ),
         Setting::safe("no unused includes", Edit::UnusedIncludes, "", includes_ns),
@@ -278,7 +272,7 @@ fn for_c(build: &Build) -> Vec<Setting> {
     ]
 }
 
-/// `size`'s own advice, and what only a whole link can do.
+/// What only a whole link can do.
 fn for_bytes(build: &Build, is_cargo: bool) -> Vec<Setting> {
     let (whole, mut rows) = (build.products.bytes(), Vec::new());
     if is_cargo {
@@ -286,7 +280,7 @@ fn for_bytes(build: &Build, is_cargo: bool) -> Vec<Setting> {
         let is_whole = |step: &Step| has_lto(step) && step.command.value("-Clto") != Some(b"thin");
         let row = |key, is_in_force: bool, share: Share| {
             Setting::of_the_profile(
-                Scope::All,
+                Packages::All,
                 &[key],
                 "build time",
                 if is_in_force { 0 } else { share.of(whole) },
@@ -295,9 +289,13 @@ fn for_bytes(build: &Build, is_cargo: bool) -> Vec<Setting> {
         rows.push(row(("lto", "true"), own().any(is_whole), WHOLE_PROGRAM));
         rows.push(row(("codegen-units", "1"), own().any(has_one_unit), A_LITTLE));
     } else {
-        let unless = |option: &str, share: Share| match build.steps.iter().any(|it| it.command.has(option)) {
-            true => 0,
-            false => share.of(whole),
+        let compiles = || {
+            build.steps.iter().filter(|step| step.role == Some(Role::Compile) && step.crate_type.is_none())
+        };
+        // Whether the links have their half of it is not stored, so a trial must tell.
+        let estimate = |option: &str| match compiles().all(|step| step.command.has(option)) {
+            true => compiles().count().min(1) as Sum,
+            false => WHOLE_PROGRAM.of(whole),
         };
         let options = |all: &[&str]| Edit::Options(all.iter().map(|&it| it.to_owned()).collect());
         let sections = options(&["-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]);
@@ -307,9 +305,9 @@ fn for_bytes(build: &Build, is_cargo: bool) -> Vec<Setting> {
                 "-ffunction-sections and --gc-sections",
                 sections,
                 "",
-                unless("-fdata-sections", WHOLE_PROGRAM),
+                estimate("-ffunction-sections"),
             ),
-            Setting::safe("lto", Edit::Lto, "build time", unless("-flto", WHOLE_PROGRAM)),
+            Setting::safe("lto", Edit::Lto, "build time", estimate("-flto")),
             Setting::safe(
                 "identical code folding, with lld",
                 folding,
@@ -318,31 +316,6 @@ fn for_bytes(build: &Build, is_cargo: bool) -> Vec<Setting> {
             )
             .only_offered(),
         ]);
-    }
-    for finding in size::findings(build).iter().filter(|finding| finding.subject.kind.is_loaded()) {
-        for remedy in &finding.remedies {
-            let (options, gives_up) = (remedy.options(finding.compiler), remedy.gives_up.unwrap_or_default());
-            let estimate = finding.saving();
-            rows.extend(
-                match Vec::from_iter(options.iter().map(String::as_str))[..] {
-                    [] => None,
-                    ["-Copt-level=s"] => Some(Setting::of_the_profile(
-                        Scope::All,
-                        &[("opt-level", "\"s\"")],
-                        gives_up,
-                        estimate,
-                    )),
-                    ["-Cpanic=abort"] => Some(Setting::of_the_profile(
-                        Scope::All,
-                        &[("panic", "\"abort\"")],
-                        gives_up,
-                        estimate,
-                    )),
-                    _ => Some(Setting::safe(options.join(" "), Edit::Options(options), gives_up, estimate)),
-                }
-                .map(Setting::only_offered),
-            );
-        }
     }
     rows
 }

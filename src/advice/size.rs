@@ -4,6 +4,7 @@ use passtat::format::Role;
 
 use super::finding::Finding;
 use super::remedies::{CompilerKind, Fact, select};
+use super::settings::{self, Edit, Goal, Packages, Setting};
 use crate::model::build::Build;
 use crate::model::costs::Sum;
 use crate::model::products::uses::Use;
@@ -71,6 +72,25 @@ pub fn findings(build: &Build) -> Vec<Finding<Bytes, Sum>> {
         });
     }
     findings
+}
+
+/// With the options that `findings` advise, none of which a patch may hold.
+pub fn settings(build: &Build) -> Vec<Setting> {
+    let mut advised = Vec::new();
+    for finding in findings(build).iter().filter(|finding| finding.subject.kind.is_loaded()) {
+        for remedy in &finding.remedies {
+            let (options, gives_up) = (remedy.options(finding.compiler), remedy.gives_up.unwrap_or_default());
+            let key = |key| Setting::of_the_profile(Packages::All, &[key], gives_up, finding.saving());
+            let setting = match &*options.join(" ") {
+                "" => continue,
+                "-Copt-level=s" => key(("opt-level", "\"s\"")),
+                "-Cpanic=abort" => key(("panic", "\"abort\"")),
+                words => Setting::safe(words, Edit::Options(options), gives_up, finding.saving()),
+            };
+            advised.push(setting.only_offered());
+        }
+    }
+    settings::settings(build, Goal::Bytes, advised)
 }
 
 /// For the time of the copies that the linker dropped.

@@ -17,7 +17,7 @@ use crate::query::diff::Diff;
 use crate::query::gate::budget::Rule;
 use crate::query::gate::{Each, Question, resources};
 use crate::render::document::{Block, Document};
-use crate::render::views::diff::{self, Shape};
+use crate::render::views::diff::{self, Length};
 use crate::render::views::{budgets, gate, provenance};
 
 const ROWS: usize = 8;
@@ -132,7 +132,7 @@ pub fn execute(arguments: &Arguments) -> Result<ExitCode> {
             }
         }
         let has_passed = judgement.outcome() == Some(Outcome::Passes);
-        print(arguments, has_passed, warnings, |shape| diff::document(&diff, &judgement, &title, shape))?;
+        print(arguments, has_passed, warnings, |length| diff::document(&diff, &judgement, &title, length))?;
         Ok(judgement.outcome().unwrap_or(Outcome::Passes))
     })
 }
@@ -160,7 +160,7 @@ fn print(
     arguments: &Arguments,
     has_passed: bool,
     warnings: &mut Warnings,
-    document: impl Fn(Shape) -> Document,
+    document: impl Fn(Length) -> Document,
 ) -> Result<()> {
     let Arguments { by, top, scope, output, .. } = arguments;
     let shaped = |rows, format| {
@@ -169,7 +169,8 @@ fn print(
             && by.is_none()
             && top.is_none()
             && matches!(format, FormatName::Text | FormatName::Markdown);
-        let mut document = document(Shape { top: rows, all_rows: is_for_programs || by.is_some(), is_brief });
+        let mut document =
+            document(Length { top: rows, all_rows: is_for_programs || by.is_some(), is_brief });
         document.narrowing = provenance::narrowing(&scope.filter(None));
         // A diff that is no check passes no judgement, and leads with its news.
         if let Some(Block::Paragraph(news)) = document.blocks.first() {

@@ -297,7 +297,7 @@ fn cpu_key(key: &str) -> String {
 
 /// A part of a compile's time.
 #[derive(Clone, Copy, Debug)]
-pub enum Part {
+pub enum Segment {
     FrontEnd,
     Optimizer,
     BackEnd,
@@ -305,7 +305,7 @@ pub enum Part {
     Rest,
 }
 
-impl Part {
+impl Segment {
     pub fn name(self) -> &'static str {
         ["front end", "optimizer", "back end", "linking", "the rest"][self as usize]
     }
@@ -338,7 +338,7 @@ impl Card {
 
 pub enum Block {
     /// The shares of a whole.
-    Bar(Vec<(Part, f64)>),
+    Bar(Vec<(Segment, f64)>),
     Card(Card),
     Heading(String),
     Paragraph(String),

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::document::{Block, Document, Part, Table, Unit};
+use super::document::{Block, Document, Segment, Table, Unit};
 use super::{shorten, visible};
 
 const GAP: &str = "  ";
@@ -84,7 +84,7 @@ pub fn write(document: &Document, terminal: Terminal, out: &mut dyn Write) -> io
 }
 
 /// Each part has its name inside, where that fits.
-pub fn bar(parts: &[(Part, f64)], terminal: Terminal) -> String {
+pub fn bar(parts: &[(Segment, f64)], terminal: Terminal) -> String {
     let width = terminal.width.map_or(WHOLE_BAR_WIDTH, |width| width.min(WHOLE_BAR_WIDTH)) as f64;
     let (mut bar, mut done, mut drawn) = (String::new(), 0.0, 0);
     for &(part, share) in parts {

@@ -109,7 +109,7 @@ pub const WORTH_PRECOMPILING: Share = Share(1, 20);
 
 // The order of steps.
 
-/// A reason for a rebuild is named with this share of the costliest.
+/// A reason for a rebuild, or for a broken budget of time, is named with this share of the costliest.
 pub const NAMED_REASON: Share = Share(1, 10);
 /// Nobody minds how a shorter build is scheduled.
 pub const LEAST_BUILD_NS: i128 = 500 * MS;

@@ -19,8 +19,8 @@ async function everyView(page, check) {
 cases("report.html", {
   async "it opens on the warnings, the bar, the findings and a chart"(page) {
     await page.setViewportSize({ width: 1280, height: 800 });
-    const text = await page.locator("body").textContent();
-    assert.match(text, /Warning: .*cut-statistics\.log.*Recorded in passtat-out: 5 logs.*from clang/);
+    const text = await texts(page, "main, footer").then((all) => all.join(""));
+    assert.match(text, /^Warning: .*cut-statistics\.log.*Recorded in passtat-out: 5 logs.*from clang/s);
     const { findings } = passtat("explain");
     assert.equal(await page.locator(".card").count(), findings.length);
     for (const part of [".split", "#treemap .map a", ...(findings.length ? [".card"] : [])]) {

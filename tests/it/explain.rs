@@ -84,8 +84,12 @@ fn time_outside_the_passes() {
     place.write("a.cpp", "constexpr long spin(long n) { long x = 1; for (long i = 0; i < n; i++) x = (x * 31 + i) % 1000003; return x; }
                           long answer() { constexpr long value = spin(500000); return value; }");
     let finding = first_finding(&place, "clang++ -O2 -fconstexpr-steps=100000000 -c a.cpp");
-    assert_eq!(finding["kind"], "outside");
-    assert_has(finding["text"].as_str().unwrap(), &["outside LLVM's passes", "parsing"]);
+    assert_eq!([&finding["kind"], &finding["location"]], ["declaration", "a.cpp:2"]);
+    let without_the_front_end = place.json("PASSTAT_COLLECT=-frontend passtat run -q -o other -- clang++ -O2 -fconstexpr-steps=100000000 -c a.cpp; passtat explain other");
+    assert_has(
+        row(&without_the_front_end["findings"], "kind", "outside")["text"].as_str().unwrap(),
+        &["outside LLVM's passes"],
+    );
 }
 
 #[test]
@@ -298,7 +302,8 @@ fn advice_is_untried_and_can_apply() {
         (inlined("f"), "-O2 -fno-inline", "move what it repeats into a noinline function of your own"),
     ] {
         let text = said(&slow_compile(&lines, &format!("clang {options} -c a.c")));
-        let given = text.lines().find_map(|line| line.strip_prefix("Untried: ")?.strip_suffix('.'));
+        let given =
+            text.lines().find_map(|line| line.trim_start().strip_prefix("Untried: ")?.strip_suffix('.'));
         assert_eq!(given.unwrap_or_default(), advice, "{text}");
     }
 }

@@ -58,7 +58,7 @@ fn a_rebuild_is_traced_to_its_root_and_runs_what_was_predicted() {
         );
         assert_eq!(reasons(&place, "sed -i s/1/2/ both.h", make), ["edited both.h null 4 0"]);
         assert_has(
-            &place.run("passtat explain out").out.lines().next().unwrap().replace("  ", " "),
+            place.json("passtat explain out")["findings"][0]["text"].as_str().unwrap(),
             &["4 steps", "both.h was edited"],
         );
         assert_has(&place.run("passtat report out --by edit").out, &["up to date, such as main.o"]);

@@ -8,7 +8,7 @@ fn a_cmake_patch_leaves_out_what_clashes_and_the_program_does_as_before() {
     for n in 0..8 {
         let helper = if n < 2 { "same".to_owned() } else { format!("own{n}") };
         let source = format!(
-            "#include <regex>\nstatic int {helper}() {{ return {n}; }}\nint f{n}() {{ return {helper}(); }}\n"
+            "#include <regex>\nstd::regex *r{n};\nstatic int {helper}() {{ return {n}; }}\nint f{n}() {{ return {helper}(); }}\n"
         );
         place.write(format!("my p/f{n}.cpp"), source);
     }
@@ -94,7 +94,7 @@ fn for_edits_a_header_is_precompiled_and_no_sources_are_merged() {
     let body =
         |n| String::from_iter((0..300).map(|k| format!("int f{n}_{k}(int a) {{ return a * {k}; }}\n")));
     for n in 0..4 {
-        place.write(format!("f{n}.cpp"), format!("#include <regex>\n{}", body(n)));
+        place.write(format!("f{n}.cpp"), format!("#include <regex>\nstd::regex *r{n};\n{}", body(n)));
     }
     let ran = place
         .write("Makefile", "all: f0.o f1.o f2.o f3.o\n")
@@ -158,15 +158,18 @@ fn a_repeated_instance_and_a_common_header_are_precompiled() {
             format!("template <class T> int g{n}(T t) {{ return std::to_string(t).size() + {n}; }}\n")
         }));
     let calls = String::from_iter((0..400).map(|n| format!(" + g{n}(t)")));
-    place.write("p/p.h", format!("#pragma once\n#include <string>\n{members}template <class T> int all(T t) {{ return 0{calls}; }}\n"));
+    place.write("p/p.h", format!("#pragma once\n#include <string>\n{members}template <class T> int all(T t) {{ return START{calls}; }}\n"));
+    place.write("p/z.h", "#pragma once\n#define START 0\n");
     for n in 0..6 {
         // They clash, so that no batch makes the instance once.
         place.write(
             format!("p/f{n}.cpp"),
-            format!("#include \"p.h\"\nstatic int same;\nint f{n}() {{ return all(same); }}\n"),
+            format!(
+                "#include \"z.h\"\n#include \"p.h\"\nstatic int same;\nint f{n}() {{ return all(same); }}\n"
+            ),
         );
     }
-    place.write("p/main.cpp", "int f3();\nint main() { return f3() != 80200; }\n");
+    place.write("p/main.cpp", "int f3();\nstatic double all(double x) { return x / 2; }\nint main() { return f3() != 80200 || all(5) != 2.5; }\n");
     cmake_project(&place, "clang++-22");
     let json = place.json("passtat tune -o tuned --time-limit 600 --format json -- cmake --build b #");
     assert_eq!(
@@ -175,7 +178,23 @@ fn a_repeated_instance_and_a_common_header_are_precompiled() {
         "{json}"
     );
     assert_has(&place.read("tuned/tune.patch"), &["/p.h>", "extern template int all<int>(int);"]);
-    place.run("git -C p apply ../tuned/tune.patch; cmake --build b; b/p");
+    place.run(
+        "git -C p apply ../tuned/tune.patch; cmake --build b; b/p
+         cmake -B b -S p -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON; cmake --build b; b/p",
+    );
+}
+
+#[test]
+fn no_replay_writes_a_file_of_the_users_build() {
+    let place = Place::new();
+    place.write("Tile-Map.cpp", "#include <regex>\nint main() {}\n").write(
+        "build.sh",
+        "clang++-22 -Wp,-MD,m.d -c Tile-Map.cpp && g++ Tile-Map.o -o m -Wl,-Map,m.map && cp m.d d && cp m.map map",
+    );
+    let json =
+        place.json("PATH=$PATH:/usr/lib/llvm-22/bin passtat tune --goal edit --format json -- sh build.sh #");
+    assert!(row(&json["trials"], "change", "-fuse-ld=lld")["saving_ns"].is_number(), "{json}");
+    place.run("cmp m.d d; cmp m.map map");
 }
 
 #[test]
@@ -189,7 +208,7 @@ fn a_large_build_is_sampled_and_all_of_it_is_merged() {
     }
     place.write("Makefile", "a.so: $(patsubst %.c,%.o,$(wildcard *.c))\n\t$(CC) -shared $^ -o $@\n");
     let said = place.run("passtat tune --time-limit 600 -- make -j4 CC=gcc CFLAGS=-fPIC").out;
-    assert_has(&said, &["compared on one in 2 of"]);
+    assert_has(&said, &["a sample of 66 compiles"]);
     assert!((0..130).all(|n| said.contains(&format!("/f{n}.c"))), "{said}");
 }
 

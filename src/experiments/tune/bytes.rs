@@ -9,7 +9,8 @@ use anyhow::{Context, Result, bail};
 use super::cmake::CMakeProject;
 use super::compiles::NO_COMPILES;
 use super::{Session, groups, outcome};
-use crate::advice::settings::{Edit, Goal, settings};
+use crate::advice::settings::{Edit, Goal};
+use crate::advice::size;
 use crate::advice::tuning::{NO_HELP, Trial, Tuning};
 use crate::model::costs::Sum;
 use crate::query::graph::jobs::Graph;
@@ -30,7 +31,7 @@ pub fn tune(command: &[OsString], session: &mut Session) -> Result<Tuning> {
     // Paths are among the bytes, and a copy has others.
     let before: Sum = build_with(&[])?.0;
     let noise = LEAST_SHARE_OF_BYTES.of(before);
-    let mut trials = Vec::from_iter(settings(&first, Goal::Bytes, []).into_iter().map(Trial::of));
+    let mut trials = Vec::from_iter(size::settings(&first).into_iter().map(Trial::of));
     let (mut chosen, mut best) = (Vec::new(), Err(NO_HELP.to_owned()));
     for trial in trials.iter_mut().take_while(|_| session.has_time_for_a_trial()) {
         (session.tell)(&format!("trying {}", trial.setting.change));

@@ -10,6 +10,7 @@ use super::dependencies::Metadata;
 use super::workspace::Workspace;
 use super::{Session, installed_linkers, outcome};
 use crate::advice::settings::{Goal, settings};
+use crate::advice::size;
 use crate::advice::tuning::{NO_HELP, Trial, Tuning};
 use crate::experiments::private_target::PrivateTarget;
 use crate::model::costs::Sum;
@@ -27,11 +28,12 @@ pub fn tune(command: &[OsString], goal: Goal, session: &mut Session) -> Result<T
         notes.push(format!("The edits were to {}.", names.join(", ")));
     }
     let metadata = Metadata::of(&workspace.copy.root, session.runner()?);
-    let mut more = Vec::from_iter(installed_linkers(&first).filter(|_| goal != Goal::Bytes));
+    let mut more = Vec::from_iter(installed_linkers(&first));
     if let (Ok(metadata), Goal::Time) = (&metadata, goal) {
         more.extend(metadata.settings(&workspace.copy.root, &first));
     }
-    let mut trials = Vec::from_iter(settings(&first, goal, more).into_iter().map(Trial::of));
+    let candidates = if goal == Goal::Bytes { size::settings(&first) } else { settings(&first, goal, more) };
+    let mut trials = Vec::from_iter(candidates.into_iter().map(Trial::of));
     let race = Race { command, goal, edited, session };
     let entrants = race.enter(&mut trials, metadata.as_ref().ok())?;
     let count = entrants.len();
@@ -98,13 +100,17 @@ impl<'a> Race<'a> {
     /// A changed copy for each of the first trials, as far as the time limit has room.
     fn enter(&self, trials: &mut [Trial], metadata: Option<&Metadata>) -> Result<Vec<Result<Workspace<'a>>>> {
         let (mut entrants, checks) = (Vec::<Result<Workspace>>::new(), PrivateTarget::new()?);
-        for place in 0..trials.len() {
-            // Each race has the build as it is too, and changes that go together take a second race.
-            let reserve = if choose(&trials[..=place], |_| true).len() > 1 { 3 } else { 1 };
+        // What could be the patch comes first. Each race has the build as it is too, and to combine takes a second.
+        let patch = choose(trials, |_| true);
+        for (front, &place) in patch.iter().enumerate() {
+            trials[front..=place].rotate_right(1);
+        }
+        let reserve = if patch.len() > 1 { 3 } else { 1 };
+        for Trial { setting, .. } in trials {
             if self.session.builds_left() <= entrants.iter().flatten().count() + reserve {
                 break;
             }
-            let (setting, mut workspace) = (&mut trials[place].setting, Workspace::copy(self.command)?);
+            let mut workspace = Workspace::copy(self.command)?;
             (self.session.tell)(&format!("trying {}", setting.change));
             entrants.push(workspace.prepare(setting, metadata, &checks, self.session).map(|()| workspace));
         }

@@ -66,7 +66,7 @@ impl CMakeProject {
             Edit::LineTables => true,
             Edit::UnusedIncludes => has_names,
             Edit::WiderHeader | Edit::ExternTemplates
-                if !group.own_headers.0.iter().all(|path| self.own(path).is_some()) =>
+                if !group.own_headers.iter().all(|path| self.own(path).is_some()) =>
             {
                 false
             }
@@ -127,8 +127,17 @@ impl CMakeProject {
             );
             if !plan.instances.is_empty() {
                 let stem = format!("${{CMAKE_CURRENT_BINARY_DIR}}/{target}-instances");
-                for (ending, keywords) in [("hpp", "extern template"), ("cpp", "template")] {
-                    let text = plan.instantiations(keywords);
+                // With its own includes, the source compiles where precompiled headers are turned off.
+                let own = plan.own_headers.iter().filter_map(|path| self.own(path));
+                let mut includes =
+                    String::from_iter(plan.headers.iter().map(|name| format!("#include <{name}>\n")));
+                includes.extend(
+                    own.map(|path| format!("#include \"@CMAKE_CURRENT_SOURCE_DIR@/{}\"\n", path.display())),
+                );
+                for (ending, text) in [
+                    ("hpp", plan.instantiations("extern template")),
+                    ("cpp", includes + &plan.instantiations("template")),
+                ] {
                     lines.push(format!(
                         "file(CONFIGURE OUTPUT \"{stem}.{ending}\" @ONLY CONTENT [=[\n{text}]=])"
                     ));
@@ -139,7 +148,7 @@ impl CMakeProject {
             let headers = headers.iter().map(|name| format!("\n    \"$<$<COMPILE_LANGUAGE:CXX>:{name}>\""));
             lines.push(format!("target_precompile_headers({target} PRIVATE{})", String::from_iter(headers)));
             let apart =
-                Vec::from_iter((0..group.sources.len()).filter(|&place| !group.sources[place].can_share));
+                Vec::from_iter((0..group.sources.len()).filter(|&place| !plan.is_for(&group.sources[place])));
             lines.extend(
                 (!apart.is_empty()).then(|| property(&apart, "SKIP_PRECOMPILE_HEADERS ON".to_owned())),
             );

@@ -18,7 +18,7 @@ use crate::model::build::Build;
 use crate::model::costs::Sum;
 use crate::model::paths::last_part;
 use crate::query::graph::jobs::Graph;
-use crate::thresholds::tuning::{COMPILES_FOR_THE_NOISE, LEAST_NOISE, MOST_REPLAYS};
+use crate::thresholds::tuning::{COMPILES_FOR_THE_NOISE, LEAST_NOISE, MOST_REPLAYS, UNITY_BATCH};
 
 pub const NO_COMPILES: &str =
     "the command compiled no C or C++: is the build up to date? Clean it first, or give CMake --clean-first";
@@ -54,13 +54,20 @@ pub fn tune(command: &[OsString], goal: Goal, session: &mut Session) -> Result<T
         return Ok(tuning);
     };
     if tuner.stride > 1 {
-        tuning
-            .notes
-            .push(format!("The changes were compared on one in {} of each target's compiles.", tuner.stride));
+        let tried: usize = (0..tuner.groups.len()).map(|place| tuner.sample(place).len()).sum();
+        tuning.notes.push(format!("The changes were compared on a sample of {tried} compiles."));
         // Only a run of all tells which sources clash.
         (tuner.session.tell)("trying what helped on all compiles");
         tuner.stride = 1;
-        plans = tuner.try_out(edits, None).map_or(plans, |all| all.plans);
+        match outcome(tuner.try_out(edits, None)) {
+            Ok(all) => plans = all.plans,
+            Err(reason) => {
+                return Ok(Tuning {
+                    proof: Err(format!("it was not shown on all compiles: {reason}")),
+                    ..tuning
+                });
+            }
+        }
     }
     for plan in plans.iter_mut().filter(|plan| tuner.saving_of(plan) <= 0) {
         *plan = Plan::default();
@@ -131,12 +138,25 @@ impl<'a> Tuner<'a> {
             let edits = Vec::from_iter(edits.iter().filter(is_possible).cloned());
             Replay::of(group, self.session)?.try_out(
                 &edits,
+                &self.sample(place),
                 known.map(|all| &all[place]),
-                self.stride,
                 self.drift,
             )
         });
-        Ok(Combination { plans: plans.collect::<Result<_>>()?, edits })
+        let mut plans: Vec<Plan> = plans.collect::<Result<_>>()?;
+        let all_ns: Sum =
+            self.groups.iter().flat_map(|group| &group.sources).map(|source| source.cpu_ns).sum();
+        let tried_ns: Sum = plans.iter().map(|plan| plan.tried_ns).sum();
+        plans.iter_mut().for_each(|plan| plan.saving_ns = plan.saving_ns * all_ns / tried_ns.max(1));
+        Ok(Combination { plans, edits })
+    }
+
+    /// The places of those of a group's sources that are run again.
+    fn sample(&self, group: usize) -> Vec<usize> {
+        let earlier: usize =
+            self.groups[..group].iter().map(|it| it.sources.len().div_ceil(UNITY_BATCH)).sum();
+        let is_tried = |place: &usize| (earlier + place / UNITY_BATCH).is_multiple_of(self.stride);
+        (0..self.groups[group].sources.len()).filter(is_tried).collect()
     }
 
     fn relink(&self, options: &[String]) -> Result<Sum> {
@@ -151,7 +171,7 @@ impl<'a> Tuner<'a> {
     fn try_each(&self, tuning: &mut Tuning) -> Vec<(usize, Combination)> {
         let mut helpers = Vec::new();
         tuning.trials.retain(|trial| match trial.setting.edit {
-            Edit::WiderHeader => self.groups.iter().any(|group| !group.own_headers.0.is_empty()),
+            Edit::WiderHeader => self.groups.iter().any(|group| !group.own_headers.is_empty()),
             Edit::UnusedIncludes => {
                 self.groups.iter().flat_map(|it| &it.sources).any(|it| !it.unused_lines.is_empty())
             }
@@ -274,7 +294,7 @@ fn by_hand(group: &Group, plan: &Plan) -> Vec<String> {
             "Include <{}>{own} in a common.hpp, compile that with -x c++-header -o common.hpp.gch (clang: and \
              -fpch-instantiate-templates), and give -include common.hpp to: {}",
             plan.headers.join(">, <"),
-            paths(&group.sharing())
+            paths(&Vec::from_iter((0..group.sources.len()).filter(|&it| plan.is_for(&group.sources[it]))))
         ));
     }
     for declaration in &plan.instances {

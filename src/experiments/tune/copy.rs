@@ -76,15 +76,6 @@ impl ProjectCopy {
         Ok(())
     }
 
-    pub fn make_if_missing(&self, file: &Path) -> Result<()> {
-        let path = self.root.join(file);
-        fs::create_dir_all(path.with_file_name(""))?;
-        if !path.exists() && fs::canonicalize(path.with_file_name(""))?.starts_with(&self.root) {
-            fs::File::create_new(path)?;
-        }
-        Ok(())
-    }
-
     /// Moves a file's lines down, as an edit does, and keeps that out of the patch.
     pub fn touch(&self, file: &Path) -> Result<()> {
         self.replace(file, &fs::read_to_string(self.root.join(file))?.replacen('\n', "\n\n", 1))

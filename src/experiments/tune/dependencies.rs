@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use walkdir::WalkDir;
 
-use crate::advice::settings::{Declaration, DependencyEdit, Edit, Setting};
+use crate::advice::settings::{DependencyEdit, DependencyKey, Edit, Setting};
 use crate::experiments::runner::Runner;
 use crate::model::build::Build;
 use crate::model::costs::Sum;
@@ -66,7 +66,7 @@ struct Resolved {
 
 /// A dependency that a member of the workspace declares, for all platforms.
 struct Direct<'a> {
-    declaration: Declaration,
+    declaration: DependencyKey,
     library: &'a Package,
     is_unused: bool,
 }
@@ -182,7 +182,7 @@ impl Metadata {
                         feature.trim_start_matches("dep:").split(['/', '?']).next() == Some(key)
                     });
                 direct.push(Direct {
-                    declaration: Declaration { manifest: manifest.to_owned(), key: key.clone() },
+                    declaration: DependencyKey { manifest: manifest.to_owned(), key: key.clone() },
                     library,
                     is_unused: library.links.is_none() && !is_named(&dep.name) && !is_a_feature,
                 });

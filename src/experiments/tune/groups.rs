@@ -29,6 +29,8 @@ pub struct Source {
     includes: BTreeSet<String>,
     /// Itself, and the project's headers that it reads.
     own_files: BTreeSet<String>,
+    /// Those of the project's headers that it starts with, in its order.
+    pub leading: Vec<String>,
     /// False if a macro of its own could change those, or another source.
     pub can_share: bool,
     /// Those that its own files may define, and that a library's header tests.
@@ -50,8 +52,8 @@ pub struct Group {
     /// Whether the build already gives it a precompiled or forced header.
     pub has_a_prefix: bool,
     pub sources: Vec<Source>,
-    /// The project's headers that could be precompiled, and a bit for each of the most edited files that they bring.
-    pub own_headers: (Vec<String>, u32),
+    /// The project's headers that most of its sources start with. To precompile those changes no order.
+    pub own_headers: Vec<String>,
     /// What follows `extern template`, for the instances that several compiles make.
     pub instances: Vec<String>,
 }
@@ -74,10 +76,6 @@ pub fn most_edited_files(graph: &Graph) -> Vec<String> {
 
 fn compiles<'a>(graph: &Graph<'a>) -> impl Iterator<Item = Member<'a>> {
     graph.jobs.iter().flat_map(|job| &job.members).copied().filter(|it| it.step.role == Some(Role::Compile))
-}
-
-fn bits_of(files: &BTreeSet<String>, edited: &[String]) -> u32 {
-    (0..).zip(edited).filter(|(_, file)| files.contains(*file)).map(|(bit, _)| 1 << bit).sum()
 }
 
 pub fn groups(build: &Build, graph: &Graph, edited: &[String]) -> Vec<Group> {
@@ -104,14 +102,20 @@ pub fn groups(build: &Build, graph: &Graph, edited: &[String]) -> Vec<Group> {
             continue;
         }
         let sources = line.sources();
-        let words = line
-            .words_without(|it| sources.contains(&it) || OF_OUTPUTS.split(' ').any(|name| name == it.name));
+        let words = line.words_without(|it| {
+            sources.contains(&it)
+                || OF_OUTPUTS.split(' ').any(|name| name == it.name)
+                || it.name == "-Wp," && it.bytes().starts_with(b"-M")
+        });
         let mut source = Source::of(path, member, graph, &mut scanner);
-        source.edits = bits_of(&source.own_files, edited);
+        source.edits =
+            (0..).zip(edited).filter(|(_, it)| source.own_files.contains(*it)).map(|(bit, _)| 1 << bit).sum();
         // Code under another #if may need what this build doesn't.
+        let is_plain = source.own_files.iter().all(|file| scanner.of(file).tests.is_empty());
         if scanner.of(path).tests.is_empty() {
             let own = unused.iter().filter(|row| row.included_at.file == path && row.saving.compiles == 1);
-            source.unused_lines = own.filter_map(|row| row.included_at.line).collect();
+            let safe = own.filter(|row| is_plain || row.saving.is_system);
+            source.unused_lines = safe.filter_map(|row| row.included_at.line).collect();
         }
         let group =
             groups.entry((&step.target, &key.directory, is_cxx, words.clone())).or_insert_with(|| Group {
@@ -128,7 +132,7 @@ pub fn groups(build: &Build, graph: &Graph, edited: &[String]) -> Vec<Group> {
     let mut groups = Vec::from_iter(groups.into_values());
     for group in &mut groups {
         group.sources.sort_by(|a, b| a.path.cmp(&b.path));
-        group.own_headers = group.common_own_headers(edited, &mut scanner);
+        group.own_headers = group.common_start();
         let is_here = |file: &String| group.sources.iter().any(|source| source.own_files.contains(file));
         let here = instances.iter().filter(|row| row.lines.iter().any(|(at, _)| is_here(&at.file)));
         group.instances = here.filter_map(|row| row.declaration.clone()).take(MOST_OF_A_KIND).collect();
@@ -151,6 +155,14 @@ impl Source {
         for file in &source.own_files {
             source.switches.extend(scanner.of(file).defines.iter().cloned());
             source.includes.extend(scanner.of(file).includes.iter().cloned());
+        }
+        for name in scanner.of(path).leading.clone() {
+            let own = Vec::from_iter(source.own_files.iter().filter(|file| Path::new(file).ends_with(&name)));
+            match own[..] {
+                [file] if scanner.of(file).has_a_guard => source.leading.push(file.clone()),
+                [] if libraries.iter().any(|file| Path::new(file).ends_with(&name)) => {}
+                _ => break,
+            }
         }
         source.switches.retain(|name| libraries.iter().any(|file| scanner.of(file).tests.contains(name)));
         // `assert` is defined anew each time.
@@ -176,29 +188,21 @@ impl Group {
 
     /// The libraries' headers that enough of the sources include.
     pub fn common_headers(&self) -> Vec<String> {
-        let least = COMMON_HEADER.of(self.sharing().len() as Sum);
-        self.common(least, |source| &source.includes).into_iter().collect()
-    }
-
-    fn common(&self, least: Sum, names: fn(&Source) -> &BTreeSet<String>) -> BTreeSet<String> {
-        let mut counts = BTreeMap::<&String, Sum>::new();
-        for name in self.sources.iter().filter(|source| source.can_share).flat_map(names) {
+        let (sharing, mut counts) = (self.sharing(), BTreeMap::<&String, Sum>::new());
+        for name in sharing.iter().flat_map(|&place| &self.sources[place].includes) {
             *counts.entry(name).or_default() += 1;
         }
-        counts.into_iter().filter(|&(_, count)| count >= least.max(2)).map(|(name, _)| name.clone()).collect()
+        let least = COMMON_HEADER.of(sharing.len() as Sum).max(2);
+        counts.into_iter().filter(|&(_, count)| count >= least).map(|(name, _)| name.clone()).collect()
     }
 
-    /// None if a source that doesn't read one of them would then see a macro that it tests.
-    fn common_own_headers(&self, edited: &[String], scanner: &mut Scanner) -> (Vec<String>, u32) {
-        let common = self.common(HALF.of(self.sharing().len() as Sum), |source| &source.own_files);
-        for source in self.sources.iter().filter(|source| source.can_share) {
-            let unread = common.difference(&source.own_files);
-            let macros = BTreeSet::from_iter(unread.flat_map(|file| scanner.of(file).defines.clone()));
-            if source.own_files.iter().any(|file| !scanner.of(file).tests.is_disjoint(&macros)) {
-                return Default::default();
-            }
+    /// The longest that half of the sources have.
+    fn common_start(&self) -> Vec<String> {
+        let (mut counts, sharing) = (BTreeMap::<&[String], Sum>::new(), self.sharing());
+        for leading in sharing.iter().map(|&place| &self.sources[place].leading) {
+            (1..=leading.len()).for_each(|length| *counts.entry(&leading[..length]).or_default() += 1);
         }
-        let guarded = common.iter().filter(|file| scanner.of(file).has_a_guard);
-        (guarded.cloned().collect(), bits_of(&common, edited))
+        counts.retain(|_, count| *count >= HALF.of(sharing.len() as Sum).max(2));
+        counts.into_keys().max_by_key(|start| start.len()).unwrap_or_default().to_vec()
     }
 }

@@ -13,12 +13,15 @@ pub struct Directives {
     /// The words of its conditions.
     pub tests: BTreeSet<String>,
     pub has_a_guard: bool,
+    /// What it includes before it does anything else, in that order.
+    pub leading: Vec<String>,
 }
 
 impl Directives {
     pub fn of(path: &str) -> Self {
         let (text, mut found) = (fs::read(path).unwrap_or_default(), Self::default());
         let text = String::from_utf8_lossy(&text);
+        found.leading = leading_includes(text.trim_start_matches('\u{feff}'));
         let lines = text
             .trim_start_matches('\u{feff}')
             .lines()
@@ -48,6 +51,24 @@ impl Directives {
             }
         }
         found
+    }
+}
+
+fn leading_includes(mut text: &str) -> Vec<String> {
+    let mut names = Vec::new();
+    loop {
+        text = text.trim_start();
+        let included =
+            text.strip_prefix("#include").and_then(|rest| rest.trim_start().strip_prefix(['<', '"']));
+        let rest = if let Some((name, rest)) = included.and_then(|rest| rest.split_once(['>', '"'])) {
+            names.push(name.to_owned());
+            Some(rest)
+        } else {
+            let after = |start, end| Some(text.strip_prefix(start)?.split_once(end)?.1);
+            after("//", "\n").or(after("/*", "*/"))
+        };
+        let Some(rest) = rest else { return names };
+        text = rest;
     }
 }
 

@@ -10,6 +10,7 @@ use passtat::format::command_line::{Argument, CommandLine};
 
 use super::Session;
 use crate::model::costs::Sum;
+use crate::model::paths::last_part;
 use crate::query::graph::jobs::Graph;
 use crate::record::commands;
 
@@ -21,10 +22,13 @@ pub struct Link {
     pub edits: Sum,
 }
 
-/// Whether it has the linker write a file among the user's.
-fn names_an_output(argument: &Argument) -> bool {
+/// Whether it would have the linker write among the user's files. `written` has the names of those that the link wrote.
+fn names_an_output(argument: &Argument, written: &[&str]) -> bool {
     let text = format!("{}={}", argument.name, String::from_utf8_lossy(argument.bytes()));
-    argument.name == "-o" || ["-Map", "--dependency-file", "--out-implib"].iter().any(|it| text.contains(it))
+    let is_written = |word: &str| written.contains(&last_part(word));
+    argument.name == "-o"
+        || ["-Wl,", "-Xlinker"].iter().any(|it| text.starts_with(it))
+            && text.split([',', '=']).any(is_written)
 }
 
 pub fn links(graph: &Graph, edited: &[String]) -> Vec<Link> {
@@ -37,10 +41,14 @@ pub fn links(graph: &Graph, edited: &[String]) -> Vec<Link> {
         for user in &job.users {
             reached[user.job as usize] |= reached[place];
         }
-        for step in job.members.iter().map(|it| it.step).filter(|step| step.role == Some(Role::Link)) {
-            let Some(key) = &step.command_key else { continue };
+        for member in job.members.iter().filter(|it| it.step.role == Some(Role::Link)) {
+            let (step, Some(key)) = (member.step, &member.step.command_key) else { continue };
             let Some(words) = commands::look_up(key.run.as_bytes(), key.hash.as_bytes()) else { continue };
-            let words = CommandLine::of(words).words_without(names_an_output);
+            let written = job.writes.iter().map(|&file| &*graph.files[file].path);
+            // A library's own name is also its soname.
+            let beside =
+                Vec::from_iter(written.filter(|path| Some(*path) != step.output.as_deref()).map(last_part));
+            let words = CommandLine::of(words).words_without(|argument| names_an_output(argument, &beside));
             links.push(Link {
                 directory: key.directory.clone(),
                 words: words.into_iter().map(OsString::from_vec).collect(),

@@ -33,6 +33,8 @@ pub struct Plan {
     /// Those that lose their unused includes.
     pub trimmed: Vec<usize>,
     pub line_tables: bool,
+    /// What the sources that were run again took in the build.
+    pub tried_ns: Sum,
     pub saving_ns: Sum,
     /// In the rebuilds after one edit to each of the most edited files.
     pub edit_saving_ns: Sum,
@@ -85,26 +87,31 @@ impl<'a> Replay<'a> {
         Ok(path)
     }
 
-    /// Runs one in `stride` of the batches of sources, and scales their saving up. `drift` is what a compile takes
-    /// now, over what it took in the build. `known` has the batches of an earlier trial.
+    /// Runs only the sources in `tried`. `drift` is what a compile takes now, over what it took in the build.
+    /// `known` has the batches of an earlier trial.
     pub fn try_out(
         mut self,
         edits: &[Edit],
+        tried: &[usize],
         known: Option<&Plan>,
-        stride: usize,
         drift: f64,
     ) -> Result<Plan> {
         let (group, sources) = (self.group, &self.group.sources);
+        if tried.is_empty() {
+            return Ok(self.plan);
+        }
         self.plan.line_tables = edits.contains(&Edit::LineTables) && group.has_full_debug_info;
         let plain = Vec::from_iter(self.plan.line_tables.then(|| OsString::from(LINE_TABLES)));
         let (shared, header_ns) = self.precompile(edits, &plain)?;
-        let tried =
-            Vec::from_iter((0..sources.len()).filter(|place| (place / UNITY_BATCH).is_multiple_of(stride)));
-        let sharing = Vec::from_iter(tried.iter().copied().filter(|&place| sources[place].can_share));
+        let sharing = |places: &[usize]| {
+            Vec::from_iter(places.iter().copied().filter(|&it| self.plan.is_for(&sources[it])))
+        };
         let batches = match known {
             _ if !edits.contains(&Edit::Unity) => Vec::new(),
-            Some(known) => known.batches.clone(),
-            None => sharing.chunks(UNITY_BATCH).map(<[usize]>::to_vec).collect(),
+            Some(known) => {
+                known.batches.iter().map(|batch| sharing(batch)).filter(|batch| !batch.is_empty()).collect()
+            }
+            None => sharing(tried).chunks(UNITY_BATCH).map(<[usize]>::to_vec).collect(),
         };
         let merged: Result<Vec<_>> =
             batches.into_par_iter().map(|batch| self.merge(batch, &shared)).collect();
@@ -114,7 +121,7 @@ impl<'a> Replay<'a> {
         let rest = tried.par_iter().filter(|place| self.plan.batches.iter().all(|it| !it.contains(place)));
         let alone = rest.map(|&place| {
             let (source, options) =
-                (&sources[place], if sources[place].can_share { &shared } else { &plain });
+                (&sources[place], if self.plan.is_for(&sources[place]) { &shared } else { &plain });
             if edits.contains(&Edit::UnusedIncludes)
                 && let Some(time_ns) = self.trim(place, options)?
             {
@@ -127,28 +134,30 @@ impl<'a> Replay<'a> {
             compiles.push((vec![place], time_ns));
             self.plan.trimmed.extend(is_trimmed.then_some(place));
         }
-        let all_ns: Sum = sources.iter().map(|source| source.cpu_ns).sum();
-        let tried_ns: Sum = tried.iter().map(|&place| sources[place].cpu_ns).sum();
+        self.plan.tried_ns = tried.iter().map(|&place| sources[place].cpu_ns).sum();
         let as_then = |time_ns: Sum| (time_ns as f64 / drift) as Sum;
         self.add_up(
             compiles.into_iter().map(|(places, time_ns)| (places, as_then(time_ns))),
             as_then(header_ns),
         );
-        self.plan.saving_ns = self.plan.saving_ns * all_ns / tried_ns.max(1) - as_then(header_ns);
+        self.plan.saving_ns -= as_then(header_ns) * tried.len() as Sum / sources.len() as Sum;
         Ok(self.plan)
     }
 
     fn add_up(&mut self, compiles: impl Iterator<Item = Compile>, header_ns: Sum) {
         let (plan, times) = (&mut self.plan, |edits: u32| Sum::from(edits.count_ones()));
-        // An edit to a precompiled file compiles the header again, and all that has it.
-        let in_the_header = if plan.own_headers.is_empty() { 0 } else { self.group.own_headers.1 };
-        plan.edit_saving_ns -= header_ns * times(in_the_header);
+        // The header may have any file that all of its users read, and an edit to one compiles it again.
+        if !plan.own_headers.is_empty() {
+            let users = self.group.sources.iter().filter(|source| plan.is_for(source));
+            let in_the_header = users.fold(u32::MAX, |edits, source| edits & source.edits);
+            plan.edit_saving_ns -= header_ns * times(in_the_header);
+        }
         for (places, time_ns) in compiles {
             let mut edits = 0;
             for source in places.iter().map(|&place| &self.group.sources[place]) {
                 plan.saving_ns += source.cpu_ns;
                 plan.edit_saving_ns += source.cpu_ns * times(source.edits);
-                edits |= source.edits | if source.can_share { in_the_header } else { 0 };
+                edits |= source.edits;
             }
             plan.saving_ns -= time_ns;
             plan.edit_saving_ns -= time_ns * times(edits);
@@ -170,7 +179,7 @@ impl<'a> Replay<'a> {
         let mut text = String::from_iter(self.plan.headers.iter().map(|name| format!("#include <{name}>\n")));
         // An instance may be of the project's own template, or have its types.
         if edits.contains(&Edit::WiderHeader) || edits.contains(&Edit::ExternTemplates) {
-            self.plan.own_headers = group.own_headers.0.clone();
+            self.plan.own_headers = group.own_headers.clone();
             text.extend(self.plan.own_headers.iter().map(|path| format!("#include \"{path}\"\n")));
         }
         for declaration in group.instances.iter().filter(|_| edits.contains(&Edit::ExternTemplates)) {
@@ -233,6 +242,11 @@ impl<'a> Replay<'a> {
 }
 
 impl Plan {
+    /// Whether a source gets the header, and may be in a batch.
+    pub fn is_for(&self, source: &Source) -> bool {
+        source.can_share && source.leading.starts_with(&self.own_headers)
+    }
+
     /// A line for each instance. `keywords` is `template`, or `extern template`.
     pub fn instantiations(&self, keywords: &str) -> String {
         self.instances.iter().map(|declaration| format!("{keywords} {declaration};\n")).collect()

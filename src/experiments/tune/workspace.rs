@@ -2,18 +2,20 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs;
+use std::fs::{self, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
-use toml_edit::Array;
+use tempfile::{Builder, TempPath};
 
 use super::copy::ProjectCopy;
 use super::dependencies::Metadata;
 use super::manifests::{self, MANIFEST};
 use super::{Session, most_edited};
-use crate::advice::settings::{Declaration, DependencyEdit, Edit, Scope, Setting};
+use crate::advice::settings::{DependencyEdit, DependencyKey, Edit, Packages, Setting};
 use crate::experiments::private_target::PrivateTarget;
 use crate::experiments::runner::Ran;
 use crate::model::build::Build;
@@ -27,6 +29,8 @@ pub struct Workspace<'a> {
     /// Where the command runs, in the copy.
     directory: PathBuf,
     profile: String,
+    /// For the workspace's own crates, which are those that link.
+    wrapper: Option<TempPath>,
 }
 
 impl<'a> Workspace<'a> {
@@ -51,12 +55,13 @@ impl<'a> Workspace<'a> {
             "--profile" => words.get(place + 1).map(|name| &**name),
             word => word.strip_prefix("--profile="),
         });
-        Ok(Self { copy, command, directory, profile: named.unwrap_or("dev").to_owned() })
+        Ok(Self { copy, command, directory, profile: named.unwrap_or("dev").to_owned(), wrapper: None })
     }
 
     pub fn build(&self, target: &PrivateTarget) -> Command {
         let mut build = Command::new(&self.command[0]);
         target.apply(build.args(&self.command[1..]).current_dir(&self.directory));
+        build.envs(self.wrapper.iter().map(|path| ("RUSTC_WORKSPACE_WRAPPER", path)));
         build
     }
 
@@ -78,9 +83,9 @@ impl<'a> Workspace<'a> {
         match edit {
             Edit::Profile(scope, keys) => {
                 let below: &[&str] = match scope {
-                    Scope::All => &[],
-                    Scope::Dependencies => &["package", "*"],
-                    Scope::BuildOverride => &["build-override"],
+                    Packages::All => &[],
+                    Packages::Dependencies => &["package", "*"],
+                    Packages::BuildOverride => &["build-override"],
                 };
                 let path = [&["profile", &self.profile], below].concat();
                 for (key, value) in keys {
@@ -102,12 +107,14 @@ impl<'a> Workspace<'a> {
                     true => option.clone(),
                     false => format!("-Clink-arg={option}"),
                 };
-                // cargo joins the flags of all the tables that fit, so this adds to a target's own.
-                let (flags, path) =
-                    (Array::from_iter(options.iter().map(for_rustc)), ["target", "cfg(all())"]);
-                let file = Path::new(".cargo/config.toml");
-                self.copy.make_if_missing(file)?;
-                self.copy.edit(file, |text| manifests::with_key(text, &path, "rustflags", flags.into()))?;
+                // Any flags of ours would take the place of the user's, where a wrapper adds to them.
+                let added = shlex::try_join(
+                    Vec::from_iter(options.iter().map(for_rustc)).iter().map(String::as_str),
+                )?;
+                let mut script =
+                    Builder::new().permissions(Permissions::from_mode(0o700)).tempfile_in(&self.copy.root)?;
+                writeln!(script, "#!/bin/sh\nexec \"$@\" {added}")?;
+                self.wrapper = Some(script.into_temp_path());
             }
             _ => bail!("that is no setting of cargo's"),
         }
@@ -116,7 +123,7 @@ impl<'a> Workspace<'a> {
 
     fn edit_dependency(
         &mut self,
-        Declaration { manifest, key }: &Declaration,
+        DependencyKey { manifest, key }: &DependencyKey,
         edit: &DependencyEdit,
     ) -> Result<()> {
         let mut is_inherited = false;

@@ -74,6 +74,8 @@ fn beyond_ascii(symbol: &str, has_parameters: bool) -> Option<String> {
         plain = plain.replace(character, &stand_in);
         stand_ins.push((stand_in, character.to_string()));
     }
+    // A length that ends inside a character cuts its stand-in.
+    cpp(&plain, true).filter(|name| stand_ins.iter().all(|(stand_in, _)| name.contains(stand_in)))?;
     Some(
         stand_ins
             .iter()

@@ -10,6 +10,7 @@ use crate::query::gate::ledger::Absence;
 use crate::query::metric::Metric;
 use crate::render::document::{Builder, Document, Table, Unit, Value};
 use crate::render::units::{bytes, count, time};
+use crate::thresholds::findings::NAMED_REASON;
 
 /// How many parts a broken budget names.
 const CONTRIBUTORS: usize = 3;
@@ -24,7 +25,11 @@ fn shown(rule: &Rule, figure: Sum) -> String {
 
 fn blame(verdict: &Verdict) -> Option<String> {
     let sign = if verdict.rule.is_a_ceiling() { "" } else { "+" };
-    let parts = verdict.contributors.as_ref()?.iter().take(CONTRIBUTORS);
+    let all = verdict.contributors.as_ref()?;
+    // Beside a large change of time, a slight one is noise.
+    let matters =
+        |(_, weight): &&(String, Sum)| verdict.rule.metric.is_exact() || *weight >= NAMED_REASON.of(all[0].1);
+    let parts = all.iter().take(CONTRIBUTORS).filter(matters);
     Some(
         Vec::from_iter(parts.map(|(name, weight)| format!("{name} {sign}{}", shown(verdict.rule, *weight))))
             .join(", "),

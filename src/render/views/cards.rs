@@ -41,13 +41,13 @@ fn words(subject: &Subject, sentences: &Sentences) -> (String, Option<String>, S
         Subject::Setting(setting) => {
             let (title, place) = match setting.edit {
                 Edit::Unity => ("Compile in unity batches".to_owned(), None),
-                _ => (format!("Set {}", setting.change), Some("Cargo.toml".to_owned())),
+                _ => (format!("Set {}", setting.change), Some("in cargo's profile".to_owned())),
             };
             (title, place, "`passtat tune -- COMMAND` measures it, and makes the patch".to_owned())
         }
         Subject::Reason { root: (reason, _), project } => {
             let place = reasons::path(*reason).map(|path| project.shorten(path));
-            (format!("A rebuild ({})", reasons::word(*reason)), place, by("reason"))
+            ("What ran again".to_owned(), place, by("reason"))
         }
         Subject::Linking { costliest, .. } => {
             ("Linking".to_owned(), Some(steps.for_people(costliest)), by("step"))

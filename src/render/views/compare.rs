@@ -65,15 +65,7 @@ fn verdict(comparison: &Comparison) -> (Outcome, String) {
             .filter(|row| row.verdict == Verdict::Changed && is_worse(row) == worse);
         listed(comparison, rows)
     };
-    let gone = &comparison.only.old;
     match (changed(true).as_str(), changed(false).as_str()) {
-        ("", better) if !gone.is_empty() => {
-            let rest = if better.is_empty() { "changed significantly" } else { "is significantly worse" };
-            (
-                Outcome::Unknown,
-                format!("The new results lack {}. Of the rest, nothing {rest}.", gone.join(", ")),
-            )
-        }
         ("", "") if enough_samples(comparison.headline()).is_some() => {
             (Outcome::Unknown, "There are too few samples to tell.".to_owned())
         }
@@ -175,8 +167,14 @@ pub fn document(
         document.judge(outcome, &text);
         document.say(text);
     } else {
-        let (outcome, text) = verdict(comparison);
-        document.judge(outcome, text);
+        let ((outcome, text), gone) = (verdict(comparison), comparison.only.old.join(", "));
+        match gone.is_empty() {
+            true => document.judge(outcome, text),
+            false => document.judge(
+                outcome.max(Outcome::Unknown),
+                format!("The new results lack {gone}. Of the rest: {text}"),
+            ),
+        }
     }
     document
 }
@@ -231,7 +229,7 @@ fn add_passes(comparison: &Comparison, top: Option<usize>, document: &mut Docume
     let delta_ratio =
         |row: &Measure| ratio(row.deltas.map(|it| it.map(|delta| delta as f64))).filter(|it| *it >= 0.0);
     let has_ratios = rows.iter().take(top.unwrap_or(usize::MAX)).any(|row| row.mean_ratio.is_some());
-    let mut table = with_figures(table.text("name", "pass", |row| &row.measure))
+    let mut table = with_figures(table.sorted_by("change").text("name", "pass", |row| &row.measure))
         .column("cpu_time_ratio", "by file", Unit::Number, |row| ratios::shown(row.mean_ratio))
         .shown_if(has_ratios)
         .column("old_delta", "old IR", Unit::Signed, |row| Some(row.deltas?.old))

@@ -35,6 +35,7 @@ pub fn document(pipeline: &str, mode: &str, run: &Timing, costs: &Costs, top: us
     });
     let rows = &costs.passes;
     let table = Table::of("passes", "What does each pass cost?", rows, top)
+        .sorted_by("time for an instruction")
         .text("name", "pass or analysis", |row| &row.0)
         .column("ns_per_instruction", "an instruction", Unit::Time, |row| row.1.ns_per_instruction)
         .column("ns_per_copy", "a copy", Unit::Time, |row| row.1.ns_per_copy)

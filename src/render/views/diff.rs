@@ -46,7 +46,7 @@ fn items(key: &'static str, title: &str, items: &[Item], has_functions: bool, to
         .done()
 }
 
-pub struct Shape {
+pub struct Length {
     pub top: usize,
     /// Also the times that don't stand out from the noise.
     pub all_rows: bool,
@@ -54,8 +54,8 @@ pub struct Shape {
     pub is_brief: bool,
 }
 
-pub fn document(diff: &Diff, judgement: &Judgement, title: &str, shape: Shape) -> Document {
-    let Shape { top, all_rows, is_brief } = shape;
+pub fn document(diff: &Diff, judgement: &Judgement, title: &str, length: Length) -> Document {
+    let Length { top, all_rows, is_brief } = length;
     let mut document = Document::new(title);
     if let Some(outcome) = judgement.outcome() {
         gate::add_outcome(outcome, &mut document);

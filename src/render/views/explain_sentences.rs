@@ -47,7 +47,7 @@ impl<'a> Sentences<'a> {
                 match setting.edit {
                     Edit::Unity =>
                         "The sources of a batch read their headers and make their instances only once.",
-                    _ => "That goes into the build's profile.",
+                    _ => "rustc and the linker then have less to do.",
                 },
                 setting.gives_up
             )],

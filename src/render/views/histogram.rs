@@ -122,6 +122,7 @@ impl<'a> Histograms<'a> {
             if function { self.query().opcodes_of_functions() } else { self.query().opcodes_of_files() };
         let title = format!("What is each {} made of?", if function { "function" } else { "file" });
         let table = Table::of("opcodes", title, &all.rows, self.top)
+            .sorted_by("instructions")
             .when(function, |table| {
                 table.text("function", "function", |row| all.owner(row).function.as_ref())
             })
@@ -233,8 +234,11 @@ impl<'a> Histograms<'a> {
         let rows = self.query().origins(most);
         let title =
             format!("Where did the instructions come from, {} optimization?", self.query().end().as_str());
-        let table =
-            Table::of("origins", title, &rows, usize::MAX).text("opcode", "opcode", |row| &row.opcode);
+        let table = Table::of("origins", title, &rows, usize::MAX).sorted_by("count").text(
+            "opcode",
+            "opcode",
+            |row| &row.opcode,
+        );
         self.with_source(table, |row| &row.source)
             .column("count", "count", Unit::Count, |row| row.count)
             .column("share", "share", Unit::Share, |row| row.share)

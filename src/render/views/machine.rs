@@ -55,7 +55,8 @@ pub fn owners(query: &MachineQuery, by_function: bool, in_full: bool, top: usize
         let table = with_owner(Table::of("opcodes", title, &rows, top), by_function, |row| row.0);
         return with_code(table.text("opcode", "opcode", |row| &row.1.0), |row| row.1.1).done();
     }
-    let table = with_owner(Table::of("opcodes", title, &owners, top), by_function, |row| row);
+    let table =
+        with_owner(Table::of("opcodes", title, &owners, top).sorted_by("bytes"), by_function, |row| row);
     let mostly =
         |row: &Owner| Vec::from_iter(row.mnemonics.iter().map(|(name, it)| (name.clone(), it.count)));
     with_code(table, |row| row.total)

@@ -4,7 +4,6 @@ use serde_json::{Value as Json, json};
 
 use super::remedies::{listed, untried};
 use crate::advice::finding::Finding;
-use crate::advice::settings::{Goal, settings};
 use crate::advice::size::{self, Bytes};
 use crate::model::costs::Sum;
 use crate::model::paths::{Root, last_part};
@@ -15,6 +14,7 @@ use crate::query::sizes::{NO_SYMBOL, Sizes};
 use crate::render::document::{Builder, Document, Table, Unit};
 use crate::render::units::{bytes, count, counted, percent_of, time};
 use crate::render::visible;
+use crate::thresholds::findings::WORTH_SHRINKING;
 
 /// The smaller ones could not be seen.
 const SYMBOLS_IN_A_TREEMAP: usize = 5_000;
@@ -232,9 +232,12 @@ impl<'a> SizeView<'a> {
                 bytes(row.saving() as f64)
             ));
         }
-        if let Some(best) = settings(self.sizes.build, Goal::Bytes, []).into_iter().find(|it| it.is_safe) {
+        if let Some(best) = size::settings(self.sizes.build)
+            .into_iter()
+            .find(|it| it.is_safe && it.estimate >= WORTH_SHRINKING.of(loaded))
+        {
             table = table.note(format!(
-                "With {}, about {} may go. `passtat tune --goal bytes -- COMMAND` measures such changes.",
+                "With {}, about {} may go. Under CMake or cargo, `passtat tune --goal bytes -- COMMAND` measures such changes.",
                 best.change,
                 bytes(best.estimate as f64)
             ));

@@ -4,8 +4,11 @@ use passtat::format::Statistic;
 
 use crate::model::build::Build;
 use crate::model::costs::Sum;
-use crate::render::document::{Block, Document, Part};
+use crate::render::document::{Block, Document, Segment};
 use crate::render::units::{counted, percent_of, time};
+
+/// Less is left by rounding.
+const LEAST_REST_NS: Sum = 1_000;
 
 pub fn add(build: &Build, document: &mut Document) {
     let (total, whole_ns) = (build.total, build.total.time().cpu);
@@ -19,15 +22,15 @@ pub fn add(build: &Build, document: &mut Document) {
         false => "outside it",
     };
     let known = [
-        (outside.front_end_ns > 0, Part::FrontEnd, outside.front_end_ns, "in the front end"),
-        (total.count > 0, Part::Optimizer, total.optimizer.cpu, "in the optimizer"),
-        (has_backend, Part::BackEnd, total.backend.cpu, "in the back end"),
-        (outside.link_ns > 0, Part::Linking, outside.link_ns, "in linking"),
+        (outside.front_end_ns > 0, Segment::FrontEnd, outside.front_end_ns, "in the front end"),
+        (total.count > 0, Segment::Optimizer, total.optimizer.cpu, "in the optimizer"),
+        (total.backend.cpu > 0, Segment::BackEnd, total.backend.cpu, "in the back end"),
+        (outside.link_ns > 0, Segment::Linking, outside.link_ns, "in linking"),
     ];
     let rest_ns = outside.unexplained_ns();
-    let has_a_rest = rest_ns > 0 || known.iter().all(|(is_known, ..)| !is_known);
+    let has_a_rest = rest_ns >= LEAST_REST_NS || known.iter().all(|(is_known, ..)| !is_known);
     let parts = Vec::from_iter(
-        known.into_iter().chain([(has_a_rest, Part::Rest, rest_ns, elsewhere)]).filter(|it| it.0),
+        known.into_iter().chain([(has_a_rest, Segment::Rest, rest_ns, elsewhere)]).filter(|it| it.0),
     );
 
     let phrase =
