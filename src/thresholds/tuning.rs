@@ -8,6 +8,8 @@ use super::Share;
 pub const BUILDS_IN_THE_LIMIT: u32 = 5;
 /// Copying and configuring a small project takes longer than building it.
 pub const LEAST_LIMIT: Duration = Duration::from_secs(120);
+/// Builds that run at once share the caches, and each takes up to this many times its time alone.
+pub const SLOWER_IN_A_RACE: f64 = 1.2;
 /// Two builds of the same thing differ by about this much of their processor time.
 pub const LEAST_NOISE: Share = Share(5, 100);
 /// Bytes are exact, but a smaller saving is not worth a setting.

@@ -105,7 +105,7 @@ impl<'a> Race<'a> {
         for (front, &place) in patch.iter().enumerate() {
             trials[front..=place].rotate_right(1);
         }
-        let reserve = if patch.len() > 1 { 3 } else { 1 };
+        let reserve = if patch.len() > 1 && self.session.builds_left() >= patch.len() + 3 { 3 } else { 1 };
         for Trial { setting, .. } in trials {
             if self.session.builds_left() <= entrants.iter().flatten().count() + reserve {
                 break;

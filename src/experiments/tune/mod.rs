@@ -28,7 +28,7 @@ use crate::advice::tuning::Tuning;
 use crate::model::build::Build;
 use crate::model::detail::Detail;
 use crate::model::filter::Filter;
-use crate::thresholds::tuning::{BUILDS_IN_THE_LIMIT, EDITED_FILES, LEAST_LIMIT};
+use crate::thresholds::tuning::{BUILDS_IN_THE_LIMIT, EDITED_FILES, LEAST_LIMIT, SLOWER_IN_A_RACE};
 use crate::toolchain::discover::Clues;
 use crate::toolchain::git::Commits;
 
@@ -74,8 +74,9 @@ impl Session<'_> {
         self.left() > self.build_time && !is_interrupted()
     }
 
+    /// A race that overruns the limit loses all of its trials, so this errs low.
     fn builds_left(&self) -> usize {
-        self.left().div_duration_f64(self.build_time).round() as usize
+        self.left().div_duration_f64(self.build_time.mul_f64(SLOWER_IN_A_RACE)) as usize
     }
 
     fn runner(&self) -> Result<Runner<'static>> {
