@@ -70,6 +70,9 @@ impl Explanation<'_> {
                 offer(compile, None, document);
             }
         }
+        if findings.iter().filter_map(Finding::saving_ns).count() > 1 {
+            document.say("The savings are estimates. They overlap, so they don't add up.");
+        }
         if findings.is_empty() && recording.unfinished.is_empty() {
             document.say(self.nothing_stands_out(&sentences));
         }
@@ -90,7 +93,7 @@ impl Explanation<'_> {
         let sentences = Sentences::new(self.rankings, self.next_step.quoted);
         if !findings.is_empty() {
             document
-                .heading("What would save the most? These are estimates: `passtat explain` has the detail.");
+                .heading("What would save the most? These estimates overlap: `passtat explain` has the detail.");
         }
         for (finding, rank) in findings.iter().zip(1..=MOST_OF_A_KIND) {
             document.blocks.push(Block::Card(card(finding, rank, &sentences)));
