@@ -194,20 +194,10 @@ fn for_cargo(build: &Build, goal: Goal) -> Vec<Setting> {
     let no_debug_ns = part(NO_DEBUG_INFORMATION, &has_debug);
     let mut rows = vec![
         row(all, &[LINES], VARIABLES, part(LINE_TABLES_IN_RUST, &has_debug)),
-        row(all, &[NO_DEBUG], "the debugger, and lines in backtraces", no_debug_ns).only_offered(),
-        row(
-            dependencies,
-            &[LINES],
-            "their variables in the debugger",
-            part(LINE_TABLES_IN_RUST, &of_a_dependency),
-        ),
-        row(
-            dependencies,
-            &[NO_DEBUG],
-            "their lines in backtraces",
-            part(NO_DEBUG_INFORMATION, &of_a_dependency),
-        )
-        .only_offered(),
+        row(all, &[NO_DEBUG], "the debugger, line numbers", no_debug_ns).only_offered(),
+        row(dependencies, &[LINES], "their variables", part(LINE_TABLES_IN_RUST, &of_a_dependency)),
+        row(dependencies, &[NO_DEBUG], "their line numbers", part(NO_DEBUG_INFORMATION, &of_a_dependency))
+            .only_offered(),
         row(all, &[("lto", "false")], SPEED, part(HALF, &has_lto)).only_offered(),
         row(all, &[("codegen-units", "16")], SPEED, part(A_LITTLE, &has_one_unit)).only_offered(),
         row(
@@ -227,7 +217,7 @@ fn for_cargo(build: &Build, goal: Goal) -> Vec<Setting> {
     } else if cache_ns > 0 {
         rows.push(row(all, &[NOT_INCREMENTAL], "quick rebuilds", cache_ns).only_offered());
         let both =
-            row(all, &[NO_DEBUG, NOT_INCREMENTAL], "debugging and quick rebuilds", no_debug_ns + cache_ns);
+            row(all, &[NO_DEBUG, NOT_INCREMENTAL], "debugging, quick rebuilds", no_debug_ns + cache_ns);
         rows.extend((no_debug_ns > 0).then(|| both.only_offered()));
     }
     rows
@@ -256,12 +246,7 @@ fn for_c(build: &Build) -> Vec<Setting> {
         Setting::safe("unity batches", Edit::Unity, "quick rebuilds", unity_ns),
         Setting::safe("a precompiled header", Edit::PrecompiledHeader, missing, header_ns),
         Setting::safe("a wider precompiled header", Edit::WiderHeader, edited, IN_OWN_HEADERS.of(header_ns)),
-        Setting::safe(
-            "a precompiled header with extern templates",
-            Edit::ExternTemplates,
-            edited,
-            instances_ns,
-        ),
+        Setting::safe("extern templates, precompiled", Edit::ExternTemplates, edited, instances_ns),
         Setting::safe("no unused includes", Edit::UnusedIncludes, "", includes_ns),
         Setting::safe(
             "line tables only (-g1)",

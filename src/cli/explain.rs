@@ -69,7 +69,8 @@ pub fn explanation<'a>(rankings: &'a Rankings, here: &'a str, is_for_a_page: boo
 
 /// The first findings, for a screen of `report` or `run`. The build was loaded `for_findings`.
 pub fn add_briefly(rankings: &Rankings, document: &mut Document) {
-    if !rankings.build.filter.is_partial() {
+    // A build that compiled nothing has nothing to speed up.
+    if !rankings.build.filter.is_partial() && !rankings.files.is_empty() {
         explanation(rankings, "", true).add_briefly(&findings(rankings, None), document);
     }
 }

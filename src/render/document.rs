@@ -326,7 +326,9 @@ pub struct Card {
 
 impl Card {
     pub fn heading(&self) -> String {
-        let place = self.place.as_ref().map_or(String::new(), |place| format!(" ({place})"));
+        let place = self.place.as_ref().map_or(String::new(), |place| {
+            format!(" ({})", place.strip_prefix('(').and_then(|it| it.strip_suffix(')')).unwrap_or(place))
+        });
         format!("{}. {}{place}: {}", self.rank, self.title, self.figure)
     }
 

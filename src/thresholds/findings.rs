@@ -19,7 +19,7 @@ pub const MOST_OF_A_KIND: usize = 3;
 pub const SAVED_BY_HAND: Share = Share(1, 5);
 /// A setting of the whole build is a finding if its estimate has this time and this share.
 pub const LEAST_FOR_A_SETTING_NS: i128 = 1_000 * MS;
-pub const WORTH_A_SETTING: Share = Share(1, 10);
+pub const WORTH_A_SETTING: Share = Share(1, 20);
 
 // A function.
 

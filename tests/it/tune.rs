@@ -8,7 +8,7 @@ fn a_cmake_patch_leaves_out_what_clashes_and_the_program_does_as_before() {
     for n in 0..8 {
         let helper = if n < 2 { "same".to_owned() } else { format!("own{n}") };
         let source = format!(
-            "#include <regex>\nstd::regex *r{n};\nstatic int {helper}() {{ return {n}; }}\nint f{n}() {{ return {helper}(); }}\n"
+            "#include <regex>\nstd::regex *r{n};\n#define LOCAL_{n} 1\nstatic int {helper}() {{ return {n}; }}\nint f{n}() {{ return {helper}(); }}\n"
         );
         place.write(format!("my p/f{n}.cpp"), source);
     }
@@ -19,7 +19,7 @@ fn a_cmake_patch_leaves_out_what_clashes_and_the_program_does_as_before() {
         "#include \"checked.h\"\nstatic_assert(sizeof(std::vector<int>) > 24);\nint g();\n",
     );
     place.write("my p/main.cpp", "int a(), f1(), f5();\nint main() { return a() + f1() + f5() != 106; }\n");
-    let lists = "cmake_minimum_required(VERSION 3.20)\r\nproject(p CXX)\r\nfile(GLOB all *.cpp)\r\nadd_executable(p ${all})";
+    let lists = "cmake_minimum_required(VERSION 3.20)\r\nproject(p CXX)\r\nfile(GLOB all *.cpp)\r\nadd_executable(p ${all})\r\nset_property(SOURCE f6.cpp PROPERTY COMPILE_DEFINITIONS X)";
     place.write("my p/CMakeLists.txt", lists);
     place.run("cmake -G Ninja -S 'my p' -B b -DCMAKE_CXX_COMPILER=clang++-22");
     let json = place.json("passtat tune -o tuned --time-limit 600 --format json -- cmake --build b #");
@@ -145,7 +145,12 @@ fn an_unused_include_goes_unless_its_source_has_a_condition() {
     place.write("p/p.h", "#pragma once\nconstexpr int ONE = 1;\n").write("p/main.cpp", source("main", ""));
     place.write("p/other.cpp", source("other", "#ifdef _WIN32\r\nint x;\r\n#endif\r\n"));
     cmake_project(&place, "clang++-22");
-    place.run("passtat tune -o tuned --time-limit 600 -- cmake --build b; git -C p apply ../tuned/tune.patch; cmake --build b; b/p");
+    let said = place.run("passtat tune -o tuned --time-limit 600 -- cmake --build b").out;
+    assert_has(
+        &said,
+        &["Not measured: ", "unity batches (it fits none of the sources, as main.cpp sets a macro"],
+    );
+    place.run("git -C p apply ../tuned/tune.patch; cmake --build b; b/p");
     assert_eq!(place.read("p/main.cpp"), source("main", "").replace("#include <regex>\r\n", ""));
     assert!(place.read("p/other.cpp").contains("<regex>"));
 }
@@ -172,11 +177,7 @@ fn a_repeated_instance_and_a_common_header_are_precompiled() {
     place.write("p/main.cpp", "int f3();\nstatic double all(double x) { return x / 2; }\nint main() { return f3() != 80200 || all(5) != 2.5; }\n");
     cmake_project(&place, "clang++-22");
     let json = place.json("passtat tune -o tuned --time-limit 600 --format json -- cmake --build b #");
-    assert_eq!(
-        row(&json["trials"], "change", "a precompiled header with extern templates")["chosen"],
-        true,
-        "{json}"
-    );
+    assert_eq!(row(&json["trials"], "change", "extern templates, precompiled")["chosen"], true, "{json}");
     assert_has(&place.read("tuned/tune.patch"), &["/p.h>", "extern template int all<int>(int);"]);
     place.run(
         "git -C p apply ../tuned/tune.patch; cmake --build b; b/p

@@ -28,7 +28,7 @@ pub fn tune(command: &[OsString], goal: Goal, session: &mut Session) -> Result<T
         notes.push(format!("The edits were to {}.", names.join(", ")));
     }
     let metadata = Metadata::of(&workspace.copy.root, session.runner()?);
-    let mut more = Vec::from_iter(installed_linkers(&first));
+    let mut more = Vec::from_iter(installed_linkers(&first, None));
     if let (Ok(metadata), Goal::Time) = (&metadata, goal) {
         more.extend(metadata.settings(&workspace.copy.root, &first));
     }

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::Session;
 use super::copy::ProjectCopy;
-use super::groups::Group;
+use super::groups::{Group, Source};
 use super::includes::without_lines;
 use super::replays::{LINE_TABLES, Plan};
 use crate::advice::settings::Edit;
@@ -58,10 +58,10 @@ impl CMakeProject {
         path.strip_prefix(&self.root).ok().filter(|_| !is_generated).map(Path::to_owned)
     }
 
-    /// CMake treats a target as a whole, so all of its sources in a language must be alike, and have a name.
+    /// A target has one precompiled header, which goes to its largest group. Each of its sources must have a name.
     pub fn can_say(&self, edit: &Edit, group: &Group, all: &[Group]) -> bool {
-        let alike = all.iter().filter(|other| (&other.target, other.is_cxx) == (&group.target, group.is_cxx));
-        let has_names = group.sources.iter().all(|source| self.own(&source.path).is_some());
+        let mut sources = group.siblings(all).chain([group]).flat_map(|it| &it.sources);
+        let has_names = sources.all(|source| self.own(&source.path).is_some());
         match edit {
             Edit::LineTables => true,
             Edit::UnusedIncludes => has_names,
@@ -70,12 +70,13 @@ impl CMakeProject {
             {
                 false
             }
-            _ => has_names && alike.count() == 1,
+            _ => has_names && group.siblings(all).all(|other| other.sources.len() < group.sources.len()),
         }
     }
 
     pub fn with_plans(&self, groups: &[Group], plans: &[Plan]) -> Result<ProjectCopy> {
-        let lines = groups.iter().zip(plans).map(|(group, plan)| (&*group.target, self.lines(group, plan)));
+        let lines =
+            groups.iter().zip(plans).map(|(group, plan)| (&*group.target, self.lines(group, plan, groups)));
         let mut copy = self.patched(&Vec::from_iter(lines))?;
         for (group, plan) in groups.iter().zip(plans) {
             for source in plan.trimmed.iter().map(|&place| &group.sources[place]) {
@@ -102,10 +103,10 @@ impl CMakeProject {
         vec![format!("set_target_properties({target} PROPERTIES {} ON)", property.trim_end_matches('_'))]
     }
 
-    fn lines(&self, group: &Group, plan: &Plan) -> Vec<String> {
+    fn lines(&self, group: &Group, plan: &Plan, all: &[Group]) -> Vec<String> {
         let (target, language) = (&group.target, if group.is_cxx { "CXX" } else { "C" });
-        let property = |places: &[usize], property: String| {
-            let paths = places.iter().filter_map(|&place| self.own(&group.sources[place].path));
+        let property = |sources: Vec<&Source>, property: String| {
+            let paths = sources.iter().filter_map(|source| self.own(&source.path));
             let paths = paths.map(|path| {
                 format!("\n    \"${{CMAKE_CURRENT_SOURCE_DIR}}/{}\"", escaped(&path.to_string_lossy()))
             });
@@ -147,10 +148,10 @@ impl CMakeProject {
             }
             let headers = headers.iter().map(|name| format!("\n    \"$<$<COMPILE_LANGUAGE:CXX>:{name}>\""));
             lines.push(format!("target_precompile_headers({target} PRIVATE{})", String::from_iter(headers)));
-            let apart =
-                Vec::from_iter((0..group.sources.len()).filter(|&place| !plan.is_for(&group.sources[place])));
+            let mut apart = Vec::from_iter(group.sources.iter().filter(|source| !plan.is_for(source)));
+            apart.extend(group.siblings(all).flat_map(|other| &other.sources));
             lines.extend(
-                (!apart.is_empty()).then(|| property(&apart, "SKIP_PRECOMPILE_HEADERS ON".to_owned())),
+                (!apart.is_empty()).then(|| property(apart, "SKIP_PRECOMPILE_HEADERS ON".to_owned())),
             );
         }
         if !plan.batches.is_empty() {
@@ -159,7 +160,10 @@ impl CMakeProject {
             ));
         }
         for (number, batch) in (1..).zip(&plan.batches) {
-            lines.push(property(batch, format!("UNITY_GROUP {}_{number}", language.to_lowercase())));
+            lines.push(property(
+                batch.iter().map(|&place| &group.sources[place]).collect(),
+                format!("UNITY_GROUP {}_{number}", language.to_lowercase()),
+            ));
         }
         lines
     }

@@ -47,7 +47,11 @@ pub fn tune(command: &[OsString], goal: Goal, session: &mut Session) -> Result<T
     let (mut tuner, spread) = Tuner::of(&build, goal, session)?;
     let before = if goal == Goal::Edit { tuner.for_an_edit_ns() } else { goal.figure(&build) };
     let noise = ((2.0 * spread * before as f64) as Sum).max(LEAST_NOISE.of(before));
-    let trials = settings(&build, goal, installed_linkers(&build)).into_iter().map(Trial::of).collect();
+    let trials =
+        settings(&build, goal, installed_linkers(&build, tuner.links.first().map(|link| &link.words[0])))
+            .into_iter()
+            .map(Trial::of)
+            .collect();
     let mut tuning = Tuning::new(goal, before, noise, trials);
     let helpers = tuner.try_each(&mut tuning);
     let Some(Combination { edits, mut plans }) = tuner.combine(helpers, &mut tuning) else {
@@ -144,6 +148,13 @@ impl<'a> Tuner<'a> {
             )
         });
         let mut plans: Vec<Plan> = plans.collect::<Result<_>>()?;
+        if plans.iter().all(Plan::changes_nothing) {
+            let apart = self.groups.iter().flat_map(|group| &group.sources).find(|source| !source.can_share);
+            let example = apart.map_or(String::new(), |it| {
+                format!(", as {} sets a macro that another file has", last_part(&it.path))
+            });
+            bail!("it fits none of the sources{example}");
+        }
         let all_ns: Sum =
             self.groups.iter().flat_map(|group| &group.sources).map(|source| source.cpu_ns).sum();
         let tried_ns: Sum = plans.iter().map(|plan| plan.tried_ns).sum();

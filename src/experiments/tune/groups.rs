@@ -8,7 +8,7 @@ use std::path::Path;
 use passtat::format::Role;
 use passtat::format::command_line::CommandLine;
 
-use super::includes::Directives;
+use super::includes::{Directives, mentioned};
 use super::most_edited;
 use crate::model::build::Build;
 use crate::model::costs::Sum;
@@ -31,7 +31,7 @@ pub struct Source {
     own_files: BTreeSet<String>,
     /// Those of the project's headers that it starts with, in its order.
     pub leading: Vec<String>,
-    /// False if a macro of its own could change those, or another source.
+    /// False if a macro of its own could change a header, or another source.
     pub can_share: bool,
     /// Those that its own files may define, and that a library's header tests.
     pub switches: BTreeSet<String>,
@@ -52,6 +52,8 @@ pub struct Group {
     /// Whether the build already gives it a precompiled or forced header.
     pub has_a_prefix: bool,
     pub sources: Vec<Source>,
+    /// All that they read.
+    files: BTreeSet<String>,
     /// The project's headers that most of its sources start with. To precompile those changes no order.
     pub own_headers: Vec<String>,
     /// What follows `extern template`, for the instances that several compiles make.
@@ -127,9 +129,13 @@ pub fn groups(build: &Build, graph: &Graph, edited: &[String]) -> Vec<Group> {
                 has_a_prefix: line.has_any("-include -include-pch"),
                 ..Group::default()
             });
+        group
+            .files
+            .extend(graph.placed(member, &member.edges.reads).map(|file| graph.files[file].path.to_string()));
         group.sources.push(source);
     }
     let mut groups = Vec::from_iter(groups.into_values());
+    mark_what_can_share(&mut groups, &mut scanner);
     for group in &mut groups {
         group.sources.sort_by(|a, b| a.path.cmp(&b.path));
         group.own_headers = group.common_start();
@@ -138,6 +144,23 @@ pub fn groups(build: &Build, graph: &Graph, edited: &[String]) -> Vec<Group> {
         group.instances = here.filter_map(|row| row.declaration.clone()).take(MOST_OF_A_KIND).collect();
     }
     groups
+}
+
+/// A source's macro is harmless if no other file of its group has that name.
+fn mark_what_can_share(groups: &mut [Group], scanner: &mut Scanner) {
+    let sources = groups.iter().flat_map(|group| &group.sources);
+    let macros = BTreeSet::from_iter(sources.flat_map(|source| scanner.of(&source.path).defines.clone()));
+    let mut mentions = BTreeMap::new();
+    for Group { sources, files, .. } in groups {
+        for source in sources {
+            let own = &scanner.of(&source.path).defines;
+            source.can_share = own.is_empty()
+                || files.iter().filter(|file| **file != source.path).all(|file| {
+                    let there = mentions.entry(file.clone()).or_insert_with(|| mentioned(file, &macros));
+                    !own.iter().any(|name| there.contains(name))
+                });
+        }
+    }
 }
 
 impl Source {
@@ -151,7 +174,6 @@ impl Source {
             }
         }
         source.own_files.insert(path.to_owned());
-        source.can_share = scanner.of(path).defines.is_empty();
         for file in &source.own_files {
             source.switches.extend(scanner.of(file).defines.iter().cloned());
             source.includes.extend(scanner.of(file).includes.iter().cloned());
@@ -180,6 +202,13 @@ impl Group {
     /// Of the rebuilds after one edit to each of the most edited files.
     pub fn edits_ns(&self) -> Sum {
         self.sources.iter().map(|source| source.cpu_ns * Sum::from(source.edits.count_ones())).sum()
+    }
+
+    /// Those of its target and language that have other options.
+    pub fn siblings<'a>(&'a self, all: &'a [Group]) -> impl Iterator<Item = &'a Group> + Clone {
+        all.iter().filter(move |it| {
+            (&it.target, it.is_cxx) == (&self.target, self.is_cxx) && !std::ptr::eq(*it, self)
+        })
     }
 
     pub fn sharing(&self) -> Vec<usize> {

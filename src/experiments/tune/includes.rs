@@ -72,6 +72,13 @@ fn leading_includes(mut text: &str) -> Vec<String> {
     }
 }
 
+/// Those of `names` that a file has as a word.
+pub fn mentioned<'a>(path: &str, names: &'a BTreeSet<String>) -> BTreeSet<&'a String> {
+    words(&String::from_utf8_lossy(&fs::read(path).unwrap_or_default()))
+        .filter_map(|word| names.get(word))
+        .collect()
+}
+
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty())
 }

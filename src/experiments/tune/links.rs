@@ -16,7 +16,7 @@ use crate::record::commands;
 
 pub struct Link {
     directory: String,
-    words: Vec<OsString>,
+    pub words: Vec<OsString>,
     pub cpu_ns: Sum,
     /// How many of the most edited files go into it.
     pub edits: Sum,

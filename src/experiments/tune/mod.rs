@@ -130,8 +130,13 @@ fn most_edited(paths: impl Iterator<Item = String>) -> Vec<String> {
     ranked.into_iter().rev().take(EDITED_FILES).map(|(.., path)| path.clone()).collect()
 }
 
-fn installed_linkers(build: &Build) -> impl Iterator<Item = Setting> {
-    let installed = ["mold", "lld"].into_iter().filter(|name| which::which(format!("ld.{name}")).is_ok());
+/// clang looks beside itself too.
+fn installed_linkers(build: &Build, driver: Option<&OsString>) -> impl Iterator<Item = Setting> {
+    let driver = driver.and_then(|driver| which::which(driver).ok()?.canonicalize().ok());
+    let is_there = move |file: String| {
+        which::which(&file).is_ok() || driver.as_ref().is_some_and(|it| it.with_file_name(file).exists())
+    };
+    let installed = ["mold", "lld"].into_iter().filter(move |name| is_there(format!("ld.{name}")));
     installed.filter_map(|name| Setting::of_a_linker(name, build))
 }
 

@@ -242,6 +242,10 @@ impl<'a> Replay<'a> {
 }
 
 impl Plan {
+    pub fn changes_nothing(&self) -> bool {
+        self.batches.is_empty() && self.headers.is_empty() && self.trimmed.is_empty() && !self.line_tables
+    }
+
     /// Whether a source gets the header, and may be in a batch.
     pub fn is_for(&self, source: &Source) -> bool {
         source.can_share && source.leading.starts_with(&self.own_headers)

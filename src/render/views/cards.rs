@@ -24,8 +24,11 @@ pub fn card(finding: &Finding<Subject>, rank: usize, sentences: &Sentences) -> C
     };
     let (took, saving) = (time(finding.weight_ns()), finding.saving_ns().map(time));
     let figure = match (&finding.subject, saving) {
-        (Subject::Setting(_), _) => format!("saves about {took}"),
+        (Subject::Setting(_), _) => format!("save about {took}"),
         (Subject::Reason { .. }, _) | (_, None) => took,
+        (Subject::Alone(_) | Subject::Serial { .. }, Some(saving)) => {
+            format!("save about {saving} of {took} of waiting")
+        }
         (_, Some(saving)) => format!("save about {saving} of {took}"),
     };
     Card { rank, title, figure, place, next, detail: Vec::new() }
@@ -62,8 +65,9 @@ fn words(subject: &Subject, sentences: &Sentences) -> (String, Option<String>, S
         Subject::Pass { name, file } => (format!("The pass {name}"), Some(file.name.clone()), investigate()),
         Subject::Undivided => ("The back end, undivided".to_owned(), None, "see `passtat doctor`".to_owned()),
         Subject::Outside { file, activity, .. } => {
-            let title = activity
-                .map_or("Work outside the passes".to_owned(), |it| format!("Time in {}", it.phrase()));
+            let whole =
+                if file.unit.as_crate().is_some() { "rustc's front end" } else { "Work outside the passes" };
+            let title = activity.map_or(whole.to_owned(), |it| format!("Time in {}", it.phrase()));
             (title, Some(file.name.clone()), by("phase"))
         }
         Subject::Macro(row) => {

@@ -92,8 +92,9 @@ impl Explanation<'_> {
     pub fn add_briefly(&self, findings: &[Finding<Subject>], document: &mut Document) {
         let sentences = Sentences::new(self.rankings, self.next_step.quoted);
         if !findings.is_empty() {
-            document
-                .heading("What would save the most? These estimates overlap: `passtat explain` has the detail.");
+            document.heading(
+                "What would save the most? These estimates overlap: `passtat explain` has the detail.",
+            );
         }
         for (finding, rank) in findings.iter().zip(1..=MOST_OF_A_KIND) {
             document.blocks.push(Block::Card(card(finding, rank, &sentences)));

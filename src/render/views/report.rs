@@ -50,7 +50,11 @@ impl<'a> Report<'a> {
             return document;
         }
         document.heading("How much time?");
-        split::add(self.build, &mut document);
+        let mut remarks = self.remarks();
+        // With no plugin in any compiler, these are all that is known.
+        if !split::add(self.build, &mut document) && !remarks.is_empty() {
+            document.say(std::mem::take(&mut remarks).join(" "));
+        }
         add_findings(&mut document);
         if let Some(finding) = undivided(self.build) {
             document.say(undivided_note(finding.cost.cpu));
@@ -85,7 +89,6 @@ impl<'a> Report<'a> {
             .data("name", |row| row.0)
             .data("runs", |row| row.1);
         document.add(claims.done());
-        let mut remarks = self.remarks();
         let cells = document.tables().flat_map(Table::for_people).flat_map(|column| column.values.iter());
         if { cells }.any(|value| matches!(value, Value::Rough(_))) {
             remarks.push(ROUGH_NOTE.to_owned());

@@ -10,10 +10,11 @@ use crate::render::units::{counted, percent_of, time};
 /// Less is left by rounding.
 const LEAST_REST_NS: Sum = 1_000;
 
-pub fn add(build: &Build, document: &mut Document) {
+/// Says whether any time was recorded inside a compiler.
+pub fn add(build: &Build, document: &mut Document) -> bool {
     let (total, whole_ns) = (build.total, build.total.time().cpu);
     if whole_ns == 0 && total.count == 0 {
-        return;
+        return false;
     }
     let (outside, has_backend) = (total.outside, build.recording.has(Statistic::Backend));
     let elsewhere = match has_backend {
@@ -51,4 +52,5 @@ pub fn add(build: &Build, document: &mut Document) {
     let shares =
         parts.iter().map(|&(_, part, time_ns, _)| (part, time_ns.max(0) as f64 / whole_ns.max(1) as f64));
     document.blocks.push(Block::Bar(shares.collect()));
+    true
 }

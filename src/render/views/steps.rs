@@ -3,13 +3,14 @@
 use passtat::format::Role;
 
 use crate::model::build::Build;
-use crate::model::costs::Cost;
+use crate::model::costs::{Cost, Sum};
 use crate::model::paths::{Root, last_part};
 use crate::model::steps::Step;
 use crate::query::rankings::Rankings;
 use crate::query::steps::{self, Load};
 use crate::render::document::{Builder, Table, Unit};
 use crate::render::units::{counted, number, time};
+use crate::thresholds::HALF;
 use crate::thresholds::findings::OTHER_PROGRAMS;
 
 /// Names steps by their outputs.
@@ -132,7 +133,13 @@ pub fn load(load: &Load, build: &Build) -> String {
     let others = match build.total.time().cpu {
         0 => format!(", for {} of processor time", time(load.time.cpu)),
         _ if others_ns >= OTHER_PROGRAMS.of(load.time.cpu) => {
-            format!("; other programs used {}", time(others_ns))
+            let links = build.steps.iter().filter(|step| step.was_watched && step.role == Some(Role::Link));
+            let is_linking = links.map(|step| step.time.cpu).sum::<Sum>() >= HALF.of(others_ns);
+            format!(
+                "; other programs{} used {}",
+                if is_linking { ", mostly linkers," } else { "" },
+                time(others_ns)
+            )
         }
         _ => String::new(),
     };

@@ -60,6 +60,11 @@ pub fn document(tuning: &Tuning, next: Option<String>) -> Document {
         Err(reason) if !tuning.patch.is_empty() => format!("The patch has not been built: {reason}."),
         Err(reason) => format!("There is no patch: {reason}."),
     });
+    if helped.iter().any(|trial| !trial.setting.is_safe) {
+        document.say(
+            "What is up to you is in no patch. If you can give that up, make the change as its row has it.",
+        );
+    }
     if tuning.contradicts_itself() {
         document.say("That is far from what the changes saved apart, so the machine's speed varied. Run this again when it is quiet.");
     }
@@ -74,10 +79,10 @@ pub fn document(tuning: &Tuning, next: Option<String>) -> Document {
         document.say(format!("Not shown to help: {}.", idle.join("; ")));
     }
     if !unmeasured.is_empty() {
-        document.say(format!(
-            "Not measured: {}. If time ran out, give a longer --time-limit.",
-            unmeasured.join("; ")
-        ));
+        let is_late =
+            unmeasured.iter().any(|text| text.contains("not reached") || text.contains("time limit"));
+        let advice = if is_late { " A longer --time-limit has room for more." } else { "" };
+        document.say(format!("Not measured: {}.{advice}", unmeasured.join("; ")));
     }
     tuning.notes.iter().for_each(|note| document.say(note));
     match next {
