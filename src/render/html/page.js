@@ -30,6 +30,7 @@ function saved(use) {
 /** The page of any command but `report`. */
 function documentView() {
   const { verdict, blocks, charts } = data;
+  for (const { table } of blocks) if (table?.key === "budgets") table.title = "Which budgets?";
   const parts = blocks.filter((block) => !verdict || block.paragraph !== verdict.text).map(blockElement);
   if (charts.bytes) {
     const chart = { key: "map", title: "Where are the bytes?", roots: sizeRoots(charts.bytes) };

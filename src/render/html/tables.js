@@ -80,8 +80,8 @@ export function tableSection({
     rows: Number(given("rows")) || 0,
   };
   const largest = columns.map((column) => column.unit === "bar" && mostOf(rows, (row) => Math.abs(column.value(row))));
-  const change = columns.findIndex((column) => column.title === "change");
-  const leadingFigure = change >= 0 ? change : columns.findIndex((column) => !isText(column));
+  const telling = ["change", "new"].map((name) => columns.findIndex((column) => column.title === name));
+  const leadingFigure = telling.find((place) => place >= 0) ?? columns.findIndex((column) => !isText(column));
   let searched;
 
   function matching() {
