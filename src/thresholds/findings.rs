@@ -134,6 +134,8 @@ pub const MUCH_LIBRARY_CODE: f64 = 1.0 / 3.0;
 /// A section on the front end or the steps displaces one on passes from this time and this share on.
 pub const LEAST_FOR_A_SECTION_NS: i128 = 100 * MS;
 pub const WORTH_A_SECTION: Share = Share(1, 7);
+/// In a shorter build, starting the tools outweighs any pass, and says nothing of the code.
+pub const LEAST_TO_DROP_PASSES_NS: i128 = 500 * MS;
 /// Waiting is mentioned from this share of the processor time on, and other programs' time from that.
 pub const MUCH_WAITING: Share = Share(1, 4);
 pub const OTHER_PROGRAMS: Share = Share(1, 20);

@@ -15,7 +15,8 @@ pub fn phases(build: &Build, top: usize, is_whole: bool) -> Table {
     let rows = if is_whole { phases::all(build) } else { phases::of_the_front_ends(build) };
     let has_several = build.front_ends.compiles > 0 && !build.front_ends.crates.is_empty();
     Table::of("phases", if is_whole { "Which phases?" } else { "Which phases of the front end?" }, &rows, top)
-        .sorted_by("time")
+        // clang's own come in the order in which they run.
+        .sorted_by(if is_whole || build.front_ends.compiles == 0 { "time" } else { "" })
         .text("phase", "phase", |row| row.phase)
         .text("compiler", "of", |row| row.compiler)
         .shown_if(has_several)

@@ -2,7 +2,7 @@
 
 use crate::model::costs::Sum;
 use crate::query::rankings::Rankings;
-use crate::thresholds::findings::{LEAST_FOR_A_SECTION_NS, WORTH_A_SECTION};
+use crate::thresholds::findings::{LEAST_FOR_A_SECTION_NS, LEAST_TO_DROP_PASSES_NS, WORTH_A_SECTION};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Section {
@@ -119,7 +119,8 @@ impl Section {
         // Where the passes are the smaller part, one table of them is enough, and below a share none.
         let is_minor = |section: &&Self| {
             let is_worth_one = **section == Pass && build.total.in_passes().cpu >= least_ns;
-            section.is_of_passes() && !before.is_empty() && !is_worth_one
+            let is_long = build.total.time().cpu >= LEAST_TO_DROP_PASSES_NS;
+            section.is_of_passes() && is_long && !before.is_empty() && !is_worth_one
         };
         let room = ON_A_SCREEN - before.len() - after.len();
         // One file's table would repeat the summary.
