@@ -13,6 +13,7 @@ use super::most_edited;
 use crate::model::build::Build;
 use crate::model::costs::Sum;
 use crate::query::graph::jobs::{Graph, Member};
+use crate::query::rollup;
 use crate::record::commands;
 use crate::thresholds::HALF;
 use crate::thresholds::findings::MOST_OF_A_KIND;
@@ -84,6 +85,7 @@ pub fn groups(build: &Build, graph: &Graph, edited: &[String]) -> Vec<Group> {
     let (mut groups, mut scanner) = (BTreeMap::new(), Scanner::default());
     let (unused, instances) =
         (build.front_ends.savings.unused_in_sources(), build.front_ends.instances.repeated());
+    let times_compiled = rollup(compiles(graph).map(|member| (&member.step.unit, 1usize)));
     for member in compiles(graph) {
         let step = member.step;
         let (Some(path), Some(key)) =
@@ -114,8 +116,9 @@ pub fn groups(build: &Build, graph: &Graph, edited: &[String]) -> Vec<Group> {
             (0..).zip(edited).filter(|(_, it)| source.own_files.contains(*it)).map(|(bit, _)| 1 << bit).sum();
         // Code under another #if may need what this build doesn't.
         let is_plain = source.own_files.iter().all(|file| scanner.of(file).tests.is_empty());
-        if scanner.of(path).tests.is_empty() {
-            let own = unused.iter().filter(|row| row.included_at.file == path && row.saving.compiles == 1);
+        // Another compile of the source may need it too.
+        if times_compiled[&step.unit] == 1 && scanner.of(path).tests.is_empty() {
+            let own = unused.iter().filter(|row| row.included_at.file == path);
             let safe = own.filter(|row| is_plain || row.saving.is_system);
             source.unused_lines = safe.filter_map(|row| row.included_at.line).collect();
         }
