@@ -61,7 +61,6 @@ impl Explanation<'_> {
             rows.push(FindingRow {
                 time: finding.cost,
                 saving_ns: finding.saving_ns(),
-                title: card.title.clone(),
                 text: detail.join(" "),
                 ..row(&finding.subject, &sentences)
             });
@@ -85,7 +84,7 @@ impl Explanation<'_> {
         let table = findings::with_subject(findings::table(&rows).time("time_ns", "", |row| row.time));
         let table =
             table.data("location", |row| row.location.as_ref()).data("saving_ns", |row| row.saving_ns);
-        document.add(table.data("title", |row| &row.title).done());
+        document.add(table.done());
     }
 
     /// Only the first few, and without their detail.

@@ -7,7 +7,6 @@ use crate::render::document::{Builder, Table};
 #[derive(Default)]
 pub struct FindingRow {
     pub kind: &'static str,
-    pub title: String,
     pub time: Time,
     pub saving_ns: Option<Sum>,
     pub path: Option<String>,

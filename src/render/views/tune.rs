@@ -28,7 +28,6 @@ pub fn document(tuning: &Tuning, next: Option<String>) -> Document {
     let for_programs = Table::of("trials", "", &trials, usize::MAX)
         .data("change", |row| &row.setting.change)
         .data(&key, |row| saving(row))
-        .data(&format!("estimate_{ending}"), |row| row.setting.estimate)
         .data("gives_up", |row| row.setting.gives_up)
         .data("helps", |row| row.helps(noise))
         .data("chosen", |row| row.is_chosen)
@@ -79,10 +78,10 @@ pub fn document(tuning: &Tuning, next: Option<String>) -> Document {
         document.say(format!("Not shown to help: {}.", idle.join("; ")));
     }
     if !unmeasured.is_empty() {
-        let is_late =
-            unmeasured.iter().any(|text| text.contains("not reached") || text.contains("time limit"));
-        let advice = if is_late { " A longer --time-limit has room for more." } else { "" };
-        document.say(format!("Not measured: {}.{advice}", unmeasured.join("; ")));
+        document.say(format!(
+            "Not measured: {}. If time ran out, give a longer --time-limit.",
+            unmeasured.join("; ")
+        ));
     }
     tuning.notes.iter().for_each(|note| document.say(note));
     match next {
