@@ -24,8 +24,10 @@ pub fn findings<'a>(rankings: &'a Rankings, function: Option<&str>) -> Vec<Findi
     let outside = passes::outside(rankings).and_then(|outside| without_repeats(outside, &all));
     all.extend(outside);
     let reasons = Vec::from_iter(rankings.graph.iter().flat_map(rebuild::findings));
-    // The estimates are for a clean build.
-    all.extend(reasons.is_empty().then(|| best_setting(rankings.build)).flatten());
+    // The estimates are for all of a clean build.
+    if reasons.is_empty() && !rankings.build.filter.is_narrowed() {
+        all.extend(best_setting(rankings.build));
+    }
     all.extend(reasons);
     all.sort_by_key(|finding| (-finding.saving_ns().unwrap_or(0), -finding.weight_ns()));
     all
@@ -60,8 +62,8 @@ fn best_setting<'a>(build: &Build) -> Option<Finding<Subject<'a>>> {
     let is_founded = |edit: &Edit| {
         matches!(edit, Edit::Profile(..)) || *edit == Edit::Unity && build.front_ends.compiles > 0
     };
-    let all = settings::settings(build, Goal::Time, []).into_iter().filter(|_| !build.filter.is_narrowed());
-    let best = { all }.find(|it| it.is_safe && is_founded(&it.edit) && it.estimate >= least_ns)?;
+    let mut all = settings::settings(build, Goal::Time, []).into_iter();
+    let best = all.find(|it| it.is_safe && is_founded(&it.edit) && it.estimate >= least_ns)?;
     let cost = Time::of_cpu(best.estimate);
     Some(Finding::of(Subject::Setting(best), cost))
 }

@@ -27,7 +27,7 @@ pub const MOST_REPLAYS: usize = 128;
 /// Each round of a search for the features that are needed takes a `cargo check`.
 pub const ROUNDS_FOR_FEATURES: usize = 5;
 
-// Estimates. They are about what such changes have saved in Catch2, yaml-cpp, leveldb, ripgrep, toml and csv.
+// Estimates. They are rules of thumb, which a trial replaces by a measurement.
 
 /// A change whose estimate is less than this share of the build could not be told from noise.
 pub const WORTH_A_TRIAL: Share = Share(2, 100);

@@ -50,7 +50,8 @@ pub fn tune(command: &[OsString], goal: Goal, session: &mut Session) -> Result<T
     if chosen.len() > 1 {
         (session.tell)("building with all that helped");
         let mut together = Workspace::copy(command)?;
-        let changed = chosen.iter().try_for_each(|&it| together.apply(&trials[it].setting.edit, session));
+        let changed =
+            chosen.iter().try_for_each(|&it| together.apply(&trials[it].setting.edit, session).map(drop));
         match outcome(race.run(vec![changed.map(|()| together)])).and_then(|(now, mut results)| {
             results.remove(0).map(|(after, patch)| (after * before / now, patch))
         }) {

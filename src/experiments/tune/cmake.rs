@@ -122,18 +122,20 @@ impl CMakeProject {
         }
         if !plan.headers.is_empty() {
             let mut headers = Vec::from_iter(plan.headers.iter().map(|name| format!("<{name}$<ANGLE-R>")));
-            let own = plan.own_headers.iter().filter_map(|path| self.own(path));
+            let own = Vec::from_iter(plan.own_headers.iter().filter_map(|path| self.own(path)));
             headers.extend(
-                own.map(|path| format!("${{CMAKE_CURRENT_SOURCE_DIR}}/{}", escaped(&path.to_string_lossy()))),
+                own.iter().map(|path| {
+                    format!("${{CMAKE_CURRENT_SOURCE_DIR}}/{}", escaped(&path.to_string_lossy()))
+                }),
             );
             if !plan.instances.is_empty() {
                 let stem = format!("${{CMAKE_CURRENT_BINARY_DIR}}/{target}-instances");
                 // With its own includes, the source compiles where precompiled headers are turned off.
-                let own = plan.own_headers.iter().filter_map(|path| self.own(path));
                 let mut includes =
                     String::from_iter(plan.headers.iter().map(|name| format!("#include <{name}>\n")));
                 includes.extend(
-                    own.map(|path| format!("#include \"@CMAKE_CURRENT_SOURCE_DIR@/{}\"\n", path.display())),
+                    own.iter()
+                        .map(|path| format!("#include \"@CMAKE_CURRENT_SOURCE_DIR@/{}\"\n", path.display())),
                 );
                 for (ending, text) in [
                     ("hpp", plan.instantiations("extern template")),

@@ -157,7 +157,10 @@ impl<'a> Tuner<'a> {
         }
         let all_ns: Sum =
             self.groups.iter().flat_map(|group| &group.sources).map(|source| source.cpu_ns).sum();
-        let tried_ns: Sum = plans.iter().map(|plan| plan.tried_ns).sum();
+        let mut tried_ns: Sum = 0;
+        for (place, group) in self.groups.iter().enumerate() {
+            tried_ns += self.sample(place).iter().map(|&it| group.sources[it].cpu_ns).sum::<Sum>();
+        }
         plans.iter_mut().for_each(|plan| plan.saving_ns = plan.saving_ns * all_ns / tried_ns.max(1));
         Ok(Combination { plans, edits })
     }

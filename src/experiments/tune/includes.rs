@@ -21,11 +21,9 @@ impl Directives {
     pub fn of(path: &str) -> Self {
         let (text, mut found) = (fs::read(path).unwrap_or_default(), Self::default());
         let text = String::from_utf8_lossy(&text);
-        found.leading = leading_includes(text.trim_start_matches('\u{feff}'));
-        let lines = text
-            .trim_start_matches('\u{feff}')
-            .lines()
-            .filter_map(|line| line.trim_start().strip_prefix('#'));
+        let text = text.trim_start_matches('\u{feff}');
+        found.leading = leading_includes(text);
+        let lines = text.lines().filter_map(|line| line.trim_start().strip_prefix('#'));
         let lines = Vec::from_iter(lines.map(|line| {
             let line = line.trim_start();
             let (directive, rest) =

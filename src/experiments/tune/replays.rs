@@ -33,8 +33,6 @@ pub struct Plan {
     /// Those that lose their unused includes.
     pub trimmed: Vec<usize>,
     pub line_tables: bool,
-    /// What the sources that were run again took in the build.
-    pub tried_ns: Sum,
     pub saving_ns: Sum,
     /// In the rebuilds after one edit to each of the most edited files.
     pub edit_saving_ns: Sum,
@@ -134,7 +132,6 @@ impl<'a> Replay<'a> {
             compiles.push((vec![place], time_ns));
             self.plan.trimmed.extend(is_trimmed.then_some(place));
         }
-        self.plan.tried_ns = tried.iter().map(|&place| sources[place].cpu_ns).sum();
         let as_then = |time_ns: Sum| (time_ns as f64 / drift) as Sum;
         self.add_up(
             compiles.into_iter().map(|(places, time_ns)| (places, as_then(time_ns))),

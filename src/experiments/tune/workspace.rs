@@ -79,7 +79,8 @@ impl<'a> Workspace<'a> {
             .collect()
     }
 
-    pub fn apply(&mut self, edit: &Edit, session: &Session) -> Result<()> {
+    /// After a change of dependencies, returns the metadata as it is now.
+    pub fn apply(&mut self, edit: &Edit, session: &Session) -> Result<Option<Metadata>> {
         match edit {
             Edit::Profile(scope, keys) => {
                 let below: &[&str] = match scope {
@@ -100,7 +101,7 @@ impl<'a> Workspace<'a> {
                     self.copy.edit("Cargo.lock".as_ref(), |text| Ok(text.to_owned()))?;
                 }
                 declarations.iter().try_for_each(|declaration| self.edit_dependency(declaration, edit))?;
-                Metadata::of(&self.copy.root, session.runner()?)?;
+                return Metadata::of(&self.copy.root, session.runner()?).map(Some);
             }
             Edit::Options(options) => {
                 let for_rustc = |option: &String| match option.starts_with("-C") {
@@ -118,7 +119,7 @@ impl<'a> Workspace<'a> {
             }
             _ => bail!("that is no setting of cargo's"),
         }
-        Ok(())
+        Ok(None)
     }
 
     fn edit_dependency(
@@ -148,10 +149,10 @@ impl<'a> Workspace<'a> {
         session: &Session,
     ) -> Result<()> {
         for _ in 0..ROUNDS_FOR_FEATURES {
-            self.apply(&setting.edit, session)?;
+            let now = self.apply(&setting.edit, session)?;
             let Edit::Dependencies(_, edit) = &mut setting.edit else { return Ok(()) };
-            if let (DependencyEdit::Remove, Some(earlier)) = (&edit, earlier)
-                && !Metadata::of(&self.copy.root, session.runner()?)?.has_the_features_of(earlier)
+            if let (DependencyEdit::Remove, Some(now), Some(earlier)) = (&edit, now, earlier)
+                && !now.has_the_features_of(earlier)
             {
                 bail!("they turn on features of other crates");
             }

@@ -110,12 +110,12 @@ pub fn plain(symbol: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
     fn a_name_may_be_outside_ascii() {
-        assert_eq!(super::demangled("_ZN6数学7größeEi"), "数学::größe(int)");
+        assert_eq!(demangled("_ZN6数学7größeEi"), "数学::größe(int)");
     }
-
-    use super::*;
 
     #[test]
     fn constraints_are_left_out() {

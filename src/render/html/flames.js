@@ -1,7 +1,7 @@
 // The compiler's stacks, as trees for zoom.js.
 
 import { groupBy, passCalled, rowsOf } from "./model.js";
-import { lazyGroups, partOfPass } from "./trees.js";
+import { lazyGroups, partOfPass, rootOfAll } from "./trees.js";
 import { sumOf } from "./units.js";
 
 /** Every stack starts with some of these, and they tell nothing. */
@@ -31,8 +31,6 @@ function trunkOf(top) {
   return last;
 }
 
-const rootOf = (nodes) => ({ name: "All samples", value: sumOf(nodes, (node) => node.value), children: () => nodes });
-
 /** In all passes, or in one. */
 export function flameRoot(passName) {
   const nodeOf = (name, rows, part) => ({
@@ -42,7 +40,7 @@ export function flameRoot(passName) {
     children: () => callees(rows).map(([callee, own]) => nodeOf(callee, own, part)),
   });
   const ofPass = (top) => ({ ...nodeOf(top.name, trunkOf(top), partOf(top)), thing: passCalled(top.name) });
-  return rootOf(passesOf(passName).map(ofPass));
+  return rootOfAll("All samples", passesOf(passName).map(ofPass));
 }
 
 /** Each function by its own time, above those that called it. */
@@ -62,7 +60,7 @@ function invertedRoot(passName) {
       part: partOf(own[0].top),
       children: () => nodesOf(own.map((end) => ({ ...end, row: callerOf(end.row) }))),
     }));
-  return rootOf(nodesOf(leaves));
+  return rootOfAll("All samples", nodesOf(leaves));
 }
 
 export const flameRoots = (passName) => ({

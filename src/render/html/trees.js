@@ -92,7 +92,7 @@ function byScope(nodes, depth = 0) {
   });
 }
 
-const rootOfAll = (name, nodes) => ({ name, value: sumOf(nodes, (node) => node.value), children: () => nodes });
+export const rootOfAll = (name, nodes) => ({ name, value: sumOf(nodes, (node) => node.value), children: () => nodes });
 
 function insideFile(file) {
   const headers = () =>
