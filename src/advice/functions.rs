@@ -148,19 +148,35 @@ fn is_odd(suspect: &Suspect, cause: &Cause, time_ns: Sum, file_time_ns: Sum, who
 
 /// The costliest of a file's generics, if it stands out.
 fn generic<'a>(build: &Build, file: &'a FileRow, least_ns: Sum) -> Option<Finding<Subject<'a>>> {
-    let mut families: BTreeMap<String, BTreeMap<Id, Time>> = BTreeMap::new();
-    for copy in build.modules_of(file.unit).iter().flat_map(|module| module.functions.rows()) {
-        let family = families.entry(symbols::family(&build.functions.symbol(copy.function))).or_default();
+    let least_ns = least_ns.max(ODD_NS).max(GENERIC_OF_ITS_FILE.of(file.cost.in_passes().cpu));
+    let mut copies =
+        Vec::from_iter(build.modules_of(file.unit).iter().flat_map(|module| module.functions.rows()));
+    copies.sort_by_key(|copy| -copy.time().cpu);
+    let (mut most_ns, mut rest_ns) = (0, copies.iter().map(|copy| copy.time().cpu).sum::<Sum>());
+    let mut families: BTreeMap<String, (Sum, BTreeMap<Id, Time>)> = BTreeMap::new();
+    for copy in copies {
+        // Names are dear, and in most files the slowest few functions show that no generic stands out.
+        if most_ns + rest_ns < least_ns {
+            return None;
+        }
+        let (time_ns, family) =
+            families.entry(symbols::family(&build.functions.symbol(copy.function))).or_default();
         *family.entry(copy.function).or_default() += copy.time();
+        *time_ns += copy.time().cpu;
+        (most_ns, rest_ns) = (most_ns.max(*time_ns), rest_ns - copy.time().cpu);
     }
     let total = |family: &BTreeMap<Id, Time>| family.values().fold(Time::default(), |sum, &time| sum + time);
     let is_spread = |family: &BTreeMap<Id, Time>| {
         let most_ns = family.values().map(|time| time.cpu).max().unwrap_or(0);
         family.len() >= LEAST_INSTANCES && most_ns <= HALF.of(total(family).cpu)
     };
-    let family = families.into_values().filter(is_spread).max_by_key(|family| total(family).cpu)?;
+    let family = families
+        .into_values()
+        .map(|(_, family)| family)
+        .filter(is_spread)
+        .max_by_key(|family| total(family).cpu)?;
     let cost = total(&family);
-    if cost.cpu < least_ns.max(ODD_NS).max(GENERIC_OF_ITS_FILE.of(file.cost.in_passes().cpu)) {
+    if cost.cpu < least_ns {
         return None;
     }
     let name = symbols::shared_name(&Vec::from_iter(

@@ -164,8 +164,9 @@ fn common_frames(samples: &[&Sample]) -> Vec<(String, f64)> {
     let mut seen: BTreeMap<&str, (usize, usize)> = BTreeMap::new();
     for sample in samples {
         for (depth, frame) in sample.frames.iter().enumerate() {
-            if sample.wait_ns == 0 && sample.frames[..depth].iter().all(|inner| inner.name != frame.name) {
-                let (count, depths) = seen.entry(&frame.name).or_default();
+            if sample.wait_ns == 0 && sample.frames[..depth].iter().all(|inner| inner.name() != frame.name())
+            {
+                let (count, depths) = seen.entry(frame.name()).or_default();
                 (*count, *depths) = (*count + 1, *depths + depth);
             }
         }
@@ -187,7 +188,7 @@ mod tests {
 
     fn sample(pass: &str, symbol: &str, cpu_time_ns: u64, frames: &[&str]) -> Sample {
         let some = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
-        let frame = |&name: &&str| Frame { name: name.into(), clue: None, macro_crate: None }.into();
+        let frame = |&name: &&str| Frame::named(name).into();
         let (stage, frames) = (some(pass).map(|_| Stage::Optimizer), frames.iter().map(frame).collect());
         Sample {
             name: some(pass),

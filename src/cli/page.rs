@@ -70,7 +70,7 @@ pub fn add(
     is_whole: bool,
     rows: Option<usize>,
 ) {
-    let (build, cut) = (rankings.build, explorer::keep_heaviest(&mut rankings.hotspots));
+    let (build, cut) = (rankings.build, explorer::keep_heaviest(rankings.hotspots_mut()));
     heap::return_free_pages();
     if is_whole {
         document.add(stacks::table(&stacks, ROWS).hidden_if_empty());

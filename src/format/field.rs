@@ -222,9 +222,12 @@ pub(super) fn each_pair<'a>(
     pairs: &'a [u8],
     mut visit: impl FnMut(&'a [u8], &'a [u8]) -> Result<(), &'static str>,
 ) -> Result<(), String> {
-    for word in pairs.split(|&byte| byte == b' ').filter(|word| !word.is_empty()) {
+    let mut start = 0;
+    for end in memchr::memchr_iter(b' ', pairs).chain([pairs.len()]) {
+        let word = &pairs[std::mem::replace(&mut start, end + 1)..end];
         let result = match word.iter().position(|&byte| byte == b':') {
             Some(colon) => visit(&word[..colon], &word[colon + 1..]),
+            None if word.is_empty() => Ok(()),
             None => Err("key:value"),
         };
         if let Err(expected) = result {

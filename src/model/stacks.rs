@@ -66,11 +66,11 @@ impl Stacks {
             return;
         }
         let mut parent = None;
-        for name in [name].into_iter().chain(sample.frames.iter().rev().map(|frame| &*frame.name)) {
+        for name in [name].into_iter().chain(sample.frames.iter().rev().map(|frame| &**frame.name())) {
             parent = Some(self.tree.add(parent, self.names.id(name.as_bytes()), sample.cpu_time_ns));
         }
         let (name, time_ns) = (Rc::<str>::from(name), Sum::from(sample.cpu_time_ns));
-        let mut frames = Vec::from_iter(sample.frames.iter().map(|frame| frame.name.clone()));
+        let mut frames = Vec::from_iter(sample.frames.iter().map(|frame| frame.name().clone()));
         if frames.is_empty() {
             frames.push(UNNAMED.into());
         }

@@ -1,7 +1,7 @@
 //! A build by pass, function, file and directory, with the copies of a function folded into one row.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use passtat::format::Role;
 use passtat::format::paths::Libraries;
@@ -90,24 +90,30 @@ pub struct Rankings<'a> {
     pub build: &'a Build,
     pub listing: Listing,
     pub passes: Vec<PassRow<'a>>,
-    pub functions: Vec<FunctionRow>,
-    /// By a function's id, its place in `functions`, or a place past their end.
-    pub row_of_function: Vec<Id>,
     pub files: Vec<FileRow<'a>>,
-    pub hotspots: Vec<HotspotRow>,
     pub headers: Vec<HeaderRow>,
     pub templates: Vec<NamedRow>,
     pub instances: Vec<InstanceRow>,
     pub declarations: Vec<NamedRow>,
     pub macros: Vec<MacroRow<'a>>,
     pub graph: Option<Graph<'a>>,
+    /// To name every function is most of the work, so that waits for a table that shows one.
+    named: OnceLock<Named>,
+    unranked: Mutex<Hotspots>,
+}
+
+/// The lists that have the names of functions.
+pub struct Named {
+    pub functions: Vec<FunctionRow>,
+    /// By a function's id, its place in `functions`, or a place past their end.
+    pub row_of_function: Vec<Id>,
+    pub hotspots: Vec<HotspotRow>,
 }
 
 impl<'a> Rankings<'a> {
     /// Takes the hotspots out of `build`, so that they are not held twice.
     pub fn of(build: &'a mut Build, listing: Listing) -> Self {
-        let hotspots = std::mem::take(&mut build.hotspots);
-        let (functions, row_of_function) = functions(build, &hotspots.rows, listing);
+        let unranked = std::mem::take(&mut build.hotspots).into();
         let mut passes = passes(build);
         match listing.passes {
             PassOrder::Time => {}
@@ -115,7 +121,6 @@ impl<'a> Rankings<'a> {
             PassOrder::Idle => passes.sort_by_key(|row| Reverse(row.total.idle_ns)),
         }
         Self {
-            hotspots: ranked_hotspots(build, hotspots, &row_of_function),
             passes,
             files: files(build, listing),
             headers: build.front_ends.headers.ranked(),
@@ -126,9 +131,26 @@ impl<'a> Rankings<'a> {
             graph: Graph::of(build),
             build,
             listing,
-            functions,
-            row_of_function,
+            named: OnceLock::new(),
+            unranked,
         }
+    }
+
+    pub fn named(&self) -> &Named {
+        self.named.get_or_init(|| {
+            let hotspots = std::mem::take(&mut *self.unranked.lock().unwrap_or_else(PoisonError::into_inner));
+            let (functions, row_of_function) = functions(self.build, &hotspots.rows, self.listing);
+            Named {
+                hotspots: ranked_hotspots(self.build, hotspots, &row_of_function),
+                functions,
+                row_of_function,
+            }
+        })
+    }
+
+    pub fn hotspots_mut(&mut self) -> &mut Vec<HotspotRow> {
+        self.named();
+        &mut self.named.get_mut().expect("they have just been named").hotspots
     }
 
     /// Those whose compiler had the plugin.
@@ -149,7 +171,7 @@ impl<'a> Rankings<'a> {
     /// The passes that grew the IR, those whose growth lasted first, each with the hotspot where it grew most.
     pub fn growth(&self) -> Vec<(&PassRow<'a>, Option<&HotspotRow>)> {
         let mut most_grown: Vec<Option<&HotspotRow>> = Vec::new();
-        for row in self.hotspots.iter().filter(|row| row.work().delta > 0) {
+        for row in self.named().hotspots.iter().filter(|row| row.work().delta > 0) {
             let most = crate::model::names::row(&mut most_grown, row.pass);
             if most.is_none_or(|most| row.work().delta > most.work().delta) {
                 *most = Some(row);

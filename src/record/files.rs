@@ -1,5 +1,6 @@
 //! The files that a build's programs touched, each under one name.
 
+use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -33,7 +34,8 @@ pub struct Edges {
 #[derive(Default)]
 pub struct Files {
     paths: Vec<PathBuf>,
-    ids: FxHashMap<PathBuf, FileId>,
+    /// By a path's bytes, which are quicker to hash than its parts.
+    ids: FxHashMap<OsString, FileId>,
     /// What each name in a command turned out to be.
     named: FxHashMap<PathBuf, Option<FileId>>,
     /// The name that a file was last given, by renaming or linking.
@@ -43,16 +45,20 @@ pub struct Files {
 impl Files {
     /// `path` is absolute, and through no link.
     pub fn id(&mut self, path: &Path) -> FileId {
-        self.ids.get(path).copied().unwrap_or_else(|| {
-            self.ids.insert(path.to_owned(), self.paths.len() as FileId);
+        self.known(path).unwrap_or_else(|| {
+            self.ids.insert(path.into(), self.paths.len() as FileId);
             self.paths.push(path.to_owned());
             self.paths.len() as FileId - 1
         })
     }
 
+    fn known(&self, path: &Path) -> Option<FileId> {
+        self.ids.get(path.as_os_str()).copied()
+    }
+
     /// The file that a word of a command names, if there is or was one.
     pub fn named(&mut self, path: &Path) -> Option<FileId> {
-        if let Some(&known) = self.ids.get(path) {
+        if let Some(known) = self.known(path) {
             return Some(known);
         }
         if !self.named.contains_key(path) {
@@ -62,7 +68,7 @@ impl Files {
                     // The directory that it was named from may be gone too.
                     let plain =
                         PathBuf::from(paths::absolute(&"".into(), &path.as_os_str().as_bytes().into()));
-                    self.ids.get(&in_its_real_directory(path)).or(self.ids.get(&plain)).copied()
+                    self.known(&in_its_real_directory(path)).or(self.known(&plain))
                 }
             };
             self.named.insert(path.to_owned(), found);

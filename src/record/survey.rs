@@ -62,8 +62,8 @@ pub fn records(
         step.externs = placed(&edges.externs);
         survey.name_files(step, edges);
     }
-    let record = |&id: &FileId| survey.record(id, written.contains(&id), products.contains(&id), setting);
-    kept.par_iter().map(record).collect()
+    let hashes = survey.hashes(&kept, &written, setting);
+    kept.iter().map(|&id| survey.record(id, hashes.get(&id), products.contains(&id))).collect()
 }
 
 fn is_a_library(path: &Path) -> bool {
@@ -272,18 +272,37 @@ impl Survey<'_> {
         products
     }
 
-    fn record(&self, id: FileId, is_written: bool, is_a_product: bool, setting: &Setting) -> File<'static> {
-        let (path, mut record) = (self.files.path(id), File::default());
-        record.path = path.as_os_str().as_bytes().to_vec().into();
-        (record.own, record.product) = (self.is_own(id).then_some(true), is_a_product.then_some(true));
-        let Some(found) = &self.found[id as usize] else { return record };
-        let modified_ns = modified_ns(found);
-        (record.bytes, record.modified) = (Some(found.len()), Some(modified_ns));
-        // A step may have read what was there before.
-        let was_edited_meanwhile = (setting.start_ns..super::now_ns()).contains(&modified_ns);
-        if is_written || self.is_own(id) && !was_edited_meanwhile {
-            record.hash = cache::digest_of_file(path).ok().map(|hash| hash.into_bytes().into());
+    /// Of what was written, and of the user's own files. cargo gives its outputs several names, and each is read once.
+    fn hashes(
+        &self,
+        kept: &[FileId],
+        written: &FxHashSet<FileId>,
+        setting: &Setting,
+    ) -> FxHashMap<FileId, String> {
+        let (mut names, meanwhile) =
+            (FxHashMap::<_, Vec<FileId>>::default(), setting.start_ns..super::now_ns());
+        for &id in kept {
+            let Some(found) = &self.found[id as usize] else { continue };
+            // A step may have read what was there before an edit.
+            if written.contains(&id) || self.is_own(id) && !meanwhile.contains(&modified_ns(found)) {
+                names
+                    .entry((found.dev(), found.ino(), found.len(), modified_ns(found)))
+                    .or_default()
+                    .push(id);
+            }
         }
+        let hashed = names
+            .par_iter()
+            .filter_map(|(_, ids)| Some((ids, cache::digest_of_file(self.files.path(ids[0])).ok()?)));
+        hashed.flat_map_iter(|(ids, hash)| ids.iter().map(move |&id| (id, hash.clone()))).collect()
+    }
+
+    fn record(&self, id: FileId, hash: Option<&String>, is_a_product: bool) -> File<'static> {
+        let (found, mut record) = (self.found[id as usize].as_ref(), File::default());
+        record.path = self.files.path(id).as_os_str().as_bytes().to_vec().into();
+        (record.own, record.product) = (self.is_own(id).then_some(true), is_a_product.then_some(true));
+        (record.bytes, record.modified) = found.map(|found| (found.len(), modified_ns(found))).unzip();
+        record.hash = hash.map(|hash| hash.clone().into_bytes().into());
         record
     }
 }

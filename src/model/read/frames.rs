@@ -1,15 +1,17 @@
 //! Names the addresses on a compiler's stacks, from the symbols of its own files.
 
+use std::cell::OnceCell;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::rc::Rc;
 
-use object::elf::STT_FUNC;
-use object::read::elf::{ElfFile64, SectionHeader, Sym};
-use object::{Endianness, Object, ObjectSymbol, ReadCache, SymbolKind};
+use object::elf::{FileHeader64, SHT_DYNSYM, SHT_SYMTAB, STT_FUNC, STT_OBJECT, Sym64};
+use object::read::elf::{FileHeader, SectionHeader, Sym};
+use object::{NativeEndian, ReadCache, SectionIndex};
 use passtat::format::Library;
 use passtat::format::paths::modified_ns;
 use rustc_hash::FxHashMap;
@@ -21,18 +23,48 @@ const RUNTIME: [&str; 6] = ["libc.", "libstdc++", "libgcc_s", "ld-linux", "libpa
 
 /// A crate of macros exports next to no data, and LLVM a great deal.
 const MOST_EXPORTS: usize = 64;
+/// Functions are listed by the stretch of addresses in which they start, of this many bytes.
+const STRETCH_BYTES: u64 = 4 << 10;
 
-/// A function of the compiler, or of something that it loaded.
+/// A function of the compiler, or of something that it loaded. rustc's phase shows in the innermost few of a stack,
+/// so each is named only when asked.
 pub struct Frame {
-    pub name: Rc<str>,
-    pub clue: Option<Clue>,
+    /// The library, and where in it the symbol is.
+    symbol: Option<(Rc<File>, u64)>,
+    name: OnceCell<Rc<str>>,
+    clue: OnceCell<Option<Clue>>,
     /// Set if it is in the library of a crate of procedural macros: that crate.
     pub macro_crate: Option<Rc<str>>,
 }
 
+impl Frame {
+    pub fn named(name: &str) -> Self {
+        Self { symbol: None, name: Rc::<str>::from(name).into(), clue: OnceCell::new(), macro_crate: None }
+    }
+
+    pub fn name(&self) -> &Rc<str> {
+        self.name.get_or_init(|| {
+            let symbol = self.symbol.as_ref().and_then(|(file, at)| text_at(file, *at));
+            symbols::plain(&symbol.unwrap_or_default()).into()
+        })
+    }
+
+    pub fn clue(&self) -> Option<Clue> {
+        *self.clue.get_or_init(|| Clue::of(self.name()))
+    }
+}
+
+/// rustc's names are tens of megabytes in all, and few are needed.
+fn text_at(mut file: &File, offset: u64) -> Option<String> {
+    let mut text = Vec::new();
+    file.seek(SeekFrom::Start(offset)).ok()?;
+    BufReader::with_capacity(512, file).read_until(0, &mut text).ok()?;
+    Some(String::from_utf8_lossy(text.strip_suffix(&[0])?).into_owned())
+}
+
 /// It serves many compiles, which share most of their files.
 #[derive(Default)]
-pub struct Symbolizer(FxHashMap<PathBuf, Option<SymbolTable>>);
+pub struct Symbolizer(FxHashMap<Vec<u8>, Option<SymbolTable>>);
 
 impl Symbolizer {
     /// `None` for code with no symbol, and for that of the C and C++ libraries.
@@ -40,9 +72,9 @@ impl Symbolizer {
         // A return address can be just past the function that made the call.
         let address = address.checked_sub(1)?;
         let library = libraries.iter().rfind(|it| (it.start..it.end).contains(&address))?;
-        let path = Path::new(OsStr::from_bytes(library.path.as_bytes()));
+        let path = library.path.as_bytes();
         if !self.0.contains_key(path) {
-            self.0.insert(path.to_owned(), SymbolTable::read(path));
+            self.0.insert(path.to_vec(), SymbolTable::read(OsStr::from_bytes(path).as_ref()));
         }
         let table = self.0.get_mut(path)?.as_mut()?;
         // A file that was rebuilt has other functions at those addresses.
@@ -53,19 +85,17 @@ impl Symbolizer {
     }
 }
 
-struct Symbol {
-    start: u64,
-    end: u64,
-    /// Where in the file its name is. rustc's are tens of megabytes in all, and few are needed.
-    name_at: u64,
-    frame: Option<Rc<Frame>>,
-}
-
+/// rustc has hundreds of thousands of functions, and to sort them would take longer than all else.
 struct SymbolTable {
-    file: File,
+    file: Rc<File>,
     modified: Option<u64>,
-    symbols: Vec<Symbol>,
     macro_crate: Option<Rc<str>>,
+    symbols: Vec<Sym64<NativeEndian>>,
+    /// Where the symbols' names begin in the file.
+    names_at: u64,
+    /// By stretch, the places of the functions that have some code in it.
+    stretches: FxHashMap<u64, Vec<u32>>,
+    frames: FxHashMap<u32, Rc<Frame>>,
 }
 
 impl SymbolTable {
@@ -75,48 +105,59 @@ impl SymbolTable {
         if RUNTIME.iter().any(|start| file_name.starts_with(start)) || !path.is_file() {
             return None;
         }
-        let cache = ReadCache::new(File::open(path).ok()?);
-        let (elf, mut symbols) = (ElfFile64::<Endianness, _>::parse(&cache).ok()?, Vec::new());
-        let endian = elf.endian();
-        for table in [elf.elf_symbol_table(), elf.elf_dynamic_symbol_table()] {
-            let Ok(names) = elf.elf_section_table().section(table.string_section()) else { continue };
-            for symbol in table.iter().filter(|it| it.st_type() == STT_FUNC && it.st_size(endian) > 0) {
-                let start = symbol.st_value(endian);
-                let name_at = names.sh_offset(endian).saturating_add(symbol.st_name(endian).into());
-                symbols.push(Symbol {
-                    start,
-                    end: start.saturating_add(symbol.st_size(endian)),
-                    name_at,
-                    frame: None,
-                });
+        let file = File::open(path).ok()?;
+        // A library that is not stripped has its exports among its other symbols too.
+        let (symbols, names_at) = symbols_of(&file, SHT_SYMTAB).or_else(|| symbols_of(&file, SHT_DYNSYM))?;
+        let (mut stretches, file_bytes) =
+            (FxHashMap::<u64, Vec<u32>>::default(), file.metadata().ok()?.len());
+        for (symbol, place) in symbols.iter().zip(0..).filter(|(it, _)| it.st_type() == STT_FUNC) {
+            let (start, bytes) =
+                (symbol.st_value(NativeEndian), symbol.st_size(NativeEndian).min(file_bytes));
+            for stretch in start / STRETCH_BYTES..start.saturating_add(bytes).div_ceil(STRETCH_BYTES) {
+                stretches.entry(stretch).or_default().push(place);
             }
         }
-        symbols.sort_unstable_by_key(|symbol| (symbol.start, symbol.name_at));
-        let mut data =
-            elf.dynamic_symbols().filter(|symbol| symbol.kind() == SymbolKind::Data).take(MOST_EXPORTS);
-        let has_macros =
-            data.any(|it| it.name().is_ok_and(|name| name.starts_with("__rustc_proc_macro_decls_")));
+        let exported_data = symbols.iter().filter(|it| it.st_type() == STT_OBJECT && !it.is_local());
+        let has_macros = exported_data.take(MOST_EXPORTS).any(|symbol| {
+            let name = text_at(&file, names_at + u64::from(symbol.st_name(NativeEndian)));
+            name.is_some_and(|name| name.starts_with("__rustc_proc_macro_decls_"))
+        });
         let crate_name = file_name.strip_prefix("lib").unwrap_or(&file_name).split(['-', '.']).next()?;
         Some(Self {
-            macro_crate: has_macros.then(|| crate_name.into()),
-            file: cache.into_inner(),
+            file: file.into(),
             modified: modified_ns(path),
+            macro_crate: has_macros.then(|| crate_name.into()),
             symbols,
+            names_at,
+            stretches,
+            frames: FxHashMap::default(),
         })
     }
 
     fn frame(&mut self, address: u64) -> Option<Rc<Frame>> {
-        let place = self.symbols.partition_point(|symbol| symbol.start <= address).checked_sub(1)?;
-        let symbol = Some(&mut self.symbols[place]).filter(|symbol| address < symbol.end)?;
-        if symbol.frame.is_none() {
-            let mut mangled = Vec::new();
-            self.file.seek(SeekFrom::Start(symbol.name_at)).ok()?;
-            BufReader::with_capacity(512, &self.file).read_until(0, &mut mangled).ok()?;
-            let name = symbols::plain(&String::from_utf8_lossy(mangled.strip_suffix(&[0])?));
-            let frame =
-                Frame { clue: Clue::of(&name), name: name.into(), macro_crate: self.macro_crate.clone() };
-            symbol.frame = Some(frame.into());
-        }
-        symbol.frame.clone()
+        let holds_it = |&&place: &&u32| {
+            let symbol = &self.symbols[place as usize];
+            address.wrapping_sub(symbol.st_value(NativeEndian)) < symbol.st_size(NativeEndian)
+        };
+        let place = *self.stretches.get(&(address / STRETCH_BYTES))?.iter().rfind(holds_it)?;
+        let frame = self.frames.entry(place).or_insert_with(|| {
+            let name_at = self.names_at + u64::from(self.symbols[place as usize].st_name(NativeEndian));
+            let (symbol, macro_crate) = (Some((self.file.clone(), name_at)), self.macro_crate.clone());
+            Rc::new(Frame { symbol, name: OnceCell::new(), clue: OnceCell::new(), macro_crate })
+        });
+        Some(frame.clone())
     }
+}
+
+/// With where their names begin in the file.
+fn symbols_of(file: &File, kind: u32) -> Option<(Vec<Sym64<NativeEndian>>, u64)> {
+    let (headers, file_bytes) = (ReadCache::new(file), file.metadata().ok()?.len());
+    let sections = FileHeader64::parse(&headers).ok()?.sections(NativeEndian, &headers).ok()?;
+    let table = sections.iter().find(|section| section.sh_type(NativeEndian) == kind)?;
+    let names = sections.section(SectionIndex(table.sh_link(NativeEndian) as usize)).ok()?;
+    let (offset, bytes) = table.file_range(NativeEndian)?;
+    let mut symbols =
+        vec![Sym64::default(); bytes.min(file_bytes) as usize / size_of::<Sym64<NativeEndian>>()];
+    file.read_exact_at(object::bytes_of_slice_mut(&mut symbols), offset).ok()?;
+    Some((symbols, names.sh_offset(NativeEndian).min(file_bytes)))
 }

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::frames::{Frame, Symbolizer};
 use super::recording::Recording;
 use super::steps::token_in;
-use crate::model::activities::{self, Activity, Clue, Doing};
+use crate::model::activities::{self, Activity, Doing};
 use crate::model::token::{Token, token};
 
 pub struct Sample {
@@ -38,7 +38,7 @@ impl Sample {
         if self.frames.iter().any(|frame| frame.macro_crate.is_some()) {
             return Some(Doing { activity: Activity::Macros, within: Activity::Macros });
         }
-        activities::doing(self.frames.iter().filter_map(|frame| frame.clue))
+        activities::doing(self.frames.iter().filter_map(|frame| frame.clue()))
     }
 
     /// The procedural macro that was running. Its function is at its crate's root, and may be too deep to see.
@@ -46,10 +46,10 @@ impl Sample {
         let crate_name = self.frames.iter().find_map(|frame| frame.macro_crate.as_deref())?;
         let mut name = crate_name;
         for frame in &self.frames {
-            let function = frame.name.strip_prefix(crate_name).and_then(|rest| rest.strip_prefix("::"));
+            let function = frame.name().strip_prefix(crate_name).and_then(|rest| rest.strip_prefix("::"));
             if function.is_some_and(|function| !function.contains("::")) {
-                name = &frame.name;
-            } else if name != crate_name && frame.name.contains("bridge::client::run_client") {
+                name = frame.name();
+            } else if name != crate_name && frame.name().contains("bridge::client::run_client") {
                 break;
             }
         }
@@ -83,10 +83,8 @@ pub fn read(path: &Path, symbolizer: &mut Symbolizer) -> Result<ProcessStacks> {
     let bytes = fs::read(path)?;
     let file = StacksFile::parse(&bytes)?;
     let mut peak_bytes = file.stacks.first().map_or(0, |first| first.peak_memory_bytes);
-    let stored = FxHashMap::from_iter(file.frames.iter().map(|line| {
-        let name = line.name.to_string();
-        (line.address, Rc::new(Frame { clue: Clue::of(&name), name: name.into(), macro_crate: None }))
-    }));
+    let stored = file.frames.iter().map(|line| (line.address, Rc::new(Frame::named(&line.name.to_string()))));
+    let stored = FxHashMap::from_iter(stored);
     let mut frame =
         |address| symbolizer.frame(&file.libraries, address).or_else(|| stored.get(&address).cloned());
     let samples = file.stacks.iter().map(|stack| Sample {
@@ -115,7 +113,7 @@ pub fn with_names(path: &Path, symbolizer: &mut Symbolizer) -> Result<Option<Vec
     for address in BTreeSet::from_iter(file.stacks.iter().flat_map(|stack| stack.addresses())) {
         if let Some(frame) = symbolizer.frame(&file.libraries, address) {
             let mut line = format::Frame::default();
-            (line.address, line.name) = (address, frame.name.as_bytes().into());
+            (line.address, line.name) = (address, frame.name().as_bytes().into());
             line.write(token_in(path), &mut named);
         }
     }

@@ -109,12 +109,11 @@ unsafe extern "C" fn enter(file: *const EnteredFile) {
     // SAFETY: the shim describes a file for the length of this call.
     with_watch(|watch| unsafe {
         let (file, Some(clang)) = (&*file, &mut watch.clang) else { return };
-        clang.enter(file);
         watch.parsing.front_end.enter(Entry {
             path: file.name.get(),
             identity: file.identity,
             is_system: file.is_system,
-            line: Some(file.line).filter(|&line| line > 0),
+            line: clang.enter(file),
             size: file.text.size,
         });
     });

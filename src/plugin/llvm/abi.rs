@@ -139,8 +139,8 @@ shared! {
         name: Bytes,
         text: Bytes,
         start: u32,
-        /// The line of its `#include`, or 0.
-        line: u32,
+        /// The location of its `#include`, or 0.
+        included_at: u32,
         /// The same under each of the file's names, or 0 for what is no file.
         identity: u32,
         is_system: bool,

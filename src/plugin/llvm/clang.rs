@@ -89,14 +89,23 @@ pub struct Place<'a> {
 
 const NO_ENTITY: Entity = Entity { declaration: ptr::null(), location: 0 };
 
+/// A file that was entered.
+struct Source {
+    /// Its first location.
+    start: u32,
+    text: &'static [u8],
+    /// Otherwise it holds clang's own definitions.
+    is_a_file: bool,
+    /// The last answer of `line_of`: an offset, and the line there.
+    counted: (usize, u32),
+}
+
 /// clang's front end, from its start until its end.
 pub struct Clang {
     queries: &'static ClangQueries,
     compiler: *mut c_void,
-    /// The first location and the text of each file that was entered. Locations only go up.
-    files: Vec<(u32, &'static [u8])>,
-    /// The last answer of `line_of`: a file, an offset, and the line there.
-    counted: (usize, usize, u32),
+    /// Locations only go up.
+    files: Vec<Source>,
     entities: Box<[Entity; MOST_DEPTH]>,
 }
 
@@ -104,20 +113,19 @@ impl Clang {
     /// # Safety
     /// It is the only one of its process, and is dropped no later than in the `end` hook.
     pub unsafe fn new(queries: &'static ClangQueries, compiler: *mut c_void) -> Self {
-        Self {
-            queries,
-            compiler,
-            files: Vec::new(),
-            counted: (0, 0, 1),
-            entities: Box::new([NO_ENTITY; MOST_DEPTH]),
-        }
+        Self { queries, compiler, files: Vec::new(), entities: Box::new([NO_ENTITY; MOST_DEPTH]) }
     }
 
+    /// Returns the line of its `#include`. clang would count all of the includer's lines for that.
+    ///
     /// # Safety
     /// It is from the `enter` hook.
-    pub unsafe fn enter(&mut self, file: &EnteredFile) {
+    pub unsafe fn enter(&mut self, file: &EnteredFile) -> Option<u32> {
         // SAFETY: clang keeps a file's text until its front end has ended.
-        self.files.push((file.start, unsafe { file.text.get() }));
+        let text = unsafe { file.text.get() };
+        self.files.push(Source { start: file.start, text, is_a_file: file.identity != 0, counted: (0, 1) });
+        let (includer, line) = self.line_of(Location(file.included_at))?;
+        self.files[includer].is_a_file.then_some(line)
     }
 
     /// It is safe in a signal handler.
@@ -141,8 +149,8 @@ impl Clang {
     }
 
     fn file_of(&self, location: u32) -> Option<(usize, usize)> {
-        let file = self.files.partition_point(|&(start, _)| start <= location).checked_sub(1)?;
-        let (start, text) = self.files[file];
+        let file = self.files.partition_point(|file| file.start <= location).checked_sub(1)?;
+        let Source { start, text, .. } = self.files[file];
         Some((file, (location - start) as usize)).filter(|&(_, offset)| offset <= text.len())
     }
 
@@ -150,10 +158,10 @@ impl Clang {
     /// safe in a signal handler, where clang's own tables can't be asked.
     pub fn line_of(&mut self, location: Location) -> Option<(usize, u32)> {
         let (file, offset) = self.file_of(location.0)?;
-        let (_, from, line) =
-            Some(self.counted).filter(|last| last.0 == file && last.1 <= offset).unwrap_or((file, 0, 1));
-        let line = line + memchr::memchr_iter(b'\n', &self.files[file].1[from..offset]).count() as u32;
-        self.counted = (file, offset, line);
+        let Source { text, counted, .. } = &mut self.files[file];
+        let (from, line) = if counted.0 <= offset { *counted } else { (0, 1) };
+        let line = line + memchr::memchr_iter(b'\n', &text[from..offset]).count() as u32;
+        *counted = (offset, line);
         Some((file, line))
     }
 
@@ -212,7 +220,9 @@ impl<'a> Ast<'a> {
 
     /// Whether the token is a closing brace that no macro made.
     pub fn ends_a_block(self, token: Location) -> bool {
-        self.0.file_of(token.0).is_some_and(|(file, offset)| self.0.files[file].1.get(offset) == Some(&b'}'))
+        self.0
+            .file_of(token.0)
+            .is_some_and(|(file, offset)| self.0.files[file].text.get(offset) == Some(&b'}'))
     }
 
     /// Each file of the user's with each that it uses something of, by their places among those entered. `None`

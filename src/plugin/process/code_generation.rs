@@ -131,8 +131,8 @@ impl CodeGeneration {
                 recorder.function_at(address).filter(|_| self.process.collects(Statistic::Functions))?;
             Some((id as usize, name, size))
         });
-        self.process.output.amend_log(path, &log, |index, function| {
-            weights.get(&index).map(|weight| complete(function, weight)).is_some()
+        self.process.output.amend_log(path, &log, |index| {
+            weights.get(&index).map(|weight| |function: &mut Function| complete(function, weight))
         });
     }
 

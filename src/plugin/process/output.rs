@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
-use std::io::{self, BufReader, BufWriter, ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -11,8 +11,6 @@ use tempfile::NamedTempFile;
 
 use crate::format::{Function, Log};
 use crate::plugin::sys::{fault, files};
-
-const BUFFER_BYTES: usize = 64 << 10;
 
 pub struct OutputDirectory {
     directory: PathBuf,
@@ -51,12 +49,15 @@ impl OutputDirectory {
     }
 
     /// Replaces the log with one that has the additions too.
-    pub fn amend_log(&self, path: &Path, additions: &Log, complete: impl Fn(usize, &mut Function) -> bool) {
+    pub fn amend_log<C: Fn(&mut Function)>(
+        &self,
+        path: &Path,
+        additions: &Log,
+        completion: impl Fn(usize) -> Option<C>,
+    ) {
         let attempt = || {
-            let old = BufReader::with_capacity(BUFFER_BYTES, File::open(path)?);
-            let file = self.temporary(|out| {
-                additions.amend(old, &mut BufWriter::with_capacity(BUFFER_BYTES, out), complete)
-            })?;
+            let old = File::open(path)?;
+            let file = self.temporary(|out| additions.amend(old, out, completion))?;
             // After an exchange the temporary name has the old log, and takes it along.
             if !files::exchange(file.path(), path) {
                 file.persist(path)?;
@@ -67,11 +68,11 @@ impl OutputDirectory {
     }
 
     fn temporary(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<NamedTempFile> {
-        fs::create_dir_all(&self.directory)?;
         let mut builder = tempfile::Builder::new();
         // The umask takes from these. tempfile's default would keep the log from other users.
         builder.prefix(".passtat-").suffix(".tmp").permissions(Permissions::from_mode(0o666));
-        let mut file = builder.tempfile_in(&self.directory)?;
+        let create = || builder.tempfile_in(&self.directory);
+        let mut file = create().or_else(|_| fs::create_dir_all(&self.directory).and_then(|()| create()))?;
         write(&mut Limited { file: file.as_file_mut(), room: files::file_size_limit().unwrap_or(u64::MAX) })?;
         Ok(file)
     }

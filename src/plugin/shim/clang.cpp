@@ -41,11 +41,9 @@ class IncludeListener final : public PPCallbacks {
     FileID File = Sources.getFileID(Location);
     // Line markers enter and leave files too, in the middle of one.
     if (Reason == EnterFile && Location == Sources.getLocForStartOfFile(File)) {
-      SourceLocation Include = Sources.getIncludeLoc(File);
       auto Entry = Sources.getFileEntryRefForID(File);
-      bool HasLine = Include.isValid() && Sources.getFileEntryRefForID(Sources.getFileID(Sources.getExpansionLoc(Include)));
       EnteredFile Entered{bytesOf(Entry ? Entry->getName() : ""), bytesOf(Sources.getBufferData(File)),
-                          Location.getRawEncoding(), HasLine ? Sources.getExpansionLineNumber(Include) : 0,
+                          Location.getRawEncoding(), Sources.getExpansionLoc(Sources.getIncludeLoc(File)).getRawEncoding(),
                           Entry ? identityOf(*Entry) : 0, SrcMgr::isSystem(Kind)};
       Open.push_back(File);
       Rust->Enter(&Entered);
@@ -90,10 +88,10 @@ class Watcher final : public SemaConsumer, ASTMutationListener {
   }
 
   // With room made, the stack doesn't move under a signal. With that room cleared, even an entry that
-  // is half written names a declaration or none.
+  // is half written names a declaration or none. C has no use for the room, whose pages are dear.
   void InitializeSema(Sema &S) override {
     auto &Contexts = S.CodeSynthesisContexts;
-    Contexts.reserve(StackRoom);
+    Contexts.reserve(S.getLangOpts().CPlusPlus ? StackRoom : 0);
     std::memset(static_cast<void *>(Contexts.end()), 0, (Contexts.capacity() - Contexts.size()) * sizeof *Contexts.end());
     Stack = Contexts.data();
     Analyzer = HasEnded ? nullptr : &S;

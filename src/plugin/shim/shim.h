@@ -104,7 +104,7 @@ struct EnteredFile {
   Bytes Name;
   Bytes Text;
   uint32_t Start;
-  uint32_t Line;
+  uint32_t IncludedAt;
   uint32_t Identity;
   bool IsSystem;
 };

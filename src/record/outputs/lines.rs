@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use addr2line::gimli::{Dwarf, DwarfSections, EndianSlice, RunTimeEndian, Section as _, SectionId, UnitType};
+use addr2line::gimli::{
+    Dwarf, DwarfSections, EndianSlice, FileEntry, RunTimeEndian, Section as _, SectionId, UnitType,
+};
 use addr2line::{Context, LookupContinuation, LookupResult, SplitDwarfLoad};
 use object::elf::{R_RISCV_ADD8, R_RISCV_ADD64, R_RISCV_SUB8, R_RISCV_SUB64, SHF_GROUP};
 use object::{
@@ -37,16 +39,52 @@ pub fn of(elf: &Elf, libraries: &Libraries) -> Vec<SourceLine<'static>> {
         return Vec::new();
     };
     let endian = if elf.file.is_little_endian() { RunTimeEndian::Little } else { RunTimeEndian::Big };
-    let Ok(context) = Context::from_dwarf(sections.borrow(|bytes| EndianSlice::new(bytes, endian))) else {
-        return Vec::new();
-    };
+    let dwarf = sections.borrow(|bytes| EndianSlice::new(bytes, endian));
+    let of_libraries = code_of_libraries(&dwarf, libraries);
+    let Ok(context) = Context::from_dwarf(dwarf) else { return Vec::new() };
     let mut walker = Walker { context: &context, libraries, endian, paths: FxHashMap::default() };
     let mut lines = Vec::new();
     for function in elf.definitions.iter().filter(|it| it.is_code) {
         let start = function.address + bases.get(&function.section).unwrap_or(&0);
-        lines.extend(walker.shares(start, function.bytes).into_iter().map(|share| record(function, share)));
+        if of_libraries.range(..=start).next_back().is_some_and(|(_, &end)| start < end) {
+            lines.push(record(function, (None, Share { bytes: function.bytes, ..Share::default() })));
+        } else {
+            lines.extend(
+                walker.shares(start, function.bytes).into_iter().map(|share| record(function, share)),
+            );
+        }
     }
     lines
+}
+
+/// By their starts, the ends of the code of the units that have no file of the user's. In a Rust program that is
+/// most of it, and what was inlined where is dear to read.
+fn code_of_libraries(dwarf: &Dwarf<Reader>, libraries: &Libraries) -> BTreeMap<u64, u64> {
+    let (mut code, mut headers) = (BTreeMap::new(), dwarf.units());
+    while let Ok(Some(header)) = headers.next() {
+        let Ok(unit) = dwarf.unit(header) else { continue };
+        let Some(table) = unit.line_program.as_ref().map(|program| program.header()) else { continue };
+        let is_of_a_library = |file: &FileEntry<Reader>| {
+            let mut path = path_of(unit.comp_dir.map_or(&[], |directory| directory.slice())).to_owned();
+            for part in file.directory(table).into_iter().chain([file.path_name()]) {
+                path.push(path_of(dwarf.attr_string(&unit, part).map_or(&[], |part| part.slice())));
+            }
+            libraries.have(&plain(&path.to_string_lossy()))
+        };
+        if let (true, Ok(mut ranges)) =
+            (table.file_names().iter().all(is_of_a_library), dwarf.unit_ranges(&unit))
+        {
+            while let Ok(Some(range)) = ranges.next() {
+                // At 0 is what a linker has dropped.
+                code.extend((range.begin > 0).then_some((range.begin, range.end)));
+            }
+        }
+    }
+    code
+}
+
+fn plain(path: &str) -> String {
+    if path.starts_with('/') { paths::absolute(&"".into(), &path.into()) } else { path.to_owned() }
 }
 
 fn record(function: &Definition, (place, share): (Place, Share)) -> SourceLine<'static> {
@@ -188,14 +226,10 @@ impl Walker<'_> {
             let Some((file, line)) = frame.location.and_then(|at| Some((at.file?, at.line))) else {
                 continue;
             };
-            let own = self.paths.entry(file).or_insert_with(|| {
-                let path = if file.starts_with('/') {
-                    paths::absolute(&"".into(), &file.into())
-                } else {
-                    file.to_owned()
-                };
-                Some(path).filter(|path| !self.libraries.have(path))
-            });
+            let own = self
+                .paths
+                .entry(file)
+                .or_insert_with(|| Some(plain(file)).filter(|path| !self.libraries.have(path)));
             match (own, line.filter(|&line| line > 0)) {
                 (Some(path), Some(line)) => return Some((Some((path.clone(), line)), callee)),
                 (Some(_), None) => is_own = true,

@@ -86,11 +86,13 @@ static FILE *opened_stream(FILE *stream, const char *mode) {
   mode_t mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(list, mode_t) : 0;                      \
   va_end(list)
 
-// Each has a twin for large files. A program with _FORTIFY_SOURCE calls those that end in `_2`.
+// Each has a twin for large files. A program with _FORTIFY_SOURCE calls those that end in `_2`. What the
+// plugin opens is none of the build's.
 #define OPENING_FUNCTIONS(size)                                                                                        \
   EXPORTED int open##size(const char *path, int flags, ...) {                                                          \
     READ_MODE;                                                                                                         \
-    return opened(NEXT(open##size)(path, flags, mode), flags);                                                         \
+    int descriptor = NEXT(open##size)(path, flags, mode);                                                              \
+    return is_in_plugin(__builtin_return_address(0)) ? descriptor : opened(descriptor, flags);                         \
   }                                                                                                                    \
   EXPORTED int openat##size(int directory, const char *path, int flags, ...) {                                         \
     READ_MODE;                                                                                                         \

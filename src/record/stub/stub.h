@@ -78,6 +78,8 @@ size_t ask(struct message *message, char *answer, size_t room);
 bool path_of(int descriptor, char path[static PATH_MAX]);
 void tell_of_reads(void);
 
+bool is_in_plugin(const void *code);
+
 static inline size_t length_of(const char *text) {
   size_t length = 0;
   while (text[length])

@@ -101,7 +101,7 @@ impl Explanation<'_> {
     }
 
     fn nothing_stands_out(&self, sentences: &Sentences) -> String {
-        let Rankings { build, passes, functions, .. } = self.rankings;
+        let Rankings { build, passes, .. } = self.rankings;
         let (watched, compiles): (Vec<_>, Vec<_>) = build.steps.iter().partition(|step| step.was_watched);
         let all_ns = build.total.time().cpu + watched.iter().map(|step| step.time.cpu).sum::<Sum>();
         let mut text = format!("Nothing stands out in the {} of this build.", time(all_ns));
@@ -114,7 +114,7 @@ impl Explanation<'_> {
         if let Some(pass) = passes.iter().find(|pass| pass.name != UNDIVIDED) {
             add("slowest pass", &pass.name, pass.total.work.time.cpu);
         }
-        if let Some(function) = functions.first() {
+        if let Some(function) = self.rankings.named().functions.first() {
             add("slowest function", &function.label, function.cost().time().cpu);
         }
         text
