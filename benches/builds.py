@@ -94,9 +94,10 @@ def extra_time(rounds: list[Round], mode: int) -> str:
 
 def race_all(modes: dict[str, list[Mode]], count: int) -> Iterator[tuple[str, list[Round]]]:
     """Each workload's rounds, as soon as they are done. Its first mode is the plain build."""
-    # Building a plugin is no part of a build's cost.
-    for compiler in [CLANG, "rustc"]:
-        subprocess.run([PASSTAT, "doctor", "--cc", compiler], stdout=subprocess.DEVNULL, check=True)
+    # Building a plugin and trying it, once for each compiler, is no part of a build's cost.
+    with tempfile.TemporaryDirectory() as directory:
+        for first in [f"{CLANG} -c -x c /dev/null", "echo 'fn main() {}' | rustc -"]:
+            usage([PASSTAT, "run", "--", "sh", "-c", first], Path(directory))
     processors: SimpleQueue[int] = SimpleQueue()
     for processor in os.sched_getaffinity(0):
         processors.put(processor)

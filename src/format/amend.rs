@@ -7,7 +7,7 @@ use super::field::{Record, first_word};
 use super::files::encoded;
 use super::{Function, Log, Module, VERSION};
 
-const BLOCK_BYTES: u64 = 64 << 10;
+const BLOCK_BYTES: u64 = super::stream::BUFFER_BYTES as u64;
 /// The kinds that come before `Hotspot` lines.
 const EARLY_KINDS: [&[u8]; 5] = [b"Module", b"Pass", b"Analysis", b"Histogram", b"Function"];
 
@@ -57,5 +57,31 @@ impl Log<'_> {
         passes.for_each(|pass| pass.write(&source, &mut new));
         hotspots.for_each(|hotspot| hotspot.write(&source, &mut new));
         out.write_all(&new)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Fingerprint, Hotspot, Pass};
+    use super::*;
+
+    #[test]
+    fn lines_stay_whole_across_blocks_and_the_additions_join_their_kinds() {
+        let names =
+            Vec::from_iter([1, 5_000, 3 * BLOCK_BYTES as usize, 9_000, 2].map(|length| "f".repeat(length)));
+        for fingerprints in [vec![], vec![Fingerprint::default()]] {
+            let functions =
+                names.iter().map(|name| Function { function: name.as_str().into(), ..Function::default() });
+            let mut log =
+                Log { source: "a.c".into(), functions: functions.collect(), fingerprints, ..Log::default() };
+            let (mut old, mut amended, mut expected) = (Vec::new(), Vec::new(), Vec::new());
+            log.write(&mut old);
+            (log.passes, log.hotspots) = (vec![Pass::default()], vec![Hotspot::default()]);
+            let complete = |function: &mut Function| function.samples = Some(7);
+            log.amend(&old[..], &mut amended, |index| (index == 2).then_some(complete)).unwrap();
+            complete(&mut log.functions[2]);
+            log.write(&mut expected);
+            assert!(amended == expected);
+        }
     }
 }

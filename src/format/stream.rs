@@ -6,7 +6,8 @@ use super::field::{Record, Value};
 use super::files::encoded;
 use super::{Module, Text, VERSION};
 
-const BUFFER_BYTES: usize = 32 << 10;
+/// A fresh page of memory costs about as much as a system call.
+pub(super) const BUFFER_BYTES: usize = 16 << 10;
 
 /// ` #op.add:`, ready to be copied in one move.
 pub(crate) struct OpcodeKey {

@@ -37,7 +37,9 @@ pub struct Files {
     /// By a path's bytes, which are quicker to hash than its parts.
     ids: FxHashMap<OsString, FileId>,
     /// What each name in a command turned out to be.
-    named: FxHashMap<PathBuf, Option<FileId>>,
+    named: FxHashMap<OsString, Option<FileId>>,
+    /// The real path of each directory in such a name.
+    directories: FxHashMap<OsString, Option<PathBuf>>,
     /// The name that a file was last given, by renaming or linking.
     moves: FxHashMap<FileId, FileId>,
 }
@@ -61,19 +63,36 @@ impl Files {
         if let Some(known) = self.known(path) {
             return Some(known);
         }
-        if !self.named.contains_key(path) {
-            let found = match fs::canonicalize(path) {
-                Ok(real) => real.is_file().then(|| self.id(&real)),
-                Err(_) => {
-                    // The directory that it was named from may be gone too.
-                    let plain =
-                        PathBuf::from(paths::absolute(&"".into(), &path.as_os_str().as_bytes().into()));
-                    self.known(&in_its_real_directory(path)).or(self.known(&plain))
-                }
-            };
-            self.named.insert(path.to_owned(), found);
+        if let Some(&named) = self.named.get(path.as_os_str()) {
+            return named;
         }
-        self.named[path]
+        let found = match self.followed(path) {
+            Some((real, file)) => file.is_file().then(|| self.id(&real)),
+            None => {
+                // The directory that it was named from may be gone too.
+                let plain = PathBuf::from(paths::absolute(&"".into(), &path.as_os_str().as_bytes().into()));
+                self.known(&in_its_real_directory(path)).or(self.known(&plain))
+            }
+        };
+        self.named.insert(path.into(), found);
+        found
+    }
+
+    /// The file that a word of the stub's `Read` names.
+    pub fn read(&mut self, word: &Path) -> Option<FileId> {
+        if word.is_absolute() { Some(self.id(word)) } else { self.named(&Path::new("/").join(word)) }
+    }
+
+    /// Its real path, and what is there. Hundreds of headers share a directory, which is followed once.
+    fn followed(&mut self, path: &Path) -> Option<(PathBuf, fs::Metadata)> {
+        let (directory, name) = (path.parent()?, path.file_name()?);
+        let directory =
+            self.directories.entry(directory.into()).or_insert_with(|| fs::canonicalize(directory).ok());
+        let real = directory.as_ref()?.join(name);
+        match fs::symlink_metadata(&real).ok()? {
+            link if link.is_symlink() => fs::canonicalize(&real).ok().zip(fs::metadata(&real).ok()),
+            file => Some((real, file)),
+        }
     }
 
     pub fn moved(&mut self, old: &Path, new: &Path) -> (FileId, FileId) {
@@ -105,4 +124,26 @@ impl Files {
 pub fn in_its_real_directory(path: &Path) -> PathBuf {
     let real = path.parent().and_then(|directory| fs::canonicalize(directory).ok());
     real.zip(path.file_name()).map_or(path.to_owned(), |(directory, name)| directory.join(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn a_name_that_the_stub_left_unfollowed_is_the_file_of_its_real_path() {
+        let directory = tempfile::tempdir().unwrap();
+        let root = directory.path().canonicalize().unwrap();
+        fs::create_dir_all(root.join("real/inner")).unwrap();
+        fs::write(root.join("real/a.h"), "").unwrap();
+        symlink("real/inner", root.join("link")).unwrap();
+        symlink("../a.h", root.join("real/inner/b.h")).unwrap();
+        let mut files = Files::default();
+        let mut read = |name| files.read(root.join(name).strip_prefix("/").unwrap());
+        let found = ["link/../a.h", "link/b.h", "real/a.h", "real/inner", "real/gone.h"].map(&mut read);
+        assert_eq!(found, [Some(0), Some(0), Some(0), None, None]);
+        assert_eq!(files.paths(), [root.join("real/a.h")]);
+    }
 }

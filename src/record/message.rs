@@ -24,8 +24,9 @@ pub enum Kind {
     Exit,
     /// The sender has waited for `other`. `number` is its status, and the figures are its own with its children's.
     Reaped,
-    /// Each word is a path.
+    /// Each word is a real path, or with no slash before it, a name that has yet to be followed from the root.
     Read,
+    /// The word is a real path.
     Wrote,
     /// A file was renamed or linked. The words are a directory and a name, from and to.
     Moved,

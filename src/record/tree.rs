@@ -87,7 +87,9 @@ impl Tree {
             Kind::Exec => return Some(self.exec(place, message)),
             Kind::ExecFailed => process.image = None,
             Kind::Exit => self.exit(place, message),
-            Kind::Read => process.reads.extend(message.words().map(|path| self.files.id(path_of(path)))),
+            Kind::Read => {
+                process.reads.extend(message.words().filter_map(|word| self.files.read(path_of(word))))
+            }
             Kind::Wrote => process.writes.extend(message.words().map(|path| self.files.id(path_of(path)))),
             Kind::Moved => {
                 let words = Vec::from_iter(message.words().map(path_of));

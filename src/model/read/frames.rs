@@ -24,7 +24,7 @@ const RUNTIME: [&str; 6] = ["libc.", "libstdc++", "libgcc_s", "ld-linux", "libpa
 /// A crate of macros exports next to no data, and LLVM a great deal.
 const MOST_EXPORTS: usize = 64;
 /// Functions are listed by the stretch of addresses in which they start, of this many bytes.
-const STRETCH_BYTES: u64 = 4 << 10;
+const STRETCH_BYTES: u64 = 16 << 10;
 
 /// A function of the compiler, or of something that it loaded. rustc's phase shows in the innermost few of a stack,
 /// so each is named only when asked.
@@ -85,17 +85,24 @@ impl Symbolizer {
     }
 }
 
+struct Function {
+    start: u64,
+    bytes: u32,
+    /// Where its name is among the table's.
+    name: u32,
+}
+
 /// rustc has hundreds of thousands of functions, and to sort them would take longer than all else.
 struct SymbolTable {
     file: Rc<File>,
     modified: Option<u64>,
     macro_crate: Option<Rc<str>>,
-    symbols: Vec<Sym64<NativeEndian>>,
-    /// Where the symbols' names begin in the file.
+    /// Where the names begin in the file.
     names_at: u64,
-    /// By stretch, the places of the functions that have some code in it.
-    stretches: FxHashMap<u64, Vec<u32>>,
-    frames: FxHashMap<u32, Rc<Frame>>,
+    /// By stretch, the functions that have some code in it.
+    stretches: FxHashMap<u64, Vec<Function>>,
+    /// By the function's start.
+    frames: FxHashMap<u64, Rc<Frame>>,
 }
 
 impl SymbolTable {
@@ -106,28 +113,31 @@ impl SymbolTable {
             return None;
         }
         let file = File::open(path).ok()?;
-        // A library that is not stripped has its exports among its other symbols too.
-        let (symbols, names_at) = symbols_of(&file, SHT_SYMTAB).or_else(|| symbols_of(&file, SHT_DYNSYM))?;
-        let (mut stretches, file_bytes) =
-            (FxHashMap::<u64, Vec<u32>>::default(), file.metadata().ok()?.len());
-        for (symbol, place) in symbols.iter().zip(0..).filter(|(it, _)| it.st_type() == STT_FUNC) {
-            let (start, bytes) =
-                (symbol.st_value(NativeEndian), symbol.st_size(NativeEndian).min(file_bytes));
-            for stretch in start / STRETCH_BYTES..start.saturating_add(bytes).div_ceil(STRETCH_BYTES) {
-                stretches.entry(stretch).or_default().push(place);
+        let (mut stretches, mut exported_data) = (FxHashMap::<u64, Vec<Function>>::default(), Vec::new());
+        let names_at = each_symbol(&file, |symbol| {
+            let (start, name) = (symbol.st_value(NativeEndian), symbol.st_name(NativeEndian));
+            let bytes = symbol.st_size(NativeEndian) as u32;
+            if symbol.st_type() == STT_FUNC {
+                for stretch in
+                    start / STRETCH_BYTES..start.saturating_add(bytes.into()).div_ceil(STRETCH_BYTES)
+                {
+                    stretches.entry(stretch).or_default().push(Function { start, bytes, name });
+                }
+            } else if symbol.st_type() == STT_OBJECT
+                && !symbol.is_local()
+                && exported_data.len() < MOST_EXPORTS
+            {
+                exported_data.push(name);
             }
-        }
-        let exported_data = symbols.iter().filter(|it| it.st_type() == STT_OBJECT && !it.is_local());
-        let has_macros = exported_data.take(MOST_EXPORTS).any(|symbol| {
-            let name = text_at(&file, names_at + u64::from(symbol.st_name(NativeEndian)));
-            name.is_some_and(|name| name.starts_with("__rustc_proc_macro_decls_"))
-        });
+        })?;
+        let mut names =
+            exported_data.into_iter().filter_map(|name| text_at(&file, names_at + u64::from(name)));
+        let has_macros = names.any(|name| name.starts_with("__rustc_proc_macro_decls_"));
         let crate_name = file_name.strip_prefix("lib").unwrap_or(&file_name).split(['-', '.']).next()?;
         Some(Self {
             file: file.into(),
             modified: modified_ns(path),
             macro_crate: has_macros.then(|| crate_name.into()),
-            symbols,
             names_at,
             stretches,
             frames: FxHashMap::default(),
@@ -135,29 +145,31 @@ impl SymbolTable {
     }
 
     fn frame(&mut self, address: u64) -> Option<Rc<Frame>> {
-        let holds_it = |&&place: &&u32| {
-            let symbol = &self.symbols[place as usize];
-            address.wrapping_sub(symbol.st_value(NativeEndian)) < symbol.st_size(NativeEndian)
-        };
-        let place = *self.stretches.get(&(address / STRETCH_BYTES))?.iter().rfind(holds_it)?;
-        let frame = self.frames.entry(place).or_insert_with(|| {
-            let name_at = self.names_at + u64::from(self.symbols[place as usize].st_name(NativeEndian));
-            let (symbol, macro_crate) = (Some((self.file.clone(), name_at)), self.macro_crate.clone());
+        let nearby = self.stretches.get(&(address / STRETCH_BYTES))?;
+        let function = nearby.iter().rfind(|it| address.wrapping_sub(it.start) < it.bytes.into())?;
+        let frame = self.frames.entry(function.start).or_insert_with(|| {
+            let symbol = Some((self.file.clone(), self.names_at + u64::from(function.name)));
+            let macro_crate = self.macro_crate.clone();
             Rc::new(Frame { symbol, name: OnceCell::new(), clue: OnceCell::new(), macro_crate })
         });
         Some(frame.clone())
     }
 }
 
-/// With where their names begin in the file.
-fn symbols_of(file: &File, kind: u32) -> Option<(Vec<Sym64<NativeEndian>>, u64)> {
-    let (headers, file_bytes) = (ReadCache::new(file), file.metadata().ok()?.len());
+/// Returns where their names begin in the file.
+fn each_symbol(file: &File, mut visit: impl FnMut(&Sym64<NativeEndian>)) -> Option<u64> {
+    let headers = ReadCache::new(file);
     let sections = FileHeader64::parse(&headers).ok()?.sections(NativeEndian, &headers).ok()?;
-    let table = sections.iter().find(|section| section.sh_type(NativeEndian) == kind)?;
+    let of_kind = |kind| sections.iter().find(|section| section.sh_type(NativeEndian) == kind);
+    // A library that is not stripped has its exports among its other symbols too.
+    let table = of_kind(SHT_SYMTAB).or_else(|| of_kind(SHT_DYNSYM))?;
     let names = sections.section(SectionIndex(table.sh_link(NativeEndian) as usize)).ok()?;
     let (offset, bytes) = table.file_range(NativeEndian)?;
-    let mut symbols =
-        vec![Sym64::default(); bytes.min(file_bytes) as usize / size_of::<Sym64<NativeEndian>>()];
-    file.read_exact_at(object::bytes_of_slice_mut(&mut symbols), offset).ok()?;
-    Some((symbols, names.sh_offset(NativeEndian).min(file_bytes)))
+    let mut block = vec![0; 2048 * size_of::<Sym64<NativeEndian>>()];
+    for done in (0..bytes).step_by(block.len()) {
+        block.truncate((bytes - done) as usize);
+        file.read_exact_at(&mut block, offset + done).ok()?;
+        object::slice_from_all_bytes(&block).ok()?.iter().for_each(&mut visit);
+    }
+    Some(names.sh_offset(NativeEndian).min(i64::MAX as u64))
 }

@@ -391,6 +391,7 @@ fn parse<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> Result<Log<'a>> {
 pub fn read_lines(path: &Path, buffer: &mut Vec<u8>, parse: fn(&[u8]) -> Option<Error>) -> io::Result<()> {
     let mut file = File::open(path)?;
     buffer.clear();
+    buffer.reserve(HEAD_BYTES as usize);
     if file.by_ref().take(HEAD_BYTES).read_to_end(buffer)? < HEAD_BYTES as usize {
         return Ok(());
     }

@@ -99,8 +99,8 @@ impl Samples {
     pub fn period(&self) -> Duration {
         let (used, room) = (self.streaks.len(), self.streaks.capacity());
         Duration::from_millis(match self.taken {
-            ..6 => 1,
-            6..12 => 2,
+            ..4 => 1,
+            4..6 => 2,
             _ if used < room / 3 => 4,
             _ if used < room / 2 => 16,
             _ => 100,
@@ -251,7 +251,7 @@ mod tests {
             (0..count).for_each(|_| _ = samples.take(Activity::Manager, None));
             samples.period().as_millis()
         };
-        assert_eq!([0, 8, 10_000].map(&mut period_after), [1, 2, 4]);
+        assert_eq!([0, 4, 10_000].map(&mut period_after), [1, 2, 4]);
     }
 
     #[test]

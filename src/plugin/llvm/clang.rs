@@ -160,7 +160,9 @@ impl Clang {
         let (file, offset) = self.file_of(location.0)?;
         let Source { text, counted, .. } = &mut self.files[file];
         let (from, line) = if counted.0 <= offset { *counted } else { (0, 1) };
-        let line = line + memchr::memchr_iter(b'\n', &text[from..offset]).count() as u32;
+        let ends = |byte| memchr::memchr_iter(byte, &text[from..offset]);
+        let lone_returns = ends(b'\r').filter(|at| text.get(from + at + 1) != Some(&b'\n'));
+        let line = line + (ends(b'\n').count() + lone_returns.count()) as u32;
         *counted = (offset, line);
         Some((file, line))
     }

@@ -32,6 +32,7 @@ struct Writer {
     frames: Vec<u8>,
     line: Vec<u8>,
     shares: Shares,
+    sampled: Duration,
 }
 
 /// Nobody ever parks on it, so a handler may leave it.
@@ -79,6 +80,7 @@ fn try_to_start(process: &'static Process, is_transient: bool) -> Result<(), Str
         frames: Vec::with_capacity(FRAMES_BYTES),
         line: Vec::with_capacity(6 * MAX_NAME_BYTES + 2 * FRAMES_BYTES),
         shares: Shares::new(period),
+        sampled: Duration::ZERO,
     });
     note_libraries();
     if !profiler::start(period, on_signal) {
@@ -136,6 +138,11 @@ extern "C" fn on_signal(_: c_int) {
 impl Writer {
     fn sample(&mut self) {
         let Some(time) = self.shares.take() else { return };
+        self.sampled += time;
+        let period = signals::thinned(TRANSIENT_PERIOD, self.sampled);
+        if self.is_transient && std::mem::replace(&mut self.shares.period, period) != period {
+            profiler::set_period(period);
+        }
         let mut is_answered = false;
         signals::deliver(Message::Question(&mut |doing| {
             is_answered = true;

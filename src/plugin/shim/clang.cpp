@@ -133,11 +133,11 @@ class Watcher final : public SemaConsumer, ASTMutationListener {
 
   uint32_t offsetOf(SourceLocation Location) { return Compiler.getSourceManager().getExpansionLoc(Location).getRawEncoding(); }
 
-  // Gives each location the innermost declaration around it, short of what is inside a function.
+  // Gives each location in the user's own code the innermost declaration around it, short of what is inside a function.
   void search(const DeclContext *Scope, ArrayRef<Located> Sorted, Entity *Found) {
     SourceManager &Sources = Compiler.getSourceManager();
     for (const Decl *D : Scope->noload_decls()) {
-      if (D->isFromASTFile() || D->isImplicit())
+      if (D->isFromASTFile() || D->isImplicit() || Sources.isInSystemHeader(D->getLocation()))
         continue;
       if (isa<NamespaceDecl, LinkageSpecDecl, ExportDecl>(D)) {
         search(cast<DeclContext>(D), Sorted, Found);

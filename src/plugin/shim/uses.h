@@ -69,8 +69,10 @@ private:
     auto [File, Offset] = Sources.getDecomposedExpansionLoc(Include);
     if (!OwnFiles.count(File))
       return false;
-    llvm::StringRef Text = Sources.getBufferData(File);
-    llvm::StringRef Pragma = Text.take_front(Text.find('\n', Offset)).rsplit("IWYU pragma: ").second;
+    llvm::StringRef Text = Sources.getBufferData(File), Pragma;
+    // LLVM's search from the end is twenty times as slow.
+    for (Text = Text.take_front(Text.find('\n', Offset)); !(Text = Text.split("IWYU pragma: ").second).empty();)
+      Pragma = Text;
     bool IsOnTheLine = !Pragma.contains('\n');
     return Pragma.consume_front("begin_") || (IsOnTheLine && (Pragma.consume_front("keep") || Pragma.consume_front("export")));
   }

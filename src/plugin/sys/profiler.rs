@@ -22,11 +22,16 @@ pub fn start(period: Duration, handler: extern "C" fn(c_int)) -> bool {
         }
         (action.sa_sigaction, action.sa_flags) = (handler as usize, libc::SA_RESTART);
         libc::sigfillset(&mut action.sa_mask);
-        let time = libc::timeval { tv_sec: 0, tv_usec: period.subsec_micros().into() };
-        let timer = libc::itimerval { it_interval: time, it_value: time };
-        libc::sigaction(libc::SIGPROF, &action, ptr::null_mut()) == 0
-            && libc::syscall(libc::SYS_setitimer, libc::ITIMER_PROF, &timer, ptr::null_mut::<c_void>()) == 0
+        libc::sigaction(libc::SIGPROF, &action, ptr::null_mut()) == 0 && set_period(period)
     }
+}
+
+/// It is safe in the handler.
+pub fn set_period(period: Duration) -> bool {
+    let time = libc::timeval { tv_sec: 0, tv_usec: period.subsec_micros().into() };
+    let timer = libc::itimerval { it_interval: time, it_value: time };
+    // SAFETY: the call only reads the times.
+    unsafe { libc::syscall(libc::SYS_setitimer, libc::ITIMER_PROF, &timer, ptr::null_mut::<c_void>()) == 0 }
 }
 
 /// Before glibc 2.35 the unwinder takes the loader's lock, which the interrupted code may hold.
@@ -54,7 +59,7 @@ pub fn with_stack(look: impl FnOnce(&[*mut c_void])) {
 
 /// The time that each sample stands for: that of its own thread, since that thread's last one.
 pub struct Shares {
-    period: Duration,
+    pub period: Duration,
     /// Each thread's id and its processor time then, the newest last.
     threads: Vec<(i64, Duration)>,
 }

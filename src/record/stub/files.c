@@ -45,14 +45,10 @@ void tell_of_reads(void) {
   }
 }
 
-static void note(int descriptor, bool is_written) {
-  KEEP_ERRNO;
-  char path[PATH_MAX];
-  if (!path_of(descriptor, path))
-    return;
+static void note_read(const char *path) {
   size_t bytes = length_of(path) + 1;
-  if (is_written || atomic_flag_test_and_set(&is_taken))
-    return tell_of(is_written ? WROTE : READ, path, bytes);
+  if (atomic_flag_test_and_set(&is_taken))
+    return tell_of(READ, path, bytes);
   if (read_bytes + bytes > sizeof reads)
     send_reads();
   for (size_t at = 0; at < bytes; at++)
@@ -61,21 +57,34 @@ static void note(int descriptor, bool is_written) {
   atomic_flag_clear(&is_taken);
 }
 
-static int opened(int descriptor, int flags) {
+// Most of what a compile reads is here, and no build moves it. So `run` can find each real path, once for all.
+static bool is_of_the_system(const char *name) {
+  return name && (starts_with(name, "/usr/include/") || starts_with(name, "/usr/lib/") || starts_with(name, "/usr/bin/"));
+}
+
+static int opened(const char *name, int descriptor, int flags) {
   if (descriptor < 0 || (flags & (O_DIRECTORY | O_PATH)) || !is_recording())
     return descriptor;
-  if ((flags & O_ACCMODE) != O_WRONLY && !(flags & (O_TRUNC | O_EXCL)))
-    note(descriptor, false);
-  if ((flags & O_ACCMODE) != O_RDONLY)
-    note(descriptor, true);
+  KEEP_ERRNO;
+  char path[PATH_MAX];
+  bool is_read = (flags & O_ACCMODE) != O_WRONLY && !(flags & (O_TRUNC | O_EXCL));
+  bool is_written = (flags & O_ACCMODE) != O_RDONLY;
+  if (is_read && !is_written && is_of_the_system(name)) {
+    note_read(name + 1);
+  } else if (path_of(descriptor, path)) {
+    if (is_read)
+      note_read(path);
+    if (is_written)
+      tell_of(WROTE, path, length_of(path) + 1);
+  }
   return descriptor;
 }
 
-static FILE *opened_stream(FILE *stream, const char *mode) {
+static FILE *opened_stream(const char *name, FILE *stream, const char *mode) {
   if (stream && mode[0] == 'r')
-    opened(stream->_fileno, mode[1] == '+' || (mode[1] && mode[2] == '+') ? O_RDWR : O_RDONLY);
+    opened(name, stream->_fileno, mode[1] == '+' || (mode[1] && mode[2] == '+') ? O_RDWR : O_RDONLY);
   else if (stream)
-    opened(stream->_fileno, O_WRONLY);
+    opened(name, stream->_fileno, O_WRONLY);
   return stream;
 }
 
@@ -92,24 +101,26 @@ static FILE *opened_stream(FILE *stream, const char *mode) {
   EXPORTED int open##size(const char *path, int flags, ...) {                                                          \
     READ_MODE;                                                                                                         \
     int descriptor = NEXT(open##size)(path, flags, mode);                                                              \
-    return is_in_plugin(__builtin_return_address(0)) ? descriptor : opened(descriptor, flags);                         \
+    return is_in_plugin(__builtin_return_address(0)) ? descriptor : opened(path, descriptor, flags);                   \
   }                                                                                                                    \
   EXPORTED int openat##size(int directory, const char *path, int flags, ...) {                                         \
     READ_MODE;                                                                                                         \
-    return opened(NEXT(openat##size)(directory, path, flags, mode), flags);                                            \
+    return opened(path, NEXT(openat##size)(directory, path, flags, mode), flags);                                      \
   }                                                                                                                    \
   EXPORTED int __open##size##_2(const char *path, int flags) {                                                         \
-    return opened(NEXT(__open##size##_2)(path, flags), flags);                                                         \
+    return opened(path, NEXT(__open##size##_2)(path, flags), flags);                                                   \
   }                                                                                                                    \
   EXPORTED int __openat##size##_2(int directory, const char *path, int flags) {                                        \
-    return opened(NEXT(__openat##size##_2)(directory, path, flags), flags);                                            \
+    return opened(path, NEXT(__openat##size##_2)(directory, path, flags), flags);                                      \
   }                                                                                                                    \
-  EXPORTED int creat##size(const char *path, mode_t mode) { return opened(NEXT(creat##size)(path, mode), O_WRONLY); }  \
+  EXPORTED int creat##size(const char *path, mode_t mode) {                                                            \
+    return opened(path, NEXT(creat##size)(path, mode), O_WRONLY);                                                      \
+  }                                                                                                                    \
   EXPORTED FILE *fopen##size(const char *path, const char *mode) {                                                     \
-    return opened_stream(NEXT(fopen##size)(path, mode), mode);                                                         \
+    return opened_stream(path, NEXT(fopen##size)(path, mode), mode);                                                   \
   }                                                                                                                    \
   EXPORTED FILE *freopen##size(const char *path, const char *mode, FILE *stream) {                                     \
-    return opened_stream(NEXT(freopen##size)(path, mode, stream), mode);                                               \
+    return opened_stream(path, NEXT(freopen##size)(path, mode, stream), mode);                                         \
   }
 
 OPENING_FUNCTIONS()
