@@ -40,6 +40,24 @@ fn headers_and_templates_are_charged_to_the_users_lines_and_the_object_is_the_sa
 }
 
 #[test]
+fn an_include_has_its_line_however_the_lines_end() {
+    let place = Place::new();
+    place
+        .write("one.h", "\n\n#include \"two.h\"\n")
+        .write("two.h", "")
+        .write("three.h", "")
+        .write("forced.h", "");
+    for (index, end) in ["\n", "\r\n", "\r"].into_iter().enumerate() {
+        let source = "\u{feff}#define NAME \"three.h\"\n#include \"one.h\"\n#line 90\n\n#include NAME\n";
+        place.write("a.c", source.replace('\n', end));
+        place.run(&format!("passtat run -q -o out{index} -- clang -include forced.h -c a.c"));
+        let headers = place.steps(&format!("out{index}")).remove(0).headers;
+        let lines = Vec::from_iter(headers.iter().map(|header| header.line));
+        assert_eq!(lines, [None, Some(2), Some(3), Some(5)], "{end:?}");
+    }
+}
+
+#[test]
 fn compiles_that_run_no_pass_are_recorded() {
     for version in VERSIONS {
         let place = Place::on(version);

@@ -89,3 +89,16 @@ fn errors_descriptors_and_long_commands_are_as_they_were() {
                   python3 -c 'import os; print(os.open(\"a.c\", 0), os.system(\"exit 3\"))'; (ulimit -n 4; /bin/echo few)";
     is_the_same("true", script);
 }
+
+#[test]
+fn a_file_has_its_real_path_and_a_hash_under_each_of_its_names() {
+    let place = Place::new();
+    place.write("a.c", "#include \"/usr/lib/../include/errno.h\"\nint a;\n");
+    place
+        .run("passtat run -q -o out -- sh -c 'clang -c a.c && ln a.o b.o && clang -c -x c /dev/null -o c.o'");
+    let files = place.run_file("out").files;
+    assert!(files.iter().any(|file| file.path == "/usr/include/errno.h"));
+    let hash =
+        |name| files.iter().find(|file| file.path.to_string().ends_with(name)).unwrap().hash.clone().unwrap();
+    assert!(hash("/a.o") == hash("/b.o") && hash("/a.o") != hash("/c.o"));
+}

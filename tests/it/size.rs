@@ -113,6 +113,18 @@ fn cargos_program_is_the_only_output() {
         row(&all["files"], "name", "app")["bytes"].as_u64().unwrap()
             < row(&all["files"], "name", "std")["bytes"].as_u64().unwrap()
     );
+
+    // The units of the library have no line of the user's, and the program's own has library code too.
+    let path =
+        place.files("passtat-out").into_iter().find(|path| path.extension().is_some_and(|it| it == "size"));
+    let text = std::fs::read(path.unwrap()).unwrap();
+    let sizes = passtat::format::SizeFile::parse(&text).unwrap();
+    let lines_of =
+        |name| sizes.source_lines.iter().filter(move |line| line.symbol.to_string().contains(name));
+    assert!(lines_of("3app4main").any(|line| line.line == Some(1)));
+    let print = sizes.symbols.iter().find(|it| it.symbol.to_string().contains("5stdio6__print")).unwrap();
+    let lines = Vec::from_iter(lines_of("5stdio6__print").map(|line| (line.line, line.bytes)));
+    assert_eq!(lines, [(None, print.bytes)]);
 }
 
 #[test]

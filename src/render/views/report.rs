@@ -164,7 +164,7 @@ impl<'a> Report<'a> {
             }
             Section::Declaration if self.rankings.declarations.is_empty() => {
                 return Some(
-                    "No declaration in your own code took as long as three samples, or about 12 ms."
+                    "No declaration in your own code took as long as three samples: about 12 ms, and up to 50 in a long compile."
                         .to_owned(),
                 );
             }
