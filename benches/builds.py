@@ -34,7 +34,7 @@ serde_json = "1"
 regex-lite = "0.1"
 """
 # Student's t for a 95% interval, by the number of rounds.
-T_95 = {2: 12.71, 3: 4.30, 4: 3.18, 5: 2.78, 6: 2.57, 7: 2.45, 8: 2.36, 9: 2.31}
+T_95 = {2: 12.71, 3: 4.30, 4: 3.18, 5: 2.78, 6: 2.57, 7: 2.45, 8: 2.36, 9: 2.31, 20: 2.09}
 
 # What the build took, by mode.
 Round = list[Usage]

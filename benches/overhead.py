@@ -33,7 +33,7 @@ def print_times(workloads: list[str], count: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--inputs", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="to time")
-    parser.add_argument("--rounds", type=int, default=8, help="of timing; 0 for CPU instructions alone")
+    parser.add_argument("--rounds", type=int, default=20, help="of timing; 0 for CPU instructions alone")
     parser.add_argument("--no-cachegrind", action="store_true", help="leave out the CPU instructions")
     arguments = parser.parse_args()
     started = time.monotonic()

@@ -153,29 +153,22 @@ fn generic<'a>(build: &Build, file: &'a FileRow, least_ns: Sum) -> Option<Findin
         Vec::from_iter(build.modules_of(file.unit).iter().flat_map(|module| module.functions.rows()));
     copies.sort_by_key(|copy| -copy.time().cpu);
     let (mut most_ns, mut rest_ns) = (0, copies.iter().map(|copy| copy.time().cpu).sum::<Sum>());
-    let mut families: BTreeMap<String, (Sum, BTreeMap<Id, Time>)> = BTreeMap::new();
+    let mut families: BTreeMap<String, (Time, BTreeMap<Id, Time>)> = BTreeMap::new();
     for copy in copies {
         // Names are dear, and in most files the slowest few functions show that no generic stands out.
         if most_ns + rest_ns < least_ns {
             return None;
         }
-        let (time_ns, family) =
+        let (total, family) =
             families.entry(symbols::family(&build.functions.symbol(copy.function))).or_default();
         *family.entry(copy.function).or_default() += copy.time();
-        *time_ns += copy.time().cpu;
-        (most_ns, rest_ns) = (most_ns.max(*time_ns), rest_ns - copy.time().cpu);
+        *total += copy.time();
+        (most_ns, rest_ns) = (most_ns.max(total.cpu), rest_ns - copy.time().cpu);
     }
-    let total = |family: &BTreeMap<Id, Time>| family.values().fold(Time::default(), |sum, &time| sum + time);
-    let is_spread = |family: &BTreeMap<Id, Time>| {
-        let most_ns = family.values().map(|time| time.cpu).max().unwrap_or(0);
-        family.len() >= LEAST_INSTANCES && most_ns <= HALF.of(total(family).cpu)
+    let is_spread = |(total, family): &(Time, BTreeMap<Id, Time>)| {
+        family.len() >= LEAST_INSTANCES && family.values().all(|time| time.cpu <= HALF.of(total.cpu))
     };
-    let family = families
-        .into_values()
-        .map(|(_, family)| family)
-        .filter(is_spread)
-        .max_by_key(|family| total(family).cpu)?;
-    let cost = total(&family);
+    let (cost, family) = families.into_values().filter(is_spread).max_by_key(|(total, _)| total.cpu)?;
     if cost.cpu < least_ns {
         return None;
     }

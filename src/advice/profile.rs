@@ -188,7 +188,7 @@ mod tests {
 
     fn sample(pass: &str, symbol: &str, cpu_time_ns: u64, frames: &[&str]) -> Sample {
         let some = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
-        let frame = |&name: &&str| Frame::named(name).into();
+        let frame = |&name: &&str| Frame::called(name).into();
         let (stage, frames) = (some(pass).map(|_| Stage::Optimizer), frames.iter().map(frame).collect());
         Sample {
             name: some(pass),

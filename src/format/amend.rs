@@ -54,6 +54,9 @@ impl Log<'_> {
             }
             block.drain(..start);
         }
+        if !block.is_empty() {
+            return Err(io::Error::other(super::Error::Cut));
+        }
         passes.for_each(|pass| pass.write(&source, &mut new));
         hotspots.for_each(|hotspot| hotspot.write(&source, &mut new));
         out.write_all(&new)

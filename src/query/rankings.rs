@@ -98,12 +98,12 @@ pub struct Rankings<'a> {
     pub macros: Vec<MacroRow<'a>>,
     pub graph: Option<Graph<'a>>,
     /// To name every function is most of the work, so that waits for a table that shows one.
-    named: OnceLock<Named>,
+    by_function: OnceLock<ByFunction>,
     unranked: Mutex<Hotspots>,
 }
 
 /// The lists that have the names of functions.
-pub struct Named {
+pub struct ByFunction {
     pub functions: Vec<FunctionRow>,
     /// By a function's id, its place in `functions`, or a place past their end.
     pub row_of_function: Vec<Id>,
@@ -131,16 +131,17 @@ impl<'a> Rankings<'a> {
             graph: Graph::of(build),
             build,
             listing,
-            named: OnceLock::new(),
+            by_function: OnceLock::new(),
             unranked,
         }
     }
 
-    pub fn named(&self) -> &Named {
-        self.named.get_or_init(|| {
+    /// It uses all processors, so none of rayon's workers may be the first to ask.
+    pub fn by_function(&self) -> &ByFunction {
+        self.by_function.get_or_init(|| {
             let hotspots = std::mem::take(&mut *self.unranked.lock().unwrap_or_else(PoisonError::into_inner));
             let (functions, row_of_function) = functions(self.build, &hotspots.rows, self.listing);
-            Named {
+            ByFunction {
                 hotspots: ranked_hotspots(self.build, hotspots, &row_of_function),
                 functions,
                 row_of_function,
@@ -149,8 +150,8 @@ impl<'a> Rankings<'a> {
     }
 
     pub fn hotspots_mut(&mut self) -> &mut Vec<HotspotRow> {
-        self.named();
-        &mut self.named.get_mut().expect("they have just been named").hotspots
+        self.by_function();
+        &mut self.by_function.get_mut().expect("they have just been named").hotspots
     }
 
     /// Those whose compiler had the plugin.
@@ -171,7 +172,7 @@ impl<'a> Rankings<'a> {
     /// The passes that grew the IR, those whose growth lasted first, each with the hotspot where it grew most.
     pub fn growth(&self) -> Vec<(&PassRow<'a>, Option<&HotspotRow>)> {
         let mut most_grown: Vec<Option<&HotspotRow>> = Vec::new();
-        for row in self.named().hotspots.iter().filter(|row| row.work().delta > 0) {
+        for row in self.by_function().hotspots.iter().filter(|row| row.work().delta > 0) {
             let most = crate::model::names::row(&mut most_grown, row.pass);
             if most.is_none_or(|most| row.work().delta > most.work().delta) {
                 *most = Some(row);

@@ -36,7 +36,7 @@ pub struct Files {
     paths: Vec<PathBuf>,
     /// By a path's bytes, which are quicker to hash than its parts.
     ids: FxHashMap<OsString, FileId>,
-    /// What each name in a command turned out to be.
+    /// What each name in a command, or of a system header, turned out to be.
     named: FxHashMap<OsString, Option<FileId>>,
     /// The real path of each directory in such a name.
     directories: FxHashMap<OsString, Option<PathBuf>>,
@@ -123,7 +123,7 @@ impl Files {
 /// The last part stays as it is: it may be gone, or be the link that was renamed.
 pub fn in_its_real_directory(path: &Path) -> PathBuf {
     let real = path.parent().and_then(|directory| fs::canonicalize(directory).ok());
-    real.zip(path.file_name()).map_or(path.to_owned(), |(directory, name)| directory.join(name))
+    real.zip(path.file_name()).map_or(path.components().collect(), |(directory, name)| directory.join(name))
 }
 
 #[cfg(test)]
@@ -131,6 +131,13 @@ mod tests {
     use std::os::unix::fs::symlink;
 
     use super::*;
+
+    #[test]
+    fn a_file_that_left_a_directory_since_removed_keeps_its_id() {
+        let mut files = Files::default();
+        let written = files.id(Path::new("/gone/t/x.o"));
+        assert_eq!(files.moved(Path::new("/gone/./t//x.o"), Path::new("/gone/x.o")).0, written);
+    }
 
     #[test]
     fn a_name_that_the_stub_left_unfollowed_is_the_file_of_its_real_path() {

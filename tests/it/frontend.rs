@@ -86,12 +86,15 @@ fn a_slow_constant_gets_its_line() {
     let place = Place::new();
     place.write(
         "a.cpp",
-        format!("{SLOW_CONSTANT}int quick;\nconstexpr long answer = spin(600000);\nint after;\n"),
+        format!(
+            "{SLOW_CONSTANT}#include <open.h>\nconstexpr long answer = spin(600000);\n#include <close.h>\n"
+        ),
     );
-    place.run("passtat run -q -- clang++ -fconstexpr-steps=99999999 -c a.cpp");
+    place.write("system/open.h", "namespace lib {\n").write("system/close.h", "}\n");
+    place.run("passtat run -q -- clang++ -isystem system -fconstexpr-steps=99999999 -c a.cpp");
     let explained = place.json("passtat explain");
     let finding = row(&explained["findings"], "kind", "declaration");
-    assert_eq!((&finding["name"], &finding["location"]), (&"answer".into(), &"a.cpp:3".into()));
+    assert_eq!((&finding["name"], &finding["location"]), (&"lib::answer".into(), &"a.cpp:3".into()));
 }
 
 #[test]

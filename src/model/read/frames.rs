@@ -25,6 +25,7 @@ const RUNTIME: [&str; 6] = ["libc.", "libstdc++", "libgcc_s", "ld-linux", "libpa
 const MOST_EXPORTS: usize = 64;
 /// Functions are listed by the stretch of addresses in which they start, of this many bytes.
 const STRETCH_BYTES: u64 = 16 << 10;
+const SYMBOLS_A_READ: usize = 2048;
 
 /// A function of the compiler, or of something that it loaded. rustc's phase shows in the innermost few of a stack,
 /// so each is named only when asked.
@@ -38,7 +39,7 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn named(name: &str) -> Self {
+    pub fn called(name: &str) -> Self {
         Self { symbol: None, name: Rc::<str>::from(name).into(), clue: OnceCell::new(), macro_crate: None }
     }
 
@@ -85,7 +86,7 @@ impl Symbolizer {
     }
 }
 
-struct Function {
+struct Extent {
     start: u64,
     bytes: u32,
     /// Where its name is among the table's.
@@ -100,7 +101,7 @@ struct SymbolTable {
     /// Where the names begin in the file.
     names_at: u64,
     /// By stretch, the functions that have some code in it.
-    stretches: FxHashMap<u64, Vec<Function>>,
+    stretches: FxHashMap<u64, Vec<Extent>>,
     /// By the function's start.
     frames: FxHashMap<u64, Rc<Frame>>,
 }
@@ -113,7 +114,7 @@ impl SymbolTable {
             return None;
         }
         let file = File::open(path).ok()?;
-        let (mut stretches, mut exported_data) = (FxHashMap::<u64, Vec<Function>>::default(), Vec::new());
+        let (mut stretches, mut exported_data) = (FxHashMap::<u64, Vec<Extent>>::default(), Vec::new());
         let names_at = each_symbol(&file, |symbol| {
             let (start, name) = (symbol.st_value(NativeEndian), symbol.st_name(NativeEndian));
             let bytes = symbol.st_size(NativeEndian) as u32;
@@ -121,7 +122,7 @@ impl SymbolTable {
                 for stretch in
                     start / STRETCH_BYTES..start.saturating_add(bytes.into()).div_ceil(STRETCH_BYTES)
                 {
-                    stretches.entry(stretch).or_default().push(Function { start, bytes, name });
+                    stretches.entry(stretch).or_default().push(Extent { start, bytes, name });
                 }
             } else if symbol.st_type() == STT_OBJECT
                 && !symbol.is_local()
@@ -131,7 +132,7 @@ impl SymbolTable {
             }
         })?;
         let mut names =
-            exported_data.into_iter().filter_map(|name| text_at(&file, names_at + u64::from(name)));
+            exported_data.into_iter().filter_map(|name| text_at(&file, names_at.saturating_add(name.into())));
         let has_macros = names.any(|name| name.starts_with("__rustc_proc_macro_decls_"));
         let crate_name = file_name.strip_prefix("lib").unwrap_or(&file_name).split(['-', '.']).next()?;
         Some(Self {
@@ -148,7 +149,7 @@ impl SymbolTable {
         let nearby = self.stretches.get(&(address / STRETCH_BYTES))?;
         let function = nearby.iter().rfind(|it| address.wrapping_sub(it.start) < it.bytes.into())?;
         let frame = self.frames.entry(function.start).or_insert_with(|| {
-            let symbol = Some((self.file.clone(), self.names_at + u64::from(function.name)));
+            let symbol = Some((self.file.clone(), self.names_at.saturating_add(function.name.into())));
             let macro_crate = self.macro_crate.clone();
             Rc::new(Frame { symbol, name: OnceCell::new(), clue: OnceCell::new(), macro_crate })
         });
@@ -165,11 +166,11 @@ fn each_symbol(file: &File, mut visit: impl FnMut(&Sym64<NativeEndian>)) -> Opti
     let table = of_kind(SHT_SYMTAB).or_else(|| of_kind(SHT_DYNSYM))?;
     let names = sections.section(SectionIndex(table.sh_link(NativeEndian) as usize)).ok()?;
     let (offset, bytes) = table.file_range(NativeEndian)?;
-    let mut block = vec![0; 2048 * size_of::<Sym64<NativeEndian>>()];
+    let mut block = vec![0; SYMBOLS_A_READ * size_of::<Sym64<NativeEndian>>()];
     for done in (0..bytes).step_by(block.len()) {
         block.truncate((bytes - done) as usize);
         file.read_exact_at(&mut block, offset + done).ok()?;
         object::slice_from_all_bytes(&block).ok()?.iter().for_each(&mut visit);
     }
-    Some(names.sh_offset(NativeEndian).min(i64::MAX as u64))
+    Some(names.sh_offset(NativeEndian))
 }

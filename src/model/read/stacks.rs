@@ -83,7 +83,8 @@ pub fn read(path: &Path, symbolizer: &mut Symbolizer) -> Result<ProcessStacks> {
     let bytes = fs::read(path)?;
     let file = StacksFile::parse(&bytes)?;
     let mut peak_bytes = file.stacks.first().map_or(0, |first| first.peak_memory_bytes);
-    let stored = file.frames.iter().map(|line| (line.address, Rc::new(Frame::named(&line.name.to_string()))));
+    let stored =
+        file.frames.iter().map(|line| (line.address, Rc::new(Frame::called(&line.name.to_string()))));
     let stored = FxHashMap::from_iter(stored);
     let mut frame =
         |address| symbolizer.frame(&file.libraries, address).or_else(|| stored.get(&address).cloned());

@@ -3,9 +3,7 @@
 use std::time::Duration;
 
 use crate::plugin::llvm::clang::{Instantiation, Location, MOST_DEPTH, ParserPosition};
-use crate::plugin::sys::signals::thinned;
 
-const PERIOD: Duration = Duration::from_millis(4);
 /// A signal handler can't allocate, so room is made first. Only what is used is ever touched.
 const MOST_SAMPLES: usize = 1 << 15;
 const MOST_FRAMES: usize = 1 << 17;
@@ -56,12 +54,12 @@ impl Samples {
         }
     }
 
-    /// It also grows as the room fills, and is long once there is none.
+    /// It grows as the room fills, and is long once there is none.
     pub fn period(&self) -> Duration {
         let room = |used: usize, all: usize| (all / (all - used).max(1)).min(16);
         let fullness = room(self.streaks.len(), self.streaks.capacity())
             .max(room(self.frames.len(), self.frames.capacity()));
-        thinned(PERIOD, self.phases.iter().sum()).max(PERIOD * fullness.pow(2) as u32)
+        Duration::from_millis(4 * fullness.max(1).pow(2) as u64)
     }
 
     /// Returns the sample's time.
@@ -108,20 +106,5 @@ impl Samples {
             self.stack.push(self.frames.len() as u32 - 1);
         }
         self.stack.last().copied()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn samples_thin_out_in_a_long_front_end() {
-        let mut samples = Samples::new(Duration::ZERO);
-        let mut period_at = |time_ms| {
-            samples.end(Duration::from_millis(time_ms));
-            samples.period().as_millis()
-        };
-        assert_eq!([0, 200, 300, 1_000, 60_000].map(&mut period_at), [4, 4, 8, 16, 16]);
     }
 }

@@ -198,9 +198,7 @@ impl<C: Clock> Recorder<C> {
     /// Without the module, the counts stay as the last run left them: freeing it was no pass's work.
     pub(super) fn finish(&mut self, ir: Option<impl Ir>) {
         if let Some(ir) = ir {
-            if self.recounted_at != self.pass_runs {
-                self.ledger.recount_module(ir, self.charge_to_nobody());
-            }
+            self.ledger.recount_module(ir, self.charge_to_nobody());
             self.ledger.recount_stale(ir, self.charge_to(None));
         }
         self.nanoseconds_per_tick = self.clock.nanoseconds_per_tick();

@@ -17,8 +17,13 @@ use crate::plugin::sys::signals::{self, Doing, Message};
 use crate::plugin::sys::{fault, files, libraries, usage};
 
 const PERIOD: Duration = Duration::from_millis(4);
-/// For a crate's phases, which are always on.
-const TRANSIENT_PERIOD: Duration = Duration::from_millis(8);
+/// For a crate's phases, which are always on: the period from some time of work on. They are shares of that time,
+/// for which a large crate needs no more samples than a small one.
+const TRANSIENT_PERIODS: [(Duration, Duration); 3] = [
+    (Duration::ZERO, Duration::from_millis(8)),
+    (Duration::from_millis(250), Duration::from_millis(16)),
+    (Duration::from_millis(750), Duration::from_millis(32)),
+];
 /// Longer names are cut. Percent-encoding can triple each of the two.
 const MAX_NAME_BYTES: usize = 16 << 10;
 const FRAMES_BYTES: usize = 4 << 10;
@@ -32,6 +37,7 @@ struct Writer {
     frames: Vec<u8>,
     line: Vec<u8>,
     shares: Shares,
+    period: Duration,
     sampled: Duration,
 }
 
@@ -69,7 +75,7 @@ fn try_to_start(process: &'static Process, is_transient: bool) -> Result<(), Str
         return Err("no stacks are taken under `ulimit -f`".to_owned());
     }
     let (directory, period) =
-        (&process.settings.output_dir, if is_transient { TRANSIENT_PERIOD } else { PERIOD });
+        (&process.settings.output_dir, if is_transient { TRANSIENT_PERIODS[0].1 } else { PERIOD });
     let path = process.output.path(b"", &format!("{}.stacks", process.token));
     let file = fs::create_dir_all(directory).and_then(|()| File::create_new(&path));
     *WRITER.lock() = Some(Writer {
@@ -79,7 +85,8 @@ fn try_to_start(process: &'static Process, is_transient: bool) -> Result<(), Str
         libraries: Vec::new(),
         frames: Vec::with_capacity(FRAMES_BYTES),
         line: Vec::with_capacity(6 * MAX_NAME_BYTES + 2 * FRAMES_BYTES),
-        shares: Shares::new(period),
+        shares: Shares::start(),
+        period,
         sampled: Duration::ZERO,
     });
     note_libraries();
@@ -137,10 +144,13 @@ extern "C" fn on_signal(_: c_int) {
 
 impl Writer {
     fn sample(&mut self) {
-        let Some(time) = self.shares.take() else { return };
+        let Some(time) = self.shares.take(self.period) else { return };
         self.sampled += time;
-        let period = signals::thinned(TRANSIENT_PERIOD, self.sampled);
-        if self.is_transient && std::mem::replace(&mut self.shares.period, period) != period {
+        if self.is_transient
+            && let Some(&(_, period)) = TRANSIENT_PERIODS.iter().rfind(|(from, _)| *from <= self.sampled)
+            && period != self.period
+        {
+            self.period = period;
             profiler::set_period(period);
         }
         let mut is_answered = false;

@@ -136,19 +136,24 @@ class Watcher final : public SemaConsumer, ASTMutationListener {
   // Gives each location in the user's own code the innermost declaration around it, short of what is inside a function.
   void search(const DeclContext *Scope, ArrayRef<Located> Sorted, Entity *Found) {
     SourceManager &Sources = Compiler.getSourceManager();
+    auto fileOf = [&](uint32_t Offset) { return Sources.getFileID(SourceLocation::getFromRawEncoding(Offset)); };
     for (const Decl *D : Scope->noload_decls()) {
-      if (D->isFromASTFile() || D->isImplicit() || Sources.isInSystemHeader(D->getLocation()))
+      if (D->isFromASTFile() || D->isImplicit())
         continue;
+      bool IsOfTheSystem = Sources.isInSystemHeader(D->getLocation());
       if (isa<NamespaceDecl, LinkageSpecDecl, ExportDecl>(D)) {
-        search(cast<DeclContext>(D), Sorted, Found);
+        // One header may open it around the user's code, and another close it.
+        if (!IsOfTheSystem || fileOf(offsetOf(D->getBeginLoc())) != fileOf(offsetOf(D->getEndLoc())))
+          search(cast<DeclContext>(D), Sorted, Found);
         continue;
       }
+      if (IsOfTheSystem)
+        continue;
       SourceRange Range = D->getSourceRange();
       uint32_t Begin = offsetOf(Range.getBegin()), End = offsetOf(Range.getEnd());
       auto *First = llvm::lower_bound(Sorted, Located{Begin, 0}), *Last = First;
       while (Last != Sorted.end() && Last->first <= End)
         ++Last;
-      auto fileOf = [&](uint32_t Offset) { return Sources.getFileID(SourceLocation::getFromRawEncoding(Offset)); };
       if (First == Last || !Begin || fileOf(Begin) != fileOf(End))
         continue;
       for (auto *At = First; At != Last; ++At)

@@ -59,7 +59,6 @@ pub fn with_stack(look: impl FnOnce(&[*mut c_void])) {
 
 /// The time that each sample stands for: that of its own thread, since that thread's last one.
 pub struct Shares {
-    pub period: Duration,
     /// Each thread's id and its processor time then, the newest last.
     threads: Vec<(i64, Duration)>,
 }
@@ -69,24 +68,24 @@ impl Shares {
     const LEAST: Duration = Duration::from_micros(500);
     const MOST_THREADS: usize = 4096;
 
-    pub fn new(period: Duration) -> Self {
+    pub fn start() -> Self {
         let mut threads = Vec::with_capacity(Self::MOST_THREADS);
         threads.push((thread_id(), thread_time()));
-        Self { period, threads }
+        Self { threads }
     }
 
     /// `None` if this thread has not been at work. It allocates nothing.
-    pub fn take(&mut self) -> Option<Duration> {
+    pub fn take(&mut self, period: Duration) -> Option<Duration> {
         let (id, now) = (thread_id(), thread_time());
         if let Some((_, last)) = self.threads.iter_mut().rfind(|(known, _)| *known == id) {
             return Some(now.saturating_sub(mem::replace(last, now))).filter(|&time| time >= Self::LEAST);
         }
         if self.threads.len() == Self::MOST_THREADS {
-            return (now >= Self::LEAST).then_some(self.period);
+            return (now >= Self::LEAST).then_some(period);
         }
         self.threads.push((id, now));
         // A whole period makes up for what follows a thread's last sample, and for threads that get none.
-        (now >= Self::LEAST).then_some(now.max(self.period))
+        (now >= Self::LEAST).then_some(now.max(period))
     }
 }
 

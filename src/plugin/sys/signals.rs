@@ -119,15 +119,6 @@ static NUMBER: Lazy<Option<c_int>> = Lazy::new(|| {
     })
 });
 
-/// The period after some time of sampling. A long front end needs no more samples than a short one for its shares.
-pub fn thinned(period: Duration, sampled: Duration) -> Duration {
-    match sampled.as_millis() {
-        ..250 => period,
-        250..750 => 2 * period,
-        _ => 4 * period,
-    }
-}
-
 pub struct SignalTimer {
     timer: libc::timer_t,
     period: Duration,

@@ -71,12 +71,15 @@ fn code_of_libraries(dwarf: &Dwarf<Reader>, libraries: &Libraries) -> BTreeMap<u
             }
             libraries.have(&plain(&path.to_string_lossy()))
         };
-        if let (true, Ok(mut ranges)) =
-            (table.file_names().iter().all(is_of_a_library), dwarf.unit_ranges(&unit))
+        if !table.file_names().is_empty()
+            && table.file_names().iter().all(is_of_a_library)
+            && let Ok(mut ranges) = dwarf.unit_ranges(&unit)
         {
             while let Ok(Some(range)) = ranges.next() {
                 // At 0 is what a linker has dropped.
-                code.extend((range.begin > 0).then_some((range.begin, range.end)));
+                if range.begin > 0 {
+                    code.insert(range.begin, range.end);
+                }
             }
         }
     }

@@ -57,7 +57,7 @@ static void note_read(const char *path) {
   atomic_flag_clear(&is_taken);
 }
 
-// Most of what a compile reads is here, and no build moves it. So `run` can find each real path, once for all.
+// Most of what a compile reads is here, where links don't change during a build. So `run` can follow each, once for all.
 static bool is_of_the_system(const char *name) {
   return name && (starts_with(name, "/usr/include/") || starts_with(name, "/usr/lib/") || starts_with(name, "/usr/bin/"));
 }
@@ -70,6 +70,7 @@ static int opened(const char *name, int descriptor, int flags) {
   bool is_read = (flags & O_ACCMODE) != O_WRONLY && !(flags & (O_TRUNC | O_EXCL));
   bool is_written = (flags & O_ACCMODE) != O_RDONLY;
   if (is_read && !is_written && is_of_the_system(name)) {
+    // With no slash before it, `run` knows that this is not yet a real path.
     note_read(name + 1);
   } else if (path_of(descriptor, path)) {
     if (is_read)

@@ -18,17 +18,17 @@ EXPORTED char passtat_process[17];
 
 static main_function *programs_main;
 static void (*attach)(void *builder);
-// glibc's handle for a library is its entry in the loader's list.
-static struct link_map *plugin;
+// glibc's handle for the plugin is its entry in the loader's list.
+static struct link_map *loaded;
 
 // A library's code lies between its start and its dynamic section.
 bool is_in_plugin(const void *code) {
-  return plugin && plugin->l_addr <= (uintptr_t)code && (uintptr_t)code < (uintptr_t)plugin->l_ld;
+  return loaded && loaded->l_addr <= (uintptr_t)code && (uintptr_t)code < (uintptr_t)loaded->l_ld;
 }
 
 static bool load(const char *path) {
-  plugin = dlopen(path, RTLD_LAZY);
-  void *(*start)(void) = plugin ? dlsym(plugin, "passtat_start") : NULL;
+  loaded = dlopen(path, RTLD_LAZY);
+  void *(*start)(void) = loaded ? dlsym(loaded, "passtat_start") : NULL;
   if (start) {
     attach = start();
     return true;

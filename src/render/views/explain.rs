@@ -114,7 +114,7 @@ impl Explanation<'_> {
         if let Some(pass) = passes.iter().find(|pass| pass.name != UNDIVIDED) {
             add("slowest pass", &pass.name, pass.total.work.time.cpu);
         }
-        if let Some(function) = self.rankings.named().functions.first() {
+        if let Some(function) = self.rankings.by_function().functions.first() {
             add("slowest function", &function.label, function.cost().time().cpu);
         }
         text

@@ -18,7 +18,7 @@ use crate::model::read::recording::how_to_record;
 use crate::query::graph::jobs::Graph;
 use crate::query::graph::reasons::Reasons;
 use crate::query::phases::of_the_front_ends;
-use crate::query::rankings::{FileRow, FunctionRow, Named, PassRow, Rankings, root_of_definitions};
+use crate::query::rankings::{ByFunction, FileRow, FunctionRow, PassRow, Rankings, root_of_definitions};
 use crate::query::steps::Load;
 use crate::query::{rollup, share};
 use crate::render::document::{Document, Table, Unit, Value};
@@ -164,7 +164,7 @@ impl<'a> Report<'a> {
             }
             Section::Declaration if self.rankings.declarations.is_empty() => {
                 return Some(
-                    "No declaration in your own code took as long as three samples: about 12 ms, and up to 50 in a long compile."
+                    "No declaration in your own code took as long as three samples, or about 12 ms."
                         .to_owned(),
                 );
             }
@@ -252,7 +252,7 @@ impl<'a> Report<'a> {
     }
 
     fn functions(&self, top: usize, in_depth: bool) -> Table {
-        let rows = &self.rankings.named().functions;
+        let rows = &self.rankings.by_function().functions;
         let (root, all) = (root_of_definitions(self.build), &self.build.functions);
         let files = Vec::from_iter(all.files.all().into_iter().map(Arc::<str>::from));
         let table = Table::of("functions", "Which functions?", rows, top)
@@ -314,7 +314,7 @@ impl<'a> Report<'a> {
     }
 
     fn hotspots(&self, top: usize) -> Table {
-        let Named { hotspots, functions, .. } = self.rankings.named();
+        let ByFunction { hotspots, functions, .. } = self.rankings.by_function();
         let function = |row: &HotspotRow| &functions[row.function as usize];
         let pass_names = self.build.pass_names.names.all();
         Table::of("hotspots", "Which pass on which function?", hotspots, top)
@@ -335,7 +335,7 @@ impl<'a> Report<'a> {
     }
 
     fn growth(&self, top: usize) -> Table {
-        let (rows, functions) = (self.rankings.growth(), &self.rankings.named().functions);
+        let (rows, functions) = (self.rankings.growth(), &self.rankings.by_function().functions);
         Table::of("growth", "What grew the IR?", &rows, top)
             .sorted_by("growth that lasted")
             .text("name", "pass", |(row, _)| &row.name)

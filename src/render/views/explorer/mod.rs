@@ -118,8 +118,8 @@ impl<'a> Explorer<'a> {
     }
 
     fn row_of(&self, function: Id) -> Option<usize> {
-        let place = self.rankings.named().row_of_function[function as usize] as usize;
-        (place < self.rankings.named().functions.len()).then_some(place)
+        let place = self.rankings.by_function().row_of_function[function as usize] as usize;
+        (place < self.rankings.by_function().functions.len()).then_some(place)
     }
 
     /// The place of a function in the sheet of instances, if it is listed.
@@ -137,7 +137,7 @@ impl<'a> Explorer<'a> {
 
     fn things<'s>(&'s self, front_end: &'s FrontEndView) -> [Sheet<'s>; 6] {
         let Rankings { files, passes, headers, templates, .. } = self.rankings;
-        let (functions, root) = (&self.rankings.named().functions, root_of_definitions(self.build));
+        let (functions, root) = (&self.rankings.by_function().functions, root_of_definitions(self.build));
         let at =
             move |location: &Option<Location>| location.as_ref().map(|at| visible(&front_end.location(at)));
         let sources = self.root();
@@ -334,7 +334,7 @@ impl<'a> Explorer<'a> {
             Sheet::of(
                 "hotspots",
                 "function:functions pass:passes time count delta",
-                &self.rankings.named().hotspots,
+                &self.rankings.by_function().hotspots,
                 weight_of_hotspot,
                 |_, row| {
                     let (work, pass) = (row.work(), places.passes.get(&(row.pass, row.kind)));
