@@ -14,12 +14,11 @@ PARTS = {
     "the clock, and each run's books": r"passtat|Wrappers<",
     "LLVM's cost of calling back, and the rest": r"",
 }
-# Each has those before it, and the last is what `passtat run` records.
+# Each has those before it. `passtat run` adds the front end, and overhead.py measures that.
 STATISTICS = {
     "`run` alone": "none",
     "counting": COUNTING,
     "with the back end": f"{COUNTING},backend,progress",
-    "with the front end": "",
 }
 
 
@@ -39,10 +38,10 @@ def main() -> None:
     print_header("extra CPU instructions", *SOURCES)
     for part in reversed(PARTS):
         print_row(part, *(f"{extra[part] / plain:.2%}" for extra, plain in columns))
-    modes = [Mode(), *(Mode(collect=collect) for collect in STATISTICS.values())]
+    modes = [Mode(collect=collect) for collect in STATISTICS.values()]
     print_header("extra processor time", *STATISTICS)
-    for workload, rounds in race_all(dict.fromkeys(["lua", "googletest", CARGO], modes), 6):
-        print_row(workload, *(extra_time(rounds, mode) for mode in range(1, len(modes))))
+    for workload, by_mode in race_all(dict.fromkeys(["lua", "googletest", CARGO], modes), 6):
+        print_row(workload, *map(extra_time, by_mode))
 
 
 if __name__ == "__main__":

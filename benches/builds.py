@@ -1,4 +1,4 @@
-"""The processor time of whole builds, in several modes at once."""
+"""The processor time of whole builds, each raced against the plain one."""
 
 import os
 import shlex
@@ -34,10 +34,12 @@ serde_json = "1"
 regex-lite = "0.1"
 """
 # Student's t for a 95% interval, by the number of rounds.
-T_95 = {2: 12.71, 3: 4.30, 4: 3.18, 5: 2.78, 6: 2.57, 7: 2.45, 8: 2.36, 9: 2.31, 20: 2.09}
+T_95 = {2: 12.71, 3: 4.30, 4: 3.18, 5: 2.78, 6: 2.57, 7: 2.45, 8: 2.36, 9: 2.31, 12: 2.20}
 
-# What the build took, by mode.
-Round = list[Usage]
+
+class Round(NamedTuple):
+    plain: Usage
+    measured: Usage
 
 
 class Mode(NamedTuple):
@@ -63,8 +65,12 @@ def prepare(workload: str, mode: Mode, directory: Path) -> tuple[list[str], dict
     return ["sh", "-e", "build.sh"], {}
 
 
-def race(workload: str, modes: list[Mode], processors: SimpleQueue[int]) -> Round:
-    """The modes share one processor at the same time, so whatever slows the machine slows them alike."""
+def race(workload: str, measured: Mode, processors: SimpleQueue[int]) -> Round:
+    """Both share one processor at the same time, so whatever slows the machine slows them alike.
+
+    A third build would help whichever of them keeps its pace, by warming the caches.
+    """
+    modes = [Mode(), measured]
     directories = [Path(tempfile.mkdtemp()) for _ in modes]
     processor = processors.get()
     try:
@@ -77,23 +83,23 @@ def race(workload: str, modes: list[Mode], processors: SimpleQueue[int]) -> Roun
                 command, settings["PASSTAT_COLLECT"] = [PASSTAT, "run", "--", *command], mode.collect
             builds.append((command, directory, settings))
         with ThreadPoolExecutor(len(modes)) as pool:
-            return list(pool.map(lambda build: usage(*build), builds))
+            return Round(*pool.map(lambda build: usage(*build), builds))
     finally:
         processors.put(processor)
         for directory in directories:
             shutil.rmtree(directory)
 
 
-def extra_time(rounds: list[Round], mode: int) -> str:
-    extras = [used[mode].processor_seconds / used[0].processor_seconds - 1 for used in rounds]
+def extra_time(rounds: list[Round]) -> str:
+    extras = [measured.processor_seconds / plain.processor_seconds - 1 for plain, measured in rounds]
     mean = f"{statistics.mean(extras):+.1%}"
     if len(extras) == 1:
         return mean
     return f"{mean} ± {T_95.get(len(extras), 2.26) * statistics.stdev(extras) / len(extras) ** 0.5:.1%}"
 
 
-def race_all(modes: dict[str, list[Mode]], count: int) -> Iterator[tuple[str, list[Round]]]:
-    """Each workload's rounds, as soon as they are done. Its first mode is the plain build."""
+def race_all(modes: dict[str, list[Mode]], count: int) -> Iterator[tuple[str, list[list[Round]]]]:
+    """Each workload's rounds by mode, as soon as they are done."""
     # Building a plugin and trying it, once for each compiler, is no part of a build's cost.
     with tempfile.TemporaryDirectory() as directory:
         for first in [f"{CLANG} -c -x c /dev/null", "echo 'fn main() {}' | rustc -"]:
@@ -102,8 +108,11 @@ def race_all(modes: dict[str, list[Mode]], count: int) -> Iterator[tuple[str, li
     for processor in os.sched_getaffinity(0):
         processors.put(processor)
     with ThreadPoolExecutor(processors.qsize()) as pool:
+        # The modes take turns, so that a slow stretch of the machine falls on all of them.
         jobs = {
-            name: [pool.submit(race, name, modes[name], processors) for _ in range(count)] for name in modes
+            name: [pool.submit(race, name, mode, processors) for mode in modes[name] * count]
+            for name in modes
         }
-        for workload, of_workload in jobs.items():
-            yield workload, [job.result() for job in of_workload]
+        for name, of_workload in jobs.items():
+            rounds, width = [job.result() for job in of_workload], len(modes[name])
+            yield name, [rounds[mode::width] for mode in range(width)]

@@ -17,23 +17,22 @@ def print_instructions(modes: list[list[str]]) -> None:
         print_row(source, *(f"{other.total() / plain.total() - 1:+.2%}" for other in others))
 
 
-def extra_memory(rounds: list[Round], mode: int) -> str:
-    return f"{statistics.median(used[mode].peak_bytes / used[0].peak_bytes - 1 for used in rounds):+.1%}"
+def extra_memory(rounds: list[Round]) -> str:
+    return f"{statistics.median(it.measured.peak_bytes / it.plain.peak_bytes - 1 for it in rounds):+.1%}"
 
 
 def print_times(workloads: list[str], count: int) -> None:
     peers = {name: "-Zself-profile" if name == CARGO else "-ftime-trace" for name in workloads}
-    modes = {name: [Mode(), Mode(collect=""), Mode(peer)] for name, peer in peers.items()}
+    modes = {name: [Mode(collect=""), Mode(peer)] for name, peer in peers.items()}
     print_header("extra processor time", "`passtat run`", "peer", "its time", "passtat's extra memory")
-    for name, rounds in race_all(modes, count):
-        ours, theirs = extra_time(rounds, 1), extra_time(rounds, 2)
-        print_row(name, ours, f"`{peers[name]}`", theirs, extra_memory(rounds, 1))
+    for name, (ours, theirs) in race_all(modes, count):
+        print_row(name, extra_time(ours), f"`{peers[name]}`", extra_time(theirs), extra_memory(ours))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--inputs", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="to time")
-    parser.add_argument("--rounds", type=int, default=20, help="of timing; 0 for CPU instructions alone")
+    parser.add_argument("--rounds", type=int, default=12, help="of timing; 0 for CPU instructions alone")
     parser.add_argument("--no-cachegrind", action="store_true", help="leave out the CPU instructions")
     arguments = parser.parse_args()
     started = time.monotonic()
