@@ -12,7 +12,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from measure import CLANG, INPUTS, PASSTAT, Usage, usage
+from measure import CLANG, INPUTS, PASSTAT, ROOT, Usage, usage
 
 GOOGLETEST = Path("/usr/src/googletest/googletest")
 # A part of the library, and a test that uses it.
@@ -31,7 +31,7 @@ name = "app"
 edition = "2021"
 [dependencies]
 serde_json = "1"
-regex-lite = "0.1"
+regex-lite = "=0.1.9"
 """
 # Student's t for a 95% interval, by the number of rounds.
 T_95 = {2: 12.71, 3: 4.30, 4: 3.18, 5: 2.78, 6: 2.57, 7: 2.45, 8: 2.36, 9: 2.31, 12: 2.20}
@@ -56,6 +56,8 @@ def prepare(workload: str, mode: Mode, directory: Path) -> tuple[list[str], dict
         (directory / "src").mkdir()
         (directory / "src/main.rs").write_text("fn main() {}\n")
         (directory / "Cargo.toml").write_text(MANIFEST)
+        # Our own lock file has the rest, so every round builds the same versions.
+        shutil.copy(ROOT / "Cargo.lock", directory)
         subprocess.run(["cargo", "fetch", "-q"], cwd=directory, check=True)
         # Every mode has the unstable options allowed, so that all compile the same code.
         return ["cargo", "build", "--offline", "-j1"], {"RUSTC_BOOTSTRAP": "1", "RUSTFLAGS": mode.option}
