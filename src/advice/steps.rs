@@ -85,10 +85,9 @@ fn outermost(headers: &[HeaderRow]) -> Vec<&HeaderRow> {
 /// One for each tool that had no plugin.
 fn of_tools(build: &Build) -> impl Iterator<Item = Finding<Subject<'_>>> {
     let mut tools: BTreeMap<&str, Vec<&Step>> = BTreeMap::new();
-    for step in
-        build.steps.iter().filter(|step| step.was_watched && !step.coordinates && step.lto.time_ns == 0)
-    {
-        // A compiler that dies writes no step, and then looks like a tool with no plugin.
+    let had_no_plugin = |step: &&Step| step.was_watched && step.process.is_none() && step.lto.time_ns == 0;
+    for step in build.steps.iter().filter(had_no_plugin).filter(|step| !step.coordinates) {
+        // In a sampled run a compiler that dies names no process, and then looks like a tool with no plugin.
         if build.recording.unfinished.is_empty() || Host::named(step.tool.as_bytes()).is_none() {
             tools.entry(&step.tool).or_default().push(step);
         }

@@ -57,7 +57,7 @@ pub fn execute(Arguments { run, directory, quiet }: &Arguments) -> Result<()> {
     }
     for step in build.steps.iter().filter(|step| step.run == this_run) {
         match step.process {
-            Some(process) if step.has_its_own_file => _ = compiles.insert(process),
+            Some(process) if !step.was_watched => _ = compiles.insert(process),
             _ => others += usize::from(!step.coordinates),
         }
     }

@@ -52,7 +52,7 @@ pub static HOSTS: [Host; 6] = [
         storing_passes: &["BitcodeWriterPass", "ThinLTOBitcodeWriterPass", "PrintModulePass"],
         handles_crashes: false,
         other_work: "the front end: headers, templates and constant evaluation",
-        other_work_advice: "Record with `passtat run`, which sees into the front end.",
+        other_work_advice: "Record with `passtat run`, which sees into the front end unless PASSTAT_COLLECT leaves out `frontend`.",
     },
     Host {
         name: "lld",
@@ -78,7 +78,7 @@ pub static HOSTS: [Host; 6] = [
         storing_passes: &[],
         handles_crashes: true,
         other_work: "rustc's own work, such as type checking and macros, and in linking",
-        other_work_advice: "Record with `passtat run`, which divides that by phase.",
+        other_work_advice: "Record with `passtat run`, which divides that by phase unless PASSTAT_COLLECT leaves out `frontend`.",
     },
     Host {
         name: "opt",

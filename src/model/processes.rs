@@ -91,9 +91,11 @@ impl Processes {
         process.stretches.push((module.start, length, unit.clone()));
     }
 
-    /// Whether the linker of a step left logs. lld runs no exit handlers, so it has no `.step` file.
-    pub fn knows_linker_of(&self, step: &format::Step) -> bool {
-        step.linker.as_ref().is_some_and(|linker| self.0.contains_key(&token(linker.as_bytes())))
+    /// Whether logs tell of a step. lld writes no `.step` file, nor does a compiler without `frontend`.
+    pub fn knows(&self, step: &format::Step) -> bool {
+        // One that died may have spent its time in a module that left no log.
+        let compiler = step.process.as_ref().filter(|_| step.status == Some(0));
+        compiler.into_iter().chain(&step.linker).any(|it| self.0.contains_key(&token(it.as_bytes())))
     }
 
     pub fn unit_of(&self, process: Token) -> Option<Unit> {

@@ -62,7 +62,7 @@ pub struct Step {
     /// Its time, divided as far as that is known.
     pub cost: Cost,
     pub lto: Lto,
-    /// Whether it had no plugin, and so was seen only from the outside.
+    /// Whether it was seen only from the outside, as where it had no plugin.
     pub was_watched: bool,
     /// Whether a compiler told of it from the inside. lld doesn't.
     pub has_its_own_file: bool,

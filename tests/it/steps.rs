@@ -76,6 +76,29 @@ fn a_crate_is_split_and_kept_apart_from_its_test_harness() {
 }
 
 #[test]
+fn a_compile_without_the_front_end_is_split_by_its_logs_and_counted_once() {
+    let place = Place::new();
+    place.write("a.cpp", "#include <regex>\nint f() { return std::regex(\"a\").mark_count(); }\n");
+    place.write("b.rs", "fn main() {}");
+    let build = "PASSTAT_COLLECT=-frontend passtat run -- sh -c 'clang++ -c a.cpp; rustc b.rs'";
+    assert_has(&place.run(build).err, &["recorded 2 compiles;"]);
+    let report = place.json("passtat report");
+    let mut in_steps = 0;
+    for tool in ["clang", "rustc"] {
+        let step = row(&report["steps"], "tool", tool);
+        assert_eq!(step["watched"], false, "{step}");
+        assert!(step["llvm_time_ns"].as_u64().unwrap() > 0, "{step}");
+        in_steps += step["cpu_time_ns"].as_u64().unwrap();
+    }
+    assert_eq!(report["cpu_time_ns"], in_steps);
+    let findings = &place.json("passtat explain")["findings"];
+    assert!(findings.as_array().unwrap().iter().all(|finding| finding["kind"] != "tool"), "{findings}");
+    for table in ["header", "include", "macro"] {
+        assert_has(&place.run(&format!("passtat report --by {table}")).out, &["PASSTAT_COLLECT"]);
+    }
+}
+
+#[test]
 fn full_lto_has_its_share_of_the_step_and_a_crate_that_it_merged_is_said_to_be() {
     let place = Place::new();
     place.write("dep.rs", "#![no_std] #[inline(never)] pub fn f(x: usize) -> usize { x / 3 }");

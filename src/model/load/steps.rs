@@ -88,7 +88,7 @@ impl Loader {
             peak_memory_bytes: line.peak_memory_bytes,
             cost: Cost { count: 1, ..Outside { time, front_end_ns: 0, link_ns }.into() },
             lto: Default::default(),
-            was_watched: !entry.has_its_own_file && !self.processes.knows_linker_of(line),
+            was_watched: !entry.has_its_own_file && !self.processes.knows(line),
             has_its_own_file: entry.has_its_own_file,
             coordinates: line.coordinates == Some(true),
             failed: line.failed == Some(true),

@@ -65,9 +65,8 @@ fn words(subject: &Subject, sentences: &Sentences) -> (String, Option<String>, S
         Subject::Pass { name, file } => (format!("The pass {name}"), Some(file.name.clone()), investigate()),
         Subject::Undivided => ("The back end, undivided".to_owned(), None, "see `passtat doctor`".to_owned()),
         Subject::Outside { file, activity, .. } => {
-            let whole =
-                if file.unit.as_crate().is_some() { "rustc's front end" } else { "Work outside the passes" };
-            let title = activity.map_or(whole.to_owned(), |it| format!("Time in {}", it.phrase()));
+            let title = activity
+                .map_or("Work outside the passes".to_owned(), |it| format!("Time in {}", it.phrase()));
             (title, Some(file.name.clone()), by("phase"))
         }
         Subject::Macro(row) => {

@@ -178,3 +178,11 @@ impl<'a> FrontEndView<'a> {
             .data("samples", |row| row.figures.samples)
     }
 }
+
+/// Why a table of the front end is empty.
+pub(super) fn not_recorded(compiler: &str) -> String {
+    format!(
+        "{compiler}'s front end was not recorded here. That takes a build with {compiler}, under `passtat run`, \
+         with no PASSTAT_COLLECT that leaves out `frontend`."
+    )
+}

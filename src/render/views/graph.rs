@@ -2,6 +2,7 @@
 
 use passtat::format::UsedBy;
 
+use super::frontend::not_recorded;
 use super::steps::StepNames;
 use super::{reasons, some_of};
 use crate::model::build::Build;
@@ -165,9 +166,7 @@ impl<'a> GraphView<'a> {
         let table =
             table.when(!unused.is_empty(), |table| table.note(format!("Unused: {}.", some_of(unused))));
         let note = match savings.compiles {
-            0 => {
-                "clang's front end was not recorded here. That takes a build with clang, under `passtat run`."
-            }
+            0 => &not_recorded("clang"),
             _ => {
                 "A line saves only the headers that arrive by no other line. Where only the includers of its file use it, move it to those. A removal was not tried."
             }

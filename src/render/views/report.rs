@@ -6,7 +6,7 @@ use passtat::format::Statistic;
 use passtat::format::names::UNATTRIBUTED;
 
 use super::definitions::{defined_at, line_of, title_of_places};
-use super::frontend::FrontEndView;
+use super::frontend::{FrontEndView, not_recorded};
 use super::sections::Section;
 use super::{ROUGH_NOTE, ir_size, is_rough, phases, reasons, split, steps, undivided_note, unfinished};
 use crate::advice::passes::undivided;
@@ -160,7 +160,7 @@ impl<'a> Report<'a> {
             Section::Header | Section::Template | Section::Declaration
                 if self.build.front_ends.compiles == 0 =>
             {
-                return Some("clang's front end was not recorded here. That takes a build with clang, under `passtat run`.".to_owned());
+                return Some(not_recorded("clang"));
             }
             Section::Declaration if self.rankings.declarations.is_empty() => {
                 return Some(
@@ -169,7 +169,7 @@ impl<'a> Report<'a> {
                 );
             }
             Section::Macro if self.build.front_ends.crates.is_empty() => {
-                return Some("rustc's own work was not sampled here. That takes a build with rustc, under `passtat run`.".to_owned());
+                return Some(not_recorded("rustc"));
             }
             Section::Macro => {
                 return Some("This is the time in the macro itself. `passtat investigate --file CRATE` adds that of the code it generates, and covers macro_rules too.".to_owned());
