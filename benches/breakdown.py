@@ -11,15 +11,11 @@ from measure import COUNTING, plugin_option, print_header, print_row
 PARTS = {
     "writing the log": r"passtat::format|records::|hotspots::|Compilation::finish|itoa|core::slice::|memcpy",
     "counting, and booking changes": r"passtat_|ledger::|recount::|functions::|ValueHandle|getName|memcmp",
-    "the clock, and each run's books": r"passtat|Wrappers<",
+    "reading the clock, and adding up each run": r"passtat|Wrappers<",
     "LLVM's cost of calling back, and the rest": r"",
 }
-# Each has those before it. `passtat run` adds the front end, and overhead.py measures that.
-STATISTICS = {
-    "`run` alone": "none",
-    "counting": COUNTING,
-    "with the back end": f"{COUNTING},backend,progress",
-}
+# Values of PASSTAT_COLLECT, each with those before it. overhead.py measures the default.
+SETTINGS = ["none", COUNTING, "-frontend"]
 
 
 def extra_by_part(plain: Counter[str], recorded: Counter[str]) -> Counter[str]:
@@ -38,8 +34,8 @@ def main() -> None:
     print_header("extra CPU instructions", *SOURCES)
     for part in reversed(PARTS):
         print_row(part, *(f"{extra[part] / plain:.2%}" for extra, plain in columns))
-    modes = [Mode(collect=collect) for collect in STATISTICS.values()]
-    print_header("extra processor time", *STATISTICS)
+    modes = [Mode(collect=collect) for collect in SETTINGS]
+    print_header("extra processor time", *SETTINGS)
     for workload, by_mode in race_all(dict.fromkeys(["lua", "googletest", CARGO], modes), 6):
         print_row(workload, *map(extra_time, by_mode))
 
